@@ -1,0 +1,57 @@
+// Package format is what the file connector asks of a file format.
+package format
+
+import (
+	"io"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/graph"
+)
+
+// Format reads and writes one kind of file. The options that it is given lack
+// those that the connector takes for itself.
+type Format interface {
+	// CheckRead refuses an option that reading does not know, or a bad value of one.
+	CheckRead(options map[string]string) error
+	// CheckWrite does the same for writing. If readBack, it also refuses options
+	// under which the rows would not come back exactly.
+	CheckWrite(options map[string]string, readBack bool) error
+
+	// Read opens a file at its start, or at a position that a Reader of it gave.
+	// Closing the Reader leaves the file open.
+	Read(f File, req connect.ReadRequest, position []byte) (connect.Reader, error)
+	// Infer proposes a schema under which the file can be read.
+	Infer(f File, options map[string]string) (graph.Schema, error)
+
+	// Write starts a file that the given number of writers will fill.
+	Write(w io.Writer, c Compression, schema graph.Schema, options map[string]string, writers int) (Writer, error)
+}
+
+// File is a file to read.
+type File struct {
+	Name        string // for messages
+	Data        io.ReaderAt
+	Size        int64
+	Compression Compression // as the name's extension says
+}
+
+// Compression is how a whole text file is compressed.
+type Compression string
+
+// The compressions.
+const (
+	Plain Compression = ""
+	Gzip  Compression = "gzip"
+	Zstd  Compression = "zstd"
+)
+
+// Writer encodes one file.
+type Writer interface {
+	// Write adds rows. Different writers call it at the same time, and encode in
+	// parallel. The rows of one writer keep their order.
+	Write(writer int, b *vec.Batch) error
+	// Close finishes the file, which is valid even with no rows. It leaves the
+	// io.Writer open.
+	Close() error
+}

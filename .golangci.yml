@@ -1,0 +1,24 @@
+version: "2"
+linters:
+  default: standard
+  enable: [copyloopvar, durationcheck, errorlint, misspell, nilerr, nolintlint, revive, unconvert, wastedassign]
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: context-as-argument
+        - name: error-naming
+        - name: exported
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: var-naming
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

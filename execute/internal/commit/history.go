@@ -1,0 +1,67 @@
+package commit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/execute/internal/disk"
+)
+
+// remembered is how many builds of each job are kept.
+const remembered = 100
+
+type build struct {
+	ID     string `json:"build"` // a digest
+	Result []byte `json:"result,omitempty"`
+}
+
+func historyFormat() disk.Format { return disk.Format{Kind: "builds", Version: 1} }
+
+// Done reports whether the job has committed under a build ID, as one of its last
+// hundred builds, and with what result. Call [Log.Recover] first.
+func (l *Log) Done(job, build string) (result []byte, ok bool, err error) {
+	if build == "" {
+		return nil, false, nil
+	}
+	builds, err := l.history(digest(job))
+	id := digest(build)
+	for _, b := range builds {
+		if b.ID == id {
+			return b.Result, true, nil
+		}
+	}
+	return nil, false, err
+}
+
+func (l *Log) history(job string) ([]build, error) {
+	stored, err := l.builds.read(job)
+	if disk.Missing(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var builds []build
+	if err := historyFormat().Decode(stored, &builds); err != nil {
+		return nil, fmt.Errorf("the list of the job's builds, %s, %w; delete it if no earlier build will be retried", l.builds.where(job), err)
+	}
+	return builds, nil
+}
+
+func (l *Log) remember(ctx context.Context, job string, b build) error {
+	release, err := l.builds.hold(ctx, job, true)
+	if err != nil {
+		return err
+	}
+	defer release()
+	builds, err := l.history(job)
+	if err != nil {
+		return err
+	}
+	builds = append(slices.DeleteFunc(builds, func(old build) bool { return old.ID == b.ID }), b)
+	stored, err := historyFormat().Encode(builds[max(0, len(builds)-remembered):])
+	if err != nil {
+		return err
+	}
+	return l.builds.write(job, stored)
+}

@@ -1,0 +1,67 @@
+package disk
+
+import (
+	"errors"
+	"os"
+	"path"
+)
+
+// File is a file that is being written.
+type File struct {
+	dir  *Dir
+	name string
+	file *os.File
+}
+
+// Create starts a file, which must not exist.
+func (d *Dir) Create(name string) (*File, error) {
+	if err := d.allow("create", name); err != nil {
+		return nil, err
+	}
+	f, err := d.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	return &File{d, name, f}, nil
+}
+
+func (f *File) Write(p []byte) (int, error) {
+	if err := f.dir.allow("write", f.name); err != nil {
+		n, _ := f.file.Write(p[:len(p)/2]) // a real fault tears a write, too
+		return n, err
+	}
+	return f.file.Write(p)
+}
+
+// Finish makes the contents durable, and closes the file even if that fails.
+func (f *File) Finish() error {
+	err := f.dir.allow("sync", f.name)
+	if err == nil {
+		err = f.file.Sync()
+	}
+	return errors.Join(err, f.file.Close())
+}
+
+// Close closes the file without making it durable.
+func (f *File) Close() error { return f.file.Close() }
+
+// Replace durably gives a file new contents, by way of the file temp, of which
+// the caller has sole use. After an error or a crash, the file is old or new.
+func (d *Dir) Replace(name, temp string, data []byte) error {
+	if err := d.Remove(temp); err != nil {
+		return err
+	}
+	f, err := d.Create(temp)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Finish()); err == nil {
+		err = d.Rename(temp, name)
+	}
+	if err != nil {
+		_ = d.Remove(temp) // or else the next Replace does
+		return err
+	}
+	return d.Sync(path.Dir(name))
+}

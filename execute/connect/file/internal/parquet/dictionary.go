@@ -1,0 +1,96 @@
+package parquet
+
+import (
+	spec "github.com/parquet-go/parquet-go/format"
+
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// dictionary is a chunk's dictionary, already in the declared type.
+type dictionary struct {
+	entries *vec.Vector
+	misfits []*misfit // empty, or one for each entry; nil for an entry that fits
+}
+
+// load converts a dictionary page. It spoils raw.
+func (d *dictionary) load(b binding, p page, raw *vec.Vector) error {
+	switch {
+	case p.encoding != spec.Plain && p.encoding != spec.PlainDictionary || p.count < 0:
+		return errValues()
+	case p.count > maxDecodedValues:
+		return errDecodedSize()
+	}
+	// Batches keep a dictionary of strings, so its memory is never used again.
+	if t := value.Type(b.Type); d.entries == nil || t.Kind() == value.String {
+		d.entries, raw = vec.New(t), vec.New(raw.Type)
+		if b.field.physical == spec.ByteArray {
+			raw.Bytes = make([]byte, 0, max(0, len(p.values)-4*p.count))
+		}
+	}
+	d.entries.Reset()
+	raw.Reset()
+	source := values{plain: p.values, bits: packedBits(p.values)}
+	if !source.read(raw, b.field, p.count) {
+		return errValues()
+	}
+	d.misfits = nil
+	for _, f := range b.convert.apply(d.entries, raw, nil) {
+		d.misfits = vec.Extend(d.misfits, p.count)
+		d.misfits[f.row] = f.misfit
+	}
+	return nil
+}
+
+// lookUp makes dst, which is empty, the entries that the next n codes stand for.
+// Strings stay as codes.
+func (d *dictionary) lookUp(dst *vec.Vector, source *hybrid, n int, faults []fault) (_ []fault, ok bool) {
+	codes := vec.Resize(dst.Codes, n)
+	if dst.Codes = codes[:0]; !source.read(codes) {
+		return faults, false
+	}
+	switch dst.Type.Kind() {
+	case value.String:
+		dst.Dict, dst.Codes = d.entries, codes
+		ok = allBelow(codes, uint32(d.entries.Len()))
+	case value.Float64:
+		dst.Floats = vec.Resize(dst.Floats, n)
+		ok = gather(dst.Floats, d.entries.Floats, codes)
+	default:
+		dst.Ints = vec.Resize(dst.Ints, n)
+		ok = gather(dst.Ints, d.entries.Ints, codes)
+	}
+	if ok && d.misfits != nil {
+		for row, code := range codes {
+			if m := d.misfits[code]; m != nil {
+				faults = append(faults, fault{row, m})
+			}
+		}
+	}
+	return faults, ok
+}
+
+// allBelow takes a limit under 1<<31. A code at or over it sets a top bit.
+func allBelow(codes []uint32, limit uint32) bool {
+	var over uint32
+	last := limit - 1
+	for ; len(codes) >= 4; codes = codes[4:] {
+		a, b, c, d := codes[0], codes[1], codes[2], codes[3]
+		over |= (a | b | c | d) | (last - a) | (last - b) | (last - c) | (last - d)
+	}
+	for _, c := range codes {
+		over |= c | (last - c)
+	}
+	return over>>31 == 0
+}
+
+func gather[T any](dst, entries []T, codes []uint32) bool {
+	dst = dst[:len(codes)]
+	for i, c := range codes {
+		if uint(c) >= uint(len(entries)) {
+			return false
+		}
+		dst[i] = entries[c]
+	}
+	return true
+}

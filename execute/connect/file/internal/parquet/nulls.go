@@ -1,0 +1,49 @@
+package parquet
+
+import (
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// spread moves v's values, and the faults at them, to the rows at which present is
+// 1, and makes the others NULL.
+func spread(v *vec.Vector, present []uint32, faults []fault) {
+	switch {
+	case v.Dict != nil:
+		v.Codes = spreadValues(v.Codes, present)
+	case v.Type.Kind() == value.String:
+		from := v.Len()
+		v.Offsets = vec.Extend(v.Offsets, len(present)+1)
+		for row := len(present); row > 0; row-- {
+			v.Offsets[row] = v.Offsets[from]
+			from -= int(present[row-1])
+		}
+	case v.Type.Kind() == value.Float64:
+		v.Floats = spreadValues(v.Floats, present)
+	default:
+		v.Ints = spreadValues(v.Ints, present)
+	}
+	v.Nulls = vec.Resize(v.Nulls, len(present))
+	nulls := v.Nulls[:len(present)]
+	for row, p := range present {
+		nulls[row] = p == 0
+	}
+	for row, from := 0, 0; len(faults) > 0; row++ {
+		if present[row] == 1 && faults[0].row == from {
+			faults[0].row, faults = row, faults[1:]
+		}
+		from += int(present[row])
+	}
+}
+
+// spreadValues takes fewer values than there are rows. So as not to branch, it
+// gives a NULL row the next value, or zero if there is none.
+func spreadValues[T any](s []T, present []uint32) []T {
+	from := len(s)
+	s = vec.Extend(s, len(present))
+	for row := len(present) - 1; row >= 0; row-- {
+		from -= int(present[row])
+		s[row] = s[from]
+	}
+	return s
+}

@@ -1,0 +1,214 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"math/bits"
+
+	"github.com/parquet-go/bitpack"
+	spec "github.com/parquet-go/parquet-go/format"
+)
+
+const (
+	readAhead      = 16 << 10
+	maxHeaderBytes = 16 << 20 // Statistics in a header can hold two whole values.
+)
+
+// pageHeader is the library's less the statistics, which it always writes, and
+// which would claim that a page has no NULLs.
+type pageHeader struct {
+	Type       spec.PageType              `thrift:"1,required"`
+	Size       int32                      `thrift:"2,required"`
+	StoredSize int32                      `thrift:"3,required"`
+	CRC        int32                      `thrift:"4,optional"`
+	Data       *dataPageHeader            `thrift:"5,optional"`
+	Dictionary *spec.DictionaryPageHeader `thrift:"7,optional"`
+	DataV2     *spec.DataPageHeaderV2     `thrift:"8,optional"`
+}
+
+type dataPageHeader struct {
+	Rows        int32         `thrift:"1,required"`
+	Encoding    spec.Encoding `thrift:"2,required"`
+	Definitions spec.Encoding `thrift:"3,required"`
+	Repetitions spec.Encoding `thrift:"4,required"`
+}
+
+// page is a decompressed page. Its bytes last until the next one is read, and are
+// followed by the spare capacity that package bitpack needs.
+type page struct {
+	dictionary bool
+	count      int // of entries, or of rows
+	encoding   spec.Encoding
+	levels     hybrid // which rows are present, if the column is optional
+	values     []byte
+}
+
+// pages walks the pages of a column chunk.
+type pages struct {
+	file      io.ReaderAt
+	codec     spec.CompressionCodec
+	optional  bool
+	next, end int64  // the part of the file that is still to be read
+	unused    []byte // read, and in buffer
+
+	buffer, expanded []byte
+	decompressor     decompressor
+}
+
+func (p *pages) reset(file io.ReaderAt, meta *chunkMeta, optional bool) {
+	p.file, p.codec, p.optional = file, meta.Codec, optional
+	p.next, p.end, p.unused = meta.start(), meta.start()+meta.Bytes, nil
+}
+
+// padded returns b with length n and arbitrary contents.
+func padded(b []byte, n int) []byte {
+	if cap(b) < n+bitpack.PaddingInt64 {
+		return make([]byte, n, n+n/8+bitpack.PaddingInt64)
+	}
+	return b[:n]
+}
+
+// want reads until n bytes are unused, or the chunk ends.
+func (p *pages) want(n int) error {
+	have := len(p.unused)
+	if have >= n || p.next == p.end {
+		return nil
+	}
+	more := int(min(int64(n-have+readAhead), p.end-p.next))
+	p.buffer = padded(p.buffer, have+more)
+	copy(p.buffer, p.unused)
+	err := readAt(p.file, p.buffer[have:], p.next)
+	p.unused, p.next = p.buffer, p.next+int64(more)
+	return err
+}
+
+func (p *pages) header() (*pageHeader, error) {
+	for size := 256; ; size *= 16 {
+		if err := p.want(size); err != nil {
+			return nil, err
+		}
+		h := new(pageHeader)
+		n, ok := decodeThrift(p.unused, h)
+		switch {
+		case ok:
+			p.unused = p.unused[n:]
+			return h, nil
+		case len(p.unused) == 0:
+			return nil, damaged("its pages hold fewer rows than its row group")
+		case p.next == p.end || size >= maxHeaderBytes:
+			return nil, damaged("a page's header cannot be decoded")
+		}
+	}
+}
+
+// body returns the bytes that follow a header, as they are stored.
+func (p *pages) body(h *pageHeader) ([]byte, error) {
+	size := int(h.StoredSize)
+	switch {
+	case size < 0 || h.Size < 0 || int64(size-len(p.unused)) > p.end-p.next:
+		return nil, damaged("a page runs past the end of its column")
+	case max(size, int(h.Size)) > maxPageBytes:
+		return nil, fmt.Errorf("a page is over the limit of %d MiB: write the file with smaller pages", maxPageBytes>>20)
+	}
+	if err := p.want(size); err != nil {
+		return nil, err
+	}
+	body := p.unused[:size]
+	p.unused = p.unused[size:]
+	if h.CRC != 0 && uint32(h.CRC) != crc32.ChecksumIEEE(body) {
+		return nil, damaged("a page does not match its checksum")
+	}
+	return body, nil
+}
+
+func (p *pages) expand(data []byte, size int) ([]byte, error) {
+	switch {
+	case p.codec == spec.Uncompressed:
+		return data, nil
+	case size < 0:
+		return nil, errLevels()
+	case size == 0:
+		return nil, nil
+	}
+	p.expanded = padded(p.expanded, size)
+	return p.expanded, p.decompressor.expand(p.codec, p.expanded, data)
+}
+
+// read returns the next page that holds a dictionary or rows.
+func (p *pages) read() (page, error) {
+	for {
+		h, err := p.header()
+		if err != nil {
+			return page{}, err
+		}
+		body, err := p.body(h)
+		if err != nil {
+			return page{}, err
+		}
+		switch size := int(h.Size); {
+		case h.Type == spec.DictionaryPage && h.Dictionary != nil:
+			d := h.Dictionary
+			values, err := p.expand(body, size)
+			return page{dictionary: true, count: int(d.NumValues), encoding: d.Encoding, values: values}, err
+		case h.Type == spec.DataPage && h.Data != nil:
+			return p.version1(h.Data, body, size)
+		case h.Type == spec.DataPageV2 && h.DataV2 != nil:
+			return p.version2(h.DataV2, body, size)
+		case h.Type != spec.IndexPage:
+			return page{}, damaged("a page is of no known kind")
+		}
+	}
+}
+
+func errLevels() error { return damaged("a page's record of its NULLs cannot be decoded") }
+
+// version1 opens a page whose levels are compressed with its values.
+func (p *pages) version1(h *dataPageHeader, body []byte, size int) (page, error) {
+	data, err := p.expand(body, size)
+	pg := page{count: int(h.Rows), encoding: h.Encoding, values: data}
+	if err != nil || !p.optional {
+		return pg, err
+	}
+	switch n := (pg.count + 7) / 8; {
+	case h.Definitions == spec.RLE:
+		if levels, rest, ok := cutPrefixed(data); ok {
+			pg.levels, pg.values = hybrid{data: levels, width: 1}, rest
+			return pg, nil
+		}
+	case h.Definitions == spec.BitPacked && n >= 0 && n <= len(data): // One run, highest bit first.
+		for i, b := range data[:n] {
+			data[i] = bits.Reverse8(b)
+		}
+		pg.levels, pg.values = packedBits(data[:n]), data[n:]
+		return pg, nil
+	}
+	return pg, errLevels()
+}
+
+// version2 opens a page whose levels are not compressed.
+func (p *pages) version2(h *spec.DataPageHeaderV2, body []byte, size int) (_ page, err error) {
+	start := int(h.RepetitionLevelsByteLength)
+	end := start + int(h.DefinitionLevelsByteLength)
+	if start < 0 || end < start || end > len(body) {
+		return page{}, errLevels()
+	}
+	pg := page{count: int(h.NumValues), encoding: h.Encoding, levels: hybrid{data: body[start:end], width: 1}, values: body[end:]}
+	if !h.IsCompressed.Valid || h.IsCompressed.V {
+		pg.values, err = p.expand(pg.values, size-end)
+	}
+	return pg, err
+}
+
+// cutPrefixed splits off bytes that follow their own length.
+func cutPrefixed(data []byte) (part, rest []byte, ok bool) {
+	if len(data) < 4 {
+		return nil, nil, false
+	}
+	n, data := binary.LittleEndian.Uint32(data), data[4:]
+	if uint64(n) > uint64(len(data)) {
+		return nil, nil, false
+	}
+	return data[:n], data[n:], true
+}

@@ -1,0 +1,147 @@
+package parquet
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
+)
+
+// reader gives a split for each row group that has rows.
+type reader struct {
+	file    format.File
+	req     connect.ReadRequest
+	columns []binding
+
+	groups []rowGroup // those still to come
+	passed int64      // the rows before them
+
+	mu    sync.Mutex
+	spare [][]*chunk // from splits that have ended
+}
+
+// Read implements [format.Format]. A position is the count of the rows before a row group.
+func (Format) Read(f format.File, req connect.ReadRequest, position []byte) (connect.Reader, error) {
+	strict, err := isStrict(req.Options)
+	if req.Stored {
+		strict = true
+		_, err = compressionOf(req.Options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	meta, fields, err := open(f)
+	if err != nil {
+		return nil, err
+	}
+	r, err := newReader(f, meta, fields, req, strict)
+	if err != nil {
+		return nil, err
+	}
+	if position != nil {
+		rows, err := strconv.ParseInt(string(position), 10, 64)
+		for err == nil && r.passed < rows && len(r.groups) > 0 {
+			r.advance()
+		}
+		if err != nil || r.passed != rows {
+			return nil, fmt.Errorf("%s: reading cannot resume, because no row group ends at the saved position: the file has changed", f.Name)
+		}
+	}
+	return r, nil
+}
+
+func open(f format.File) (meta *footer, fields []field, err error) {
+	if meta, err = readFooter(f); err == nil {
+		fields, err = meta.fields()
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	return meta, fields, nil
+}
+
+func newReader(f format.File, meta *footer, fields []field, req connect.ReadRequest, strict bool) (*reader, error) {
+	bindings, err := bind(fields, req.Schema, strict)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	r := &reader{file: f, req: req}
+	for _, c := range req.Columns {
+		b, ok := bindings[c.Name]
+		if !ok || b.Column != c {
+			return nil, fmt.Errorf("%s: column %q is asked for, but is not in the declared schema", f.Name, c.Name)
+		}
+		r.columns = append(r.columns, b)
+	}
+	var rows int64
+	for _, g := range meta.Groups {
+		if g.Rows < 0 || g.Rows > math.MaxInt64-rows {
+			return nil, fmt.Errorf("%s: %w", f.Name, damaged("its count of rows is impossible"))
+		}
+		rows += g.Rows
+		for _, c := range req.Schema {
+			if err := g.check(bindings[c.Name].field, f.Size); err != nil {
+				return nil, r.inColumn(c.Name, err)
+			}
+		}
+	}
+	r.groups = slices.DeleteFunc(slices.Clone(meta.Groups), func(g rowGroup) bool { return g.Rows == 0 })
+	return r, nil
+}
+
+func (r *reader) inColumn(name string, err error) error {
+	return fmt.Errorf("%s, column %q: %w", r.file.Name, name, err)
+}
+
+func (r *reader) advance() { r.passed, r.groups = r.passed+r.groups[0].Rows, r.groups[1:] }
+
+func (r *reader) Next(ctx context.Context) (connect.Split, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if len(r.groups) == 0 {
+		return nil, io.EOF
+	}
+	s := &split{reader: r, group: &r.groups[0], row: r.passed}
+	r.advance()
+	s.end = r.passed
+	return s, nil
+}
+
+func (r *reader) Position() []byte { return strconv.AppendInt(nil, r.passed, 10) }
+
+func (r *reader) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.spare = nil
+	return nil
+}
+
+// borrow returns a chunk for each column, at the start of g.
+func (r *reader) borrow(g *rowGroup) []*chunk {
+	var chunks []*chunk
+	r.mu.Lock()
+	if n := len(r.spare); n > 0 {
+		chunks, r.spare = r.spare[n-1], r.spare[:n-1]
+	}
+	r.mu.Unlock()
+	for i, b := range r.columns {
+		if i == len(chunks) {
+			chunks = append(chunks, newChunk(b))
+		}
+		chunks[i].reset(r.file.Data, g)
+	}
+	return chunks
+}
+
+func (r *reader) giveBack(chunks []*chunk) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.spare = append(r.spare, chunks)
+}

@@ -1,0 +1,97 @@
+package parquet
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+)
+
+// split is a row group. It holds buffers only from its first Read to its last.
+type split struct {
+	reader   *reader
+	group    *rowGroup
+	row, end int64 // what is left, counted through the file
+	chunks   []*chunk
+	failure  error // The columns are out of step after one, so it is final.
+}
+
+func (s *split) Read(ctx context.Context, batch *column.Batch) error {
+	b := (*vec.Sealed)(batch).Open()
+	for s.failure == nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if s.row == s.end {
+			return io.EOF
+		}
+		if s.failure = s.fill(b); s.failure == nil && b.N > 0 {
+			return nil
+		}
+		b.Reset()
+	}
+	return s.failure
+}
+
+// fill reads some rows into b, all of which may be set aside.
+func (s *split) fill(b *vec.Batch) (err error) {
+	if s.chunks == nil {
+		s.chunks = s.reader.borrow(s.group)
+	}
+	n := int(min(int64(max(s.reader.req.BatchRows, 1)), s.end-s.row))
+	for _, c := range s.chunks {
+		if n, err = c.limit(n); err != nil {
+			return s.reader.inColumn(c.Name, err)
+		}
+	}
+	clean := true
+	for i, c := range s.chunks {
+		if err := c.read(b.Cols[i], n); err != nil {
+			return s.reader.inColumn(c.Name, err)
+		}
+		clean = clean && len(c.faults) == 0
+	}
+	if b.N = n; !clean {
+		if err := s.reject(b); err != nil {
+			return err
+		}
+	}
+	if s.row += int64(n); s.row == s.end && s.chunks != nil {
+		s.reader.giveBack(s.chunks)
+		s.chunks = nil
+	}
+	return nil
+}
+
+// reject takes out of b the rows that have a fault, and reports each once, in order.
+func (s *split) reject(b *vec.Batch) error {
+	bad := make([]*connect.RowError, b.N)
+	for _, c := range s.chunks {
+		for _, f := range c.faults {
+			if bad[f.row] == nil {
+				place := fmt.Sprintf("%s, row %d", s.reader.file.Name, s.row+int64(f.row)+1)
+				bad[f.row] = &connect.RowError{Place: place, Column: c.Name, Cause: f.cause, Fix: f.fix, Value: f.text}
+			}
+		}
+	}
+	good := make([]uint32, 0, b.N)
+	for row, e := range bad {
+		if e == nil {
+			good = append(good, uint32(row))
+		} else if s.reader.req.Reject == nil {
+			return e
+		} else if err := s.reader.req.Reject(e); err != nil {
+			return err
+		}
+	}
+	for _, v := range b.Cols {
+		kept := vec.New(v.Type)
+		kept.Gather(v, good)
+		*v = *kept
+	}
+	b.N = len(good)
+	return nil
+}

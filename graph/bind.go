@@ -1,0 +1,85 @@
+package graph
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/suggest"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// Bind returns the graph with each parameter replaced by its value, given as
+// text: "2026-01-31" for a date. A value is only ever a value, never code or a
+// further path segment. The nodes keep their positions and their [Graph.Logic].
+// Compiling a plan calls Bind, so few programs need to.
+func (g *Graph) Bind(values map[string]string) (*Graph, error) {
+	if len(g.params) == 0 && len(values) == 0 {
+		return g, nil
+	}
+	c := new(checker)
+	bound := g.parseValues(c, values)
+	if err := Refusal(c.faults); err != nil {
+		return nil, err
+	}
+	b := Builder{functions: g.functions}
+	for _, n := range g.nodes {
+		used := false
+		inURI := func(name string) string {
+			text := value.Format(bound[name], value.Type(g.params[name]))
+			if used = true; !fitsSegment(text) {
+				c.report(Error, "bad-param", []string{n.ID}, `use a value that starts with no dot and has none of / \ * ? [ ] { } # @`,
+					"parameter %q is in the URI of %q, where %q would be more than a name", name, n.ID, text)
+			}
+			return text
+		}
+		lookup := func(name string) (value.Type, value.Scalar) {
+			used = true
+			return value.Type(g.params[name]), bound[name]
+		}
+		if op := rewrite(n.Op, inURI, func(e *expr.Expr) *expr.Expr { return e.Bind(lookup) }); used {
+			n.Op = op
+		}
+		b.nodes = append(b.nodes, n)
+	}
+	if err := Refusal(c.faults); err != nil {
+		return nil, err
+	}
+	result, err := b.Build()
+	if err != nil {
+		return nil, err
+	}
+	for i := range result.facts {
+		result.facts[i].logic = g.facts[i].logic
+	}
+	return result, nil
+}
+
+func (g *Graph) parseValues(c *checker, values map[string]string) map[string]value.Scalar {
+	for name := range values {
+		if _, ok := g.params[name]; !ok {
+			c.report(Error, "bad-param", nil, suggest.Fix(name, "parameters", slices.Sorted(maps.Keys(g.params))),
+				"a value is given for the unknown parameter %q", name)
+		}
+	}
+	bound := map[string]value.Scalar{}
+	for name, t := range g.params {
+		text, given := values[name]
+		v, err := value.Parse([]byte(text), value.Type(t))
+		switch {
+		case !given:
+			c.report(Error, "bad-param", nil, "give it one when compiling", "parameter %q has no value", name)
+		case err != nil:
+			c.report(Error, "bad-param", nil, "write it as CSV would: 12.5, true, 2026-01-31, 2026-01-31T09:30:00Z",
+				"parameter %q is a %s, and %q is %v", name, t, text, err)
+		}
+		bound[name] = v
+	}
+	return bound
+}
+
+func fitsSegment(text string) bool {
+	return text != "" && text[0] != '.' && !strings.ContainsAny(text, `/\*?[]{}#@`) && !strings.ContainsFunc(text, unicode.IsControl)
+}

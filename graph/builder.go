@@ -1,0 +1,191 @@
+package graph
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pipeplan/pipeplan/internal/dag"
+	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/internal/suggest"
+)
+
+// Builder collects a pipeline's declarations, in any order. Its methods copy
+// their arguments and never fail: Build reports every fault. The zero value is ready.
+type Builder struct {
+	nodes     []Node
+	params    []Column
+	functions []Function
+}
+
+// Add declares a node that reads the nodes with the IDs in from. It returns id.
+func (b *Builder) Add(id string, op Op, from ...string) string {
+	return b.AddNode(Node{ID: id, Op: op, From: from})
+}
+
+// AddNode is Add for a node with meta or an estimate, or one from another graph.
+func (b *Builder) AddNode(n Node) string {
+	b.nodes = append(b.nodes, clone(n))
+	return n.ID
+}
+
+// Param declares a parameter, which is :name in expressions and ${name} in URIs.
+func (b *Builder) Param(name string, t Type) { b.params = append(b.params, Column{name, t}) }
+
+// Func declares a function of the host's own.
+func (b *Builder) Func(f Function) { b.functions = append(b.functions, clone(f)) }
+
+// Build checks the declarations and returns their graph. Its error holds a
+// [Diagnostic] for each fault. The Builder may be used again.
+func (b *Builder) Build() (*Graph, error) {
+	c := newChecker()
+	c.declare(b.params, b.functions)
+	nodes, edges := c.link(b.nodes)
+	order := edges.Order()
+	if len(order) < len(nodes) {
+		c.reportCycles(edges)
+		order = appendMissing(order, len(nodes))
+	}
+	c.arrange(nodes, edges, order)
+	for i := range c.nodes {
+		c.checkNode(i)
+	}
+	if err := Refusal(c.faults); err != nil {
+		return nil, err
+	}
+	c.warnUnused()
+	c.warnings = c.faults
+	return c.Graph, nil
+}
+
+func appendMissing(order []int, n int) []int {
+	placed := make([]bool, n)
+	for _, i := range order {
+		placed[i] = true
+	}
+	for i := range n {
+		if !placed[i] {
+			order = append(order, i)
+		}
+	}
+	return order
+}
+
+func (c *checker) report(severity Severity, code string, nodes []string, fix, format string, args ...any) {
+	c.faults = append(c.faults, Diagnostic{severity, code, nodes, fmt.Sprintf(format, args...), fix})
+}
+
+func (c *checker) declare(params []Column, functions []Function) {
+	for _, p := range params {
+		_, twice := c.params[p.Name]
+		switch {
+		case p.Name == "" || !expr.IsName(p.Name+"_"): // With the suffix, a keyword will do.
+			c.report(Error, "bad-param", nil, "use letters, digits and _", "%q cannot name a parameter", p.Name)
+		case twice:
+			c.report(Error, "bad-param", nil, "keep only one", "parameter %q is declared twice", p.Name)
+		case !p.Type.valid():
+			c.report(Error, "bad-param", nil, typeFix, "parameter %q has no valid type", p.Name)
+		}
+		c.params[p.Name] = p.Type
+	}
+	c.functions = slices.SortedStableFunc(slices.Values(functions), func(a, b Function) int { return cmp.Compare(a.Name, b.Name) })
+	for i, f := range c.functions {
+		switch {
+		case !expr.IsName(f.Name) || f.Name != strings.ToLower(f.Name) || expr.IsBuiltIn(f.Name):
+			c.report(Error, "bad-function", nil, "use a lower-case name that is not built in", "%q cannot name a function", f.Name)
+		case i > 0 && c.functions[i-1].Name == f.Name:
+			c.report(Error, "bad-function", nil, "keep only one", "function %q is declared twice", f.Name)
+		case !f.Result.valid() || slices.ContainsFunc(f.Args, func(t Type) bool { return !t.valid() }):
+			c.report(Error, "bad-function", nil, typeFix, "function %q has a type that is not valid", f.Name)
+		case f.Mergeable && !f.Aggregate:
+			c.report(Error, "bad-function", nil, "make it an aggregate", "function %q is mergeable, which only an aggregate can be", f.Name)
+		}
+	}
+	c.scope = newScope(c.params, c.functions)
+}
+
+// link drops nodes that have no usable ID, and resolves the others' parents.
+func (c *checker) link(declared []Node) ([]Node, *dag.DAG) {
+	nodes := make([]Node, 0, len(declared))
+	ids := make([]string, 0, len(declared))
+	c.index = make(map[string]int, len(declared))
+	for _, n := range declared {
+		switch _, twice := c.index[n.ID]; {
+		case n.ID == "" || !utf8.ValidString(n.ID):
+			c.report(Error, "bad-id", []string{n.ID}, "give every node an ID of UTF-8 text", "%q cannot be a node's ID", n.ID)
+		case twice:
+			c.report(Error, "duplicate-id", []string{n.ID}, "rename one of them", "two nodes have the ID %q", n.ID)
+		default:
+			c.index[n.ID], nodes, ids = len(nodes), append(nodes, n), append(ids, n.ID)
+		}
+	}
+	parents := make([][]int, len(nodes))
+	for i, n := range nodes {
+		for _, id := range n.From {
+			if p, ok := c.index[id]; ok {
+				parents[i] = append(parents[i], p)
+			} else {
+				c.report(Error, "unknown-node", []string{n.ID}, c.suggestNode(id), "node %q reads %q, which does not exist", n.ID, id)
+			}
+		}
+	}
+	return nodes, dag.New(ids, parents)
+}
+
+// suggestNode searches all IDs, and so stops doing that once there are many faults.
+func (c *checker) suggestNode(id string) string {
+	if len(c.faults) < 20 {
+		if near := suggest.Nearest(id, slices.Collect(maps.Keys(c.index))); near != "" {
+			return fmt.Sprintf("add that node, or did you mean %q?", near)
+		}
+	}
+	return "add that node, or correct the ID"
+}
+
+func (c *checker) reportCycles(edges *dag.DAG) {
+	for _, cycle := range edges.Cycles() {
+		var ids, quoted []string
+		for _, i := range cycle {
+			ids, quoted = append(ids, edges.Names[i]), append(quoted, fmt.Sprintf("%q", edges.Names[i]))
+		}
+		const most = 20
+		if len(quoted) > most {
+			quoted = append(quoted[:most], phrase.Number(len(ids)-most)+" more")
+		}
+		c.report(Error, "cycle", ids, "remove one of these reads", "a node needs its own result: %s -> %q", strings.Join(quoted, " -> "), ids[0])
+	}
+}
+
+// arrange renumbers the nodes to the given order.
+func (c *checker) arrange(nodes []Node, edges *dag.DAG, order []int) {
+	position := make([]int, len(nodes))
+	for to, from := range order {
+		position[from] = to
+	}
+	c.nodes, c.facts, c.sound = make([]Node, len(nodes)), make([]facts, len(nodes)), make([]bool, len(nodes))
+	ids, parents := make([]string, len(nodes)), make([][]int, len(nodes))
+	for to, from := range order {
+		c.nodes[to], ids[to], parents[to] = nodes[from], nodes[from].ID, edges.Parents[from]
+		c.index[ids[to]] = to
+		for k, p := range parents[to] {
+			parents[to][k] = position[p]
+		}
+	}
+	c.edges = dag.New(ids, parents)
+}
+
+func (c *checker) warnUnused() {
+	needed := make([]bool, len(c.nodes))
+	for i, n := range slices.Backward(c.nodes) {
+		_, isOutput := n.Op.(Output)
+		needed[i] = isOutput || slices.ContainsFunc(c.Readers(i), func(r int) bool { return needed[r] })
+		if !needed[i] {
+			c.report(Warning, "unused-node", []string{n.ID}, "remove it, or add an output that reads it",
+				"no output needs %s %q, so it never runs", n.Op.Name(), n.ID)
+		}
+	}
+}

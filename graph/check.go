@@ -1,0 +1,263 @@
+package graph
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pipeplan/pipeplan/internal/docjson"
+	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/internal/suggest"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// maxColumns is the most columns that a node may give.
+const maxColumns = 10_000
+
+const typeFix = "use bool, int64, float64, decimal(p,s) with p up to 18, string, date or timestamp"
+
+func (t Type) valid() bool { return value.Type(t).Valid() }
+
+// checker builds a Graph.
+type checker struct {
+	*Graph
+	scope  expr.Scope
+	codec  *docjson.Codec
+	buffer []byte
+	faults []Diagnostic
+	sound  []bool // by node: its schema can be trusted
+}
+
+func newChecker() *checker {
+	return &checker{Graph: &Graph{params: map[string]Type{}}, codec: docjson.New[Op](nil)}
+}
+
+func newScope(params map[string]Type, functions []Function) expr.Scope {
+	s := expr.Scope{Params: map[string]value.Type{}, Functions: map[string]expr.Function{}}
+	for name, t := range params {
+		s.Params[name] = value.Type(t)
+	}
+	for _, f := range functions {
+		args := make([]value.Type, len(f.Args))
+		for i, t := range f.Args {
+			args[i] = value.Type(t)
+		}
+		s.Functions[f.Name] = expr.Function{Args: args, Result: value.Type(f.Result), Aggregate: f.Aggregate, Mergeable: f.Mergeable, Volatile: f.Volatile}
+	}
+	return s
+}
+
+// nodeCheck checks one node.
+type nodeCheck struct {
+	*checker
+	at     int
+	node   Node
+	in     []Schema // nil where a parent's columns are unknown
+	blind  bool     // a fault upstream hides the parents' columns, so faults about them would be noise
+	failed bool
+}
+
+func (c *checker) checkNode(i int) {
+	n := &nodeCheck{checker: c, at: i, node: c.nodes[i], in: make([]Schema, len(c.nodes[i].From))}
+	n.blind = len(c.Parents(i)) < len(n.in) || slices.ContainsFunc(c.Parents(i), func(p int) bool { return !c.sound[p] })
+	for k := 0; !n.blind && k < len(n.in); k++ {
+		n.in[k] = c.Schema(c.Parents(i)[k])
+	}
+	schema := n.operator()
+	n.columnNames(schema)
+	n.annotations()
+	c.facts[i].schema = schema
+	if !n.failed {
+		n.identify()
+	}
+	switch n.node.Op.(type) {
+	case Filter, Sort, Output: // Whatever is wrong with these, their columns are their parent's.
+		c.sound[i] = !n.blind && len(n.in) == 1
+	default:
+		c.sound[i] = !n.blind && !n.failed
+	}
+}
+
+func (n *nodeCheck) fail(code, fix, format string, args ...any) {
+	n.failed = true
+	n.say(Error, code, fix, format, args...)
+}
+
+func (n *nodeCheck) say(severity Severity, code, fix, format string, args ...any) {
+	kind := "node"
+	if n.node.Op != nil {
+		kind = n.node.Op.Name()
+	}
+	n.report(severity, code, []string{n.node.ID}, fix, "%s %q: %s", kind, n.node.ID, fmt.Sprintf(format, args...))
+}
+
+// operator checks the node's operator, and returns its schema.
+func (n *nodeCheck) operator() Schema {
+	switch op := n.node.Op.(type) {
+	case Input:
+		n.reads(0, 0)
+		return n.input(op)
+	case Select:
+		n.reads(1, 1)
+		return n.selection(op)
+	case Filter:
+		n.reads(1, 1)
+		n.condition(op.Where)
+	case Join:
+		n.reads(2, 2)
+		return n.join(op)
+	case Union:
+		n.reads(1, math.MaxInt)
+		n.union()
+	case Aggregate:
+		n.reads(1, 1)
+		return n.aggregate(op)
+	case Sort:
+		n.reads(1, 1)
+		n.sort(op)
+	case Custom:
+		return n.custom(op)
+	case Output:
+		n.reads(1, 1)
+		n.output(op)
+	default:
+		n.node.Op = nil
+		n.fail("bad-operator", "give it one of package graph's operators", "it has no operator")
+		return nil
+	}
+	return n.in[0]
+}
+
+// reads checks the number of parents, and leaves at least so many schemas in n.in.
+func (n *nodeCheck) reads(least, most int) {
+	if len(n.in) >= least && len(n.in) <= most {
+		return
+	}
+	want := phrase.Count(least, "node")
+	if most > least {
+		want = "at least " + want
+	}
+	n.fail("wrong-parents", "make it read "+want, "it reads %s", phrase.Count(len(n.in), "node"))
+	n.in, n.blind = make([]Schema, least), true
+}
+
+func (n *nodeCheck) annotations() {
+	if e := n.node.Estimate; !(e.Cost >= 0) || math.IsInf(e.Cost, 0) || e.Rows < 0 || e.Bytes < 0 {
+		n.fail("bad-field", "use finite numbers that are not negative", "its estimate is impossible")
+	}
+	if n.node.Meta != nil && !json.Valid(n.node.Meta) {
+		n.fail("bad-field", "encode it with encoding/json", "its meta is not JSON")
+	}
+}
+
+func (n *nodeCheck) columnNames(schema Schema) {
+	if len(n.in) > 0 && len(schema) > 0 && len(n.in[0]) > 0 && &schema[0] == &n.in[0][0] {
+		return // It is the parent's own, which was checked.
+	}
+	if len(schema) > maxColumns {
+		n.fail("too-many-columns", "split the table", "it gives %d columns, and the limit is %d", len(schema), maxColumns)
+	}
+	seen := make(map[string]bool, len(schema))
+	for _, c := range schema {
+		switch {
+		case c.Name == "":
+			n.fail("bad-field", "name every column", "a column has no name")
+		case seen[c.Name]:
+			n.fail("duplicate-column", "rename one of them, in a select before it if need be", "it gives two columns named %q", c.Name)
+		case !c.Type.valid():
+			n.fail("bad-field", typeFix, "column %q has no valid type", c.Name)
+		}
+		seen[c.Name] = true
+	}
+}
+
+// column finds a column that a field names. It is not found, yet no fault, if the schema is unknown.
+func (n *nodeCheck) column(schema Schema, name, field string) (Column, bool) {
+	if i := schema.Index(name); i >= 0 {
+		return schema[i], true
+	}
+	if schema != nil {
+		n.fail("unknown-column", suggest.Fix(name, "columns", schema.Names()), "%s names the unknown column %q", field, name)
+	}
+	return Column{}, false
+}
+
+// columns finds a list of different columns.
+func (n *nodeCheck) columns(schema Schema, names []string, field string) Schema {
+	var found Schema
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			n.fail("duplicate-column", "keep only one", "%s names %q twice", field, name)
+		} else if c, ok := n.column(schema, name, field); ok {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+func (n *nodeCheck) timeColumn(schema Schema, name, field string) {
+	if c, ok := n.column(schema, name, field); ok && c.Type != Timestamp() {
+		n.fail("type-mismatch", "make it a timestamp first, with CAST", "%s needs a timestamp, and %q is %s", field, name, c.Type)
+	}
+}
+
+func (n *nodeCheck) duration(d time.Duration, field string) {
+	if d < 0 || d%time.Microsecond != 0 {
+		n.fail("bad-field", "use whole microseconds that are not negative", "%s cannot be %v", field, d)
+	}
+}
+
+func oneOf[T ~string](n *nodeCheck, got T, field string, choices ...T) {
+	if got != "" && !slices.Contains(choices, got) {
+		var known []string
+		for _, c := range choices {
+			known = append(known, string(c))
+		}
+		n.fail("bad-field", suggest.Fix(string(got), "choices", known), "%s cannot be %q", field, got)
+	}
+}
+
+// scopeOf returns the scope of expressions over a schema.
+func (c *checker) scopeOf(schema Schema) expr.Scope {
+	s := c.scope
+	for _, col := range schema {
+		s.Columns = append(s.Columns, value.Field{Name: col.Name, Type: value.Type(col.Type)})
+	}
+	return s
+}
+
+// ok reports a fault in an expression, if err is one.
+func (n *nodeCheck) ok(text string, err error) bool {
+	fault, isFault := errors.AsType[*expr.Error](err)
+	if !isFault {
+		return true
+	}
+	if runes := []rune(text); len(runes) > 80 {
+		text = string(runes[:80]) + "..."
+	}
+	message := fmt.Sprintf("%s, in `%s`", fault.Message, strings.Join(strings.Fields(text), " "))
+	switch {
+	case fault.Kind == expr.Syntax:
+		n.fail("bad-expression", fault.Fix, "%s", message)
+	case fault.Kind == expr.UnknownName:
+		n.fail("unknown-name", fault.Fix, "%s", message)
+	case fault.Kind == expr.Mismatch:
+		n.fail("type-mismatch", fault.Fix, "%s", message)
+	case !n.blind:
+		n.fail("unknown-column", fault.Fix, "%s", message)
+	}
+	return false
+}
+
+func (n *nodeCheck) condition(text string) {
+	e, err := expr.Parse(text)
+	if err == nil {
+		_, err = n.scopeOf(n.in[0]).CheckCondition(e)
+	}
+	n.ok(text, err)
+}

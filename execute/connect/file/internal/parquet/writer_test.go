@@ -205,7 +205,7 @@ func TestWhatOtherReadersAreTold(t *testing.T) {
 		}
 		got = append(got, line)
 	}
-	want := []string{"INT(64,true) nulls=1 [-3,7]", "DOUBLE nulls=0 [-0,2]", "DOUBLE nulls=0", "STRING nulls=0 [,é]", "BYTE_ARRAY nulls=1"}
+	want := []string{"INT64 nulls=1 [-3,7]", "DOUBLE nulls=0 [-0,2]", "DOUBLE nulls=0", "STRING nulls=0 [,é]", "BYTE_ARRAY nulls=1"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

@@ -1,0 +1,93 @@
+package cell
+
+import (
+	"bytes"
+
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// Evidence counts the cells of a file's head that can be read in one way only.
+type Evidence struct {
+	points, commas int
+	pointGroups    bool // some number has points between its thousands
+	dmy, mdy       int
+}
+
+// Open reports whether evidence from a column of type t could change s.
+func (s Spelling) Open(t value.Type) bool {
+	return t.Numeric() && !s.markGiven || t.Temporal() && !s.orderGiven && !s.strict
+}
+
+// Note adds a cell of a column of type t to e.
+func (s Spelling) Note(e *Evidence, text []byte, t value.Type) {
+	if leadingDigits(text) == len(text) {
+		return
+	}
+	text, null := s.present(text, t.Kind())
+	switch {
+	case null:
+	case t.Numeric():
+		e.noteNumber(splitNumber(text))
+	default:
+		e.noteDate(text)
+	}
+}
+
+func (e *Evidence) noteNumber(n number) {
+	if len(n.body) == 0 || !isDigit(n.body[len(n.body)-1]) {
+		return
+	}
+	if n.exponent != nil {
+		if _, err := value.ParseInt(n.exponent[1:]); err != nil {
+			return
+		}
+	}
+	point, _ := n.readsWith('.')
+	comma, _ := n.readsWith(',')
+	if point && !comma {
+		e.points++
+	} else if comma && !point {
+		e.commas++
+		e.pointGroups = e.pointGroups || bytes.IndexByte(n.body, '.') >= 0
+	}
+}
+
+func (e *Evidence) noteDate(text []byte) {
+	if leadingDigits(text) > 2 {
+		return
+	}
+	if fields, _, ok := splitDate(text); ok {
+		if _, _, dmy, mdy := eitherWay(fields); dmy && !mdy {
+			e.dmy++
+		} else if mdy && !dmy {
+			e.mdy++
+		}
+	}
+}
+
+// Settle returns s with what e shows, where no option has spoken. Evidence on
+// both sides makes the larger side the file's, but settles no ambiguous cell.
+//
+// pointUsual says that files of this kind have a decimal point unless they show
+// otherwise. There 1.234 is a fraction with no evidence, and takes more than a
+// stray 1,5 to become a thousand times larger.
+func (s Spelling) Settle(e Evidence, pointUsual bool) Spelling {
+	if !s.markGiven {
+		agreed := e.points == 0 || e.commas == 0
+		switch {
+		case e.commas > e.points:
+			s.marks = marks{',', agreed, agreed && (!pointUsual || e.pointGroups)}
+		case e.points > 0:
+			s.marks = marks{'.', agreed || pointUsual, agreed}
+		case pointUsual:
+			s.marks = marks{'.', true, false}
+		}
+	}
+	if !s.orderGiven && e.dmy+e.mdy > 0 {
+		s.order = order{monthFirst, e.dmy == 0 || e.mdy == 0}
+		if e.dmy > e.mdy {
+			s.order.first = dayFirst
+		}
+	}
+	return s
+}

@@ -1,0 +1,87 @@
+package cell
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// Problem is why a cell is not a value of its type.
+type Problem uint8
+
+// None is no problem.
+const (
+	None Problem = iota
+	syntax
+	outOfRange
+	tooPrecise
+	rounded
+	eitherMark
+	otherMark
+	eitherOrder
+	otherOrder
+	shortYear
+	shortDate
+	bareNumber
+	timeOfDay
+	skippedTime
+	repeatedTime
+)
+
+func problemOf(err error) Problem {
+	switch {
+	case err == nil:
+		return None
+	case errors.Is(err, value.ErrRange):
+		return outOfRange
+	case errors.Is(err, value.ErrDigits):
+		return tooPrecise
+	}
+	return syntax
+}
+
+// Explain returns the cause and the cure of a problem in a column of type t. They quote no data.
+func (p Problem) Explain(t value.Type) (cause, fix string) {
+	const (
+		setMark  = `set the option decimal_mark to "." or ","`
+		setOrder = `set the option date_order to "dmy" or "mdy"`
+		century  = `century_start to the earliest year that is meant, such as "1950"`
+	)
+	switch p {
+	case outOfRange:
+		return fmt.Sprintf("out of the range of %s", t), "declare a wider type, or string"
+	case tooPrecise:
+		return fmt.Sprintf("more digits after the point than %s keeps", t), "declare a type that keeps them, and round in a select"
+	case rounded:
+		return "a long number with an exponent, which a spreadsheet may have rounded", "export it with all its digits, or declare float64"
+	case eitherMark:
+		return "the mark could be a decimal mark or stand between thousands", setMark
+	case otherMark:
+		return "the decimal mark is not that of the rest of the file", "mend the cell, or " + setMark
+	case eitherOrder:
+		return "either the day or the month could be first", setOrder
+	case otherOrder:
+		return "day and month are not in the order of the rest of the file", "mend the cell, or " + setOrder
+	case shortYear:
+		return "the year has two digits", "set the option " + century
+	case shortDate:
+		return "the year has two digits", `set the options date_order to "dmy", "mdy" or "ymd" and ` + century
+	case bareNumber:
+		if t.Kind() == value.Date {
+			return "a number, not a date", "if it is a spreadsheet's serial number, format the column as dates and export it again"
+		}
+		return "a number, not a timestamp", `if it counts from 1970, set the option epoch_unit to "s", "ms" or "us"`
+	case timeOfDay:
+		return "a date with a time of day", "declare the column as timestamp"
+	case skippedTime:
+		return "a time that the clocks skipped in the option's zone", "mend the cell, or write its offset"
+	case repeatedTime:
+		return "a time that came twice in the option's zone", "write its offset"
+	}
+	article := "a"
+	if t.Kind() == value.Int64 {
+		article = "an"
+	}
+	return fmt.Sprintf("not %s %s", article, t), "mend the cell, declare the column as string, or list the text in the option nulls"
+}

@@ -1,0 +1,81 @@
+// Package csv reads CSV as people and spreadsheets save it, and writes it so that
+// it comes back exactly. docs/csv.md gives the rules.
+package csv
+
+import (
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/table"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+	"github.com/pipeplan/pipeplan/graph"
+)
+
+// Format is CSV.
+type Format struct{}
+
+var _ format.Format = Format{}
+
+// CheckRead implements [format.Format].
+func (Format) CheckRead(options map[string]string) error {
+	_, err := parseReadOptions(options)
+	return err
+}
+
+// Read implements [format.Format].
+func (Format) Read(f format.File, req connect.ReadRequest, position []byte) (connect.Reader, error) {
+	parse := parseReadOptions
+	if req.Stored {
+		parse = parseStoredOptions
+	}
+	o, err := parse(req.Options)
+	if err != nil {
+		return nil, err
+	}
+	l, err := open(f, o, req.Schema)
+	if err != nil {
+		return nil, err
+	}
+	return l.Read(req, position)
+}
+
+// Infer implements [format.Format]. It reads the whole file.
+func (Format) Infer(f format.File, options map[string]string) (graph.Schema, error) {
+	o, err := parseReadOptions(options)
+	if err != nil {
+		return nil, err
+	}
+	src, err := textfile.Open(f, o.encoding)
+	if err != nil {
+		return nil, err
+	}
+	names, err := newHead(src, o).guessNames()
+	src.Close()
+	if err != nil {
+		return nil, err
+	}
+	return table.Infer(names,
+		func(schema graph.Schema) (table.Layout, error) { return open(f, o, schema) },
+		func([]byte, bool) cell.Kinds { return cell.Any })
+}
+
+func open(f format.File, o readOptions, schema graph.Schema) (table.Layout, error) {
+	src, err := textfile.Open(f, o.encoding)
+	if err != nil {
+		return table.Layout{}, err
+	}
+	s, first, err := newHead(src, o).locate(schema)
+	if err != nil {
+		src.Close()
+		return table.Layout{}, err
+	}
+	l := table.Layout{
+		Source: src, First: first, ChunkSize: o.chunkSize, Cut: s.cut,
+		NewScanner: func() table.Scanner { return &scanner{shape: s} },
+		Spelling:   o.spelling, PointUsual: s.separator == ',',
+	}
+	if s.totalRow != keepTotal {
+		l.Blank = func(text []byte) bool { return s.skipBlank && s.isBlank(text) }
+	}
+	return l, nil
+}

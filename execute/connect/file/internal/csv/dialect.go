@@ -1,0 +1,146 @@
+package csv
+
+import (
+	"bytes"
+	"math/bits"
+
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+)
+
+// dialect is the grammar of a file.
+//
+// A quote opens a cell only as its first byte, and elsewhere is text. The cell
+// then runs to the next quote that is not doubled.
+type dialect struct {
+	separator byte
+	quotes    bool
+	padded    bool // the spaces after a separator are no part of the cell
+	lenient   bool // spaces may follow a closing quote
+}
+
+// flaw is what is wrong with a cell's quotes.
+type flaw uint8
+
+const (
+	sound     flaw = iota
+	textAfter      // text follows the closing quote
+	unclosed
+)
+
+// field is where a cell is.
+type field struct {
+	start, end int  // of its text, inside any quotes
+	stop       int  // the offset of the separator or line end that follows
+	escaped    bool // its text has doubled quotes
+	flaw       flaw
+}
+
+// field reads the cell at an offset. Here and below, text ends with a line end and has padding.
+func (d dialect) field(text []byte, at int, first bool) field {
+	if d.padded && !first {
+		for text[at] == ' ' {
+			at++
+		}
+	}
+	if text[at] != '"' || !d.quotes {
+		stop := d.nextStop(text, at)
+		return field{start: at, end: stop, stop: stop}
+	}
+	f := field{start: at + 1, end: nextQuote(text, at+1)}
+	for f.end < len(text) && text[f.end+1] == '"' {
+		f.escaped, f.end = true, nextQuote(text, f.end+2)
+	}
+	if f.end >= len(text) {
+		return field{start: f.start, end: len(text) - 1, stop: len(text) - 1, flaw: unclosed}
+	}
+	f.stop = f.end + 1
+	if c := text[f.stop]; c != d.separator && c != '\n' && c != '\r' {
+		f.stop = d.nextStop(text, f.stop)
+		if !d.lenient || len(bytes.TrimLeft(text[f.end+1:f.stop], " ")) > 0 {
+			f.flaw = textAfter
+		}
+	}
+	return f
+}
+
+// unescape appends the text of a cell that has doubled quotes.
+func unescape(dst, text []byte) []byte {
+	for {
+		i := bytes.IndexByte(text, '"')
+		if i < 0 {
+			return append(dst, text...)
+		}
+		dst, text = append(dst, text[:i+1]...), text[min(i+2, len(text)):]
+	}
+}
+
+// isBlank reports whether text has only separators and white space.
+func (d dialect) isBlank(text []byte) bool {
+	for _, c := range text {
+		if !d.isFiller(c) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d dialect) isFiller(c byte) bool {
+	return c == d.separator || c == ' ' || c == '\t' || c == '\n' || c == '\r'
+}
+
+// cut is a textfile.Cut.
+func (d dialect) cut(text []byte) int {
+	if !d.quotes || bytes.IndexByte(text, '"') < 0 {
+		return textfile.LastLine(text)
+	}
+	// Most often the last line end is outside quotes.
+	end := textfile.LastLine(text)
+	if !d.endsInQuotes(text[:end]) {
+		return end
+	}
+	return d.lastRecord(text[:end])
+}
+
+// endsInQuotes visits each quote of text, and nothing between them.
+func (d dialect) endsInQuotes(text []byte) bool {
+	open, closed := false, -2
+	for base := 0; base < len(text); base += block {
+		for mask := quoteMask(text, base); mask != 0; mask &= mask - 1 {
+			switch at := base + bits.TrailingZeros64(mask); {
+			case open:
+				open, closed = false, at
+			case at == closed+1 || d.startsCell(text, at): // A doubled quote closes and opens again.
+				open = true
+			}
+		}
+	}
+	return open
+}
+
+func (d dialect) startsCell(text []byte, at int) bool {
+	if at == 0 {
+		return true
+	}
+	c := text[at-1]
+	if c == ' ' && d.padded {
+		before := bytes.TrimRight(text[:at], " ")
+		return len(before) > 0 && before[len(before)-1] == d.separator
+	}
+	return c == d.separator || c == '\n' || c == '\r'
+}
+
+// lastRecord returns the start of the record whose quote is open at the end of text.
+func (d dialect) lastRecord(text []byte) int {
+	for start, at := 0, 0; ; {
+		f := d.field(text, at, at == start)
+		switch {
+		case f.flaw == unclosed:
+			return start
+		case text[f.stop] == d.separator:
+			at = f.stop + 1
+		default:
+			at = textfile.SkipLineEnd(text, f.stop)
+			start = at
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package csv
+
+import (
+	"bytes"
+	"path"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+)
+
+// searchLines is how far down a header is looked for, and how many rows show a file's shape.
+const searchLines = 100
+
+// head is the start of a file, in which the header and the dialect are found.
+type head struct {
+	readOptions
+	name  string
+	text  []byte // whole lines
+	size  int    // of the text, without a line end that it was given
+	whole bool
+	top   textfile.Position // after any sep= line
+}
+
+func newHead(src *textfile.Source, o readOptions) *head {
+	h := &head{readOptions: o, name: src.Name, size: len(src.Head), whole: src.Whole, top: textfile.Position{Line: 1}}
+	h.text = src.Sample(h.top, textfile.LastLine).Text
+	end, next := textfile.LineEnd(h.text, 0)
+	hint, ok := bytes.CutPrefix(bytes.Trim(h.text[:end], `"`), []byte("sep="))
+	if ok && len(hint) == 1 && canSeparate(hint[0]) && !o.strict {
+		h.top = h.position(next)
+		if h.separator == 0 {
+			h.separator = hint[0]
+		}
+	}
+	return h
+}
+
+func (h *head) position(offset int) textfile.Position {
+	return textfile.Position{Offset: int64(min(offset, h.size)), Line: 1 + textfile.CountLines(h.text[:offset])}
+}
+
+// dialects lists those that the file may have, the likeliest first.
+func (h *head) dialects() []dialect {
+	separators := ",;\t|"
+	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(h.name), ".gz"), ".zst")
+	if h.separator != 0 {
+		separators = string(rune(h.separator))
+	} else if ext := path.Ext(name); ext == ".tsv" || ext == ".tab" {
+		separators = "\t,;|"
+	}
+	all := make([]dialect, len(separators))
+	for i := range all {
+		all[i] = h.dialect
+		all[i].separator = separators[i]
+	}
+	return all
+}
+
+// starts lists the offsets of the lines that the header may start on.
+func (h *head) starts() []int {
+	var starts []int
+	at, line := int(h.top.Offset), int(h.top.Line)
+	for ; at < min(len(h.text), h.size) && line <= max(h.headerLine, searchLines); line++ {
+		if h.headerLine == 0 || line == h.headerLine {
+			starts = append(starts, at)
+		}
+		_, at = textfile.LineEnd(h.text, at)
+	}
+	return starts
+}
+
+// record is a record of the head, taken apart.
+type record struct {
+	cells            []string // no more than one beyond the limit
+	start, end, next int
+	flaw             flaw
+	spaced           bool // a space follows each separator that text follows
+}
+
+func (d dialect) record(text []byte, start int) record {
+	r := record{start: start, spaced: true}
+	for at := start; at == start || text[r.end] == d.separator; at = r.end + 1 {
+		f := d.field(text, at, at == start)
+		r.end, r.flaw = f.stop, max(r.flaw, f.flaw)
+		r.spaced = r.spaced && (at == start || at == f.stop || text[at] == ' ')
+		if cell := text[f.start:f.end]; len(r.cells) <= textfile.MaxColumns {
+			if f.escaped {
+				cell = unescape(nil, cell)
+			}
+			r.cells = append(r.cells, string(cell))
+		}
+	}
+	r.next = textfile.SkipLineEnd(text, r.end)
+	return r
+}
+
+// filled counts the cells that are not blank.
+func (r record) filled() (n int) {
+	for _, text := range r.cells {
+		if strings.TrimSpace(text) != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// records returns the first records from an offset on that are not blank.
+func (h *head) records(d dialect, at int) []record {
+	var all []record
+	for at < len(h.text) && len(all) < searchLines {
+		r := d.record(h.text, at)
+		if at = r.next; !d.isBlank(h.text[r.start:r.end]) {
+			all = append(all, r)
+		}
+	}
+	return all
+}
+
+// withPadding returns d, padded if the record at an offset and all that are seen
+// after it have a space after every separator.
+func (h *head) withPadding(d dialect, at int) dialect {
+	padded := d
+	padded.padded = true
+	if !h.guessPadding || d.separator == ' ' || at >= len(h.text) {
+		return d
+	}
+	if first := padded.record(h.text, at); !first.spaced || !bytes.Contains(h.text[at:first.end], []byte{d.separator, ' '}) {
+		return d
+	}
+	for _, r := range h.records(padded, at) {
+		if !r.spaced {
+			return d
+		}
+	}
+	return padded
+}

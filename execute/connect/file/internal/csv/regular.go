@@ -1,0 +1,78 @@
+package csv
+
+import (
+	"bytes"
+	"math/bits"
+
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/table"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+)
+
+// maxStops bounds the table of a file that is far wider than its schema.
+const maxStops = 1 << 18
+
+// scanRegular takes rows that have no quotes. It lists every separator and line
+// end without asking which is which, and then checks that they fall into rows of
+// the right width, none blank, with LF or CRLF throughout. If not, it takes nothing.
+func (s *scanner) scanRegular(t *table.Table, most int) bool {
+	text, width := s.text, len(s.slots)
+	stride := width
+	if lf := s.at + bytes.IndexByte(text[s.at:], '\n'); lf < s.at {
+		s.regular = false
+		return false
+	} else if lf > s.at && text[lf-1] == '\r' {
+		stride++ // A CRLF is two stops.
+	}
+	want := min(most, maxStops/stride)*stride + 1
+	t.Bounds = vec.Resize(t.Bounds, min(want, len(text)-s.at+1)+block)
+	t.Bounds[0] = int32(s.at - 1)
+	found := listStops(t.Bounds, want, text, s.at, s.separator)
+	rows := (min(found, want) - 1) / stride
+	if rows == 0 {
+		return false
+	}
+
+	t.Rows = vec.Resize(t.Rows, rows)
+	for row := range t.Rows {
+		b := t.Bounds[row*stride:]
+		start, end, lf := b[0]+1, b[width], b[stride]
+		if text[lf] != '\n' || lf != end && (lf != end+1 || text[end] != '\r') {
+			return false
+		}
+		if c := text[start]; (c <= ' ' || c == s.separator) && s.skipBlank && s.isBlank(text[start:end]) {
+			return false
+		}
+		t.Rows[row] = table.Span{Start: start, End: end}
+	}
+	next := int(t.Bounds[rows*stride]) + 1
+	taken := text[s.at:next]
+	if bytes.Count(taken, []byte{s.separator}) != rows*(width-1) {
+		return false
+	}
+	t.At, t.Stride, s.at = s.places, stride, next
+	return true
+}
+
+// listStops writes the offsets of stops to out from out[1] on, until it has want
+// entries or the text ends, and returns how many it has. It may write a block more.
+func listStops(out []int32, want int, text []byte, base int, separator byte) int {
+	n, separators := 1, uint64(separator)*ones
+	for ; base < len(text) && n < want; base += block {
+		mask, at := stopMask(text, base, separators), int32(base)
+		next := n + bits.OnesCount64(mask)
+		// Writing four at a time, wanted or not, saves branches that cannot be predicted.
+		for ; mask != 0; n += 4 {
+			four := out[n : n+4 : n+4]
+			four[0] = at + int32(bits.TrailingZeros64(mask))
+			mask &= mask - 1
+			four[1] = at + int32(bits.TrailingZeros64(mask))
+			mask &= mask - 1
+			four[2] = at + int32(bits.TrailingZeros64(mask))
+			mask &= mask - 1
+			four[3] = at + int32(bits.TrailingZeros64(mask))
+			mask &= mask - 1
+		}
+		n = next
+	}
+	return n
+}

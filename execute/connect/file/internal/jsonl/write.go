@@ -1,0 +1,77 @@
+package jsonl
+
+import (
+	"cmp"
+	"io"
+	"math"
+
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// CheckWrite implements [format.Format].
+func (Format) CheckWrite(options map[string]string, _ bool) error {
+	return textfile.NewOptions(options).Err("writing JSON Lines")
+}
+
+// Write implements [format.Format].
+func (f Format) Write(w io.Writer, c format.Compression, schema graph.Schema, options map[string]string, writers int) (format.Writer, error) {
+	if err := cmp.Or(f.CheckWrite(options, false), textfile.CheckSchema(schema)); err != nil {
+		return nil, err
+	}
+	keys := make([][]byte, len(schema))
+	for i, column := range schema {
+		if i > 0 {
+			keys[i] = []byte{','}
+		}
+		keys[i] = append(appendString(keys[i], []byte(column.Name)), ':')
+	}
+	return textfile.NewWriter(w, c, nil, writers, func(dst []byte, b *vec.Batch, row int) []byte {
+		dst = append(dst, '{')
+		for i, column := range b.Cols {
+			dst = appendValue(append(dst, keys[i]...), column, row)
+		}
+		return append(dst, '}', '\n')
+	})
+}
+
+// appendValue writes as strings the values that JSON has no form for.
+func appendValue(dst []byte, v *vec.Vector, row int) []byte {
+	switch kind := v.Type.Kind(); {
+	case v.IsNull(row):
+		return append(dst, "null"...)
+	case kind == value.String:
+		return appendString(dst, v.Text(row))
+	case v.Type.Temporal(), kind == value.Float64 && (math.IsNaN(v.Floats[row]) || math.IsInf(v.Floats[row], 0)):
+		return append(v.Format(append(dst, '"'), row), '"')
+	}
+	return v.Format(dst, row)
+}
+
+func appendString(dst, text []byte) []byte {
+	const digits = "0123456789abcdef"
+	dst = append(dst, '"')
+	done := 0
+	for i, c := range text {
+		if c >= ' ' && c != '"' && c != '\\' {
+			continue
+		}
+		dst, done = append(dst, text[done:i]...), i+1
+		switch c {
+		case '"', '\\':
+			dst = append(dst, '\\', c)
+		case '\n':
+			dst = append(dst, `\n`...)
+		case '\r':
+			dst = append(dst, `\r`...)
+		case '\t':
+			dst = append(dst, `\t`...)
+		default:
+			dst = append(dst, '\\', 'u', '0', '0', digits[c>>4], digits[c&15])
+		}
+	}
+	return append(append(dst, text[done:]...), '"')
+}

@@ -1,0 +1,70 @@
+package table
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+const ones = 0x0101010101010101
+
+// eight reads the first n bytes of word, from 1 to 8, as digits. bad is 0 if they all are.
+func eight(word uint64, n int) (v, bad uint64) {
+	v = (word ^ '0'*ones) << (uint(64-8*n) & 63)
+	bad = (v + 0x76*ones | v) & (0x80 * ones)
+	v = v * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	v = v * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return v * (10000<<32 + 1) >> 32, bad
+}
+
+func load(text []byte, at int) uint64 { return binary.LittleEndian.Uint64(text[at : at+8]) }
+
+// digits reads text[start:end], which must be 1 to 18 digits.
+func digits(text []byte, start, end int) (v uint64, ok bool) {
+	if uint(end-start-1) >= 18 {
+		return 0, false
+	}
+	first := (end-start-1)&7 + 1
+	v, bad := eight(load(text, start), first)
+	for start += first; start < end; start += 8 {
+		next, nextBad := eight(load(text, start), 8)
+		v, bad = v*1e8+next, bad|nextBad
+	}
+	return v, bad == 0
+}
+
+// fixedPoint reads text[start:end] as 1 to 18 digits, which a mark may part. It
+// returns them as one number, and how many follow the mark.
+func fixedPoint(text []byte, start, end int, mark byte, tens *[19]uint64) (v uint64, scale int, ok bool) {
+	word := load(text, start)
+	x := word ^ '0'*ones
+	whole := bits.TrailingZeros64((x+0x76*ones|x)&(0x80*ones)) >> 3
+	if whole == 8 {
+		for start+whole < end && text[start+whole]-'0' <= 9 {
+			whole++
+		}
+	}
+	scale = end - start - whole - 1
+	if scale < 0 {
+		v, ok = digits(text, start, end)
+		return v, 0, ok
+	}
+	if whole == 0 || scale == 0 || whole+scale > 18 || text[start+whole] != mark {
+		return 0, 0, false
+	}
+	if whole <= 8 && scale <= 8 {
+		v, _ = eight(word, whole)
+		fraction, bad := eight(load(text, end-scale), scale)
+		return v*tens[scale] + fraction, scale, bad == 0
+	}
+	v, _ = digits(text, start, start+whole)
+	fraction, ok := digits(text, end-scale, end)
+	return v*tens[scale] + fraction, scale, ok
+}
+
+func powersOfTen() (tens [19]uint64) {
+	tens[0] = 1
+	for i := 1; i < len(tens); i++ {
+		tens[i] = 10 * tens[i-1]
+	}
+	return tens
+}

@@ -1,0 +1,84 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/graph"
+)
+
+// Strings returns a schema in which every column is a string.
+func Strings(names []string) graph.Schema {
+	schema := make(graph.Schema, len(names))
+	for i, name := range names {
+		schema[i] = graph.Column{Name: name, Type: graph.String()}
+	}
+	return schema
+}
+
+// Walk shows every row of the file to visit, and fails at the first bad record.
+// The schema is all strings. Walk takes charge of the Source.
+func (l Layout) Walk(schema graph.Schema, visit func(*Table) error) error {
+	defer l.Source.Close()
+	r, err := l.open(connect.ReadRequest{Schema: schema, BatchRows: 1024}, nil)
+	ctx, none := context.Background(), vec.NewBatch(nil)
+	for err == nil {
+		var s *split
+		if s, err = r.next(ctx); errors.Is(err, io.EOF) {
+			return nil
+		}
+		for err == nil {
+			if err = s.advance(ctx, none); err == nil {
+				err = visit(&s.w.Table)
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			err = nil
+		}
+	}
+	return err
+}
+
+// Infer gives each column the narrowest type that all its cells fit, in the
+// whole file. open gives the file's layout for a schema, and allowed the kinds
+// that the format lets a cell be.
+//
+// The types decide which cells are evidence of the spelling, and the spelling
+// decides which types fit. So the file is read again until the two agree, which
+// is nearly always after one pass.
+func Infer(names []string, open func(graph.Schema) (Layout, error), allowed func(text []byte, quoted bool) cell.Kinds) (graph.Schema, error) {
+	texts, schema := Strings(names), Strings(names)
+	guesses := make([]cell.Guess, len(names))
+	narrow := func(t *Table, spelling cell.Spelling, hopeful bool) {
+		for c := range guesses {
+			for row := range t.Rows {
+				text, quoted := t.Cell(row, c)
+				spelling.Narrow(&guesses[c], text, allowed(text, quoted), hopeful)
+			}
+			schema[c].Type = graph.Type(guesses[c].Type())
+		}
+	}
+	var tried cell.Spelling
+	for pass := 0; ; pass++ {
+		l, err := open(texts)
+		if err != nil {
+			return nil, err
+		}
+		if pass == 0 {
+			l.Sample(func(t *Table) bool { narrow(t, l.Spelling, true); return true })
+		}
+		spelling := l.settle(schema)
+		if pass > 0 && spelling == tried {
+			l.Source.Close()
+			return schema, nil
+		}
+		tried = spelling
+		if err := l.Walk(texts, func(t *Table) error { narrow(t, spelling, false); return nil }); err != nil {
+			return nil, err
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+)
+
+// reader is a connect.Reader that makes a split of each chunk.
+type reader struct {
+	layout Layout
+	chunks *textfile.Chunker
+	at     textfile.Position
+	ahead  *workspace // holds the next chunk, if that has been read
+	err    error      // what Next returns once nothing is ahead
+
+	blank   decoder // what each workspace's starts as
+	maxRows int
+	reject  func(*connect.RowError) error
+
+	mu   sync.Mutex
+	idle []*workspace
+}
+
+// workspace is the memory that reading one split takes.
+type workspace struct {
+	decoder
+	chunk   textfile.Chunk
+	scanner Scanner
+}
+
+// maxCells bounds the size of a Table when rows are wide.
+const maxCells = 1 << 18
+
+// Read opens the file for req, at a position if that is not nil. It takes charge of the Source.
+func (l Layout) Read(req connect.ReadRequest, position []byte) (connect.Reader, error) {
+	r, err := l.open(req, position)
+	if err != nil {
+		l.Source.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (l Layout) open(req connect.ReadRequest, position []byte) (*reader, error) {
+	wanted := make([]int, len(req.Schema))
+	next := 0
+	for c, column := range req.Schema {
+		wanted[c] = -1
+		if next < len(req.Columns) && req.Columns[next] == column {
+			wanted[c] = next
+			next++
+		}
+	}
+	if next < len(req.Columns) {
+		return nil, fmt.Errorf("%s: the column %q is wanted, but is not declared in that place", l.Source.Name, req.Columns[next].Name)
+	}
+	at, err := l.First.Resume(position)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", l.Source.Name, err)
+	}
+	spelling := l.settle(req.Schema)
+	chunks, err := l.Source.Chunks(at, l.ChunkSize, l.Cut)
+	return &reader{
+		layout: l, chunks: chunks, at: at, reject: req.Reject,
+		maxRows: max(1, min(req.BatchRows, maxCells/(len(req.Schema)+1))),
+		blank:   decoder{schema: req.Schema, wanted: wanted, spelling: spelling, can: spelling.Shortcuts()},
+	}, err
+}
+
+func (r *reader) Next(ctx context.Context) (connect.Split, error) {
+	s, err := r.next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (r *reader) next(ctx context.Context) (*split, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if r.ahead == nil {
+		r.readAhead(ctx)
+	}
+	w := r.ahead
+	if w == nil {
+		return nil, r.err
+	}
+	r.ahead, r.at = nil, w.chunk.End
+	if r.layout.Blank != nil {
+		r.readAhead(ctx)
+	}
+	return &split{reader: r, w: w, last: errors.Is(r.err, io.EOF)}, nil
+}
+
+// readAhead finds the next chunk that is not blank.
+func (r *reader) readAhead(ctx context.Context) {
+	w := r.take()
+	for r.err == nil {
+		var chunk textfile.Chunk
+		if chunk, r.err = r.chunks.Next(w.chunk.Text); r.err != nil {
+			break
+		}
+		if w.chunk = chunk; r.layout.Blank == nil || !r.layout.Blank(chunk.Text) {
+			r.ahead = w
+			return
+		}
+		r.err = ctx.Err()
+	}
+}
+
+func (r *reader) take() *workspace {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	last := len(r.idle) - 1
+	if last < 0 {
+		return &workspace{decoder: r.blank}
+	}
+	w := r.idle[last]
+	r.idle = r.idle[:last]
+	return w
+}
+
+func (r *reader) give(w *workspace) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.idle = append(r.idle, w)
+}
+
+func (r *reader) Position() []byte { return r.at.Encode() }
+
+func (r *reader) Close() error {
+	r.layout.Source.Close()
+	r.ahead, r.idle, r.err = nil, nil, errors.New("the reader is closed")
+	return nil
+}

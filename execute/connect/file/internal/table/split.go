@@ -1,0 +1,86 @@
+package table
+
+import (
+	"context"
+	"io"
+	"unicode/utf8"
+
+	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+)
+
+// split is a connect.Split that reads one chunk.
+type split struct {
+	reader *reader
+	w      *workspace // nil once it has been given back
+	last   bool
+
+	started bool
+	valid   bool  // the chunk is all UTF-8
+	counted int32 // the offset that w.chunk.Line has been brought up to
+	err     error // what Read returns from now on
+}
+
+func (s *split) Read(ctx context.Context, out *column.Batch) error {
+	b := (*vec.Sealed)(out).Open()
+	for b.Reset(); b.N == 0; {
+		if err := s.advance(ctx, b); err != nil {
+			b.Reset()
+			return err
+		}
+	}
+	return nil
+}
+
+// advance decodes some more records into b. Their Table lasts until the next call.
+func (s *split) advance(ctx context.Context, b *vec.Batch) error {
+	if s.err != nil {
+		if s.w != nil {
+			s.reader.give(s.w)
+			s.w = nil
+		}
+		return s.err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	w := s.w
+	if !s.started {
+		if w.scanner == nil {
+			w.scanner = s.reader.layout.NewScanner()
+		}
+		w.scanner.Start(w.chunk.Text, s.last)
+		s.started, s.valid = true, utf8.Valid(w.chunk.Text)
+	}
+	var more bool
+	if w.chunk.Text, more = w.scan(w.scanner, w.chunk.Text, s.reader.maxRows); !more {
+		s.err = io.EOF
+	}
+	b.Reset()
+	w.decode(b, s.valid)
+	for _, f := range w.Faults {
+		if err := s.report(f); err != nil {
+			s.err = err
+			return err
+		}
+	}
+	return nil
+}
+
+// report offers a bad record to the request's Reject. Records come to it in order.
+func (s *split) report(f Fault) error {
+	chunk := &s.w.chunk
+	chunk.Line += textfile.CountLines(chunk.Text[s.counted:f.Start])
+	s.counted = f.Start
+	err := &connect.RowError{
+		Place:  textfile.Place(s.reader.layout.Source.Name, chunk.Line),
+		Column: f.Column, Cause: f.Cause, Value: f.Value, Fix: f.Fix,
+		Row: string(chunk.Text[f.Start:f.End]),
+	}
+	if f.Fatal || s.reader.reject == nil {
+		return err
+	}
+	return s.reader.reject(err)
+}

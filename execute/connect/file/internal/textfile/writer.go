@@ -1,0 +1,165 @@
+package textfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// blockSize is how much text a writer gathers before it compresses it and takes the file's lock.
+const blockSize = 512 << 10
+
+// Encode appends a row of b and its line end. It is called from many goroutines.
+type Encode func(dst []byte, b *vec.Batch, row int) []byte
+
+// writer is a format.Writer. It refuses what could not be read back.
+type writer struct {
+	encode Encode
+	lanes  []lane
+
+	mu  sync.Mutex
+	out io.Writer
+	box container
+	err error // the first failure to write, or errClosed
+}
+
+// lane is one writer's own memory.
+type lane struct {
+	text, packed []byte
+	pack         packer
+}
+
+var errClosed = errors.New("the file is already finished")
+
+// NewWriter starts a file with header.
+func NewWriter(out io.Writer, c format.Compression, header []byte, writers int, encode Encode) (format.Writer, error) {
+	box, err := newContainer(c)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{encode: encode, lanes: make([]lane, max(writers, 1)), out: out, box: box}
+	w.put(box.start())
+	w.lanes[0].text = header
+	if err := w.flush(&w.lanes[0]); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// CheckSchema refuses columns that a text file cannot hold.
+func CheckSchema(schema graph.Schema) error {
+	if len(schema) > MaxColumns {
+		return fmt.Errorf("%d columns are more than a text file's limit of %d", len(schema), MaxColumns)
+	}
+	for _, c := range schema {
+		if !utf8.ValidString(c.Name) {
+			return fmt.Errorf("the column name %q is not valid UTF-8: rename the column", c.Name)
+		}
+	}
+	return nil
+}
+
+func (w *writer) Write(writer int, b *vec.Batch) error {
+	if writer < 0 || writer >= len(w.lanes) {
+		return fmt.Errorf("no writer %d among the file's %d", writer, len(w.lanes))
+	}
+	l := &w.lanes[writer]
+	text := l.text // Lanes share cache lines, so the loop does not write to its own.
+	defer func() { l.text = text }()
+	for row := range b.Rows() {
+		if b.Sel != nil {
+			row = int(b.Sel[row])
+		}
+		start := len(text)
+		text = w.encode(text, b, row)
+		if record := text[start:]; len(record) > MaxCell || !utf8.Valid(record) {
+			if err := checkRow(b, row, len(record)-1); err != nil {
+				text = text[:start]
+				return err
+			}
+		}
+		if len(text) >= blockSize {
+			l.text, text = text, text[:0]
+			if err := w.flush(l); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func checkRow(b *vec.Batch, row, size int) error {
+	const fix = "write this output as Parquet"
+	for i, c := range b.Cols {
+		if c.Type.Kind() != value.String || c.IsNull(row) {
+			continue
+		}
+		if text := c.Text(row); len(text) > MaxCell {
+			return &connect.RowError{Place: "writing text", Column: b.Schema[i].Name, Cause: LongCell(), Fix: fix}
+		} else if !utf8.Valid(text) {
+			return &connect.RowError{Place: "writing text", Column: b.Schema[i].Name, Cause: "not valid UTF-8", Value: string(text), Fix: fix}
+		}
+	}
+	if size > MaxRecord {
+		return &connect.RowError{Place: "writing text", Cause: longRow(), Fix: fix}
+	}
+	return nil
+}
+
+// LongCell is the cause of a cell's refusal for its size.
+func LongCell() string {
+	return fmt.Sprintf("the cell is longer than the limit of %d MiB", MaxCell>>20)
+}
+
+func longRow() string {
+	return fmt.Sprintf("the row is longer than the limit of %d MiB", MaxRecord>>20)
+}
+
+// flush compresses a lane's text, and only then waits for the file.
+func (w *writer) flush(l *lane) (err error) {
+	text := l.text
+	l.text = text[:0]
+	block := text
+	if len(text) > 0 {
+		if l.pack == nil {
+			l.pack, err = w.box.packer()
+		}
+		if err == nil {
+			block, err = l.pack(&l.packed, text)
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err == nil {
+		w.err = err
+	}
+	w.box.add(text)
+	w.put(block)
+	return w.err
+}
+
+func (w *writer) put(data []byte) {
+	if w.err == nil && len(data) > 0 {
+		_, w.err = w.out.Write(data)
+	}
+}
+
+func (w *writer) Close() error {
+	for i := range w.lanes {
+		if err := w.flush(&w.lanes[i]); err != nil {
+			return err
+		}
+	}
+	w.put(w.box.finish())
+	err := w.err
+	w.err = errClosed
+	return err
+}

@@ -63,6 +63,7 @@ func (r *reader) attach() error {
 	if p != r.part {
 		r.part = p
 		p.track(&r.at.Row, r.table.stream)
+		r.table.signal()
 	}
 	return nil
 }

@@ -1,0 +1,82 @@
+package memory_test
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/drive"
+	"github.com/pipeplan/pipeplan/execute/connect/memory"
+)
+
+type Audit struct{ By string }
+
+type code uint8
+
+type everything struct {
+	Audit
+	Flag   bool
+	Small  int8 `pipeplan:"small"`
+	Code   code
+	Ratio  float32
+	Raw    []byte
+	At     time.Time
+	Day    *time.Time     `pipeplan:",date"`
+	Amount column.Decimal `pipeplan:"amount,decimal(12,2)"`
+	Price  *string        `pipeplan:"price,decimal(4,1)"`
+	Cache  map[int]int    `pipeplan:"-"`
+}
+
+func TestStructsComeBack(t *testing.T) {
+	schema, err := memory.SchemaOf[everything]()
+	drive.OK(t, err)
+	drive.Equal(t, schema.String(), "By string, Flag bool, small int64, Code int64, Ratio float64, Raw string, "+
+		"At timestamp, Day date, amount decimal(12,2), price decimal(4,1)")
+	at := time.Date(2026, 1, 31, 1, 2, 3, 4000, time.UTC)
+	rows := []everything{
+		{Audit{"ada"}, true, -128, 255, 0.5, []byte{0, 0xff}, at, new(at.Truncate(24 * time.Hour)), column.Decimal{Units: -1999, Scale: 2}, new("1.5"), nil},
+		{Amount: column.Decimal{Scale: 2}},
+	}
+	var store memory.Store
+	drive.OK(t, memory.Put(&store, "t", rows[:1], nil, rows[1:]))
+	got, err := memory.Get[everything](&store, "t")
+	drive.OK(t, err)
+	drive.Equal(t, got, rows)
+}
+
+func schemaFault[T any]() error {
+	_, err := memory.SchemaOf[T]()
+	return err
+}
+
+func getFault[T any](store *memory.Store) error {
+	_, err := memory.Get[T](store, "t")
+	return err
+}
+
+func TestStructsThatDoNotFit(t *testing.T) {
+	drive.Refused(t, schemaFault[int](), "must be structs")
+	drive.Refused(t, schemaFault[struct{ _ int }](), "no exported field")
+	drive.Refused(t, schemaFault[struct{ L []int }](), "field L", "skip it")
+	drive.Refused(t, schemaFault[struct{ *Audit }](), "field Audit")
+	drive.Refused(t, schemaFault[struct{ D column.Decimal }](), "needs its digits")
+	drive.Refused(t, schemaFault[struct {
+		N int `pipeplan:"n,date"`
+	}](), "cannot be a date")
+	drive.Refused(t, schemaFault[struct {
+		Audit
+		By int
+	}](), `two columns are named "By"`)
+
+	var store memory.Store
+	drive.Refused(t, getFault[Audit](&store), `no table or stream "t"`)
+	drive.Refused(t, memory.Put(&store, "t", []struct{ N uint64 }{{math.MaxUint64}}), "row 0", "too large")
+	drive.Refused(t, memory.Put(&store, "t", []everything{{Price: new("1.25")}}), `column "price"`)
+	drive.OK(t, memory.Put(&store, "t", []struct{ N *int }{{new(-300)}, {nil}}))
+	drive.Refused(t, getFault[struct{ N int }](&store), "row 1", "make the field a pointer")
+	drive.Refused(t, getFault[struct{ N *int8 }](&store), "row 0", "does not fit")
+	drive.Refused(t, getFault[struct{ N *uint64 }](&store), "row 0", "does not fit")
+	drive.Refused(t, getFault[struct{ N *string }](&store), "is int64")
+	drive.Refused(t, getFault[struct{ M *int }](&store), `no column "M"`)
+}

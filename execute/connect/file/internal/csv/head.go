@@ -2,7 +2,6 @@ package csv
 
 import (
 	"bytes"
-	"path"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
@@ -42,11 +41,8 @@ func (h *head) position(offset int) textfile.Position {
 // dialects lists those that the file may have, the likeliest first.
 func (h *head) dialects() []dialect {
 	separators := ",;\t|"
-	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(h.name), ".gz"), ".zst")
 	if h.separator != 0 {
 		separators = string(rune(h.separator))
-	} else if ext := path.Ext(name); ext == ".tsv" || ext == ".tab" {
-		separators = "\t,;|"
 	}
 	all := make([]dialect, len(separators))
 	for i := range all {

@@ -1,0 +1,9 @@
+package table
+
+import (
+	"testing"
+
+	"github.com/pipeplan/pipeplan/internal/testseed"
+)
+
+func TestMain(m *testing.M) { testseed.Main(m) }

@@ -98,7 +98,7 @@ func (c *chunk) open(p page) (err error) {
 		return damaged("its pages hold more rows than its row group")
 	}
 	c.rows, c.unseen, c.levels = p.count, c.unseen-int64(p.count), p.levels
-	c.coded = p.encoding == spec.RLEDictionary || p.encoding == spec.PlainDictionary
+	c.coded = p.encoding == spec.RLEDictionary || p.encoding == oldDictionary
 	c.codes, c.values = hybrid{}, values{}
 	switch {
 	case len(p.values) == 0: // Every row is NULL.

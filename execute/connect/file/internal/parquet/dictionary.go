@@ -7,6 +7,9 @@ import (
 	"github.com/pipeplan/pipeplan/internal/value"
 )
 
+// oldDictionary means Plain in a dictionary page, and RLEDictionary in a data page.
+const oldDictionary = spec.PlainDictionary //nolint:staticcheck // DuckDB and Spark still write it.
+
 // dictionary is a chunk's dictionary, already in the declared type.
 type dictionary struct {
 	entries *vec.Vector
@@ -16,7 +19,7 @@ type dictionary struct {
 // load converts a dictionary page. It spoils raw.
 func (d *dictionary) load(b binding, p page, raw *vec.Vector) error {
 	switch {
-	case p.encoding != spec.Plain && p.encoding != spec.PlainDictionary || p.count < 0:
+	case p.encoding != spec.Plain && p.encoding != oldDictionary || p.count < 0:
 		return errValues()
 	case p.count > maxDecodedValues:
 		return errDecodedSize()

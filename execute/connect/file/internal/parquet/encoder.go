@@ -6,12 +6,6 @@ import (
 	"hash/crc32"
 
 	"github.com/parquet-go/parquet-go/compress"
-	"github.com/parquet-go/parquet-go/compress/brotli"
-	"github.com/parquet-go/parquet-go/compress/gzip"
-	"github.com/parquet-go/parquet-go/compress/lz4"
-	"github.com/parquet-go/parquet-go/compress/snappy"
-	"github.com/parquet-go/parquet-go/compress/uncompressed"
-	"github.com/parquet-go/parquet-go/compress/zstd"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	spec "github.com/parquet-go/parquet-go/format"
 
@@ -27,22 +21,6 @@ const (
 
 // maxStringBytes leaves room for the rest of a page, even if compression makes it larger.
 const maxStringBytes = maxPageBytes / 2
-
-func newCodec(compression string) compress.Codec {
-	switch compression {
-	case "snappy":
-		return &snappy.Codec{}
-	case "zstd":
-		return &zstd.Codec{}
-	case "gzip":
-		return &gzip.Codec{Level: gzip.DefaultCompression}
-	case "brotli":
-		return &brotli.Codec{Quality: 4}
-	case "lz4":
-		return &lz4.Codec{Level: lz4.Fastest}
-	}
-	return &uncompressed.Codec{}
-}
 
 // encoder turns columns into chunks of version 1 pages, which every reader knows.
 type encoder struct {
@@ -84,17 +62,18 @@ func (e *encoder) chunk(c graph.Column, v *vec.Vector) (meta spec.ColumnMetaData
 
 // withoutNulls also sets e.levels: 1 for a row that is present, and 0 for a NULL.
 func (e *encoder) withoutNulls(v *vec.Vector) *vec.Vector {
-	e.levels = vec.Resize(e.levels, v.Len())
-	for i := range e.levels {
-		e.levels[i] = 1
+	levels := vec.Resize(e.levels, v.Len())
+	for i := range levels {
+		levels[i] = 1
 	}
+	e.levels = levels
 	if len(v.Nulls) == 0 {
 		return v
 	}
 	e.sel = vec.Resize(e.sel, v.Len())[:0]
 	for i, null := range v.Nulls {
 		if null {
-			e.levels[i] = 0
+			levels[i] = 0
 		} else {
 			e.sel = append(e.sel, uint32(i))
 		}
@@ -111,8 +90,8 @@ func (e *encoder) dataPages(meta *spec.ColumnMetaData, dense *vec.Vector, codes 
 		for most := min(len(levels), pageRows); rows < most && (!sized || dense.Offsets[hi]-dense.Offsets[lo] < pageBytes); rows++ {
 			hi += int(levels[rows])
 		}
-		if sized && hi > lo && len(dense.Text(hi-1)) > maxStringBytes {
-			return fmt.Errorf("a string is over Parquet's limit here of %d MiB", maxStringBytes>>20)
+		if sized && hi > lo && len(dense.Text(hi-1)) > maxStringBytes { // A long string ends its page.
+			return fmt.Errorf("a string is over the limit of %d MiB for Parquet", maxStringBytes>>20)
 		}
 		if e.runs, err = (&rle.Encoding{BitWidth: 1}).EncodeLevels(e.runs, levels[:rows]); err != nil {
 			return err

@@ -90,7 +90,7 @@ func TestFormsThatTheLibraryDoesNotWrite(t *testing.T) {
 			"int64", "7"},
 		"unframed LZ4": {handmade(t, bare(spec.Int32), spec.Lz4, 1, storedPage(t, sized(dataHeader(1, spec.Plain), 4), "\x40"+seven)), "int64", "7"},
 		"an empty page, and a last run cut short": {handmade(t, bare(spec.Int32), 0, 2, storedPage(t, dictionaryHeader(2), seven+"\x08\x00\x00\x00"),
-			storedPage(t, dataHeader(0, spec.Plain), ""), storedPage(t, dataHeader(2, spec.PlainDictionary), "\x04\x03\x01")), "int64", "8, 7"},
+			storedPage(t, dataHeader(0, spec.Plain), ""), storedPage(t, dataHeader(2, oldDictionary), "\x04\x03\x01")), "int64", "8, 7"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := outcome(t, c.data, request(schemaOf(t, "c "+c.as))); got != c.want {

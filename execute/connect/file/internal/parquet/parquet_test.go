@@ -150,7 +150,7 @@ func TestOptions(t *testing.T) {
 	wantError(t, f.CheckRead(map[string]string{"strikt": "true"}), `did you mean "strict"`)
 	wantError(t, f.CheckRead(map[string]string{"separator": ";"}), `unknown option "separator"`)
 	wantError(t, f.CheckRead(map[string]string{"strict": "yes"}), "false, true")
-	wantError(t, f.CheckWrite(map[string]string{"compresion": "zstd"}, false), `did you mean "compression"`)
+	wantError(t, f.CheckWrite(map[string]string{"comprssion": "zstd"}, false), `did you mean "compression"`)
 	wantError(t, f.CheckWrite(map[string]string{"compression": "lzo"}, false), "snappy, zstd")
 
 	schema := schemaOf(t, "n int64")

@@ -49,7 +49,8 @@ func (l *Log) history(job string) ([]build, error) {
 }
 
 func (l *Log) remember(ctx context.Context, job string, b build) error {
-	release, err := l.builds.hold(ctx, job, true)
+	// The lock is kept among the decisions, where Recover clears one that is left.
+	release, err := l.decisions.hold(ctx, job, true)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func (l *Log) Recover(ctx context.Context, sinks Sinks, uris []string) error {
 	}
 	var faults []error
 	for _, id := range ids {
-		if !disk.IsID(id) {
+		if !disk.IsID(id) && !isDigest(id) {
 			continue
 		}
 		stored, err := l.decisions.read(id)

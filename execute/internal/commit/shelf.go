@@ -10,7 +10,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
 )
 
-// shelf keeps records by key. Only the holder of a key may write or remove it.
+// shelf keeps records by key. A key has one writer at a time.
 type shelf interface {
 	// list gives the keys that have a record, or the litter of one.
 	list() ([]string, error)
@@ -90,7 +90,12 @@ func (s diskShelf) read(key string) (record []byte, err error) {
 }
 
 func (s diskShelf) write(key string, record []byte) error {
-	return s.with(func(dir *disk.Dir) error { return dir.Replace(s.where(key), s.where(key)+".new", record) })
+	return s.with(func(dir *disk.Dir) error {
+		if err := dir.MkdirAll(s.folder); err != nil {
+			return err
+		}
+		return dir.Replace(s.where(key), s.where(key)+".new", record)
+	})
 }
 
 func (s diskShelf) remove(key string) error {

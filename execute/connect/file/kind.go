@@ -1,0 +1,106 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/csv"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/jsonl"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/parquet"
+	"github.com/pipeplan/pipeplan/execute/internal/dataset"
+)
+
+// kind is how a file is encoded.
+type kind struct {
+	format      format.Format
+	compression format.Compression
+	options     map[string]string // the format's own
+	extension   string            // that says all this, as in ".csv.gz"
+}
+
+var errNoFormat = errors.New(`set the option "format" to csv, tsv, jsonl or parquet`)
+
+// splitExtension returns the ".csv" and the ".gz" of a name, in lower case.
+func splitExtension(name string) (base, compressed string) {
+	name = strings.ToLower(name)
+	if ext := path.Ext(name); ext == ".gz" || ext == ".zst" {
+		return path.Ext(strings.TrimSuffix(name, ext)), ext
+	}
+	return path.Ext(name), ""
+}
+
+// kindOf decides from a file's name, and from the option "format", which prevails.
+func kindOf(name string, options map[string]string) (kind, error) {
+	base, compressed := splitExtension(name)
+	k := kind{options: map[string]string{}}
+	maps.Copy(k.options, options)
+	delete(k.options, "format")
+	chosen, explicit := options["format"]
+	if explicit {
+		named, namedCompression := base, compressed
+		if base, compressed = splitExtension("." + chosen); base+compressed != "."+strings.ToLower(chosen) {
+			base = ""
+		}
+		if base == ".csv" && named == ".tsv" {
+			base = named
+		}
+		if compressed == "" {
+			compressed = namedCompression
+		}
+	}
+	switch base {
+	case ".csv", ".txt":
+		k.format = csv.Format{}
+	case ".tsv":
+		k.format = csv.Format{}
+		if _, set := k.options["separator"]; !set {
+			k.options["separator"] = "\t"
+		}
+	case ".jsonl", ".ndjson":
+		k.format = jsonl.Format{}
+	case ".parquet":
+		k.format = parquet.Format{}
+		if compressed != "" {
+			return k, fmt.Errorf("%q: Parquet is compressed inside, so it takes no %s", name, compressed)
+		}
+	default:
+		if explicit {
+			return k, fmt.Errorf(`the option "format" is %q: use csv, tsv, jsonl or parquet; text may add .gz or .zst`, chosen)
+		}
+		return k, fmt.Errorf("the name %q does not tell its format: %w", name, errNoFormat)
+	}
+	switch k.extension = base + compressed; compressed {
+	case ".gz":
+		k.compression = format.Gzip
+	case ".zst":
+		k.compression = format.Zstd
+	}
+	return k, nil
+}
+
+// checkRead checks an input's options. Those of a stored one are an output's.
+func (k kind) checkRead(stored bool) error {
+	if stored {
+		return k.format.CheckWrite(k.options, true)
+	}
+	return k.format.CheckRead(k.options)
+}
+
+func (k kind) file(name string, f dataset.Labelled) format.File {
+	return format.File{Name: name, Data: f.File, Size: f.Info.Size(), Compression: k.compression}
+}
+
+// cutFollow takes the option "follow" from an input's options.
+func cutFollow(options map[string]string) (follow bool, rest map[string]string, err error) {
+	text, set := options["follow"]
+	if set && text != "true" && text != "false" {
+		return false, nil, fmt.Errorf(`the option "follow" is %q: use "true" or "false"`, text)
+	}
+	rest = maps.Clone(options)
+	delete(rest, "follow")
+	return text == "true", rest, nil
+}

@@ -1,0 +1,199 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/internal/disk"
+)
+
+// CheckRead implements [connect.ReadChecker].
+func (c *Connector) CheckRead(req connect.ReadRequest) error {
+	if _, err := segmentsOf(req.URI); err != nil {
+		return err
+	}
+	_, options, err := cutFollow(req.Options)
+	if err != nil {
+		return err
+	}
+	k, err := kindOf(path.Base(req.URI), options)
+	if err == nil {
+		return k.checkRead(req.Stored)
+	} else if !errors.Is(err, errNoFormat) {
+		return err
+	}
+	// The files' own names will tell, so the options need only suit some format.
+	for _, name := range []string{".parquet", ".jsonl", ".csv"} {
+		k, _ = kindOf(name, options)
+		if err = k.checkRead(req.Stored); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+// Open implements [connect.Source].
+func (c *Connector) Open(ctx context.Context, req connect.ReadRequest) (connect.Input, error) {
+	if err := c.CheckRead(req); err != nil {
+		return nil, err
+	}
+	dir, err := c.open()
+	if err != nil {
+		return nil, err
+	}
+	in := &input{dir: dir, req: req}
+	in.follow, in.req.Options, _ = cutFollow(req.Options)
+	in.follow = req.Stream && (in.follow || req.Stored && strings.HasSuffix(req.URI, "/"))
+	if err := in.start(ctx); err != nil {
+		dir.Close()
+		return nil, err
+	}
+	return in, nil
+}
+
+type input struct {
+	dir    *disk.Dir
+	req    connect.ReadRequest
+	follow bool // more files may come
+
+	mu      sync.Mutex
+	listing listing
+	writers *writers           // if the partitions are the writers of a stream
+	groups  map[string][]entry // otherwise the files of each, once listed
+	begun   map[string]entry   // the files of a followed listing that have been opened
+}
+
+// start makes the first listing, and checks all of it before any row is read.
+func (in *input) start(ctx context.Context) error {
+	if err := in.relist(ctx); err != nil {
+		return err
+	}
+	l := in.listing
+	if l.missing() && !in.follow {
+		return fmt.Errorf("no file matches %q", in.req.URI)
+	}
+	for _, folder := range l.searched {
+		if len(l.files) == 0 || folder == l.folder {
+			if err := dataset.Admit(in.req.URI, l.outputs[folder].Label, in.req.Label); err != nil {
+				return err
+			}
+		}
+	}
+	if in.writers != nil {
+		return nil
+	}
+	if in.req.Stored {
+		if err := l.checkWhole(in.req.URI); err != nil {
+			return err
+		}
+	}
+	for _, e := range l.files {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		f, err := in.openFile(l.guard, e)
+		if err != nil {
+			return err
+		}
+		f.Close()
+	}
+	return nil
+}
+
+// relist also decides, until a partition has been named, whether a stream's
+// partitions are files or writers.
+func (in *input) relist(ctx context.Context) (err error) {
+	if in.listing, err = list(ctx, in.dir, in.req.URI); err != nil || !in.req.Stream || in.groups != nil {
+		return err
+	}
+	l, declared := in.listing, in.req.Partitions > 0
+	s := l.outputs[l.folder]
+	folder := l.folder != "" || strings.HasSuffix(in.req.URI, "/") && !isPattern(in.req.URI)
+	awaited := in.follow && folder && (in.req.Stored || declared && len(l.files) == 0)
+	if s.Streamed || s.Last.Partitioned && declared || awaited {
+		in.writers, err = newWriters(in, s)
+	} else if in.follow && declared {
+		err = fmt.Errorf(`%q cannot both have declared partitions and gain files: drop the option "follow", or the partitions`, in.req.URI)
+	}
+	return err
+}
+
+func (in *input) Partitions(ctx context.Context) (connect.Listing, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.follow && in.writers == nil {
+		if err := in.relist(ctx); err != nil {
+			return connect.Listing{}, err
+		}
+	}
+	if in.writers != nil {
+		return in.writers.list()
+	}
+	for _, e := range in.listing.files {
+		if was, begun := in.begun[e.name]; begun && !unchanged(was.info, e.info) {
+			return connect.Listing{}, changedInStream(e.name)
+		}
+	}
+	names, err := in.group()
+	return connect.Listing{Names: names, Growing: in.follow}, err
+}
+
+func (in *input) group() ([]string, error) {
+	names, groups, err := in.listing.partitions(in.req.URI, in.req.Partitions)
+	if len(names) > 0 {
+		in.groups = make(map[string][]entry, len(names))
+	}
+	for i, name := range names {
+		in.groups[name] = groups[i]
+	}
+	return names, err
+}
+
+func (in *input) Read(_ context.Context, partition string, from []byte) (connect.Reader, error) {
+	at, err := decodePosition(from)
+	if err != nil {
+		return nil, fmt.Errorf("the saved position in %q %w", in.req.URI, err)
+	}
+	files, err := in.sequence(partition)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{files: files, req: in.req, at: at}
+	if err := r.resume(); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (in *input) sequence(partition string) (sequence, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.writers != nil {
+		return in.writers.sequence(partition)
+	}
+	if in.groups == nil {
+		if _, err := in.group(); err != nil {
+			return nil, err
+		}
+	}
+	files, known := in.groups[partition]
+	if !known {
+		return nil, fmt.Errorf("%q is not among the files of %q", partition, in.req.URI)
+	}
+	if in.follow {
+		if in.begun == nil {
+			in.begun = map[string]entry{}
+		}
+		in.begun[partition] = files[0]
+	}
+	return listed{in, in.listing.guard, files}, nil
+}
+
+func (in *input) Close() error { return in.dir.Close() }

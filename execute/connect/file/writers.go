@@ -1,0 +1,145 @@
+package file
+
+import (
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/internal/disk"
+)
+
+// writers is a folder output that is read as a stream, with a partition for each
+// of its writers. Parts are numbered, so its state alone says which come next.
+type writers struct {
+	in    *input
+	place dataset.Place
+	first dataset.State // at the start, where reading ends unless the folder is followed
+}
+
+func newWriters(in *input, s dataset.State) (*writers, error) {
+	folder, _, err := dataset.Resolve(in.dir, ".", path.Clean(in.req.URI))
+	return &writers{in, dataset.Place{Folder: folder}, s}, err
+}
+
+func writerNames(n int) []string {
+	names := make([]string, n)
+	for i := range names {
+		names[i] = "writer-" + strconv.Itoa(i)
+	}
+	return names
+}
+
+func (w *writers) state() (dataset.State, error) {
+	s := w.first
+	var err error
+	if w.in.follow {
+		s, err = dataset.Load(w.in.dir, w.place)
+	}
+	if n := w.in.req.Partitions; err == nil && n > 0 && s.Generation != "" && s.Settled() && len(s.Parts) != n {
+		err = fmt.Errorf("%q was written with %d partitions, but %d are declared", w.in.req.URI, len(s.Parts), n)
+	}
+	return s, err
+}
+
+// current reports whether the latest commit is by the job that a stored stream waits for.
+func (w *writers) current(s dataset.State) bool {
+	return w.in.req.Stored && s.Generation != "" && s.Last.Build == w.in.req.Build
+}
+
+func (w *writers) ended(s dataset.State) bool { return !w.in.follow || w.current(s) && s.Last.Final }
+
+func (w *writers) list() (list connect.Listing, err error) {
+	s, err := w.state()
+	if err == nil {
+		err = w.checkStrangers(s)
+	}
+	if n := w.in.req.Partitions; n > 0 {
+		return connect.Listing{Names: writerNames(n)}, err
+	}
+	return connect.Listing{Names: writerNames(len(s.Parts)), Growing: !w.ended(s)}, err
+}
+
+// checkStrangers fails if the folder has a file that no writer's partition would give.
+func (w *writers) checkStrangers(s dataset.State) error {
+	strangers, err := s.Strangers(w.in.dir, w.place.Folder)
+	if disk.Missing(err) {
+		return nil
+	} else if err != nil || len(strangers) == 0 {
+		return err
+	}
+	if now, err := dataset.Load(w.in.dir, w.place); err != nil || !now.Settled() || now.Generation != s.Generation {
+		return err // they may be the parts of a new generation
+	}
+	return fmt.Errorf("%q is read as the output of a pipeline, but also holds %q, whose rows would be missed: move it away", w.in.req.URI, strangers[0])
+}
+
+func (w *writers) sequence(partition string) (sequence, error) {
+	number, ours := strings.CutPrefix(partition, "writer-")
+	i, err := strconv.Atoi(number)
+	if !ours || err != nil || i < 0 {
+		return nil, fmt.Errorf("%q has no partition %q", w.in.req.URI, partition)
+	}
+	return &writerParts{writers: w, writer: i}, nil
+}
+
+// writerParts is the sequence of one writer's parts.
+type writerParts struct {
+	*writers
+	writer int
+	known  dataset.State // read again only when its parts are used up
+	guard  *dataset.Guard
+}
+
+// check leaves it to open, since a part never changes within a generation.
+func (w *writerParts) check(position) error { return nil }
+
+func (w *writerParts) open(at *position) (*opened, error) {
+	if at.File >= w.known.Count(w.writer) {
+		s, err := w.state()
+		if err != nil || !s.Settled() {
+			return nil, err
+		}
+		if at.Generation != "" && (at.Generation != s.Generation || at.File > s.Count(w.writer)) {
+			return nil, fmt.Errorf("%q has been replaced since the stream read from it, so its position means nothing: replay the job from the start", w.in.req.URI)
+		}
+		w.known, w.guard = s, dataset.NewGuard(w.in.dir)
+	}
+	s := w.known
+	if at.Generation == "" && s.Count(w.writer) > 0 {
+		oldest, err := w.oldest()
+		if err != nil {
+			return nil, err
+		}
+		at.Generation, at.File = s.Generation, oldest
+	}
+	if at.File >= s.Count(w.writer) {
+		// A restarted job may use fewer writers, and the others must not hold time back.
+		if w.ended(s) || w.current(s) && w.writer >= s.Last.Writers {
+			return nil, io.EOF
+		}
+		return nil, nil
+	}
+	name := s.PartName(w.writer, at.File)
+	e := entry{name: path.Join(w.in.req.URI, name), real: path.Join(w.place.Folder, name)}
+	if _, err := w.in.dir.Lstat(e.real); disk.Missing(err) {
+		return nil, fmt.Errorf("%q was removed before the stream had read it: restore it, or replay the job", e.name)
+	}
+	return w.in.openFile(w.guard, e)
+}
+
+// oldest returns the number of the writer's first part that has not been removed.
+func (w *writerParts) oldest() (int, error) {
+	names, err := w.in.dir.List(w.place.Folder)
+	numbers := []int{w.known.Count(w.writer)}
+	for _, name := range names {
+		if p, ours := w.known.Part(name); ours && p.Writer == w.writer {
+			numbers = append(numbers, p.Number)
+		}
+	}
+	return slices.Min(numbers), err
+}

@@ -43,7 +43,7 @@ func (d dialect) field(text []byte, at int, first bool) field {
 		}
 	}
 	if text[at] != '"' || !d.quotes {
-		stop := d.nextStop(text, at)
+		stop := nextStop(text, at, d.separator)
 		return field{start: at, end: stop, stop: stop}
 	}
 	f := field{start: at + 1, end: nextQuote(text, at+1)}
@@ -55,7 +55,7 @@ func (d dialect) field(text []byte, at int, first bool) field {
 	}
 	f.stop = f.end + 1
 	if c := text[f.stop]; c != d.separator && c != '\n' && c != '\r' {
-		f.stop = d.nextStop(text, f.stop)
+		f.stop = nextStop(text, f.stop, d.separator)
 		if !d.lenient || len(bytes.TrimLeft(text[f.end+1:f.stop], " ")) > 0 {
 			f.flaw = textAfter
 		}
@@ -109,7 +109,7 @@ func (d dialect) endsInQuotes(text []byte) bool {
 			switch at := base + bits.TrailingZeros64(mask); {
 			case open:
 				open, closed = false, at
-			case at == closed+1 || d.startsCell(text, at): // A doubled quote closes and opens again.
+			case at == 0 || text[at-1] == d.separator || at == closed+1 || d.startsCell(text, at): // A doubled quote closes and opens again.
 				open = true
 			}
 		}
@@ -117,16 +117,14 @@ func (d dialect) endsInQuotes(text []byte) bool {
 	return open
 }
 
+// startsCell reports whether a line end or padding comes before an offset.
 func (d dialect) startsCell(text []byte, at int) bool {
-	if at == 0 {
-		return true
-	}
 	c := text[at-1]
 	if c == ' ' && d.padded {
 		before := bytes.TrimRight(text[:at], " ")
 		return len(before) > 0 && before[len(before)-1] == d.separator
 	}
-	return c == d.separator || c == '\n' || c == '\r'
+	return c == '\n' || c == '\r'
 }
 
 // lastRecord returns the start of the record whose quote is open at the end of text.

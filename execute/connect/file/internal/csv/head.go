@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
@@ -70,15 +71,17 @@ type record struct {
 	cells            []string // no more than one beyond the limit
 	start, end, next int
 	flaw             flaw
-	spaced           bool // a space follows each separator that text follows
+	spaced, tight    bool // some separator has a space after it; some has unquoted text
 }
 
 func (d dialect) record(text []byte, start int) record {
-	r := record{start: start, spaced: true}
+	r := record{start: start}
 	for at := start; at == start || text[r.end] == d.separator; at = r.end + 1 {
 		f := d.field(text, at, at == start)
 		r.end, r.flaw = f.stop, max(r.flaw, f.flaw)
-		r.spaced = r.spaced && (at == start || at == f.stop || text[at] == ' ')
+		if at > start {
+			r.spaced, r.tight = r.spaced || text[at] == ' ', r.tight || at == f.start && at < f.stop && text[at] != ' '
+		}
 		if cell := text[f.start:f.end]; len(r.cells) <= textfile.MaxColumns {
 			if f.escaped {
 				cell = unescape(nil, cell)
@@ -112,21 +115,16 @@ func (h *head) records(d dialect, at int) []record {
 	return all
 }
 
-// withPadding returns d, padded if the record at an offset and all that are seen
-// after it have a space after every separator.
+// withPadding returns d, padded if the record at an offset has a space after a
+// separator, and none that is seen has unquoted text straight after one.
 func (h *head) withPadding(d dialect, at int) dialect {
 	padded := d
 	padded.padded = true
 	if !h.guessPadding || d.separator == ' ' || at >= len(h.text) {
 		return d
 	}
-	if first := padded.record(h.text, at); !first.spaced || !bytes.Contains(h.text[at:first.end], []byte{d.separator, ' '}) {
+	if !padded.record(h.text, at).spaced || slices.ContainsFunc(h.records(padded, at), func(r record) bool { return r.tight }) {
 		return d
-	}
-	for _, r := range h.records(padded, at) {
-		if !r.spaced {
-			return d
-		}
 	}
 	return padded
 }

@@ -31,9 +31,11 @@ func (h *head) locate(schema graph.Schema) (*shape, textfile.Position, error) {
 		return h.byPosition(schema)
 	}
 	var best *header
+	exact := schema.Names()
+	folded := fold(exact)
 	for _, at := range h.starts() {
 		for _, d := range h.dialects() {
-			if c := h.match(h.withPadding(d, at), at, schema); c != nil && (best == nil || c.beats(best)) {
+			if c := h.match(h.withPadding(d, at), at, exact, folded); c != nil && (best == nil || c.beats(best)) {
 				best = c
 			}
 		}
@@ -59,47 +61,52 @@ func (c *header) beats(other *header) bool {
 
 // match gives each declared column the cell of its very name, or failing that, a
 // free one that differs only in case and spaces. It returns nil for a blank line.
-func (h *head) match(d dialect, at int, schema graph.Schema) *header {
-	c := &header{record: d.record(h.text, at), dialect: d, places: make([]int, len(schema))}
+func (h *head) match(d dialect, at int, exact, folded []string) *header {
+	c := &header{record: d.record(h.text, at), dialect: d, places: make([]int, len(exact))}
 	if d.isBlank(h.text[at:c.end]) {
 		return nil
 	}
 	taken := make([]bool, len(c.cells))
-	left := make([]int, len(schema))
+	left := make([]int, len(exact))
 	for i := range left {
 		left[i] = i
 	}
-	assign := func(key func(string) string) {
+	assign := func(names, cells []string) {
 		free := map[string][]int{}
-		for i, text := range c.cells {
+		for i, text := range cells {
 			if !taken[i] {
-				k := key(text)
-				free[k] = append(free[k], i)
+				free[text] = append(free[text], i)
 			}
 		}
 		left = slices.DeleteFunc(left, func(column int) bool {
-			found := free[key(schema[column].Name)]
+			found := free[names[column]]
 			if len(found) == 0 || taken[found[0]] {
 				return false
 			}
 			if len(found) > 1 {
-				c.twice, c.clash = schema[column].Name, true
+				c.twice, c.clash = exact[column], true
 			}
 			c.places[column], taken[found[0]] = found[0], true
 			return true
 		})
 	}
-	assign(func(name string) string { return name })
+	assign(exact, c.cells)
 	if len(left) > 0 && !h.strict {
-		folder := cases.Fold()
-		assign(func(name string) string {
-			return norm.NFC.String(folder.String(strings.Join(strings.Fields(strings.TrimPrefix(name, "\ufeff")), " ")))
-		})
+		assign(folded, fold(c.cells))
 	}
 	for _, column := range left {
-		c.missing = append(c.missing, schema[column].Name)
+		c.missing = append(c.missing, exact[column])
 	}
 	return c
+}
+
+// fold returns names without their differences of case, spacing and Unicode form.
+func fold(names []string) []string {
+	folder, folded := cases.Fold(), make([]string, len(names))
+	for i, name := range names {
+		folded[i] = norm.NFC.String(folder.String(strings.Join(strings.Fields(strings.TrimPrefix(name, byteOrderMark)), " ")))
+	}
+	return folded
 }
 
 func (h *head) check(c *header) error {

@@ -17,6 +17,7 @@ func TestInfer(t *testing.T) {
 		{"ambiguous", "", "d;n\n01/02/2026;1,234\n", "d string, n string"},
 		{"settled by options", "date_order=dmy decimal_mark=,", "d;n\n01/02/2026;1,234\n", "d date, n float64"},
 		{"evidence from what proves to be text", "", "a;b\n1,5;1,234\n" + strings.Repeat("1;1\n", 11_000) + "x;1\n", "a string, b string"},
+		{"a total", "total_row=skip", "id,v\n1,2\nTotal,2\n", "id int64, v int64"},
 		{"one column", "", "name\nAnn\nBo\n", "name string"},
 		{"row labels", "", ",v\n0,1.5\n", "v float64"},
 		{"no header", "header=false", "1\ta\n", "column1 int64, column2 string"},

@@ -63,24 +63,37 @@ func (s *scanner) Scan(t *table.Table, most int) bool {
 func (s *scanner) scanRecord(t *table.Table) {
 	text, start := s.text, s.at
 	bounds := t.Bounds[len(t.Rows)*t.Stride:]
-	cells, worst := 0, sound
-	var f field
-	for at := start; cells == 0 || text[f.stop] == s.separator; cells, at = cells+1, f.stop+1 {
-		f = s.field(text, at, cells == 0)
-		worst = max(worst, f.flaw)
-		if cells >= len(s.slots) || s.slots[cells] < 0 {
-			continue
+	slots, separator := s.slots, s.separator
+	cells, worst, stop := 0, sound, start-1
+	for more := true; more; cells, more = cells+1, text[stop] == separator {
+		at, slot := stop+1, -1
+		if cells < len(slots) {
+			slot = slots[cells]
 		}
-		i := s.slots[cells]
-		bounds[i], bounds[i+1] = int32(f.start-1), int32(f.end)
-		if f.escaped {
-			from := len(t.Text)
-			t.Text = unescape(t.Text, text[f.start:f.end])
-			bounds[i], bounds[i+1] = t.Spill(from)
+		// The two common cases are what field would find, without the call.
+		var found bool
+		before, end := at-1, 0
+		if c := text[at]; c == '"' && s.quotes {
+			before, end = at, nextQuote(text, at+1)
+			stop = end + 1
+			found = stop < len(text) && (text[stop] == separator || text[stop] == '\n')
+		} else if found = c != ' '; found {
+			end = nextStop(text, at, separator)
+			stop = end
+		}
+		if !found {
+			f := s.field(text, at, cells == 0)
+			before, end, stop, worst = f.start-1, f.end, f.stop, max(worst, f.flaw)
+			if f.escaped && slot >= 0 {
+				before, end = t.Spill(unescape(t.Text, text[f.start:f.end]))
+			}
+		}
+		if slot >= 0 {
+			bounds[slot], bounds[slot+1] = int32(before), int32(end)
 		}
 	}
-	s.at = textfile.SkipLineEnd(text, f.stop)
-	span, record := table.Span{Start: int32(start), End: int32(f.stop)}, text[start:f.stop]
+	s.at = textfile.SkipLineEnd(text, stop)
+	span, record := table.Span{Start: int32(start), End: int32(stop)}, text[start:stop]
 	switch {
 	case worst != sound:
 		t.Faults = append(t.Faults, quoteFault(span, record, worst))

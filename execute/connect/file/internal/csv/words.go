@@ -64,8 +64,8 @@ func quoteMask(text []byte, base int) uint64 {
 }
 
 // nextStop returns the offset of the first separator or line end from at on.
-func (d dialect) nextStop(text []byte, at int) int {
-	for separators := uint64(d.separator) * ones; ; at += 8 {
+func nextStop(text []byte, at int, separator byte) int {
+	for separators := uint64(separator) * ones; ; at += 8 {
 		if found := stops(load(text, at), separators); found != 0 {
 			return at + bits.TrailingZeros64(found)>>3
 		}

@@ -33,7 +33,7 @@ func TestRead(t *testing.T) {
 		{Name: "sparse", Schema: kv, Options: "sparse=true", File: `{"V":1}`, Want: rows("∅|∅")},
 
 		{Name: "another case", Schema: kv, File: `{"k":"a","V":1}`, Fails: `column "v": the first rows lack this key, but have one like it: "V"`},
-		{Name: "a slip", Schema: "k; amount", File: `{"k":"a","ammount":1}`, Fails: "option sparse"},
+		{Name: "a slip", Schema: "k; amount", File: `{"k":"a","amounts":1}`, Fails: "option sparse"},
 		{Name: "no key in common", Schema: kv, File: `{"a":1,"b":2}`, Fails: `have only: "a, b"`},
 		{Name: "either order", Schema: "v date", File: `{"v":"03/04/2026"}`, Fails: "option date_order"},
 		{Name: "a comma", Schema: "v float64", File: `{"v":"1,234"}`, Fails: "not a float64"},

@@ -14,11 +14,14 @@ import (
 	"github.com/pipeplan/pipeplan/internal/suggest"
 )
 
-// keySet is keys in the order in which they first came, up to one beyond the limit of columns.
+// keySet is keys in the order in which they first came, until it is full.
 type keySet struct {
 	names []string
 	has   map[string]bool
+	size  int
 }
+
+func (k *keySet) full() bool { return len(k.names) > textfile.MaxColumns || k.size > textfile.HeadSize }
 
 // listen makes l, which must declare no column, add the keys that it scans to the set.
 func (k *keySet) listen(l table.Layout) table.Layout {
@@ -26,8 +29,9 @@ func (k *keySet) listen(l table.Layout) table.Layout {
 	none := newColumns(nil, false)
 	l.NewScanner = func() table.Scanner {
 		return &scanner{columns: none, onKey: func(name []byte) {
-			if !k.has[string(name)] && len(k.names) <= textfile.MaxColumns && utf8.Valid(name) {
+			if !k.has[string(name)] && !k.full() && utf8.Valid(name) {
 				k.names, k.has[string(name)] = append(k.names, string(name)), true
+				k.size += len(name)
 			}
 		}}
 	}
@@ -42,8 +46,8 @@ func allKeys(f format.File, o readOptions) ([]string, error) {
 	}
 	var keys keySet
 	err = keys.listen(l).Walk(nil, func(*table.Table) error {
-		if len(keys.names) > textfile.MaxColumns {
-			return fmt.Errorf("%s: more keys than the limit of %d columns: declare the ones that you need", f.Name, textfile.MaxColumns)
+		if keys.full() {
+			return fmt.Errorf("%s: more keys than the limit of %d, or of %d MiB in all: declare the ones that you need", f.Name, textfile.MaxColumns, textfile.HeadSize>>20)
 		}
 		return nil
 	})
@@ -61,6 +65,9 @@ func checkKeys(l table.Layout, o readOptions, schema graph.Schema) error {
 	var keys keySet
 	lacks := func(c graph.Column) bool { return !keys.has[c.Name] }
 	keys.listen(l).Sample(func(*table.Table) bool { return slices.ContainsFunc(schema, lacks) })
+	if keys.full() {
+		return nil // What is absent is not known.
+	}
 	declared := newColumns(schema, false).index
 	others := slices.DeleteFunc(slices.Clone(keys.names), func(name string) bool {
 		_, ok := declared[name]

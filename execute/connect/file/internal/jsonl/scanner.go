@@ -45,6 +45,9 @@ type key struct {
 	column  int // or -1
 }
 
+// longestKept bounds the memory that a scanner's keys take.
+const longestKept = 256
+
 // absent marks the bounds of a cell whose key has not been seen.
 const absent = -2
 
@@ -157,6 +160,9 @@ func (s *scanner) scanKey(n, at int) (column, next int) {
 			s.onKey(name)
 		}
 	}
+	if next-at > longestKept {
+		return column, next
+	}
 	if n == len(s.keys) && n < textfile.MaxColumns {
 		s.keys = append(s.keys, key{})
 	}
@@ -169,7 +175,8 @@ func (s *scanner) scanKey(n, at int) (column, next int) {
 // scanValue sets the bounds of a declared column's cell.
 func (s *scanner) scanValue(t *table.Table, column int, bounds []int32, at int) int {
 	text, first := s.text, s.text[at]
-	next, escaped := 0, false
+	var next int
+	var escaped bool
 	if first == '"' {
 		next, escaped = skipString(text, at+1)
 	} else {
@@ -183,11 +190,12 @@ func (s *scanner) scanValue(t *table.Table, column int, bounds []int32, at int) 
 	case s.strict && first != 'n' && !isKindFor(s.schema[column].Type.Kind(), text[at:next]):
 		return s.refuse(column, at, next, fmt.Sprintf("not the kind of JSON value that holds the type %s", s.schema[column].Type), "mend it, or leave the option strict off")
 	case escaped:
-		from, ok := len(t.Text), false
-		if t.Text, ok = unescape(t.Text, text[at+1:next-1]); !ok {
+		longer, ok := unescape(t.Text, text[at+1:next-1])
+		if !ok {
 			return s.refuse(column, at, next, "an escape is half of a surrogate pair", "mend the text")
 		}
-		bounds[0], bounds[1] = t.Spill(from)
+		before, end := t.Spill(longer)
+		bounds[0], bounds[1] = int32(before), int32(end)
 	case first == '"':
 		bounds[0], bounds[1] = int32(at), int32(next-1)
 	case first == 'n':

@@ -30,7 +30,7 @@ const sampleRows = 10_000
 func (l Layout) Sample(visit func(*Table) bool) {
 	text := l.Source.Sample(l.First, l.Cut).Text
 	scanner := l.NewScanner()
-	scanner.Start(text, false)
+	scanner.Start(text, l.Source.Whole)
 	var t Table
 	for seen, more := 0, len(text) > 0; more && seen < sampleRows; seen += len(t.Rows) + len(t.Faults) {
 		text, more = t.scan(scanner, text, 100)

@@ -55,6 +55,8 @@ func (s strip) floats(out []float64, can cell.Shortcuts, odd []int32) []int32 {
 		v, scale, ok := fixedPoint(text, first, end, can.Mark, &tens)
 		if ok && v <= 1<<53 && (can.Thirds || scale != 3) {
 			out[row] = sign * float64(int64(v)) / float64(int64(tens[scale]))
+		} else if ok && v > 1<<53 && can.Mark == '.' {
+			out[row], _ = value.ParseFloat(text[start:end]) // Up to 18 digits cannot fail.
 		} else {
 			odd = append(odd, int32(row))
 		}

@@ -61,11 +61,11 @@ func (t *Table) scan(s Scanner, text []byte, most int) (moved []byte, more bool)
 	return t.Text[:len(text)], more
 }
 
-// Spill ends a quoted cell whose text the caller has appended to Text from start
-// on, because it had escapes, and returns its bounds.
-func (t *Table) Spill(start int) (before, end int32) {
-	t.Text = append(t.Text, '"')
-	return int32(start - 1), int32(len(t.Text) - 1)
+// Spill is given Text with a quoted cell's unescaped text appended. It keeps it, and returns the cell's bounds.
+func (t *Table) Spill(longer []byte) (before, end int) {
+	before, end = len(t.Text)-1, len(longer)
+	t.Text = append(longer, '"')
+	return before, end
 }
 
 // Cell returns the text of a declared column in a row.

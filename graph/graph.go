@@ -120,3 +120,12 @@ func (g *Graph) Directed() gonum.Directed {
 	}
 	return g.edges.Directed()
 }
+
+// Mode says whether a pipeline's inputs end. The zero value is Batch.
+type Mode string
+
+// The modes.
+const (
+	Batch  Mode = "batch"
+	Stream Mode = "stream"
+)

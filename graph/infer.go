@@ -63,7 +63,10 @@ func (n *nodeCheck) join(op Join) Schema {
 	if len(op.On) == 0 {
 		n.fail("bad-field", "list pairs of a left and a right column; for a cross join, give each side a constant column", "it has no keys")
 	}
-	for _, pair := range op.On {
+	for i, pair := range op.On {
+		if op.Type == FullJoin && slices.ContainsFunc(op.On[:i], func(p [2]string) bool { return p[0] == pair[0] }) {
+			n.fail("duplicate-column", "pair a copy of it, made in a select", "a full join would fill the key %q from two right columns", pair[0])
+		}
 		l, okL := n.column(left, pair[0], "the left of on")
 		r, okR := n.column(right, pair[1], "the right of on")
 		exact := value.Type(l.Type).Exact() && value.Type(r.Type).Exact()

@@ -47,10 +47,10 @@ func Combine(labels ...Label) Label {
 
 // Covers reports whether l is at least as strict as other, so that whoever may
 // read data labelled l may read data labelled other.
-func (l Label) Covers(other Label) bool { return other.beyond(l).IsZero() }
+func (l Label) Covers(other Label) bool { return other.Beyond(l).IsZero() }
 
-// beyond returns the part of l that limit does not require.
-func (l Label) beyond(limit Label) Label {
+// Beyond returns the part of l that limit does not require.
+func (l Label) Beyond(limit Label) Label {
 	var rest Label
 	for _, m := range l.Markings {
 		if !slices.Contains(limit.Markings, m) {

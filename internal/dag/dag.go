@@ -16,23 +16,28 @@ type DAG struct {
 
 // New returns the graph in which each vertex has the given parents.
 func New(names []string, parents [][]int) *DAG {
-	counts, edges := make([]int, len(parents)), 0
-	for _, list := range parents {
-		for _, p := range list {
-			counts[p]++
+	return &DAG{names, parents, Invert(parents, len(parents))}
+}
+
+// Invert returns, for each number below n, the positions of the lists that hold it, ascending.
+func Invert(lists [][]int, n int) [][]int {
+	counts, total := make([]int, n), 0
+	for _, list := range lists {
+		for _, k := range list {
+			counts[k]++
 		}
-		edges += len(list)
+		total += len(list)
 	}
-	children, pool := make([][]int, len(parents)), make([]int, edges)
-	for i, n := range counts {
-		children[i], pool = pool[:0:n], pool[n:]
+	inverse, pool := make([][]int, n), make([]int, total)
+	for k, count := range counts {
+		inverse[k], pool = pool[:0:count], pool[count:]
 	}
-	for i, list := range parents {
-		for _, p := range list {
-			children[p] = append(children[p], i)
+	for i, list := range lists {
+		for _, k := range list {
+			inverse[k] = append(inverse[k], i)
 		}
 	}
-	return &DAG{names, parents, children}
+	return inverse
 }
 
 // Order returns the vertices by depth and then by name, which puts parents first
@@ -99,4 +104,24 @@ func (g *DAG) path(start int, inside map[int]bool) []int {
 		}
 	}
 	return nil
+}
+
+// FromNames returns the graph of n vertices that each give their name and their
+// parents'. A parent that is not among them is left out.
+func FromNames(n int, vertex func(i int) (name string, parents []string)) *DAG {
+	names, index := make([]string, n), make(map[string]int, n)
+	for i := range n {
+		names[i], _ = vertex(i)
+		index[names[i]] = i
+	}
+	parents := make([][]int, n)
+	for i := range n {
+		_, list := vertex(i)
+		for _, name := range list {
+			if p, ok := index[name]; ok {
+				parents[i] = append(parents[i], p)
+			}
+		}
+	}
+	return New(names, parents)
 }

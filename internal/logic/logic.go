@@ -147,3 +147,24 @@ func Side(op graph.Join, side int) []string {
 	}
 	return names
 }
+
+// Params returns the types of a graph's unbound parameters, for a scope.
+func Params(g *graph.Graph) map[string]value.Type {
+	types := map[string]value.Type{}
+	for name, t := range g.Params() {
+		types[name] = value.Type(t)
+	}
+	return types
+}
+
+// JoinReads returns the columns of one side that a join needs to give some of its own.
+func JoinReads(op graph.Join, side int, parent, gives graph.Schema) graph.Schema {
+	names := Side(op, side)
+	if op.Within != nil {
+		names = append(names, [...]string{op.Within.Left, op.Within.Right}[side])
+	}
+	if side == 0 || op.Type != graph.SemiJoin && op.Type != graph.AntiJoin {
+		names = append(names, gives.Names()...)
+	}
+	return slices.DeleteFunc(slices.Clone(parent), func(c graph.Column) bool { return !slices.Contains(names, c.Name) })
+}

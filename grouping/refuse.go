@@ -1,0 +1,133 @@
+package grouping
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/internal/place"
+)
+
+// checkPlaces refuses two outputs in one place, and an input in an output's place.
+func (c *cutter) checkPlaces() {
+	var written place.Index
+	for i := range c.g.Len() {
+		n := c.g.Node(i)
+		if op, ok := n.Op.(graph.Output); ok && op.URI != "" {
+			if others := written.Overlapping(op.URI); len(others) > 0 {
+				other := c.g.Node(others[0])
+				c.faults.Errorf("same-place", []string{n.ID, other.ID}, "give each a place of its own, or union their rows into one output",
+					"output %q writes %q, which overlaps %q of output %q", n.ID, op.URI, logic.URI(other.Op), other.ID)
+				continue
+			}
+			written.Add(op.URI, i)
+		}
+	}
+	for i := range c.g.Len() {
+		n := c.g.Node(i)
+		if op, ok := n.Op.(graph.Input); ok && op.URI != "" {
+			if outputs := written.Overlapping(op.URI); len(outputs) > 0 {
+				output := c.g.Node(outputs[0])
+				c.faults.Errorf("input-is-output", []string{n.ID, output.ID},
+					fmt.Sprintf("read the node %q instead, so that its job runs first and its label carries over; or move one of them", output.ID),
+					"input %q reads %q, which overlaps %q that output %q writes", n.ID, op.URI, logic.URI(output.Op), output.ID)
+			}
+		}
+	}
+}
+
+func (c *cutter) checkWrites() {
+	for i := range c.g.Len() {
+		id := c.g.Node(i).ID
+		op, ok := c.g.Node(i).Op.(graph.Output)
+		switch appends := op.Write == graph.Append || c.Mode == graph.Stream; {
+		case !ok:
+		case c.Mode == graph.Stream && op.Write == graph.Replace:
+			c.faults.Errorf("bad-write", []string{id}, "remove its write mode", "output %q cannot replace, since a stream only appends", id)
+		case appends && op.URI != "" && place.Scheme(op.URI) == "" && !strings.HasSuffix(op.URI, "/"):
+			c.faults.Errorf("bad-write", []string{id}, `name a folder, ending in "/", and its format in the options`,
+				"output %q appends, and %q is a single file", id, op.URI)
+		}
+	}
+}
+
+// checkRereads refuses reads whose rows would depend on the grouping.
+func (c *cutter) checkRereads() {
+	var once place.Index
+	readOnce := map[int]bool{}
+	for _, id := range c.ReadOnce {
+		if i, ok := c.g.Index(id); ok {
+			if readOnce[i] = true; logic.URI(c.g.Node(i).Op) != "" {
+				once.Add(logic.URI(c.g.Node(i).Op), i)
+			}
+		}
+	}
+	readers := map[int][]string{} // by the node that cannot be rewound
+	for _, job := range c.jobs {
+		for _, step := range job.Steps {
+			n := c.g.Node(step.Node)
+			if _, isInput := n.Op.(graph.Input); len(readOnce) > 0 && (isInput || step.Stored) {
+				var sources []int
+				if uri := logic.URI(n.Op); uri != "" {
+					sources = once.Overlapping(uri)
+				} else if readOnce[step.Node] {
+					sources = []int{step.Node}
+				}
+				for _, source := range sources {
+					readers[source] = append(readers[source], fmt.Sprintf("%q in job %q", n.ID, job.Name))
+				}
+			}
+			for _, p := range step.From {
+				c.checkAppended(job, job.Steps[p], n.ID)
+			}
+		}
+	}
+	for source, list := range readers {
+		if id := c.g.Node(source).ID; len(list) > 1 {
+			slices.Sort(list)
+			c.faults.Errorf("read-twice", []string{id}, "read it through one input in one group, or store it in an output that the others read",
+				"%q cannot be rewound, so each of its readers would get only some of its rows: %s", id, phrase.List(list, 6))
+		}
+	}
+}
+
+func (c *cutter) checkAppended(job Job, read Step, reader string) {
+	n := c.g.Node(read.Node)
+	if op, ok := n.Op.(graph.Output); ok && op.Write == graph.Append && !read.Stored && c.Mode != graph.Stream {
+		c.faults.Errorf("reads-own-append", []string{reader, n.ID},
+			fmt.Sprintf("move %q to another job to read all its rows, or read %q for just the new ones", n.ID, n.From[0]),
+			"%q reads the appended output %q in that output's own job %q, where it would see only this run's rows", reader, n.ID, job.Name)
+	}
+}
+
+// reportCycle shows, for each job in a cycle, an output that the next one needs.
+func (c *cutter) reportCycle(cycle []int) {
+	var nodes, hops, groups []string
+	for k, j := range cycle {
+		next := c.jobs[cycle[(k+1)%len(cycle)]]
+		at := slices.IndexFunc(next.Steps, func(s Step) bool { return s.Stored && c.owner[s.Node] == j })
+		read := c.g.Node(next.Steps[at].Node).ID
+		for s := at + 1; next.Steps[at].Stored || !logic.IsOutput(c.g.Node(next.Steps[at].Node).Op); s++ {
+			if slices.Contains(next.Steps[s].From, at) {
+				at = s
+			}
+		}
+		needs := c.g.Node(next.Steps[at].Node).ID
+		nodes = append(nodes, read, needs)
+		hops = append(hops, fmt.Sprintf("%q (job %q) -> %q (job %q)", read, c.jobs[j].Name, needs, next.Name))
+		if len(next.Outputs) > 1 {
+			groups = append(groups, next.Name)
+		}
+	}
+	var unique []string
+	for _, id := range nodes {
+		if !slices.Contains(unique, id) {
+			unique = append(unique, id)
+		}
+	}
+	c.faults.Errorf("job-cycle", unique, "split "+phrase.Names(groups)+", or put all these outputs in one group",
+		"the grouping makes jobs wait for each other: %s", phrase.List(hops, 12))
+}

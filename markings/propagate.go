@@ -1,0 +1,215 @@
+package markings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/grouping"
+	"github.com/pipeplan/pipeplan/internal/diag"
+	"github.com/pipeplan/pipeplan/internal/logic"
+)
+
+// Outcome is what the policy makes of one output.
+type Outcome struct {
+	// Seal identifies what an approver reviews: the output's logic, with parameters
+	// by name, and where each marking in its data comes from.
+	Seal string `json:"seal"`
+	// Label says who may read the output.
+	Label Label `json:"label"`
+	// Inherited is the part of Label that comes only from sharing a job.
+	Inherited Label `json:"inherited,omitzero"`
+	// Removals are those declared on the output.
+	Removals []Verdict `json:"removals,omitempty"`
+}
+
+// Verdict says whether a removal holds, and why.
+type Verdict struct {
+	Removal Removal `json:"removal"`
+	Holds   bool    `json:"holds"`
+	Reason  string  `json:"reason"`
+}
+
+// Result is the labels of one grouping of a pipeline. It is immutable.
+type Result struct {
+	g        *graph.Graph
+	jobs     []grouping.Job
+	own      map[int]Label // by node, as the policy has it
+	declared map[int]Label // by node, with those of its twins
+	twins    map[int][]int // by input, the labelled inputs whose URIs overlap its own
+	outputs  map[int]*output
+	jobLabel []Label
+	warnings []graph.Diagnostic
+}
+
+type output struct {
+	Outcome
+	job, step int
+	flow      Label
+	origins   origins // of flow
+}
+
+// Propagate labels the outputs of jobs, which are as [grouping.Cut] gave them for g.
+// With no jobs it only checks the policy. Its error holds a [graph.Diagnostic] for each fault.
+func Propagate(g *graph.Graph, jobs []grouping.Job, p Policy) (*Result, error) {
+	r := &Result{
+		g: g, jobs: jobs, own: map[int]Label{}, declared: map[int]Label{}, twins: map[int][]int{},
+		outputs: make(map[int]*output, len(jobs)), jobLabel: make([]Label, len(jobs)),
+	}
+	w := walk{Result: r, policy: p}
+	r.declare(p, &w.faults)
+	w.removals = r.checkRules(p, &w.faults)
+	for j := range jobs {
+		w.job(j)
+	}
+	if err := w.faults.Err(); err != nil {
+		return nil, err
+	}
+	r.warnings = w.faults
+	return r, nil
+}
+
+// Output returns the outcome for an output's ID, and whether there is such an output.
+func (r *Result) Output(id string) (Outcome, bool) {
+	if i, ok := r.g.Index(id); ok && r.outputs[i] != nil {
+		return r.outputs[i].Outcome, true
+	}
+	return Outcome{}, false
+}
+
+// Declared returns a node's declared label, which for an input includes those of
+// the inputs that overlap it.
+func (r *Result) Declared(id string) Label {
+	if i, ok := r.g.Index(id); ok {
+		return r.declared[i]
+	}
+	return Label{}
+}
+
+// Job returns the label of all that the j'th job reads, before any removal.
+// Whatever it leaves behind besides its outputs must carry this.
+func (r *Result) Job(j int) Label { return r.jobLabel[j] }
+
+// Warnings returns the inherited markings and the removals that do not hold.
+func (r *Result) Warnings() []graph.Diagnostic { return slices.Clone(r.warnings) }
+
+type walk struct {
+	*Result
+	policy   Policy
+	removals map[int][]Removal
+	faults   diag.List
+	given    []carried // by step of the present job: what it gives its readers
+	hasher   hasher
+}
+
+type carried struct {
+	label   Label
+	origins origins
+}
+
+// held returns the label that a job takes on by reading a step.
+func (r *Result) held(step grouping.Step) Label {
+	if step.Stored {
+		return r.outputs[step.Node].Label
+	}
+	return r.declared[step.Node]
+}
+
+func (w *walk) job(j int) {
+	steps := w.jobs[j].Steps
+	for s := 0; s < len(steps) && len(w.own) > 0; s++ {
+		for _, p := range steps[s].From {
+			w.jobLabel[j] = join(w.jobLabel[j], w.held(steps[p]))
+		}
+	}
+	w.given = slices.Grow(w.given[:0], len(steps))[:len(steps)]
+	for s, step := range steps {
+		if step.Stored {
+			o := w.outputs[step.Node]
+			w.given[s] = w.hasher.carry(o.Label, w.declared[step.Node], o.origins)
+			continue
+		}
+		var flow Label
+		for _, p := range step.From {
+			flow = join(flow, w.given[p].label)
+		}
+		from := w.hasher.gather(flow, step.From, w.given)
+		if logic.IsOutput(w.g.Node(step.Node).Op) {
+			flow = w.settle(step.Node, &output{job: j, step: s, flow: flow, origins: from})
+		}
+		w.given[s] = w.hasher.carry(join(flow, w.declared[step.Node]), w.declared[step.Node], from)
+	}
+}
+
+// settle applies an output's removals and ceiling. It returns the flow less the data removals.
+func (w *walk) settle(node int, o *output) Label {
+	id := w.g.Node(node).ID
+	o.Seal, w.outputs[node] = w.hasher.seal(w.g.Logic(node), o.origins), o
+	flow, job := o.flow, w.jobLabel[o.job]
+	for _, removal := range slices.SortedFunc(slices.Values(w.removals[node]), compareRemovals) {
+		verdict := w.judge(removal, o)
+		if o.Removals = append(o.Removals, verdict); verdict.Holds {
+			flow, job = removal.from(flow), removal.from(job)
+		}
+	}
+	needed := join(w.declared[node], flow)
+	o.Label = join(needed, job)
+	o.Inherited = o.Label.Beyond(needed)
+	w.warn(node, o)
+	if ceiling, ok := w.policy.Ceilings[id]; ok && !ceiling.Covers(o.Label) {
+		over := o.Label.Beyond(ceiling)
+		fix := "stop that data from reaching it, have a data removal approved, or raise the ceiling"
+		if o.Inherited.Covers(over) {
+			fix = fmt.Sprintf("that comes only from sharing job %q: move it to another group, or add a removal of scope \"group\"", w.jobs[o.job].Name)
+		}
+		w.faults.Errorf("over-ceiling", []string{id}, fix, "output %q would carry %s, beyond its ceiling (%s)", id, over, Combine(ceiling))
+	}
+	return flow
+}
+
+func compareRemovals(a, b Removal) int {
+	fields := func(r Removal) []string {
+		return []string{r.Marking, r.Organization, string(r.Scope), r.Reason, r.Approval.By, r.Approval.Seal}
+	}
+	return slices.Compare(fields(a), fields(b))
+}
+
+func (w *walk) judge(removal Removal, o *output) Verdict {
+	lapses := func(reason string) Verdict { return Verdict{removal, false, reason} }
+	switch {
+	case removal.Scope == Group && removal.touches(o.flow):
+		return lapses("data that carries it now flows into the output")
+	case removal.Scope == Group:
+		return Verdict{removal, true, "no data that carries it flows into the output"}
+	case removal.Approval.By == "" || removal.Approval.Seal == "":
+		return lapses("it has no approval")
+	case !strings.EqualFold(removal.Approval.Seal, o.Seal):
+		return lapses("the logic or the markings upstream are not those that were approved")
+	case w.policy.Authorizer == nil:
+		return Verdict{removal, true, fmt.Sprintf("%q is said to have approved it; no authorizer checked that", removal.Approval.By)}
+	}
+	removal.Approval.Seal = o.Seal
+	if err := w.policy.Authorizer(removal); err != nil {
+		return lapses("the authorizer refused it: " + strings.ToValidUTF8(err.Error(), "?"))
+	}
+	return Verdict{removal, true, fmt.Sprintf("%q approved it, and the authorizer agrees", removal.Approval.By)}
+}
+
+func (w *walk) warn(node int, o *output) {
+	id := w.g.Node(node).ID
+	for _, v := range o.Removals {
+		switch {
+		case v.Holds && v.Removal.touches(w.declared[node]):
+			w.faults.Warnf("idle-removal", []string{id}, "take it out of the output's label, or remove the removal",
+				"output %q keeps %s, because its own label declares it", id, v.Removal.subject())
+		case !v.Holds && v.Removal.touches(o.Label):
+			w.faults.Warnf("removal-lapsed", []string{id}, "stop that data from reaching it, or have a data removal approved for the seal "+o.Seal,
+				"output %q keeps %s: its %s removal does not hold, because %s", id, v.Removal.subject(), v.Removal.Scope, v.Reason)
+		}
+	}
+	if !o.Inherited.IsZero() {
+		w.faults.Warnf("inherited-marking", []string{id}, `move it to another group, or add a removal of scope "group"`,
+			"output %q carries %s only because it shares job %q with data that does", id, o.Inherited, w.jobs[o.job].Name)
+	}
+}

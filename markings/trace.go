@@ -1,0 +1,214 @@
+package markings
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/internal/diag"
+	"github.com/pipeplan/pipeplan/internal/phrase"
+)
+
+// trace follows one part of a label upstream.
+type trace struct {
+	*Result
+	part Label
+	// entries are the outputs that inherit the part and pass it on as data to the
+	// output in question, or that output itself.
+	entries []int
+}
+
+// stop is a step of a job, on the way back from the output in question.
+type stop struct {
+	job, step int
+	stored    bool // the output as it is stored, with all that it inherits
+}
+
+type visit struct {
+	stop
+	next   *visit // toward the output in question
+	shared bool   // the hop to next is through the shared job
+	hops   int
+}
+
+func (t *trace) node(s stop) int { return t.jobs[s.job].Steps[s.step].Node }
+
+// read returns the stop for a step that a job reads.
+func (t *trace) read(job, step int) stop {
+	if s := t.jobs[job].Steps[step]; s.Stored {
+		return stop{t.outputs[s.Node].job, t.outputs[s.Node].step, true}
+	}
+	return stop{job, step, false}
+}
+
+// removed reports whether a removal that holds takes the part off an output, in one scope or any.
+func (t *trace) removed(node int, scope Scope) bool {
+	o := t.outputs[node]
+	return o != nil && slices.ContainsFunc(o.Removals, func(v Verdict) bool {
+		return v.Holds && v.Removal.touches(t.part) && (scope == "" || v.Removal.Scope == scope)
+	})
+}
+
+// search goes upstream in rounds, each of which allows one more hop through a shared job.
+func (t *trace) search(output int) []Origin {
+	var found []Origin
+	seen, isOrigin := map[stop]bool{}, map[int]bool{}
+	starts := []*visit{{stop: stop{t.outputs[output].job, t.outputs[output].step, true}}}
+	for round := 0; len(starts) > 0; round++ {
+		var queue, later []*visit
+		for len(starts)+len(queue) > 0 {
+			from := &queue // Both lists are in order of hops.
+			if len(queue) == 0 || len(starts) > 0 && starts[0].hops < queue[0].hops {
+				from = &starts
+			}
+			v := (*from)[0]
+			if *from = (*from)[1:]; seen[v.stop] {
+				continue
+			}
+			seen[v.stop] = true
+			node := t.node(v.stop)
+			if t.declared[node].has(t.part) && !isOrigin[node] {
+				isOrigin[node], found = true, append(found, t.origin(v))
+			}
+			if v.shared && !v.stored { // A job takes on a step's declared label, and not its flow.
+				delete(seen, v.stop)
+				continue
+			}
+			if !t.removed(node, Data) {
+				for _, p := range t.jobs[v.job].Steps[v.step].From {
+					queue = append(queue, &visit{t.read(v.job, p), v, false, v.hops + 1})
+				}
+			}
+			if v.stored && !t.removed(node, "") {
+				later = t.sharing(later, v)
+				if round == 0 && t.outputs[node].Inherited.has(t.part) {
+					t.entries = append(t.entries, node)
+				}
+			}
+		}
+		starts = later
+	}
+	slices.SortFunc(found, func(a, b Origin) int { return cmp.Or(len(a.Path)-len(b.Path), cmp.Compare(a.Node, b.Node)) })
+	return found
+}
+
+// sharing appends the steps from which the job of a stored output takes the part.
+func (t *trace) sharing(visits []*visit, v *visit) []*visit {
+	steps := t.jobs[v.job].Steps
+	for _, step := range steps {
+		for _, p := range step.From {
+			if t.held(steps[p]).has(t.part) {
+				visits = append(visits, &visit{t.read(v.job, p), v, true, v.hops + 1})
+			}
+		}
+	}
+	return visits
+}
+
+func (t *trace) origin(v *visit) Origin {
+	node := t.node(v.stop)
+	o := Origin{Node: t.g.Node(node).ID, DeclaredOn: t.g.Node(node).ID}
+	if !t.own[node].has(t.part) {
+		twin := slices.IndexFunc(t.twins[node], func(i int) bool { return t.own[i].has(t.part) })
+		o.DeclaredOn = t.g.Node(t.twins[node][twin]).ID
+	}
+	for ; v.next != nil; v = v.next {
+		hop := Hop{To: t.g.Node(t.node(v.next.stop)).ID}
+		if v.shared {
+			hop.SharedJob = t.jobs[v.next.job].Name
+		}
+		o.Path = append(o.Path, hop)
+	}
+	return o
+}
+
+// above calls visit for a node and for those upstream, going no further where it returns false.
+func (r *Result) above(node int, visit func(int) bool) {
+	seen := map[int]bool{node: true}
+	for queue := []int{node}; len(queue) > 0; queue = queue[1:] {
+		if !visit(queue[0]) {
+			continue
+		}
+		for _, p := range r.g.Parents(queue[0]) {
+			if !seen[p] {
+				seen[p], queue = true, append(queue, p)
+			}
+		}
+	}
+}
+
+func (t *trace) removalsAbove(output int) (verdicts []Verdict) {
+	t.above(output, func(node int) bool {
+		if o := t.outputs[node]; o != nil {
+			for _, v := range o.Removals {
+				if v.Removal.touches(t.part) {
+					verdicts = append(verdicts, v)
+				}
+			}
+		}
+		return true
+	})
+	return verdicts
+}
+
+func (t *trace) removal(node int, scope Scope) Removal {
+	r := Removal{Output: t.g.Node(node).ID, Scope: scope}
+	if len(t.part.Markings) > 0 {
+		r.Marking = t.part.Markings[0]
+	} else {
+		r.Organization = t.part.Organizations[0][0]
+	}
+	if scope == Data {
+		r.Approval.Seal = t.outputs[node].Seal
+	}
+	return r
+}
+
+func (t *trace) fixes(output int, origins []Origin) []Fix {
+	byData := func(o Origin) bool {
+		return !slices.ContainsFunc(o.Path, func(h Hop) bool { return h.SharedJob != "" })
+	}
+	switch {
+	case t.declared[output].has(t.part):
+		return []Fix{{Text: "take it out of the output's own label, and then ask again"}}
+	case slices.ContainsFunc(origins, byData) || len(t.entries) == 0:
+		removal := t.removal(output, Data)
+		return []Fix{
+			{Text: "stop the data on these paths from reaching the output"},
+			{Text: "have this removal reviewed, and add it with the approver's name as \"by\": " + show(removal), Removals: []Removal{removal}},
+		}
+	}
+	var remove, move Fix
+	moved := map[string]bool{}
+	for _, entry := range t.entries {
+		remove.Removals = append(remove.Removals, t.removal(entry, Group))
+		// An output of the same job that the entry reads would hand the part on, unless it moves too.
+		t.above(entry, func(node int) bool {
+			o := t.outputs[node]
+			if o != nil && o.job == t.outputs[entry].job && o.Label.has(t.part) {
+				moved[t.g.Node(node).ID] = true
+				return true
+			}
+			return o == nil
+		})
+	}
+	move.Move = diag.Keys(moved)
+	move.Text = "move " + phrase.Names(move.Move) + " to another group"
+	remove.Text = "add " + phrase.Count(len(remove.Removals), "removal") + ": " + show(remove.Removals...)
+	return []Fix{move, remove}
+}
+
+// show writes removals as a document has them.
+func show(removals ...Removal) string {
+	var texts []string
+	for _, r := range removals {
+		text, err := json.Marshal(r)
+		if err != nil {
+			text = fmt.Append(nil, r)
+		}
+		texts = append(texts, string(text))
+	}
+	return strings.Join(texts, ", ")
+}

@@ -1,0 +1,143 @@
+package markings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/internal/diag"
+	"github.com/pipeplan/pipeplan/internal/phrase"
+)
+
+// Explanation says why an output carries one marking, or one list of organizations.
+type Explanation struct {
+	Output string
+	// Part is the one marking or list.
+	Part Label
+	// Origins are where it comes from. There are none if the output does not carry it.
+	Origins []Origin
+	// Removals are those of it, on the output and on what the output is made from.
+	Removals []Verdict
+	// Fixes are the smallest changes that would be rid of it. Any one is enough.
+	Fixes []Fix
+}
+
+// Origin is a node whose declared label reaches an output.
+type Origin struct {
+	Node string
+	// DeclaredOn is Node, or the input with an overlapping URI whose label it shares.
+	DeclaredOn string
+	// Path leads from Node to the output. Of the paths with the fewest hops through
+	// a shared job, it is a shortest. It is empty if Node is the output.
+	Path []Hop
+}
+
+// Hop is one step of a marking's way.
+type Hop struct {
+	To string
+	// SharedJob, unless empty, names the job through which To inherits the marking.
+	// Otherwise the data flows to it.
+	SharedJob string
+}
+
+// Fix is a change to a pipeline.
+type Fix struct {
+	Text string
+	// Move lists outputs to take out of their groups, and Removals what to add to
+	// the policy. A data removal's approval has its seal, and still needs a name.
+	Move     []string
+	Removals []Removal
+}
+
+// Why explains each part of an output's label, or, unless name is empty, the
+// marking with that name and the lists with that organization.
+func (r *Result) Why(outputID, name string) ([]Explanation, error) {
+	var faults diag.List
+	node, ok := faults.Output(r.g, outputID, "the question")
+	if !ok || r.outputs[node] == nil {
+		return nil, faults.Err()
+	}
+	named := func(part Label) bool {
+		return name == "" || Removal{Marking: name, Organization: name}.touches(part)
+	}
+	parts := slices.DeleteFunc(r.outputs[node].Label.parts(), func(part Label) bool { return !named(part) })
+	if len(parts) == 0 && name != "" {
+		parts = []Label{{Markings: []string{name}}}
+	}
+	var all []Explanation
+	for _, part := range parts {
+		t := &trace{Result: r, part: part}
+		e := Explanation{Output: outputID, Part: part, Removals: t.removalsAbove(node)}
+		if r.outputs[node].Label.has(part) {
+			e.Origins = t.search(node)
+			e.Fixes = t.fixes(node, e.Origins)
+		}
+		all = append(all, e)
+	}
+	return all, nil
+}
+
+// parts returns a label for each marking and each list of l.
+func (l Label) parts() []Label {
+	var parts []Label
+	for _, m := range l.Markings {
+		parts = append(parts, Label{Markings: []string{m}})
+	}
+	for _, list := range l.Organizations {
+		parts = append(parts, Label{Organizations: [][]string{list}})
+	}
+	return parts
+}
+
+// has reports whether part is one of l's parts.
+func (l Label) has(part Label) bool {
+	if len(part.Markings) > 0 {
+		return slices.Contains(l.Markings, part.Markings[0])
+	}
+	return slices.ContainsFunc(l.Organizations, func(list []string) bool { return slices.Equal(list, part.Organizations[0]) })
+}
+
+// String returns the explanation as text that is safe to print.
+func (e Explanation) String() string {
+	var s strings.Builder
+	line := func(format string, args ...any) { s.WriteString(phrase.Printable(fmt.Sprintf(format, args...)) + "\n") }
+	if len(e.Origins) == 0 {
+		line("Output %q does not carry %s.", e.Output, e.Part)
+	} else {
+		line("Output %q carries %s, from %s.", e.Output, e.Part, phrase.Count(len(e.Origins), "origin"))
+	}
+	for _, o := range e.Origins {
+		line("")
+		if o.DeclaredOn == o.Node {
+			line("  %s declares it", o.Node)
+		} else {
+			line("  %s has it, because its URI overlaps that of %s, which declares it", o.Node, o.DeclaredOn)
+		}
+		for _, hop := range o.Path {
+			if hop.SharedJob == "" {
+				line("    -> %s (data flow)", hop.To)
+			} else {
+				line("    -> %s (shared job %q)", hop.To, hop.SharedJob)
+			}
+		}
+	}
+	if len(e.Removals) > 0 {
+		line("")
+		line("  Removals on the way:")
+	}
+	for _, v := range e.Removals {
+		verdict := "has lapsed"
+		if v.Holds {
+			verdict = "holds"
+		}
+		line("    the %s removal on %s %s: %s", v.Removal.Scope, v.Removal.Output, verdict, v.Reason)
+	}
+	if len(e.Fixes) > 0 {
+		line("")
+		line("  To be rid of it, do one of these:")
+	}
+	for _, fix := range e.Fixes {
+		line("    - %s", fix.Text)
+	}
+	return s.String()
+}

@@ -1,0 +1,287 @@
+package partition
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/partitioner"
+	"github.com/pipeplan/pipeplan/internal/phrase"
+)
+
+// need is what a stateful step requires of its parents.
+type need struct {
+	// keys has a list for each parent: rows that are equal in them must meet. With
+	// no keys, all rows must.
+	keys [][]string
+	// Why these strategies are not safe; "" if they are.
+	noRollup, noBroadcast string
+	// keeps follows a column of the first parent through the step.
+	keeps func(column string) []string
+	// mixes means that it may give rows that come from a later parent alone.
+	mixes bool
+}
+
+func (n need) keyed() bool { return len(n.keys) > 0 && len(n.keys[0]) > 0 }
+
+func (c *cutter) needOf(s int) need {
+	n := need{noRollup: "only an aggregate or a sort with a limit can be rolled up", noBroadcast: "only a join can broadcast"}
+	switch op := c.node(s).Op.(type) {
+	case graph.Aggregate:
+		n.keys, n.noRollup, n.keeps = [][]string{op.By}, "", keeping(op.By)
+		for _, call := range c.calls(s, op) {
+			if !call.Mergeable {
+				n.noRollup = call.Func + " has no state that can be merged"
+			}
+		}
+	case graph.Sort:
+		if n.keys, n.noRollup = [][]string{op.Per}, ""; op.Limit == 0 {
+			n.noRollup = "a sort with no limit keeps every row"
+		}
+	case graph.Join:
+		n.keys, n.noBroadcast = [][]string{logic.Side(op, 0), logic.Side(op, 1)}, ""
+		if right := c.job.Steps[s].From[1]; c.stream && !c.layout.Steps[right].Static {
+			n.noBroadcast = "its right side is a stream, which never ends"
+		}
+		if op.Type == graph.FullJoin {
+			n.noBroadcast, n.mixes = "every shard would give the unmatched right rows", true
+		}
+	case graph.Custom:
+		if n.keeps, n.mixes = keeping(op.Preserves), len(c.job.Steps[s].From) > 1; op.State == graph.Keyed {
+			n.keys = slices.Repeat([][]string{op.Key}, len(c.job.Steps[s].From))
+		}
+	}
+	return n
+}
+
+// paired returns the columns by which the keyings keep the step's keys together, or nil.
+func (n need) paired(keyings []*keying) [][]string {
+	if !n.keyed() {
+		return nil
+	}
+	return meets(keyings, n.keys)
+}
+
+// choice is the work of choosing a strategy for one step.
+type choice struct {
+	*cutter
+	need
+	s       int
+	in      []spread
+	single  bool       // every parent is on one shard
+	columns [][]string // what proves that its keys are together, if anything does
+}
+
+func (c *cutter) placeStateful(s int, in []spread) spread {
+	ch := choice{cutter: c, need: c.needOf(s), s: s, in: in}
+	ch.single = !slices.ContainsFunc(in, func(p spread) bool { return p.shards > 1 })
+	if ch.keyed() {
+		ch.columns = ch.paired(shardKeys(in))
+	}
+	p := Placement{Node: c.node(s).ID, Step: s}
+	p.Strategy, p.Reason = ch.choose()
+	out := ch.apply(&p)
+	out.duplication = ch.amongDuplicates()
+	c.layout.Placements = append(c.layout.Placements, p)
+	if ch.mixes { // Only the columns that were paired up hold the key for every parent.
+		out.across = out.across.heldBy(ch.paired(duplicateKeys(in)))
+		if p.Strategy == Local {
+			out.key = out.key.heldBy(ch.columns)
+		}
+	}
+	if ch.keeps != nil {
+		out = out.rename(ch.keeps)
+	}
+	return out
+}
+
+// unsafe says why a strategy could give wrong rows, or "" if it cannot.
+func (ch *choice) unsafe(strategy Strategy) string {
+	switch {
+	case strategy == Local && !ch.single && ch.columns == nil:
+		return ch.whyApart()
+	case strategy == Rollup:
+		return ch.noRollup
+	case strategy == Broadcast:
+		return ch.noBroadcast
+	case strategy == Shuffle && !ch.keyed():
+		return "it has no key to shuffle by"
+	}
+	return ""
+}
+
+// whyApart says why rows that must meet may be on different shards.
+func (ch *choice) whyApart() string {
+	if _, custom := ch.node(ch.s).Op.(graph.Custom); custom && !ch.keyed() {
+		return "its state is global, so it must see every row, and they are on several shards"
+	} else if !ch.keyed() {
+		return "it must see every row, and they are on several shards"
+	}
+	first, last := ch.in[0].key, ch.in[len(ch.in)-1].key
+	switch {
+	case first == nil || last == nil:
+		return fmt.Sprintf("rows with the same %s may be on any shard", phrase.Names(ch.keys[0]))
+	case len(ch.in) == 1:
+		var key []string
+		for _, holders := range first.columns {
+			key = append(key, holders[0])
+		}
+		return fmt.Sprintf("its rows are spread by %s, which its keys do not cover", phrase.Names(key))
+	case first.partitioner != last.partitioner:
+		return fmt.Sprintf("its sides are partitioned by different functions, %q and %q", cmp.Or(first.partitioner, "a shuffle"), cmp.Or(last.partitioner, "a shuffle"))
+	case first.partitions != last.partitions:
+		return fmt.Sprintf("its sides have %d and %d partitions", first.partitions, last.partitions)
+	case !first.like(last):
+		return "the partition keys of its sides are not known to have the same types and assignment"
+	}
+	return "the partition keys of its sides do not pair up through its own keys"
+}
+
+func (ch *choice) choose() (Strategy, string) {
+	id := ch.node(ch.s).ID
+	if forced, ok := ch.Strategies[id]; ok {
+		if why := ch.unsafe(forced); why != "" {
+			var safe []string
+			for _, strategy := range strategies() {
+				if ch.unsafe(strategy) == "" {
+					safe = append(safe, string(strategy))
+				}
+			}
+			ch.faults.Errorf("unsafe-strategy", []string{id}, "remove the setting, or force one that is safe: "+phrase.List(safe, len(safe)),
+				"%q cannot be %s: %s", id, forced, why)
+			return Gather, ""
+		}
+		return forced, "it is forced, and safe"
+	}
+	apart := ch.unsafe(Local)
+	switch _, isJoin := ch.node(ch.s).Op.(graph.Join); {
+	case ch.single:
+		return Local, "its rows are on one shard already"
+	case apart == "":
+		return Local, ch.whyTogether()
+	case ch.noRollup == "" && ch.barelyReduces():
+		return Shuffle, apart + ", and by the estimates nearly every row is a group of its own, so partial states would save nothing"
+	case ch.noRollup == "":
+		return Rollup, apart + ", so each shard does its part and only partial results cross"
+	case ch.noBroadcast == "" && ch.rightIsLarge():
+		return Shuffle, apart + ", and by the estimates the right side is too large to copy to every shard"
+	case ch.noBroadcast == "":
+		return Broadcast, apart + ", so every shard gets the whole right side"
+	case isJoin:
+		return Shuffle, apart + ", and it cannot broadcast: " + ch.noBroadcast
+	}
+	if _, custom := ch.node(ch.s).Op.(graph.Custom); !custom {
+		apart += ", and " + ch.noRollup
+	}
+	if ch.keyed() {
+		return Shuffle, apart
+	}
+	return Gather, apart
+}
+
+func (ch *choice) whyTogether() string {
+	key := phrase.Names(ch.columns[0])
+	if sources := ch.sources(); sources != nil {
+		return fmt.Sprintf("rows with the same %s are on one shard already, by the declared key of %s", key, phrase.Names(sources))
+	}
+	return fmt.Sprintf("rows with the same %s are on one shard already, after an earlier exchange", key)
+}
+
+func (ch *choice) sources() (sources []string) {
+	for _, p := range ch.in {
+		sources = united(sources, p.key.sources)
+	}
+	return sources
+}
+
+func (ch *choice) estimate(k int) graph.Estimate { return ch.node(ch.job.Steps[ch.s].From[k]).Estimate }
+
+func (ch *choice) barelyReduces() bool {
+	in, out := ch.estimate(0).Rows, ch.node(ch.s).Estimate.Rows
+	return ch.keyed() && in > 0 && float64(out) > 0.8*float64(in)
+}
+
+// rightIsLarge reports whether copying a join's right side would move more than shuffling both.
+func (ch *choice) rightIsLarge() bool {
+	left, right := ch.estimate(0).Bytes, ch.estimate(1).Bytes
+	if left == 0 || right == 0 {
+		left, right = ch.estimate(0).Rows, ch.estimate(1).Rows
+	}
+	return left > 0 && float64(right)*float64(ch.in[0].shards-1) > float64(left)
+}
+
+// apply adds the tasks of a strategy, and returns the spread of its rows as they enter the step.
+func (ch *choice) apply(p *Placement) spread {
+	s, out := ch.s, spread{shards: ch.in[0].shards, key: ch.in[0].key}
+	switch p.Strategy {
+	case Local:
+		ch.add(s, "", out.shards, ch.links(s, direct))
+		if !ch.single {
+			p.Spread = &Spread{Keys: ch.columns, Partitioner: out.key.partitioner, Partitions: out.key.partitions, Sources: ch.sources()}
+			if out.key.partitions > 0 {
+				p.Spread.Assignment = out.key.taken.divide(out.shards)
+			}
+			ch.relyOn(&keying{sources: p.Spread.Sources})
+		}
+		return out
+	case Broadcast:
+		ch.add(s, "", out.shards, ch.links(s, func(k int) *Exchange {
+			if k == 0 {
+				return nil
+			}
+			return &Exchange{Route: ToAll, Schema: ch.read(s, k)}
+		}))
+		return out
+	}
+	out = spread{shards: 1}
+	exchange := func(k int) *Exchange { return &Exchange{Route: ToOne, Schema: ch.read(s, k)} }
+	if ch.keyed() && p.Strategy != Gather {
+		parent := ch.job.Steps[ch.job.Steps[s].From[0]].Node
+		out = spread{shards: ch.parallelism, key: newKeying(ch.g.Schema(parent), ch.keys[0])}
+		exchange = func(k int) *Exchange { return &Exchange{Route: ByKey, Key: ch.keys[k], Schema: ch.read(s, k)} }
+		p.Spread = &Spread{Keys: ch.keys}
+	}
+	if p.Strategy != Rollup {
+		ch.add(s, "", out.shards, ch.links(s, exchange))
+		return out
+	}
+	states := exchange(0)
+	if op, ok := ch.node(s).Op.(graph.Aggregate); ok && ch.g.Schema(ch.job.Steps[s].Node) != nil {
+		states.Schema = logic.StateSchema(op, ch.read(s, 0), ch.calls(s, op))
+	}
+	ch.add(s, PartialPart, ch.in[0].shards, ch.links(s, direct))
+	ch.add(s, MergePart, out.shards, []Link{{Task: len(ch.tasks) - 1, Exchange: states}})
+	return out
+}
+
+// amongDuplicates refuses a step whose rows could be in different duplicates of the
+// pipeline, and returns how they are divided among those.
+func (ch *choice) amongDuplicates() duplication {
+	d, n := ch.in[0].duplication, ch.node(ch.s)
+	for _, p := range ch.in[1:] {
+		d.taken = united(d.taken, p.taken)
+	}
+	aggregate, _ := n.Op.(graph.Aggregate)
+	switch {
+	case d.taken == nil, aggregate.Phase == graph.Partial, ch.noBroadcast == "" && ch.in[1].taken == nil:
+	case ch.paired(duplicateKeys(ch.in)) != nil:
+		for _, p := range ch.in {
+			ch.relyOn(p.across)
+		}
+		if partitioner.Named(d.across.partitioner) == nil {
+			ch.faults.Warnf("unchecked-key", []string{n.ID}, "use murmur2, crc32 or fnv1a, which each duplicate can check alone",
+				"%q is right only if no key of %s is also in another duplicate's partitions, and with the opaque partitioner %q nothing can check that",
+				n.ID, phrase.Names(d.taken), d.across.partitioner)
+		}
+	default:
+		ch.faults.Errorf("sees-part", []string{n.ID},
+			"partition the source by this step's key; or make it the partial phase of an aggregate, and merge that in a second pipeline; "+
+				"or write the rows out, and gather them in a second pipeline first",
+			"%s %q would see only this duplicate's part of %s, and rows that it needs together may be in other duplicates",
+			n.Op.Name(), n.ID, phrase.Names(d.taken))
+		return duplication{} // One fault is enough.
+	}
+	return d
+}

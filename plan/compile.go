@@ -1,0 +1,155 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/checkpoint"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/grouping"
+	"github.com/pipeplan/pipeplan/internal/diag"
+	"github.com/pipeplan/pipeplan/markings"
+	"github.com/pipeplan/pipeplan/partition"
+	"github.com/pipeplan/pipeplan/profiles"
+)
+
+// Spec is a pipeline and its settings. Only Graph is required. Maps that concern
+// nodes are by their IDs.
+type Spec struct {
+	Name  string
+	Mode  graph.Mode
+	Graph *graph.Graph
+	// Params gives each of the graph's parameters its value, as text.
+	Params map[string]string
+	// Groups lists each group's outputs, by the group's name. A group is one job.
+	Groups      map[string][]string
+	Profiles    profiles.Settings
+	Checkpoints map[string]checkpoint.Storage
+	Sources     map[string]partition.Source
+	Strategies  map[string]partition.Strategy
+	Markings    markings.Policy
+}
+
+// Compile plans a pipeline. Its error holds a [graph.Diagnostic] for each fault.
+func Compile(spec Spec) (*Plan, error) {
+	c, err := group(spec)
+	if c == nil {
+		return nil, err
+	}
+	// A pass that is given no jobs still checks its settings, so one fault hides few others.
+	c.note(err)
+	c.choices, err = profiles.Assign(c.jobs, spec.Profiles)
+	c.note(err)
+	c.labels, err = markings.Propagate(c.g, c.jobs, spec.Markings)
+	c.note(err)
+	c.shared, err = checkpoint.Find(c.g, c.jobs, checkpoint.Settings{Storage: spec.Checkpoints, Variants: spec.variants(), ReadOnce: spec.readOnce()})
+	if c.note(err); err == nil {
+		c.jobs = c.shared.Jobs
+	}
+	parallelism := slices.Repeat([]int{2}, len(c.jobs))
+	for j, choice := range c.choices {
+		parallelism[j] = choice.Profile.Parallelism
+	}
+	c.cut, err = partition.Cut(c.g, c.jobs, parallelism, partition.Settings{Mode: spec.Mode, Sources: spec.Sources, Strategies: spec.Strategies})
+	c.note(err)
+	if _, err := newCodec().Append(nil, spec.settings()); err != nil && c.faults.Err() == nil {
+		c.faults.Errorf("bad-setting", nil, "use UTF-8 text", "a setting cannot be stored: %v", err)
+	}
+	if err := c.faults.Err(); err != nil {
+		return nil, err
+	}
+	return c.assemble(), nil
+}
+
+// Labels runs only the passes that decide who may read each output, to ask
+// [markings.Result.Why] and [markings.Result.Reach]. It ignores the ceilings, so it
+// can explain a pipeline that they refuse.
+func Labels(spec Spec) (*markings.Result, error) {
+	c, err := group(spec)
+	if err != nil {
+		return nil, err
+	}
+	spec.Markings.Ceilings = nil
+	return markings.Propagate(c.g, c.jobs, spec.Markings)
+}
+
+type compiler struct {
+	Spec
+	g       *graph.Graph // bound
+	jobs    []grouping.Job
+	choices []profiles.Choice
+	labels  *markings.Result
+	shared  *checkpoint.Result
+	cut     *partition.Result
+	faults  diag.List
+
+	datasets map[datasetKey]*Dataset
+}
+
+// group binds the graph and cuts it into jobs. It returns no compiler if there is no graph to go on with.
+func group(spec Spec) (c *compiler, err error) {
+	c = &compiler{Spec: spec}
+	if spec.Graph == nil {
+		c.faults.Errorf("bad-setting", nil, "build one with graph.Builder, and check its error", "the spec has no graph")
+		return nil, c.faults.Err()
+	}
+	if c.g, err = spec.Graph.Bind(spec.Params); err != nil {
+		return nil, err
+	}
+	c.Mode = cmp.Or(spec.Mode, graph.Batch)
+	c.jobs, err = grouping.Cut(c.g, grouping.Settings{Mode: spec.Mode, Groups: spec.Groups, ReadOnce: spec.readOnce()})
+	return c, err
+}
+
+func (c *compiler) note(err error) {
+	if err != nil {
+		c.faults = append(c.faults, graph.Diagnostics(err)...)
+	}
+}
+
+func (s Spec) readOnce() (ids []string) {
+	for _, id := range diag.Keys(s.Sources) {
+		if r := s.Sources[id].Rewindable; r != nil && !*r {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// variants describes the settings that keep nodes with one fingerprint from being merged.
+func (s Spec) variants() map[string]string {
+	variants := map[string]string{}
+	for id, source := range s.Sources {
+		text, _ := json.Marshal(source) // It holds only numbers and text.
+		variants[id] = string(text)
+	}
+	for id, strategy := range s.Strategies {
+		variants[id] += string(strategy)
+	}
+	return variants
+}
+
+func (c *compiler) assemble() *Plan {
+	p := &Plan{
+		Version: formatVersion, Name: c.Name, Mode: c.Mode,
+		Jobs: make([]Job, len(c.jobs)), Outputs: make(map[string]Output, len(c.jobs)),
+	}
+	if len(c.Params) > 0 {
+		p.Params = maps.Clone(c.Params)
+	}
+	c.datasets = make(map[datasetKey]*Dataset, 2*len(c.jobs))
+	for j := range c.jobs {
+		p.Jobs[j] = c.job(j)
+		c.outputs(p, p.Jobs[j])
+	}
+	p.Repeats = c.repeats()
+	p.Diagnostics = slices.Concat(c.g.Warnings(), c.labels.Warnings(), c.shared.Warnings, c.cut.Warnings)
+	order := func(a, b graph.Diagnostic) int {
+		return cmp.Or(cmp.Compare(a.Code, b.Code), slices.Compare(a.Nodes, b.Nodes), cmp.Compare(a.Message, b.Message))
+	}
+	slices.SortFunc(p.Diagnostics, order)
+	p.Diagnostics = slices.CompactFunc(p.Diagnostics, func(a, b graph.Diagnostic) bool { return order(a, b) == 0 })
+	return p
+}

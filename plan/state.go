@@ -1,0 +1,181 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/phrase"
+)
+
+// State is one thing that a stream job keeps between runs.
+type State struct {
+	Kind StateKind `json:"kind"`
+	Job  string    `json:"job"`
+	// Step is a position in the job's steps, and Nodes holds the IDs that it stands for.
+	Step  int      `json:"step"`
+	Nodes []string `json:"nodes"`
+	// Place is a source's or an output's URI, or its ID if it has none.
+	Place string `json:"place,omitempty"`
+	// ReadOnce means that a source cannot be rewound.
+	ReadOnce bool `json:"read_once,omitempty"`
+	// Logic identifies what a stateful step holds: the logic of its rows and of just
+	// the columns that it keeps.
+	Logic graph.Fingerprint `json:"logic,omitzero"`
+	// Sources holds the steps of the sources that feed a stateful step.
+	Sources []int `json:"sources,omitempty"`
+}
+
+// StateKind says what a [State] is.
+type StateKind string
+
+// The kinds of state.
+const (
+	SourceState StateKind = "source" // how far a source has been read
+	StepState   StateKind = "step"   // open windows and held rows
+	OutputState StateKind = "output" // that this job has been writing an output
+)
+
+// Fate is what becomes of a [State] when a job is deployed over a running one.
+type Fate string
+
+// The fates.
+const (
+	Kept    Fate = "kept"    // it goes on from where it was
+	Fresh   Fate = "fresh"   // it is new, and misses nothing that it should have seen
+	Dropped Fate = "dropped" // the new job has no use for it
+	Lost    Fate = "lost"    // the job cannot go on until the user chooses a reset or a replay
+)
+
+// StateChange is the fate of one [State].
+type StateChange struct {
+	// Saved and Next are nil for what only the other side has.
+	Saved  *State `json:"saved,omitempty"`
+	Next   *State `json:"next,omitempty"`
+	Fate   Fate   `json:"fate"`
+	Reason string `json:"reason"`
+}
+
+// CompareState says what becomes of the saved state when a job with the next state
+// takes over. Sources are matched by their place, and stateful steps by ID and by the
+// logic that feeds them. Saved may also hold other jobs' outputs, to find one that moved.
+// The runner applies this to a snapshot, and [Diff] to two plans.
+func CompareState(saved, next []State) []StateChange {
+	changes := make([]StateChange, len(next))
+	used := make([]bool, len(saved))
+	for _, exact := range []bool{true, false} {
+		for n := range next {
+			for s := 0; changes[n].Saved == nil && s < len(saved); s++ {
+				if !used[s] && saved[s].matches(next[n], exact) {
+					changes[n].Saved, used[s] = &saved[s], true
+				}
+			}
+		}
+	}
+	resumed := map[int]string{}
+	for n, state := range next {
+		if state.Kind == SourceState && changes[n].Saved != nil {
+			resumed[state.Step] = state.Nodes[0]
+		}
+	}
+	for n := range next {
+		changes[n].Next = &next[n]
+		changes[n].Fate, changes[n].Reason = next[n].fate(changes[n].Saved, resumed)
+	}
+	for s := range saved {
+		if !used[s] && (len(next) == 0 || saved[s].Job == next[0].Job) {
+			changes = append(changes, StateChange{Saved: &saved[s], Fate: Dropped, Reason: "the job no longer has it"})
+		}
+	}
+	return changes
+}
+
+func (s State) matches(next State, exact bool) bool {
+	named := slices.ContainsFunc(s.Nodes, func(id string) bool { return slices.Contains(next.Nodes, id) })
+	switch {
+	case s.Kind != next.Kind:
+		return false
+	case s.Kind == OutputState:
+		return s.Place == next.Place && (!exact || s.Job == next.Job)
+	case s.Kind == SourceState:
+		return s.Job == next.Job && s.Place == next.Place && (!exact || named)
+	}
+	return s.Job == next.Job && named && (!exact || s.Logic == next.Logic)
+}
+
+func (s State) fate(saved *State, resumed map[int]string) (Fate, string) {
+	var missed []string
+	for _, source := range s.Sources {
+		if id, ok := resumed[source]; ok {
+			missed = append(missed, id)
+		}
+	}
+	switch {
+	case s.Kind == OutputState && saved != nil && saved.Job != s.Job:
+		return Lost, fmt.Sprintf("job %q has been writing it, and this job is at another position in its sources, so rows would be repeated or missed", saved.Job)
+	case s.Kind == StepState && saved != nil && saved.Logic != s.Logic:
+		return Lost, "the logic that feeds it has changed, so what it holds no longer means the same"
+	case saved != nil:
+		return Kept, "it is unchanged"
+	case len(missed) > 0:
+		return Lost, fmt.Sprintf("it is new, and has missed the rows already read from %s", phrase.Names(missed))
+	case s.Kind == OutputState:
+		return Fresh, "it is new, and gets the rows from now on"
+	}
+	return Fresh, "it is new, and starts from the beginning"
+}
+
+// listState lists what a stream job keeps. Static tables are read again at each start.
+func listState(job Job) []State {
+	var list []State
+	lineages, sources := make([]lineage, len(job.Steps)), make([][]int, len(job.Steps))
+	tracer := tracer{codec: newCodec(), job: job, lineages: lineages}
+	for s, step := range job.Steps {
+		held := tracer.trace(s)
+		for _, p := range step.From {
+			sources[s] = append(sources[s], sources[p]...)
+		}
+		slices.Sort(sources[s])
+		sources[s] = slices.Compact(sources[s])
+		if step.Static {
+			continue
+		}
+		state := State{Job: job.Name, Step: s, Nodes: append([]string{step.ID}, step.Merged...)}
+		placed := state
+		if placed.Place = logic.URI(step.Op); placed.Place == "" {
+			placed.Place = step.ID
+		}
+		switch {
+		case len(step.From) == 0:
+			placed.Kind, placed.ReadOnce, sources[s] = SourceState, step.IsSource() && step.Dataset.readOnce(), []int{s}
+			list = append(list, placed)
+		case job.holdsRows(step):
+			state.Kind, state.Logic, state.Sources = StepState, held, sources[s]
+			if step.IsSink() { // Its sort needs no earlier rows to be right.
+				state.Sources = nil
+			}
+			list = append(list, state)
+		}
+		if step.IsSink() {
+			placed.Kind = OutputState
+			list = append(list, placed)
+		}
+	}
+	return list
+}
+
+// holdsRows reports whether a step of a stream has something to save.
+func (j Job) holdsRows(step Step) bool {
+	switch op := step.Op.(type) {
+	case graph.Aggregate, graph.Sort:
+		return true
+	case graph.Join:
+		return !j.Steps[step.From[0]].Static && !j.Steps[step.From[1]].Static
+	case graph.Custom:
+		return op.State != graph.Stateless
+	case graph.Output:
+		return step.Dataset.OrderedBy != ""
+	}
+	return false
+}

@@ -1,0 +1,97 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/partition"
+)
+
+// Validate checks that the job's parts refer to each other rightly, as they do in
+// every job from [Compile]. Reading a job's JSON calls it. It cannot tell whether a
+// job was edited to give wrong rows or labels: send jobs only over trusted ways.
+func (j Job) Validate() error {
+	if fault := j.fault(); fault != "" {
+		return fmt.Errorf("job %q is damaged: %s; compile the pipeline again", j.Name, fault)
+	}
+	return nil
+}
+
+func (j Job) fault() string {
+	if j.Version != formatVersion || j.Profile.Parallelism < 1 {
+		return fmt.Sprintf("it has version %d and a parallelism of %d", j.Version, j.Profile.Parallelism)
+	}
+	var written []string
+	for s, step := range j.Steps {
+		_, isInput := step.Op.(graph.Input)
+		switch {
+		case step.Op == nil || (isInput || logic.IsOutput(step.Op)) != (step.Dataset != nil):
+			return fmt.Sprintf("step %q lacks its operator or its dataset", step.ID)
+		case !step.hasItsParents() || slices.ContainsFunc(step.From, func(p int) bool { return p < 0 || p >= s }):
+			return fmt.Sprintf("step %q has the wrong parents", step.ID)
+		case step.IsSink():
+			written = append(written, step.ID)
+		}
+	}
+	if slices.Sort(written); !slices.Equal(written, j.Outputs) {
+		return "its steps do not write its outputs"
+	}
+	isStep := func(s int) bool { return s >= 0 && s < len(j.Steps) }
+	for _, c := range j.Checkpoints {
+		if !isStep(c.Step) {
+			return fmt.Sprintf("the checkpoint of %q is of no step", c.Node)
+		}
+	}
+	for _, p := range j.Placements {
+		if !isStep(p.Step) {
+			return fmt.Sprintf("the placement of %q is of no step", p.Node)
+		}
+	}
+	finished := make([]int, len(j.Steps))
+	for i, stage := range j.Stages {
+		for t, task := range stage.Tasks {
+			if !isStep(task.Step) || stage.Shards < 1 || !j.wellLinked(i, t) {
+				return fmt.Sprintf("stage %d has a wrong task for %q", i+1, task.Node)
+			}
+			if task.Part == "" || task.Part == partition.MergePart {
+				finished[task.Step]++
+			}
+		}
+	}
+	if s := slices.IndexFunc(finished, func(n int) bool { return n != 1 }); s >= 0 {
+		return fmt.Sprintf("step %q is not in exactly one stage", j.Steps[s].ID)
+	}
+	return ""
+}
+
+func (s Step) hasItsParents() bool {
+	switch n := len(s.From); s.Op.(type) {
+	case graph.Input:
+		return n == 0
+	case graph.Join:
+		return n == 2
+	case graph.Union:
+		return n > 0
+	case graph.Custom:
+		return true
+	case graph.Output:
+		return n == 0 && s.Dataset.Stored || n == 1 && !s.Dataset.Stored
+	default:
+		return n == 1
+	}
+}
+
+func (j Job) wellLinked(stage, t int) bool {
+	task := j.Stages[stage].Tasks[t]
+	for _, link := range task.From {
+		if link.Stage < 0 || link.Stage > stage || link.Task < 0 || link.Task >= len(j.Stages[link.Stage].Tasks) {
+			return false
+		}
+		if inside := link.Stage == stage; inside != (link.Exchange == nil) || inside && link.Task >= t {
+			return false
+		}
+	}
+	return len(task.From) == len(j.Steps[task.Step].From) && (task.Assignment == nil || len(task.Assignment) == j.Stages[stage].Shards)
+}

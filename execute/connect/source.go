@@ -108,3 +108,11 @@ type Versioner interface {
 type ReadChecker interface {
 	CheckRead(req ReadRequest) error
 }
+
+// Acknowledger is a stream's [Reader] that wants to know when its rows are safe.
+type Acknowledger interface {
+	// Acknowledge is given a position of this reader once all the rows before it are
+	// in a committed snapshot, or, for a runner that keeps none, in committed output.
+	// It may be called while a split is being read, but never during Next or after Close.
+	Acknowledge(position []byte)
+}

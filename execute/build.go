@@ -1,0 +1,253 @@
+package execute
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+const longestBackoff = time.Minute
+
+// Build runs a plan's jobs, each after those whose outputs it reads; stream jobs
+// run side by side. Jobs fail independently, and those downstream of a failed one
+// are skipped. Cancelling ctx stops the running jobs, and Build waits for them.
+//
+// If the options are wrong, or the executor cannot run one of the jobs, nothing
+// starts and there is no report. Otherwise there is always a report, and the error,
+// nil if every job succeeded, wraps a [*JobError] for each that failed, and the
+// context's error if any was cancelled.
+func Build(ctx context.Context, p *plan.Plan, executor Executor, opts Options) (*Report, error) {
+	if p == nil || executor == nil {
+		return nil, errors.New("a build needs a plan and an executor")
+	}
+	jobs, err := opts.choose(p)
+	if err = errors.Join(err, check(executor, jobs)); err != nil {
+		return nil, err
+	}
+	opts.Build = cmp.Or(opts.Build, rand.Text())
+	b := &build{Options: opts, executor: executor, slots: make(chan struct{}, cmp.Or(opts.Concurrency, 4))}
+	start, runs := time.Now(), b.link(jobs)
+	var all sync.WaitGroup
+	for _, r := range runs {
+		all.Go(func() { b.run(ctx, r) })
+	}
+	all.Wait()
+
+	report := &Report{Build: opts.Build, Elapsed: time.Since(start).Seconds()}
+	var faults []error
+	var cancelled error
+	for _, r := range runs {
+		switch report.Jobs = append(report.Jobs, r.report); r.report.Status {
+		case Failed:
+			faults = append(faults, &JobError{r.job.Name, r.err})
+		case Cancelled:
+			cancelled = ctx.Err()
+		}
+	}
+	return report, errors.Join(append(faults, cancelled)...)
+}
+
+func check(executor Executor, jobs []plan.Job) error {
+	var faults []error
+	for i := 0; i < len(jobs); i++ {
+		if checker, ok := executor.(Checker); ok {
+			if err := guard(func() error { return checker.Check(jobs[i]) }); err != nil {
+				faults = append(faults, &JobError{jobs[i].Name, err})
+			}
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// guard turns a panic in the host's code into an error.
+func guard(f func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = Permanent(fmt.Errorf("panic: %v", p))
+		}
+	}()
+	return f()
+}
+
+type build struct {
+	Options
+	executor Executor
+	slots    chan struct{}
+	events   sync.Mutex
+}
+
+// jobRun is one job's part in a build. Its report is settled once done is closed.
+type jobRun struct {
+	job     plan.Job
+	after   []*jobRun
+	resume  Resume
+	started chan struct{} // closed once jobs downstream in a stream may start
+	start   func()
+	done    chan struct{}
+	report  JobReport
+	err     error
+}
+
+func (b *build) link(jobs []plan.Job) []*jobRun {
+	runs, byName := make([]*jobRun, len(jobs)), map[string]*jobRun{}
+	for i, job := range jobs {
+		r := &jobRun{job: job, resume: b.Resume[job.Name], started: make(chan struct{}), done: make(chan struct{})}
+		r.start, r.report = sync.OnceFunc(func() { close(r.started) }), JobReport{Name: job.Name, Outputs: job.Outputs}
+		for _, name := range job.After {
+			if before := byName[name]; before != nil {
+				if r.after = append(r.after, before); before.resume == Replay {
+					r.resume = Replay
+				}
+			}
+		}
+		if r.resume != Replay {
+			r.start()
+		}
+		runs[i], byName[job.Name] = r, r
+	}
+	return runs
+}
+
+func (b *build) emit(e Event) error {
+	if b.Events == nil {
+		return nil
+	}
+	b.events.Lock()
+	defer b.events.Unlock()
+	return guard(func() error {
+		b.Events(e)
+		return nil
+	})
+}
+
+// upstream is the cause with which a job is stopped, or never started.
+type upstream struct{ job string }
+
+func (u upstream) Error() string { return fmt.Sprintf("job %q, which it reads, did not succeed", u.job) }
+
+func (b *build) run(buildCtx context.Context, r *jobRun) {
+	defer close(r.done)
+	ctx, stop := context.WithCancelCause(buildCtx)
+	defer stop(nil)
+	release := b.wait(ctx, r, stop)
+	defer release()
+
+	if r.err = ctx.Err(); r.err == nil {
+		start := time.Now()
+		b.attempts(ctx, r, stop)
+		r.report.Elapsed = time.Since(start).Seconds()
+	}
+	_, skipped := errors.AsType[upstream](context.Cause(ctx))
+	switch stopped := ctx.Err() != nil && errors.Is(r.err, ctx.Err()); {
+	case r.err == nil && r.report.Unchanged:
+		r.report.Status = Unchanged
+	case r.err == nil:
+		r.report.Status = Succeeded
+	case stopped && skipped:
+		r.report.Status, r.err = Skipped, context.Cause(ctx)
+	case stopped && buildCtx.Err() != nil:
+		r.report.Status = Cancelled
+	case stopped:
+		r.report.Status, r.err = Failed, context.Cause(ctx)
+	default:
+		r.report.Status = Failed
+	}
+	if r.err != nil {
+		r.report.Error = r.err.Error()
+	}
+	// The job is over, so a panic of the handler has nothing left to fail.
+	_ = b.emit(Event{Job: r.job.Name, Status: r.report.Status, Attempt: r.report.Attempts, Err: r.err})
+}
+
+// wait returns when a job may start, or has been stopped.
+func (b *build) wait(ctx context.Context, r *jobRun, stop context.CancelCauseFunc) (release func()) {
+	follow := func(before *jobRun) {
+		select {
+		case <-before.done:
+			if status := before.report.Status; !status.good() && status != Cancelled {
+				stop(upstream{before.job.Name})
+			}
+		case <-ctx.Done():
+		}
+	}
+	for _, before := range r.after {
+		if r.job.Mode != graph.Stream {
+			follow(before)
+			continue
+		}
+		select {
+		case <-before.started:
+			go follow(before)
+		case <-before.done:
+			follow(before)
+		case <-ctx.Done():
+		}
+	}
+	if r.job.Mode != graph.Stream {
+		select {
+		case b.slots <- struct{}{}:
+			return func() { <-b.slots }
+		case <-ctx.Done():
+		}
+	}
+	return func() {}
+}
+
+func (b *build) attempts(ctx context.Context, r *jobRun, stop context.CancelCauseFunc) {
+	allowed, first := b.Retries, cmp.Or(b.Backoff, time.Second)
+	if r.job.Mode == graph.Stream {
+		allowed = cmp.Or(b.Restarts, 10)
+	}
+	tell := func(e Event) {
+		e.Job, e.Attempt = r.job.Name, r.report.Attempts
+		if err := b.emit(e); err != nil {
+			stop(fmt.Errorf("the handler of events: %w", err))
+		}
+	}
+	for failures, wait := 0, first; ; failures, wait = failures+1, min(2*wait, max(first, longestBackoff)) {
+		r.report.Attempts++
+		req := Request{Job: r.job, Build: b.Build, Attempt: r.report.Attempts, Force: b.Force, Resume: r.resume}
+		if r.resume == Replay && isClosed(r.started) { // An earlier attempt has cleared the outputs.
+			req.Resume = ""
+		}
+		req.Progress = func(p Progress) {
+			r.start()
+			tell(Event{Status: Running, Progress: &p})
+		}
+		tell(Event{Status: Running})
+		began := time.Now()
+		r.err = guard(func() (err error) {
+			r.report.Result, err = b.executor.Run(ctx, req)
+			return err
+		})
+		if r.job.Mode == graph.Stream && time.Since(began) >= longestBackoff {
+			failures, wait = 0, first
+		}
+		if r.err == nil || ctx.Err() != nil || IsPermanent(r.err) || failures >= allowed {
+			return
+		}
+		tell(Event{Status: Retrying, Err: r.err})
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			r.err = fmt.Errorf("%w while waiting to try again after: %w", ctx.Err(), r.err)
+			return
+		}
+	}
+}
+
+func isClosed(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,116 @@
+// Package execute builds a plan: it runs the jobs, in order, on an [Executor].
+//
+// [Build] owns the order, the concurrency, the retries, cancellation, events and
+// the report. An Executor runs one job. Package local has the in-process one, and a
+// host can write its own.
+package execute
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// Executor runs jobs, several at once.
+type Executor interface {
+	// Run publishes all of a job's outputs, or none. A job commits once for a build
+	// ID, so a retry after a lost reply appends nothing twice. A stream job runs
+	// until its inputs end or ctx does. Run may return counts with an error.
+	Run(ctx context.Context, req Request) (Result, error)
+}
+
+// Checker is an [Executor] that can say, before a build starts, that it cannot run a job.
+type Checker interface {
+	Check(job plan.Job) error
+}
+
+// Request is one attempt at one job. It survives encoding/json, less its function.
+type Request struct {
+	Job plan.Job `json:"job"`
+	// Build identifies the build, and is the same for each of its jobs and attempts.
+	Build string `json:"build"`
+	// Attempt counts from 1.
+	Attempt int `json:"attempt"`
+	// Force runs a batch job even if nothing has changed since it last succeeded.
+	Force bool `json:"force,omitempty"`
+	// Resume says how a stream job treats its saved state.
+	Resume Resume `json:"resume,omitempty"`
+	// Progress, unless nil, may be called from time to time, by one goroutine at a
+	// time, until Run returns. An executor that is asked to Replay must call it once
+	// the outputs are cleared, since the jobs downstream wait for that.
+	Progress func(Progress) `json:"-"`
+}
+
+// Resume says how a stream job treats its saved state. With the zero value it goes
+// on from there, and refuses if the job has changed so that some state is lost.
+type Resume string
+
+// The ways out of lost state.
+const (
+	// Reset keeps the sources' positions, drops the state that is lost, and withholds
+	// the windows that began before.
+	Reset Resume = "reset"
+	// Replay starts again from the beginning, and clears the outputs where the sink can.
+	Replay Resume = "replay"
+)
+
+// Result is what an attempt did. Its maps are by node ID, and hold what the executor can tell.
+type Result struct {
+	// Unchanged means that the job was skipped, since its outputs are up to date.
+	Unchanged bool `json:"unchanged,omitempty"`
+	// Rows counts what each node produced.
+	Rows map[string]int64 `json:"rows,omitempty"`
+	// Late and SetAside count the rows of each input that were left out.
+	Late     map[string]int64 `json:"late,omitempty"`
+	SetAside map[string]int64 `json:"set_aside,omitempty"`
+	// Crossed counts the rows, or partial states, that crossed between shards to reach each node.
+	Crossed map[string]int64 `json:"crossed,omitempty"`
+	// Seconds is the time spent computing each node, over all shards.
+	Seconds map[string]float64 `json:"seconds,omitempty"`
+	// Notes tell people of anything else that they should know.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Progress is the live status of a job.
+type Progress struct {
+	// Rows counts what each node has produced so far.
+	Rows map[string]int64 `json:"rows,omitempty"`
+	// StateBytes is the memory that its steps hold.
+	StateBytes int64 `json:"state_bytes"`
+	// Bounds has an entry for each of a stream's sources that has a time and has not ended.
+	Bounds []Bound `json:"bounds,omitempty"`
+}
+
+// Bound is how far a source's time has come.
+type Bound struct {
+	Node string `json:"node"`
+	// Time is the bound: no later row is older. It is zero until every partition has given a row.
+	Time time.Time `json:"time,omitzero"`
+	// Lag is how far Time is behind the clock.
+	Lag time.Duration `json:"lag,omitempty"`
+	// HeldBy names the partition that keeps Time from advancing, and Paused those
+	// that are so far ahead of it that they are not being read.
+	HeldBy string   `json:"held_by,omitempty"`
+	Paused []string `json:"paused,omitempty"`
+}
+
+// Permanent marks an executor's error as one that another attempt cannot mend,
+// such as bad data. It returns nil for nil.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return permanent{err}
+}
+
+// IsPermanent reports whether err has been marked by [Permanent].
+func IsPermanent(err error) bool {
+	_, ok := errors.AsType[permanent](err)
+	return ok
+}
+
+type permanent struct{ error }
+
+func (p permanent) Unwrap() error { return p.error }

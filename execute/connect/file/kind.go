@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect/file/internal/csv"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/jsonl"
 	"github.com/pipeplan/pipeplan/execute/connect/file/internal/parquet"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/jsonl"
 	"github.com/pipeplan/pipeplan/execute/internal/dataset"
 )
 

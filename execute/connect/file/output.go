@@ -13,7 +13,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"math/bits"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 )
 
 // dialect is the grammar of a file.

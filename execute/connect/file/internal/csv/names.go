@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 )
 
 // guessNames finds the columns with no schema to go by. The separator is the one

@@ -12,7 +12,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/texttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/texttest"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/texttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/texttest"
 )
 
 func TestRoundTrip(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/texttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/texttest"
 )
 
 type readCase = texttest.Case

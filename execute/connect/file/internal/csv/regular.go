@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"math/bits"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/table"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 )
 

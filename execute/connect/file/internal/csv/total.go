@@ -4,8 +4,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/table"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 )
 
 // totalRule is what to do with a last row that looks like a sum of the others.

@@ -8,7 +8,7 @@ import (
 
 	spec "github.com/parquet-go/parquet-go/format"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 )
 
 const (

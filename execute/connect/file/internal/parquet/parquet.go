@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/internal/suggest"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 )
 
 // reader gives a split for each row group that has rows.

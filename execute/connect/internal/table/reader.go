@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 )
 
 // reader is a connect.Reader that makes a split of each chunk.

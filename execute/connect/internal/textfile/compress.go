@@ -9,7 +9,7 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 )
 
 // container is a file made of blocks that are compressed apart, and so in parallel.

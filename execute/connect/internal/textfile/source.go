@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 )
 
 // The limits of a text file. Sizes are in bytes of UTF-8.

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/graph"
 )

@@ -7,9 +7,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/table"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/suggest"
 )

@@ -3,7 +3,7 @@ package table
 import (
 	"slices"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/internal/value"
 )

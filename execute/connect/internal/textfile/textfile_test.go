@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/texttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/texttest"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 )
 

@@ -3,8 +3,8 @@ package jsonl
 import (
 	"fmt"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/table"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/graph"
 )

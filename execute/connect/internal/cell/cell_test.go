@@ -5,8 +5,8 @@ import (
 	"testing"
 	_ "time/tzdata" // for machines that have no zones
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/texttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/texttest"
 	"github.com/pipeplan/pipeplan/internal/value"
 )
 

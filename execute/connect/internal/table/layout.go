@@ -1,8 +1,8 @@
 package table
 
 import (
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/cell"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/value"
 )

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/texttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/texttest"
 )
 
 const kv = "k; v int64"

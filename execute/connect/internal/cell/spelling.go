@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/internal/value"
 )
 

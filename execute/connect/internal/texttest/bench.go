@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/pipeplan/pipeplan/execute/column"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/graph"
 )

@@ -8,7 +8,7 @@ package table
 import (
 	"slices"
 
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 )
 
 // Scanner finds records and cells in one chunk after another.

@@ -42,6 +42,8 @@ type WriteRequest struct {
 	// partitions must find them there.
 	Writers     int
 	Partitioned bool
+	// Key lists the columns by which the runner chose each row's partition, if any.
+	Key []string
 
 	// Label is the label of the rows. What is visible never has a looser one, and
 	// appending combines it with the label that is there.

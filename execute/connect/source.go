@@ -29,6 +29,9 @@ type ReadRequest struct {
 	// listing its partitions fails.
 	Partitions int
 
+	// ReadOnce means that the pipeline declares that the source cannot be rewound.
+	ReadOnce bool
+
 	// Label is what the plan assumed of the data.
 	Label markings.Label
 

@@ -1,0 +1,65 @@
+package relay
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/connect"
+)
+
+// Fault is a failure that an engine reported.
+type Fault struct {
+	Engine string
+	// Step is the position of the step at fault, or -1.
+	Step int
+	// Kind is the engine's name for the failure, and holds no data. Detail may hold some.
+	Kind, Detail string
+	// Permanent means that another attempt would meet it again.
+	Permanent bool
+}
+
+func (r *Run) withholds() bool { return !r.job.Label.IsZero() && !r.host.ShowMarkedValues }
+
+// Explain turns an engine's failure into the job's error.
+func (r *Run) Explain(f Fault) error {
+	const longest = 500
+	detail, _, _ := strings.Cut(strings.TrimSpace(f.Detail), "\n")
+	if len(detail) > longest {
+		detail = strings.ToValidUTF8(detail[:longest], "") + "..."
+	}
+	if detail != "" && r.withholds() {
+		detail = "its message is withheld, since the job is marked; see the engine's log"
+	}
+	err := errors.New(strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", f.Engine, f.Kind, detail), ": "))
+	if f.Step >= 0 && f.Step < len(r.job.Steps) {
+		err = at(r.job.Steps[f.Step], err)
+	}
+	if f.Permanent {
+		return execute.Permanent(err)
+	}
+	return err
+}
+
+// Unreadable marks a bad row as permanent, and withholds its data if need be.
+func (r *Run) Unreadable(err error) error {
+	row, bad := errors.AsType[*connect.RowError](err)
+	switch {
+	case !bad:
+		return err
+	case r.withholds():
+		err = &connect.RowError{Place: row.Place, Column: row.Column, Cause: row.Cause, Fix: row.Fix}
+	}
+	return execute.Permanent(err)
+}
+
+// refusal marks what a connector said of an input's files as permanent: a label that
+// was not assumed, say. The operating system's errors may pass.
+func refusal(err error) error {
+	if _, system := errors.AsType[*fs.PathError](err); system {
+		return err
+	}
+	return execute.Permanent(err)
+}

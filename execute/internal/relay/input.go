@@ -1,0 +1,125 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/place"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// Input is an open source of a job. Its errors name the node.
+type Input struct {
+	run     *Run
+	step    plan.Step
+	source  connect.Input
+	columns graph.Schema // the step's, and its key
+}
+
+// Partition is one that the job reads.
+type Partition struct {
+	Name  string
+	index int
+}
+
+// Open opens the source that step s reads, which checks its stored label.
+func (r *Run) Open(ctx context.Context, s int) (*Input, error) {
+	step := r.job.Steps[s]
+	req := readRequest(r.job, step)
+	req.Build = r.build
+	if op, _ := step.Op.(graph.Input); op.MaxBadRows > 0 {
+		req.Reject = func(bad *connect.RowError) error {
+			if r.count(&r.result.SetAside, step, 1) > int64(op.MaxBadRows) {
+				return bad
+			}
+			return nil
+		}
+	}
+	in := &Input{run: r, step: step, columns: req.Columns}
+	source, err := r.host.source(req.URI)
+	if err == nil {
+		in.source, err = source.Open(ctx, req)
+	}
+	if err != nil && place.Scheme(req.URI) == "" {
+		err = refusal(err)
+	}
+	r.count(&r.result.Rows, step, 0)
+	return in, in.Fail(err)
+}
+
+// Fail makes an error of the source's the job's. It returns nil for nil.
+func (in *Input) Fail(err error) error { return at(in.step, in.run.Unreadable(err)) }
+
+// Close closes the source.
+func (in *Input) Close() { in.source.Close() }
+
+// Partitions lists those that the job reads, and says whether more may come.
+func (in *Input) Partitions(ctx context.Context) (list []Partition, growing bool, err error) {
+	listing, err := in.source.Partitions(ctx)
+	for i, name := range listing.Names {
+		if taken(in.step.Dataset.Source, i) {
+			list = append(list, Partition{name, i})
+		}
+	}
+	return list, listing.Growing, in.Fail(err)
+}
+
+// Read opens a partition at a position, or at its start.
+func (in *Input) Read(ctx context.Context, p Partition, position []byte) (connect.Reader, error) {
+	reader, err := in.source.Read(ctx, p.Name, position)
+	return reader, in.Fail(err)
+}
+
+// Drain passes on the rows of a split of p, with the step's columns. Emit returns
+// how many of them it left out as late.
+func (in *Input) Drain(ctx context.Context, p Partition, split connect.Split, emit func(*vec.Batch) (late int, err error)) error {
+	for batch := column.NewBatch(in.columns); ; batch.Reset() {
+		if err := split.Read(ctx, batch); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return in.Fail(err)
+		}
+		read := (*vec.Sealed)(batch).Open()
+		b := &vec.Batch{Schema: in.step.Schema, N: read.N}
+		for _, c := range b.Schema {
+			b.Cols = append(b.Cols, read.Cols[read.Schema.Index(c.Name)])
+		}
+		if slices.ContainsFunc(partitions(read, in.step.Dataset.Source), func(i int) bool { return i != p.index }) {
+			return in.Fail(execute.Permanent(fmt.Errorf("partition %q has a row that its declared key puts elsewhere: mend the declaration", p.Name)))
+		}
+		if err := checkText(b); err != nil {
+			return in.Fail(err)
+		}
+		late, err := emit(b)
+		if err != nil {
+			return in.Fail(err)
+		}
+		if in.run.count(&in.run.result.Rows, in.step, b.N-late); late > 0 {
+			in.run.count(&in.run.result.Late, in.step, late)
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// checkText refuses bytes that Java would silently replace.
+func checkText(b *vec.Batch) error {
+	for i, c := range b.Cols {
+		for row := 0; b.Schema[i].Type == graph.String() && row < b.N; row++ {
+			if !c.IsNull(row) && !utf8.Valid(c.Text(row)) {
+				return execute.Permanent(fmt.Errorf("column %q holds bytes that are not UTF-8, which an engine cannot keep: use the local runner", b.Schema[i].Name))
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,49 @@
+package sqlgen
+
+import (
+	"fmt"
+
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// tryCast gives NULL where our cast fails.
+func (g *spark) tryCast(x string, from, to value.Type) string {
+	plain := func(x string) string { return "TRY_CAST(" + x + " AS " + sparkType(to) + ")" }
+	switch {
+	case from.Kind() == value.String:
+		return g.parse("trim("+x+")", to, plain)
+	case to.Kind() == value.String && isFloat(from):
+		return g.refuse("cast a float64 to a string with our digits")
+	case to.Kind() == value.String && from.Kind() == value.Timestamp:
+		return fmt.Sprintf(`(regexp_replace(date_format(%s, %s), %s, '') || 'Z')`, x, sparkText("yyyy-MM-dd'T'HH:mm:ss.SSSSSS"), sparkText(`\.?0*\z`))
+	case to.Kind() == value.String && from.Kind() == value.Decimal:
+		return "CAST(" + x + " AS STRING)" // TRY_CAST would write an exponent.
+	case isFloat(from) && to.Kind() == value.Int64:
+		return fmt.Sprintf("IF(%s < 9223372036854775808D, %s, NULL)", x, plain(x))
+	}
+	return plain(x)
+}
+
+// parse reads only our forms of text, which are fewer than Spark's.
+func (g *spark) parse(x string, to value.Type, plain func(string) string) string {
+	whole := func(form string) string { return sparkText(`\A(?:` + form + `)\z`) }
+	when := func(form, then string) string { return fmt.Sprintf("IF(%s RLIKE %s, %s, NULL)", x, whole(form), then) }
+	switch to.Kind() {
+	case value.Bool:
+		return when(`(?iu:true|false)`, "length("+x+") = 4")
+	case value.Int64:
+		return when(integerForm, plain(x))
+	case value.Decimal:
+		return when(numberForm, plain(x))
+	case value.Float64:
+		return fmt.Sprintf("IF(%s, %s, %s)", isFinite(plain(x)), when(numberForm, plain(x)), when(nonFiniteForm, plain(x)))
+	case value.Date:
+		return when(dateForm, plain(x))
+	}
+	group := func(i int) string { return fmt.Sprintf("regexp_extract(%s, %s, %d)", x, whole(timestampForm), i) }
+	number := func(i int) string { return "CAST('0' || " + group(i) + " AS BIGINT)" }
+	seconds := fmt.Sprintf("unix_date(TRY_CAST(%s AS DATE)) * 86400L + %s * 3600 + %s * 60 + %s - IF(%s = '-', -60, 60) * (%s * 60 + %s)",
+		group(1), number(2), number(3), number(4), group(6), number(7), number(8))
+	micros := fmt.Sprintf("((%s) * 1000000 + CAST(rpad(%s, 6, '0') AS BIGINT))", seconds, group(5))
+	return g.with([]string{micros}, "IF(%[1]s BETWEEN %[2]dL AND %[3]dL, timestamp_micros(%[1]s), NULL)", int64(value.MinTimestamp), int64(value.MaxTimestamp))
+}

@@ -1,0 +1,170 @@
+package sqlgen
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+func sparkType(t value.Type) string {
+	switch t.Kind() {
+	case value.Bool:
+		return "BOOLEAN"
+	case value.Int64:
+		return "BIGINT"
+	case value.Float64:
+		return "DOUBLE"
+	}
+	return strings.ToUpper(t.String())
+}
+
+func sparkText(text string) string {
+	return "'" + escape(text, func(r rune) string {
+		return strings.Join(each(utf16.AppendRune(nil, r), func(unit uint16) string { return fmt.Sprintf(`\u%04X`, unit) }), "")
+	}) + "'"
+}
+
+func (g *spark) literal(v value.Scalar, t value.Type) string {
+	switch text := value.Format(v, t); {
+	case v.Null:
+		return "CAST(NULL AS " + sparkType(t) + ")"
+	case t.Kind() == value.String:
+		return sparkText(text)
+	case t.Kind() == value.Bool:
+		return text
+	case t.Kind() == value.Int64:
+		return "(" + text + "L)"
+	case t.Kind() == value.Decimal:
+		return "CAST(" + text + "BD AS " + sparkType(t) + ")"
+	case t.Temporal():
+		return sparkType(t) + " '" + text + "'"
+	case math.IsNaN(v.Float) || math.IsInf(v.Float, 0):
+		return "CAST('" + text + "' AS DOUBLE)"
+	}
+	return "(" + strconv.FormatFloat(v.Float, 'E', -1, 64) + "D)"
+}
+
+// key makes -0 into 0. Spark's NaN is ours already.
+func (g *spark) key(sql string, t value.Type) string {
+	if isFloat(t) {
+		return "(" + sql + " + 0D)"
+	}
+	return sql
+}
+
+func (g *spark) raise(reason string) string {
+	return fmt.Sprintf("raise_error('pipeplan step %d: %s.')", g.s, reason)
+}
+
+// sure fails where an attempt gave NULL for an operand that is not.
+func (g *spark) sure(reason, attempt, operand string) string {
+	return fmt.Sprintf("coalesce(%s, IF(%s IS NULL, NULL, %s))", attempt, operand, g.raise(reason))
+}
+
+// let gives body operands that it may repeat. Long ones are bound by a lambda, which
+// is slower than plain SQL but keeps nested operations from growing exponentially.
+func (g *spark) let(args []string, body func(args []string) string) string {
+	const longest = 400
+	if !slices.ContainsFunc(args, func(a string) bool { return len(a) > longest }) {
+		return body(args)
+	}
+	g.names++
+	name, fields, bound := fmt.Sprintf("v%d", g.names), make([]string, len(args)), make([]string, len(args))
+	for i, a := range args {
+		fields[i], bound[i] = fmt.Sprintf("'f%d', %s", i, a), fmt.Sprintf("%s.f%d", name, i)
+	}
+	return fmt.Sprintf("transform(array(named_struct(%s)), %s -> %s)[0]", list(fields), name, body(bound))
+}
+
+// with is let for a format, whose first operands are args and whose last are more.
+func (g *spark) with(args []string, format string, more ...any) string {
+	return g.let(args, func(args []string) string {
+		var all []any
+		for _, a := range args {
+			all = append(all, a)
+		}
+		return fmt.Sprintf(format, append(all, more...)...)
+	})
+}
+
+const largestFloat = "1.7976931348623157E308D"
+
+func isFinite(x string) string { return "(abs(" + x + ") <= " + largestFloat + ")" }
+
+func (g *spark) apply(e *expr.Expr, args []string) string {
+	switch name := operation(e); name {
+	case "=", "<>", "<", "<=", ">", ">=", "||":
+		return "(" + args[0] + " " + name + " " + args[1] + ")"
+	case "coalesce":
+		return "coalesce(" + list(args) + ")"
+	case "neg":
+		return "(- " + args[0] + ")"
+	case "abs":
+		return "abs(" + args[0] + ")"
+	case "+", "-", "*", "/", "%", "floor", "ceil", "round", "sqrt":
+		if isFloat(e.Type) {
+			return g.float(e, args)
+		}
+		return g.exact(e, args)
+	case "CAST", "TRY_CAST":
+		return g.let(args, func(a []string) string {
+			attempt := g.tryCast(a[0], e.Args[0].Type, e.Type)
+			if e.Op == expr.TryCast || e.Type.Kind() == value.String || e.Args[0].Type.Exact() && isFloat(e.Type) {
+				return attempt
+			}
+			return g.sure("a value cannot be cast to "+e.Type.Kind().String(), attempt, a[0])
+		})
+	case "shift", "year", "month", "day", "hour", "date", "date_trunc", "date_diff":
+		return g.calendar(e, args)
+	}
+	return g.text(e, args)
+}
+
+func (g *spark) exact(e *expr.Expr, args []string) string {
+	if e.Op == expr.Call {
+		return fmt.Sprintf("CAST(%s(%s) AS %s)", e.Name, args[0], sparkType(e.Type))
+	}
+	if e.Type.Kind() == value.Int64 {
+		return "(" + args[0] + " " + string(e.Op) + " " + args[1] + ")"
+	}
+	// Spark takes an integer for 20 digits. With 19, the result fits its 38 and is not rounded.
+	for i, a := range e.Args {
+		if a.Type.Kind() == value.Int64 {
+			args[i] = "CAST(" + args[i] + " AS DECIMAL(19, 0))"
+		}
+	}
+	return fmt.Sprintf("CAST(%s %s %s AS %s)", args[0], e.Op, args[1], sparkType(e.Type))
+}
+
+func (g *spark) float(e *expr.Expr, args []string) string {
+	const floor = "IF(rint(%[1]s) > %[1]s, rint(%[1]s) - 1D, rint(%[1]s))" // Spark's own gives an integer.
+	switch operation(e) {
+	case "floor":
+		return g.with(args, floor)
+	case "ceil":
+		return "(- " + g.with([]string{"(- " + args[0] + ")"}, floor) + ")"
+	case "sqrt":
+		return g.with(args, "IF(%[1]s < 0D, %[2]s, sqrt(%[1]s))", g.raise("the square root of a negative number"))
+	case "round":
+		unit := "1D"
+		if len(args) > 1 {
+			unit = fmt.Sprintf("1E%dD", e.Args[1].Value.Int)
+		}
+		return g.let(args[:1], func(a []string) string {
+			y := "(" + a[0] + " * " + unit + ")"
+			return fmt.Sprintf("IF(%s, IF(abs(%[2]s - rint(%[2]s)) = 0.5D, %[2]s + signum(%[2]s) * 0.5D, rint(%[2]s)) / %s, %s)", isFinite(y), y, unit, a[0])
+		})
+	case "%":
+		return "(" + args[0] + " % " + args[1] + ")"
+	}
+	return g.let(args, func(a []string) string {
+		result := "(" + a[0] + " " + string(e.Op) + " " + a[1] + ")"
+		return fmt.Sprintf("IF(NOT %s AND %s AND %s, %s, %s)", isFinite(result), isFinite(a[0]), isFinite(a[1]), g.raise("overflow"), result)
+	})
+}

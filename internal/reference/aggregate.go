@@ -1,0 +1,150 @@
+package reference
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// state is all that an aggregate function has been given, a row of arguments at a time.
+type state struct {
+	*expr.Aggregate
+	args []Row
+}
+
+func (e *evaluator) aggregate(op graph.Aggregate, out *table, in table) error {
+	calls, errCalls := logic.Calls(op, e.scope(in), nil)
+	groups, errGroups := in.groups(op.By)
+	if err := cmp.Or(errCalls, errGroups, in.exact(timeColumns(op))); err != nil {
+		return err
+	}
+	if len(groups) == 0 && len(op.By) == 0 {
+		groups = append(groups, nil)
+	}
+	for _, call := range calls {
+		if op.Phase == graph.Merge {
+			out.faults[call.Name] = in.faults[call.Name]
+		} else {
+			out.faults[call.Name] = in.fault(call.Parsed.Columns(nil))
+		}
+	}
+	for _, rows := range groups {
+		all, err := panes(op, in, rows)
+		if err != nil {
+			return err
+		}
+		for _, p := range all {
+			var row []cell
+			if op.Window != nil {
+				row = []cell{{Scalar: value.Scalar{Int: p.start}}, {Scalar: value.Scalar{Int: p.end}}}
+			}
+			for _, name := range op.By {
+				row = append(row, cell{Scalar: asKey(rows[0][in.schema.Index(name)].Scalar)})
+			}
+			for _, call := range calls {
+				var c cell
+				if out.faults[call.Name] == nil {
+					c, err = e.summarize(op.Phase, call, in, p.rows)
+					out.faults[call.Name] = e.at(err)
+				}
+				row = append(row, c)
+			}
+			out.rows = append(out.rows, row)
+		}
+	}
+	return nil
+}
+
+func (e *evaluator) summarize(phase graph.Phase, call logic.Call, in table, rows [][]cell) (cell, error) {
+	s := &state{Aggregate: call.Aggregate}
+	for _, row := range rows {
+		if phase == graph.Merge {
+			part := row[in.schema.Index(call.Name)].state
+			if part == nil {
+				return cell{}, ErrUndecided // Only the executor that wrote a state's text can read it.
+			}
+			s.Aggregate, s.args = part.Aggregate, append(s.args, part.args...)
+			continue
+		}
+		args := make(Row, len(call.Args))
+		for i, a := range call.Args {
+			var err error
+			if args[i], err = (env{in.schema, row, e.host}).eval(a); err != nil {
+				return cell{}, err
+			}
+		}
+		if !call.Host && call.Func == "approx_quantile" && !args[0].Null && !finite(args[0].Float) {
+			return cell{}, errors.New("a quantile of a number that is not finite")
+		}
+		s.args = append(s.args, args)
+	}
+	switch finish := e.host.Aggregates[s.Func]; {
+	case phase == graph.Partial:
+		return cell{slack: anyValue, state: s}, nil
+	case !s.Host:
+		return s.finish()
+	case finish != nil:
+		v, err := finish(s.args)
+		return cell{Scalar: v}, err
+	}
+	return cell{}, fmt.Errorf("the aggregate %q is not implemented", s.Func)
+}
+
+func (s *state) finish() (cell, error) {
+	by := s.Func == "min_by" || s.Func == "max_by"
+	seen := map[string]bool{}
+	rows := slices.DeleteFunc(slices.Clone(s.args), func(args Row) bool {
+		if by {
+			return args[1].Null
+		}
+		if s.Distinct || s.Func == "approx_count_distinct" {
+			key := identity(args[0], s.Args[0].Type)
+			if seen[key] {
+				return true
+			}
+			seen[key] = true
+		}
+		return slices.ContainsFunc(args, isNull)
+	})
+	switch n := len(rows); {
+	case s.Func == "count", s.Func == "approx_count_distinct" && n == 0:
+		return cell{Scalar: integer(n)}, nil
+	case s.Func == "approx_count_distinct":
+		return cell{Scalar: integer(n), slack: 1 + 0.03*float64(n)}, nil
+	case n == 0:
+		return cell{Scalar: null()}, nil
+	case by, s.Func == "min", s.Func == "max":
+		return s.extreme(rows), nil
+	case s.Func == "sum", s.Func == "avg":
+		return s.total(rows)
+	case s.Func == "median", s.Func == "approx_quantile":
+		return s.quantile(rows), nil
+	}
+	return s.moments(rows), nil
+}
+
+// extreme ranks by the last argument, then by the first, of which a NULL loses.
+func (s *state) extreme(rows []Row) cell {
+	sign, last := 1, len(s.Args)-1
+	if s.Func == "max" || s.Func == "max_by" {
+		sign = -1
+	}
+	rank := func(a, b Row) int {
+		byValue := cmp.Compare(boolean(a[0].Null).Int, boolean(b[0].Null).Int)
+		if !a[0].Null && !b[0].Null {
+			byValue = sign * order(a[0], s.Args[0].Type, b[0], s.Args[0].Type)
+		}
+		return cmp.Or(sign*order(a[last], s.Args[last].Type, b[last], s.Args[last].Type), byValue)
+	}
+	best := slices.MinFunc(rows, rank)
+	if slices.ContainsFunc(rows, func(row Row) bool { return rank(row, best) == 0 && twoZeros(row[0], best[0]) }) {
+		return cell{Scalar: best[0], slack: eitherZero}
+	}
+	return cell{Scalar: best[0]}
+}

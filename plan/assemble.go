@@ -76,7 +76,9 @@ func (c *compiler) dataset(n graph.Node, step grouping.Step, orderedBy string) *
 		} else {
 			d.Label = c.labels.Declared(n.ID)
 		}
-		c.datasets[key] = d
+		if c.datasets[key] = d; step.Stored { // The job that writes it has come before.
+			c.datasets[datasetKey{step.Node, false}].ReadBack = true
+		}
 	}
 	return c.datasets[key]
 }

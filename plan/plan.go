@@ -93,6 +93,8 @@ type Step struct {
 type Dataset struct {
 	// Stored means that the step is another job's output, to be read and not computed.
 	Stored bool `json:"stored,omitempty"`
+	// ReadBack means that another job reads the output that the step writes.
+	ReadBack bool `json:"read_back,omitempty"`
 	// Schema is all its columns.
 	Schema graph.Schema `json:"schema,omitempty"`
 	// Label is the one assumed of what is read, or the one to write.

@@ -96,3 +96,20 @@ func (b *Batch) Flatten() {
 		}
 	}
 }
+
+// Row returns the position of the i'th row that counts.
+func (b *Batch) Row(i int) int {
+	if b.Sel != nil {
+		return int(b.Sel[i])
+	}
+	return i
+}
+
+// Span returns the numbers from first up to end, in the memory of dst if it can.
+func Span(dst []uint32, first, end int) []uint32 {
+	dst = Resize(dst, end-first)
+	for i := range dst {
+		dst[i] = uint32(first + i)
+	}
+	return dst
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// pairs is a flag that is repeated, as name=value.
+type pairs map[string]string
+
+func (p pairs) String() string { return "" }
+
+func (p pairs) Set(text string) error {
+	name, value, ok := strings.Cut(text, "=")
+	if !ok || name == "" {
+		return errors.New("write it as name=value")
+	}
+	p[name] = value
+	return nil
+}
+
+// list is a flag that is repeated.
+type list []string
+
+func (l *list) String() string { return strings.Join(*l, ", ") }
+
+func (l *list) Set(text string) error {
+	*l = append(*l, text)
+	return nil
+}
+
+// printable escapes what a terminal would obey, except line breaks. Names and errors may hold anything.
+func printable(text string) string {
+	var s strings.Builder
+	for _, r := range text {
+		if r == '\n' || unicode.IsGraphic(r) {
+			s.WriteRune(r)
+		} else {
+			s.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return s.String()
+}

@@ -1,0 +1,171 @@
+// Pipectl plans, explains and runs pipeline documents. It uses only pipeplan's public
+// API, and is the worked example of embedding it. Run it with no arguments for help.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	_ "time/tzdata" // Zones must work on machines that have no database of them.
+
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// command declares its flags, and returns what runs it.
+type command struct {
+	name, operands, about string
+	least, most           int
+	declare               func(*call) func(ctx context.Context, operands []string) error
+}
+
+func commands() []command {
+	return []command{
+		{"plan", "FILE", "explain how a pipeline would run", 1, 1, planCommand},
+		{"run", "FILE", "build a pipeline's outputs", 1, 1, runCommand},
+		{"why", "FILE NODE [MARKING]", "say where an output's label came from, or what an input's reaches", 2, 3, whyCommand},
+		{"schema", "DATAFILE", "infer a schema from a CSV, JSON Lines or Parquet file", 1, 1, schemaCommand},
+	}
+}
+
+// call is one run of a command.
+type call struct {
+	*flag.FlagSet
+	out, log io.Writer
+	asJSON   bool
+	params   pairs
+}
+
+// wrongCall is a fault in the command line.
+type wrongCall string
+
+func (w wrongCall) Error() string { return string(w) }
+
+// errReported means that the command has failed, and has said why.
+var errReported = errors.New("reported")
+
+// run returns the exit status: 0, 1 for a refused pipeline or a failed job, and 2 for a wrong call.
+func run(ctx context.Context, args []string, out, log io.Writer) int {
+	for _, cmd := range commands() {
+		if len(args) > 0 && args[0] == cmd.name {
+			return cmd.run(ctx, args[1:], out, log)
+		}
+	}
+	status := 2
+	if len(args) == 1 && strings.Contains(" help -h -help --help ", " "+args[0]+" ") {
+		log, status = out, 0
+	} else if len(args) > 0 {
+		fmt.Fprintf(log, "pipectl: unknown command %q\n", args[0])
+	}
+	fmt.Fprintln(log, "Usage, with flags before or after the operands (see pipectl COMMAND -h):")
+	for _, cmd := range commands() {
+		fmt.Fprintf(log, "  pipectl %-26s %s\n", cmd.name+" "+cmd.operands, cmd.about)
+	}
+	return status
+}
+
+func (cmd command) run(ctx context.Context, args []string, out, log io.Writer) int {
+	c := &call{FlagSet: flag.NewFlagSet(cmd.name, flag.ContinueOnError), out: out, log: log, params: pairs{}}
+	c.SetOutput(log)
+	c.Usage = func() {
+		fmt.Fprintf(log, "Usage: pipectl %s [flags] %s\n", cmd.name, cmd.operands)
+		c.PrintDefaults()
+	}
+	do := cmd.declare(c)
+	var operands []string
+	for ; ; args = c.Args()[1:] {
+		if err := c.Parse(args); errors.Is(err, flag.ErrHelp) {
+			return 0
+		} else if err != nil {
+			return 2
+		}
+		if c.NArg() == 0 {
+			break
+		}
+		operands = append(operands, c.Arg(0))
+	}
+	err := error(wrongCall("it takes " + cmd.operands))
+	if len(operands) >= cmd.least && len(operands) <= cmd.most {
+		err = do(ctx, operands)
+	}
+	return c.status(err)
+}
+
+func (c *call) status(err error) int {
+	_, wrong := errors.AsType[wrongCall](err)
+	switch diagnostics := graph.Diagnostics(err); {
+	case err == nil:
+		return 0
+	case wrong:
+		fmt.Fprintf(c.log, "pipectl %s: %v\n", c.Name(), err)
+		c.Usage()
+		return 2
+	case errors.Is(err, errReported):
+	case len(diagnostics) > 0 && c.asJSON:
+		if err := c.printJSON(map[string][]graph.Diagnostic{"diagnostics": diagnostics}); err != nil {
+			fmt.Fprintln(c.log, "pipectl:", err)
+		}
+	case len(diagnostics) > 0:
+		fmt.Fprintln(c.log, err)
+	default:
+		fmt.Fprintln(c.log, "pipectl:", printable(err.Error()))
+	}
+	return 1
+}
+
+func (c *call) jsonFlag(what string) { c.BoolVar(&c.asJSON, "json", false, "print "+what+" as JSON") }
+
+func (c *call) paramFlag() { c.Var(c.params, "param", "give a parameter its value, as `name=value` (may be repeated)") }
+
+func (c *call) printJSON(v any) error {
+	encoder := json.NewEncoder(c.out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+func (c *call) print(text string) error {
+	_, err := io.WriteString(c.out, text)
+	return err
+}
+
+// load reads a document, with the values that -param gave.
+func (c *call) load(path string) (plan.Spec, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return plan.Spec{}, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, plan.MaxDocumentSize+1))
+	if err != nil {
+		return plan.Spec{}, err
+	}
+	spec, err := plan.ParseDocument(data)
+	for name, value := range c.params {
+		if err == nil {
+			spec.Params[name] = value
+		}
+	}
+	return spec, err
+}
+
+func (c *call) compile(path string) (*plan.Plan, error) {
+	spec, err := c.load(path)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Compile(spec)
+}

@@ -1,0 +1,118 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
+	"github.com/pipeplan/pipeplan/execute/local/internal/op"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// Check says why the runner cannot run a job, if it cannot: a missing schema, connector
+// or implementation, or an option that a connector refuses. It looks at no data.
+func (r *Runner) Check(job plan.Job) error {
+	if c := r.config; c.BatchRows < 0 || c.QueueSize < 0 || c.SnapshotEvery < 0 {
+		return errors.New("the runner's BatchRows, QueueSize and SnapshotEvery cannot be negative")
+	}
+	if err := job.Validate(); err != nil {
+		return err
+	}
+	var faults []error
+	for _, f := range job.Functions {
+		faults = append(faults, r.checkFunction(f))
+	}
+	for s, step := range job.Steps {
+		faults = append(faults, flow.Blame(step, flow.Guard(func() error { return r.checkStep(job, s) })))
+	}
+	if err := errors.Join(faults...); err != nil {
+		return err
+	}
+	// Wiring the job compiles its expressions and loads its zones. The host's steps are not started.
+	c := r.flowConfig()
+	c.Custom = func(_ context.Context, e op.Env, _ plan.Step, _ int) (op.Operator, error) {
+		e.Out = nil
+		return op.NewUnion(e)
+	}
+	wired, err := flow.New(context.Background(), job, c, nil)
+	if err != nil {
+		return err
+	}
+	return wired.Close()
+}
+
+func (r *Runner) checkStep(job plan.Job, s int) error {
+	step := job.Steps[s]
+	_, isJoin := step.Op.(graph.Join)
+	if !step.Static && !isJoin && slices.ContainsFunc(step.From, func(p int) bool { return job.Steps[p].Static }) {
+		return errors.New("static rows can enter a stream only through a join, since a restart reads them again; make their input a stream that ends")
+	}
+	if declared, ok := step.Op.(graph.Custom); ok {
+		return r.checkCustom(declared)
+	}
+	if step.Dataset == nil {
+		return nil
+	}
+	uri := logic.URI(step.Op)
+	if step.IsSink() {
+		sink, err := r.sink(uri)
+		if checker, ok := sink.(connect.WriteChecker); ok && step.Dataset.Schema != nil {
+			return checker.CheckWrite(writeRequest(job, s, ""), step.Dataset.ReadBack)
+		}
+		return err
+	}
+	source, err := r.source(uri)
+	switch checker, ok := source.(connect.ReadChecker); {
+	case err != nil:
+		return err
+	case step.Dataset.Schema == nil:
+		return errors.New("its columns are not known; give it a schema")
+	case ok:
+		stream := job.Mode == graph.Stream && !step.Static
+		return checker.CheckRead(readRequest(step, connect.ReadRequest{Columns: step.Schema, Stream: stream, BatchRows: r.config.BatchRows}))
+	}
+	return nil
+}
+
+func (r *Runner) checkCustom(declared graph.Custom) error {
+	step, ok := r.config.Steps[declared.Kind]
+	if err := implemented("custom step", declared.Kind, "Steps", ok && step.New != nil, step.Version, declared.Version); err != nil {
+		return err
+	}
+	if declared.Schema == nil {
+		return errors.New("its columns are not known; give it a schema")
+	}
+	return nil
+}
+
+func (r *Runner) checkFunction(f graph.Function) error {
+	if !f.Aggregate {
+		host := r.config.Functions[f.Name]
+		return implemented("function", f.Name, "Functions", host.Call != nil, host.Version, f.Version)
+	}
+	host := r.config.Aggregates[f.Name]
+	if err := implemented("aggregate", f.Name, "Aggregates", host.New != nil, host.Version, f.Version); err != nil {
+		return err
+	}
+	return flow.Guard(func() error {
+		if _, merges := host.New().(Merger); f.Mergeable && !merges {
+			return fmt.Errorf("the aggregate %q is declared mergeable, and its state has no Merge method; add one, or declare it otherwise", f.Name)
+		}
+		return nil
+	})
+}
+
+func implemented(what, name, field string, found bool, has, wanted string) error {
+	switch {
+	case !found:
+		return fmt.Errorf("the %s %q has no implementation; add one to the runner's Config.%s", what, name, field)
+	case has != wanted:
+		return fmt.Errorf("the %s %q is declared with version %q, and implemented with version %q; make them agree", what, name, wanted, has)
+	}
+	return nil
+}

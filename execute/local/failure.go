@@ -1,0 +1,86 @@
+package local
+
+import (
+	"errors"
+
+	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
+	"github.com/pipeplan/pipeplan/execute/local/internal/op"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// hostError is an error from the host's code, which may quote anything.
+type hostError struct{ error }
+
+func (h hostError) Unwrap() error { return h.error }
+
+func fromHost(err error) error {
+	if _, downstream := errors.AsType[*flow.NodeError](err); err == nil || downstream {
+		return err
+	}
+	return hostError{err}
+}
+
+// withheld stands for an error whose text may hold marked data. errors.Is and errors.As still reach it.
+type withheld struct{ error }
+
+func (w withheld) Unwrap() error { return w.error }
+func (withheld) Error() string {
+	return "the host's code failed or panicked, and its message is withheld because the job is marked (see Config.ShowMarkedValues)"
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func (a *attempt) guarded() bool { return !a.Job.Label.IsZero() && !a.config.ShowMarkedValues }
+
+// censor returns a fault without its data, if the job is marked.
+func (a *attempt) censor(fault *connect.RowError) *connect.RowError {
+	if !a.guarded() {
+		return fault
+	}
+	bare := *fault
+	if bare.Value, bare.Row = "", ""; fault.Value != "" {
+		bare.Cause += " (the value is withheld, because the job is marked)"
+	}
+	return &bare
+}
+
+// explain takes marked data out of a job's error, and marks one that another attempt cannot mend.
+func (a *attempt) explain(err error) error {
+	permanent := execute.IsPermanent(err) || is[*connect.RowError](err) || is[op.OverBudget](err) || is[op.Broken](err) || is[flow.Panic](err)
+	var cause error
+	if fault, ok := errors.AsType[*connect.RowError](err); a.guarded() && (is[hostError](err) || is[flow.Panic](err)) {
+		cause = withheld{err}
+	} else if a.guarded() && ok {
+		cause = a.censor(fault)
+	}
+	if node, ok := errors.AsType[*flow.NodeError](err); ok && cause != nil {
+		err = &flow.NodeError{Op: node.Op, Node: node.Node, Err: cause}
+	} else if cause != nil {
+		err = cause
+	}
+	if permanent {
+		return execute.Permanent(err)
+	}
+	return err
+}
+
+func (a *attempt) origin(step plan.Step) Origin { return Origin{a.Job.Name, step.ID, a.Job.Label} }
+
+func (a *attempt) setAside(step plan.Step, fault *connect.RowError) error {
+	a.note("set aside: %v", a.censor(fault))
+	if a.config.SetAside == nil {
+		return nil
+	}
+	return fromHost(flow.Guard(func() error { return a.config.SetAside(BadRow{a.origin(step), fault}) }))
+}
+
+func (a *attempt) late(step plan.Step, partition string, ahead bool, rows *vec.Batch) error {
+	return fromHost(a.config.Late(LateRows{a.origin(step), partition, ahead, (*column.Batch)(vec.Seal(rows))}))
+}

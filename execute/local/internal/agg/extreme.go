@@ -1,0 +1,162 @@
+package agg
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// extreme is the min or max of numbers or times. It keeps the greatest of their
+// ranks, which it inverts for a min.
+type extreme struct {
+	cells[ranked]
+	invert uint64
+	floats bool
+}
+
+type ranked struct {
+	rank uint64
+	set  bool
+}
+
+func newExtreme(greatest, floats bool) *extreme {
+	if greatest {
+		return &extreme{floats: floats}
+	}
+	return &extreme{floats: floats, invert: math.MaxUint64}
+}
+
+func (e *extreme) Update(groups []uint32, args []*vec.Vector) error {
+	states, v := e.states, args[0]
+	for i, g := range groups {
+		if v.IsNull(i) {
+			continue
+		}
+		var rank uint64
+		if e.floats {
+			rank = keys.FloatRank(v.Floats[i])
+		} else {
+			rank = keys.IntRank(v.Ints[i])
+		}
+		states[g] = ranked{max(states[g].rank, rank^e.invert), true}
+	}
+	return nil
+}
+
+func (e *extreme) Export(groups []uint32, state []*vec.Vector) error {
+	return e.Finish(groups, state[0])
+}
+func (e *extreme) Merge(groups []uint32, state []*vec.Vector) error { return e.Update(groups, state) }
+
+func (e *extreme) Finish(groups []uint32, out *vec.Vector) error {
+	for _, g := range groups {
+		switch s := e.states[g]; {
+		case !s.set:
+			out.AppendNull()
+		case e.floats:
+			out.AppendFloat(keys.RankedFloat(s.rank ^ e.invert))
+		default:
+			out.AppendInt(keys.RankedInt(s.rank ^ e.invert))
+		}
+	}
+	return nil
+}
+
+// held is a copy of a value of any type. The zero value is NULL.
+type held struct {
+	set  bool
+	rank uint64
+	text []byte
+}
+
+func (h *held) take(v *vec.Vector, i int) (grown int) {
+	before := cap(h.text)
+	if h.set = !v.IsNull(i); h.set && v.Type.Kind() == value.String {
+		h.text = append(h.text[:0], v.Text(i)...)
+	} else if h.set {
+		h.rank = keys.Rank(v, i)
+	}
+	return cap(h.text) - before
+}
+
+func (h *held) give(out *vec.Vector) {
+	switch {
+	case !h.set:
+		out.AppendNull()
+	case out.Type.Kind() == value.String:
+		out.AppendText(h.text)
+	case out.Type.Kind() == value.Float64:
+		out.AppendFloat(keys.RankedFloat(h.rank))
+	default:
+		out.AppendInt(keys.RankedInt(h.rank))
+	}
+}
+
+// champion is min_by and max_by, and the min and max of text, which has no second value.
+type champion struct {
+	cells[[2]held] // what it is chosen by, and the value
+	greatest       bool
+	result         int // which of them it gives
+}
+
+// beats says whether row i is better than h (1), as good (0) or worse (-1). NULL is worst.
+func (c *champion) beats(v *vec.Vector, i int, h *held) int {
+	var order int
+	switch null := v.IsNull(i); {
+	case null && !h.set:
+		return 0
+	case null:
+		return -1
+	case !h.set:
+		return 1
+	case v.Type.Kind() == value.String:
+		order = bytes.Compare(v.Text(i), h.text)
+	default:
+		order = cmp.Compare(keys.Rank(v, i), h.rank)
+	}
+	if c.greatest {
+		return order
+	}
+	return -order
+}
+
+func (c *champion) Update(groups []uint32, args []*vec.Vector) error {
+	if len(args) == 2 {
+		args = []*vec.Vector{args[1], args[0]}
+	}
+	return c.Merge(groups, args)
+}
+
+func (c *champion) Merge(groups []uint32, state []*vec.Vector) error {
+	for i, g := range groups {
+		s := &c.states[g]
+		order := c.beats(state[0], i, &s[0])
+		if order == 0 && len(state) == 2 && s[0].set {
+			order = c.beats(state[1], i, &s[1])
+		}
+		for k := 0; order > 0 && k < len(state); k++ {
+			c.extra += s[k].take(state[k], i)
+		}
+	}
+	return nil
+}
+
+func (c *champion) Export(groups []uint32, state []*vec.Vector) error {
+	for k, out := range state {
+		for _, g := range groups {
+			c.states[g][k].give(out)
+		}
+	}
+	return nil
+}
+
+func (c *champion) Finish(groups []uint32, out *vec.Vector) error {
+	for _, g := range groups {
+		c.states[g][c.result].give(out)
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package agg
+
+import (
+	"encoding/binary"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+)
+
+// median keeps the rank of every value.
+type median struct{ cells[[]uint64] }
+
+func (m *median) Update(groups []uint32, args []*vec.Vector) error {
+	for i, x := range args[0].Floats {
+		if !args[0].IsNull(i) {
+			m.states[groups[i]] = append(m.states[groups[i]], keys.FloatRank(x))
+		}
+	}
+	m.extra += 10 * len(groups) // Slices have room to spare.
+	return nil
+}
+
+func (m *median) Export(groups []uint32, state []*vec.Vector) error {
+	for _, g := range groups {
+		for _, rank := range m.states[g] {
+			state[0].Bytes = binary.LittleEndian.AppendUint64(state[0].Bytes, rank)
+		}
+		state[0].EndText()
+	}
+	return nil
+}
+
+func (m *median) Merge(groups []uint32, state []*vec.Vector) error {
+	for i, g := range groups {
+		for blob := state[0].Text(i); len(blob) >= 8; blob = blob[8:] {
+			m.states[g], m.extra = append(m.states[g], binary.LittleEndian.Uint64(blob)), m.extra+10
+		}
+	}
+	return nil
+}
+
+func (m *median) Finish(groups []uint32, out *vec.Vector) error {
+	for _, g := range groups {
+		ranks := m.states[g]
+		if len(ranks) == 0 {
+			out.AppendNull()
+			continue
+		}
+		middle := len(ranks) / 2
+		partitionAt(ranks, middle)
+		x := keys.RankedFloat(ranks[middle])
+		if len(ranks)%2 == 0 {
+			below := keys.RankedFloat(slices.Max(ranks[:middle]))
+			if sum := below + x; math.IsInf(sum, 0) {
+				x = below/2 + x/2
+			} else {
+				x = sum / 2
+			}
+		}
+		out.AppendFloat(x)
+	}
+	return nil
+}
+
+// partitionAt puts the k'th least value at k, with none greater before it.
+func partitionAt(xs []uint64, k int) {
+	for len(xs) > 12 {
+		pivot := xs[rand.IntN(len(xs))]
+		less := moveBelow(xs, pivot)
+		if k < less {
+			xs = xs[:less]
+			continue
+		}
+		if less == 0 { // The pivot is the least, so set aside all that equal it.
+			if less = moveBelow(xs, pivot+1); k < less {
+				return
+			}
+		}
+		xs, k = xs[less:], k-less
+	}
+	slices.Sort(xs)
+}
+
+// moveBelow moves the values below a limit to the front, without branching on them, and counts them.
+func moveBelow(xs []uint64, limit uint64) (n int) {
+	for i, x := range xs {
+		xs[i], xs[n] = xs[n], x
+		step := 0
+		if x < limit {
+			step = 1
+		}
+		n += step
+	}
+	return n
+}

@@ -1,0 +1,178 @@
+package eval
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+const guardFix = "guard it with CASE or nullif, or filter such rows out first"
+
+func overflow(what string, t value.Type, in []*vec.Vector, i int) error {
+	return failure("overflow: the result of "+what+" does not fit "+t.String(), "use a wider type, or filter such rows out first", in, i)
+}
+
+func multiply(x, y int64) (product int64, fits bool) {
+	high, low := bits.Mul64(uint64(x), uint64(y))
+	return int64(low), int64(high)-(x>>63)&y-(y>>63)&x == int64(low)>>63
+}
+
+// limits returns the least and the greatest value of an exact type.
+func limits(t value.Type) (least, most int64) {
+	if t.Kind() == value.Decimal {
+		most = value.Pow10(t.Precision()) - 1
+		return -most, most
+	}
+	return math.MinInt64, math.MaxInt64
+}
+
+func arithmetic(e *expr.Expr) kernel {
+	switch {
+	case e.Type.Kind() == value.Float64:
+		return floatArithmetic(e.Op)
+	case e.Op == expr.Neg:
+		return exactUnary("-", func(x int64) (int64, bool) { return -x, x != math.MinInt64 })
+	case e.Op == expr.Mod:
+		return remainder(raises(e.Args[0].Type, e.Args[1].Type))
+	}
+	least, most := limits(e.Type)
+	upA, upB := raises(e.Args[0].Type, e.Args[1].Type)
+	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+		xs := in[0].Ints
+		out.Ints = vec.Resize(out.Ints, len(xs))
+		ys, result := in[1].Ints[:len(xs)], out.Ints[:len(xs)]
+		multiplies, adds, rescales := e.Op == expr.Mul, e.Op == expr.Add, upA != upB
+		for i, x := range xs {
+			y, fits := ys[i], true
+			if rescales && !multiplies { // One operand is a decimal, so if the other overflows here the result would too.
+				x, y = saturate(x, upA), saturate(y, upB)
+			}
+			var z int64
+			switch {
+			case multiplies:
+				z, fits = multiply(x, y)
+			case adds:
+				z = x + y
+				fits = (x^z)&(y^z) >= 0
+			default:
+				z = x - y
+				fits = (x^y)&(x^z) >= 0
+			}
+			if result[i] = z; (!fits || z < least || z > most) && !marked(nulls, i) {
+				return overflow(string(e.Op), e.Type, in, i)
+			}
+		}
+		return nil
+	}
+}
+
+func exactUnary(what string, f func(int64) (int64, bool)) kernel {
+	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+		out.Ints = vec.Resize(out.Ints, len(in[0].Ints))
+		for i, x := range in[0].Ints {
+			var fits bool
+			if out.Ints[i], fits = f(x); !fits && !marked(nulls, i) {
+				return overflow(what, out.Type, in, i)
+			}
+		}
+		return nil
+	}
+}
+
+func remainder(upA, upB int64) kernel {
+	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+		out.Ints = vec.Resize(out.Ints, len(in[0].Ints))
+		for i, x := range in[0].Ints {
+			switch y := in[1].Ints[i]; {
+			case y == 0 && !marked(nulls, i):
+				return failure("division by zero", guardFix, in, i)
+			case y == 0:
+			case upA == upB:
+				out.Ints[i] = x % y
+			default: // It is less than both operands, of which one was not raised, so it fits.
+				a, b := big.NewInt(x), big.NewInt(y)
+				out.Ints[i] = a.Rem(a.Mul(a, big.NewInt(upA)), b.Mul(b, big.NewInt(upB))).Int64()
+			}
+		}
+		return nil
+	}
+}
+
+func floatArithmetic(op expr.Op) kernel {
+	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+		xs := in[0].Floats
+		out.Floats = vec.Resize(out.Floats, len(xs))
+		ys, result := in[len(in)-1].Floats[:len(xs)], out.Floats[:len(xs)]
+		switch op {
+		case expr.Neg:
+			for i, x := range xs {
+				result[i] = -x
+			}
+		case expr.Add:
+			for i, x := range xs {
+				result[i] = x + ys[i]
+			}
+		case expr.Sub:
+			for i, x := range xs {
+				result[i] = x - ys[i]
+			}
+		case expr.Mul:
+			for i, x := range xs {
+				result[i] = x * ys[i]
+			}
+		case expr.Div:
+			for i, x := range xs {
+				result[i] = x / ys[i]
+			}
+		default:
+			for i, x := range xs {
+				result[i] = math.Mod(x, ys[i])
+			}
+		}
+		for i, z := range result {
+			switch {
+			case math.Abs(z) <= math.MaxFloat64 || marked(nulls, i):
+			case (op == expr.Div || op == expr.Mod) && ys[i] == 0:
+				return failure("division by zero", guardFix, in, i)
+			case math.IsInf(z, 0) && !math.IsInf(xs[i], 0) && !math.IsInf(ys[i], 0):
+				return overflow(string(op), out.Type, in, i)
+			}
+		}
+		return nil
+	}
+}
+
+// numeric is abs, floor, ceil, round and sqrt.
+func numeric(e *expr.Expr) kernel {
+	if e.Type.Kind() != value.Float64 {
+		unit := value.Pow10(e.Args[0].Type.Scale())
+		return exactUnary(e.Name, map[string]func(int64) (int64, bool){
+			"abs":   func(x int64) (int64, bool) { return max(x, -x), x != math.MinInt64 },
+			"floor": func(x int64) (int64, bool) { return value.FloorDiv(x, unit), true },
+			"ceil":  func(x int64) (int64, bool) { return -value.FloorDiv(-x, unit), true },
+		}[e.Name])
+	}
+	f := map[string]func(float64) float64{"abs": math.Abs, "floor": math.Floor, "ceil": math.Ceil, "round": math.Round, "sqrt": math.Sqrt}[e.Name]
+	if len(e.Args) == 2 {
+		unit := float64(value.Pow10(int(e.Args[1].Value.Int)))
+		f = func(x float64) float64 {
+			if math.IsInf(x*unit, 0) {
+				return x
+			}
+			return math.Round(x*unit) / unit
+		}
+	}
+	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+		out.Floats = vec.Resize(out.Floats, len(in[0].Floats))
+		for i, x := range in[0].Floats {
+			if out.Floats[i] = f(x); x < 0 && e.Name == "sqrt" && !marked(nulls, i) {
+				return failure("the square root of a negative number", guardFix, in, i)
+			}
+		}
+		return nil
+	}
+}

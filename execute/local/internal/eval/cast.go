@@ -1,0 +1,107 @@
+package eval
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+
+	"golang.org/x/exp/constraints"
+
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+func cast(from, to value.Type, try bool) kernel {
+	if from.Kind() == value.Int64 && to.Kind() == value.Float64 {
+		return func(out *vec.Vector, in []*vec.Vector, _ []bool) error {
+			out.Floats = convertAll(out.Floats, in[0].Ints)
+			return nil
+		}
+	}
+	if to.Kind() == value.String {
+		return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
+			out.Bytes = in[0].Format(out.Bytes, i)
+			out.EndText()
+			return nil
+		})
+	}
+	convert := conversion(from, to)
+	return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
+		s, err := convert(in[0], i)
+		if s.Null = err != nil; err != nil && !try {
+			return failure(fmt.Sprintf("cannot cast %s to %s (%v)", from, to, err), "use TRY_CAST to get NULL instead, or filter such rows out first", in, i)
+		}
+		out.AppendScalar(s)
+		return nil
+	})
+}
+
+func convertAll[To, From constraints.Integer | constraints.Float](dst []To, src []From) []To {
+	dst = vec.Resize(dst, len(src))
+	for i, x := range src {
+		dst[i] = To(x)
+	}
+	return dst
+}
+
+func conversion(from, to value.Type) func(v *vec.Vector, i int) (value.Scalar, error) {
+	var text []byte
+	switch {
+	case from.Kind() == value.String:
+		return func(v *vec.Vector, i int) (s value.Scalar, err error) {
+			if to.Kind() == value.Decimal {
+				s.Int, err = value.RoundDecimal(bytes.Trim(v.Text(i), " "), to)
+				return s, err
+			}
+			return value.Parse(bytes.Trim(v.Text(i), " "), to)
+		}
+	case from.Kind() == value.Float64 && to.Kind() == value.Decimal:
+		return func(v *vec.Vector, i int) (s value.Scalar, err error) {
+			text = value.AppendFloat(text[:0], v.Floats[i])
+			s.Int, err = value.RoundDecimal(text, to)
+			return s, err
+		}
+	case from.Kind() == value.Float64:
+		return func(v *vec.Vector, i int) (value.Scalar, error) {
+			if f := v.Floats[i]; f >= math.MinInt64 && f < math.MaxInt64 {
+				return value.Scalar{Int: int64(f)}, nil
+			}
+			return value.Scalar{}, value.ErrRange
+		}
+	case to.Kind() == value.Float64:
+		unit := float64(value.Pow10(from.Scale()))
+		return func(v *vec.Vector, i int) (value.Scalar, error) {
+			if x := v.Ints[i]; max(x, -x) <= 1<<53 { // Both are exact, so the quotient is rounded once.
+				return value.Scalar{Float: float64(x) / unit}, nil
+			}
+			text = v.Format(text[:0], i)
+			return value.Parse(text, to)
+		}
+	}
+	convert := intConversion(from, to)
+	least, most := limits(to)
+	return func(v *vec.Vector, i int) (value.Scalar, error) {
+		if x := convert(v.Ints[i]); least <= x && x <= most {
+			return value.Scalar{Int: x}, nil
+		}
+		return value.Scalar{}, value.ErrRange
+	}
+}
+
+// intConversion converts between types that are held in an int64.
+func intConversion(from, to value.Type) func(int64) int64 {
+	up, down := raises(from, to)
+	switch {
+	case to.Kind() == value.Bool:
+		return func(x int64) int64 { return bit(x != 0) }
+	case to.Kind() == value.Date:
+		return func(x int64) int64 { return value.FloorDiv(x, value.MicrosPerDay) }
+	case to.Kind() == value.Timestamp:
+		return func(x int64) int64 { return x * value.MicrosPerDay }
+	case to.Kind() == value.Int64:
+		return func(x int64) int64 { return x / down }
+	case down > 1: // Halves go away from zero.
+		return func(x int64) int64 { return (x + (x>>63|1)*(down/2)) / down }
+	}
+	return func(x int64) int64 { return saturate(x, up) }
+}

@@ -1,0 +1,198 @@
+package eval
+
+import (
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+func bit(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// True lists, in the memory of dst, the rows for which a condition is true. The
+// condition was computed for the rows in sel, or for all if sel is nil.
+func True(dst []uint32, condition *vec.Vector, sel []uint32) []uint32 {
+	values := condition.Ints
+	dst = vec.Resize(dst, len(values)+1)
+	n := 0
+	if len(condition.Nulls) == 0 {
+		for i, v := range values {
+			dst[n] = uint32(i)
+			n += int(v & 1)
+		}
+	} else {
+		for i, null := range condition.Nulls {
+			dst[n] = uint32(i)
+			n += int(values[i] &^ bit(null) & 1)
+		}
+	}
+	if dst = dst[:n]; sel != nil {
+		for k, i := range dst {
+			dst[k] = sel[i]
+		}
+	}
+	return dst
+}
+
+func not(out *vec.Vector, in []*vec.Vector, _ []bool) error {
+	out.Ints = vec.Resize(out.Ints, len(in[0].Ints))
+	for i, v := range in[0].Ints {
+		out.Ints[i] = v&1 ^ 1
+	}
+	return nil
+}
+
+func isNull(arg Func) Func {
+	out := vec.New(value.Of(value.Bool))
+	return func(b *vec.Batch, sel []uint32) (*vec.Vector, error) {
+		v, err := arg(b, sel)
+		if err != nil {
+			return nil, err
+		}
+		out.Ints = vec.Extend(out.Ints[:0], count(b, sel))
+		for i, null := range v.Nulls {
+			out.Ints[i] = bit(null)
+		}
+		return out, nil
+	}
+}
+
+// pending is the rows whose value is not settled yet.
+type pending struct {
+	places []uint32 // in the result
+	rows   []uint32 // in the batch
+	n      int
+	whole  bool // they are all the batch's rows
+}
+
+func (p *pending) start(b *vec.Batch, sel []uint32) {
+	p.n, p.whole = count(b, sel), sel == nil
+	if p.places = vec.Span(p.places, 0, p.n); p.whole {
+		sel = p.places
+	}
+	p.rows = append(p.rows[:0], sel...)
+}
+
+func (p *pending) eval(f Func, b *vec.Batch) (*vec.Vector, error) {
+	if p.whole && len(p.rows) == p.n {
+		return f(b, nil)
+	}
+	return f(b, p.rows)
+}
+
+// connective is AND or OR, for which false or true settles a row.
+func connective(or bool, args []Func) Func {
+	out, settles := vec.New(value.Of(value.Bool)), bit(or)
+	var p pending
+	return func(b *vec.Batch, sel []uint32) (*vec.Vector, error) {
+		p.start(b, sel)
+		out.Ints, out.Nulls = vec.Resize(out.Ints, p.n), out.Nulls[:0]
+		for k := 0; k < len(args) && len(p.rows) > 0; k++ {
+			v, err := p.eval(args[k], b)
+			if err != nil {
+				return nil, err
+			}
+			left := 0
+			for i, place := range p.places {
+				x := v.Ints[i] & 1
+				if v.IsNull(i) {
+					out.SetNull(int(place))
+					x = settles ^ 1
+				} else if len(out.Nulls) > 0 && x == settles {
+					out.Nulls[place] = false
+				}
+				out.Ints[place], p.places[left], p.rows[left] = x, place, p.rows[i]
+				left += int(x ^ settles)
+			}
+			p.places, p.rows = p.places[:left], p.rows[:left]
+		}
+		return out, nil
+	}
+}
+
+// pick is where a row's value is.
+type pick struct {
+	from *vec.Vector
+	row  int
+}
+
+func assemble(out *vec.Vector, picks []pick) *vec.Vector {
+	out.Reset()
+	for _, p := range picks {
+		out.AppendRow(p.from, p.row)
+	}
+	return out
+}
+
+// choice is CASE. Its args are condition, result, ..., otherwise.
+func choice(t value.Type, args []Func) Func {
+	out := vec.New(t)
+	var p, taken pending
+	var picks []pick
+	give := func(result Func, to *pending, b *vec.Batch) error {
+		if len(to.rows) == 0 {
+			return nil
+		}
+		v, err := to.eval(result, b)
+		for i, place := range to.places {
+			picks[place] = pick{v, i}
+		}
+		return err
+	}
+	return func(b *vec.Batch, sel []uint32) (*vec.Vector, error) {
+		p.start(b, sel)
+		picks = vec.Resize(picks, p.n)
+		for k := 0; k+1 < len(args) && len(p.rows) > 0; k += 2 {
+			condition, err := p.eval(args[k], b)
+			if err != nil {
+				return nil, err
+			}
+			taken.places, taken.rows = taken.places[:0], taken.rows[:0]
+			left := 0
+			for i, place := range p.places {
+				if condition.Ints[i] != 0 && !condition.IsNull(i) {
+					taken.places, taken.rows = append(taken.places, place), append(taken.rows, p.rows[i])
+				} else {
+					p.places[left], p.rows[left] = place, p.rows[i]
+					left++
+				}
+			}
+			p.places, p.rows = p.places[:left], p.rows[:left]
+			if err := give(args[k+1], &taken, b); err != nil {
+				return nil, err
+			}
+		}
+		if err := give(args[len(args)-1], &p, b); err != nil {
+			return nil, err
+		}
+		return assemble(out, picks), nil
+	}
+}
+
+func coalesce(t value.Type, args []Func) Func {
+	out := vec.New(t)
+	var p pending
+	var picks []pick
+	return func(b *vec.Batch, sel []uint32) (*vec.Vector, error) {
+		p.start(b, sel)
+		picks = vec.Resize(picks, p.n)
+		for k := 0; k < len(args) && len(p.rows) > 0; k++ {
+			v, err := p.eval(args[k], b)
+			if err != nil || k == 0 && len(v.Nulls) == 0 {
+				return v, err
+			}
+			left := 0
+			for i, place := range p.places {
+				if picks[place] = (pick{v, i}); v.IsNull(i) {
+					p.places[left], p.rows[left] = place, p.rows[i]
+					left++
+				}
+			}
+			p.places, p.rows = p.places[:left], p.rows[:left]
+		}
+		return assemble(out, picks), nil
+	}
+}

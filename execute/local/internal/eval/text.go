@@ -1,0 +1,195 @@
+package eval
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"regexp"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/internal/expr"
+)
+
+// maxText bounds a computed string, since replace and || can multiply sizes without end.
+const maxText = 64 << 20
+
+func tooLong(what string) error {
+	return failure(what+" would give over 64 MiB of text in one value", "filter such rows out first", nil, 0)
+}
+
+func concat(out *vec.Vector, in []*vec.Vector, i int) error {
+	if len(in[0].Text(i))+len(in[1].Text(i)) > maxText {
+		return tooLong("||")
+	}
+	out.Bytes = append(append(out.Bytes, in[0].Text(i)...), in[1].Text(i)...)
+	out.EndText()
+	return nil
+}
+
+func like(out *vec.Vector, in []*vec.Vector, i int) error {
+	out.AppendInt(bit(matches(in[0].Text(i), in[1].Text(i))))
+	return nil
+}
+
+// matches goes back only to the last %, since an earlier one could gain nothing.
+func matches(text, pattern []byte) bool {
+	var retryText, retryPattern []byte
+	canRetry := false
+	for len(text) > 0 {
+		_, size := utf8.DecodeRune(text)
+		_, wanted := utf8.DecodeRune(pattern)
+		switch {
+		case wanted > 0 && pattern[0] == '%':
+			pattern = pattern[1:]
+			retryText, retryPattern, canRetry = text, pattern, true
+		case wanted > 0 && (pattern[0] == '_' || bytes.Equal(text[:size], pattern[:wanted])):
+			text, pattern = text[size:], pattern[wanted:]
+		case canRetry:
+			_, size = utf8.DecodeRune(retryText)
+			retryText = retryText[size:]
+			text, pattern = retryText, retryPattern
+		default:
+			return false
+		}
+	}
+	return len(bytes.TrimLeft(pattern, "%")) == 0
+}
+
+// mapped makes a kernel of a function that appends text to dst.
+func mapped(f func(dst, text []byte) []byte) kernel {
+	return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
+		out.Bytes = f(out.Bytes, in[0].Text(i))
+		out.EndText()
+		return nil
+	})
+}
+
+func recased(to func(rune) rune) kernel {
+	return mapped(func(dst, text []byte) []byte {
+		for len(text) > 0 {
+			r, size := utf8.DecodeRune(text)
+			dst, text = utf8.AppendRune(dst, to(r)), text[size:]
+		}
+		return dst
+	})
+}
+
+func textual(e *expr.Expr) (kernel, error) {
+	switch e.Name {
+	case "lower":
+		return recased(unicode.ToLower), nil
+	case "upper":
+		return recased(unicode.ToUpper), nil
+	case "trim":
+		return mapped(func(dst, text []byte) []byte { return append(dst, bytes.Trim(text, " ")...) }), nil
+	case "sha256":
+		return mapped(func(dst, text []byte) []byte {
+			sum := sha256.Sum256(text)
+			return hex.AppendEncode(dst, sum[:])
+		}), nil
+	case "length":
+		return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
+			out.AppendInt(int64(utf8.RuneCount(in[0].Text(i))))
+			return nil
+		}), nil
+	case "substring":
+		return perRow(substring), nil
+	case "replace":
+		return perRow(replace), nil
+	case "split_part":
+		return perRow(splitPart), nil
+	case "regexp_like", "regexp_extract":
+		return patterned(e)
+	}
+	return nil, fmt.Errorf("the function %q is not known", e.Name)
+}
+
+// skip returns text without its first n characters.
+func skip(text []byte, n int64) []byte {
+	for ; n > 0 && len(text) > 0; n-- {
+		_, size := utf8.DecodeRune(text)
+		text = text[size:]
+	}
+	return text
+}
+
+func substring(out *vec.Vector, in []*vec.Vector, i int) error {
+	start, length := in[1].Ints[i], int64(math.MaxInt64)
+	if len(in) == 3 {
+		if length = in[2].Ints[i]; length < 0 {
+			return failure("substring was given a negative length", guardFix, in[2:], i)
+		}
+		if start < 1 { // The positions before the first use up the length.
+			length = max(length+start, 1) - 1
+		}
+	}
+	text := skip(in[0].Text(i), max(start, 1)-1)
+	out.AppendText(text[:len(text)-len(skip(text, length))])
+	return nil
+}
+
+func replace(out *vec.Vector, in []*vec.Vector, i int) error {
+	text, old, with, start := in[0].Text(i), in[1].Text(i), in[2].Text(i), len(out.Bytes)
+	for len(old) > 0 {
+		before, after, found := bytes.Cut(text, old)
+		if !found {
+			break
+		}
+		if out.Bytes, text = append(append(out.Bytes, before...), with...), after; len(out.Bytes)-start > maxText {
+			return tooLong("replace")
+		}
+	}
+	out.AppendText(text)
+	return nil
+}
+
+func splitPart(out *vec.Vector, in []*vec.Vector, i int) error {
+	text, separator, n := in[0].Text(i), in[1].Text(i), in[2].Ints[i]
+	if n == 0 {
+		return failure("split_part was asked for part 0", "count parts from 1, or from -1 at the end", nil, i)
+	}
+	parts := int64(1)
+	if len(separator) > 0 {
+		parts += int64(bytes.Count(text, separator))
+	}
+	if n < 0 {
+		n += parts + 1
+	}
+	var part []byte
+	if n == 1 && parts == 1 {
+		part = text
+	} else if n >= 1 && n <= parts {
+		for range n {
+			part, text, _ = bytes.Cut(text, separator)
+		}
+	}
+	out.AppendText(part)
+	return nil
+}
+
+func patterned(e *expr.Expr) (kernel, error) {
+	re, err := regexp.Compile(e.Args[1].Value.Text)
+	if err != nil {
+		return nil, err
+	}
+	if e.Name == "regexp_like" {
+		return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
+			out.AppendInt(bit(re.Match(in[0].Text(i))))
+			return nil
+		}), nil
+	}
+	group := 0
+	if len(e.Args) == 3 {
+		group = int(e.Args[2].Value.Int)
+	}
+	return mapped(func(dst, text []byte) []byte {
+		if at := re.FindSubmatchIndex(text); at != nil && at[2*group] >= 0 {
+			return append(dst, text[at[2*group]:at[2*group+1]]...)
+		}
+		return dst
+	}), nil
+}

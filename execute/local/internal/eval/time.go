@@ -1,0 +1,101 @@
+package eval
+
+import (
+	"strings"
+
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/local/internal/calendar"
+	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// ofTimes makes a kernel of a function of one row, whose result must fit its type.
+func ofTimes(what string, f func(in []*vec.Vector, i int) int64) kernel {
+	return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
+		x := f(in, i)
+		if !value.InRange(x, out.Type) {
+			return failure("overflow: the result of "+what+" is outside the years 1 to 9999", "filter such rows out first", in, i)
+		}
+		out.AppendInt(x)
+		return nil
+	})
+}
+
+func shift(by int64) kernel {
+	return ofTimes("adding an interval", func(in []*vec.Vector, i int) int64 { return in[0].Ints[i] + by })
+}
+
+func temporal(e *expr.Expr) (kernel, error) {
+	zone, err := calendar.Load(e.Zone())
+	if err != nil {
+		return nil, err
+	}
+	u := unitOf(strings.ToLower(e.Args[0].Value.Text), zone)
+	return ofTimes(e.Name, func(in []*vec.Vector, i int) int64 {
+		switch e.Name {
+		case "date_trunc":
+			return u.truncate(in[1].Ints[i])
+		case "date_diff":
+			return u.between(in[1].Ints[i], in[2].Ints[i])
+		case "date":
+			return zone.Day(in[0].Ints[i])
+		case "hour":
+			t := in[0].Ints[i]
+			return (t + zone.Offset(t) - zone.Day(t)*value.MicrosPerDay) / 3600e6
+		}
+		year, month, day := calendar.Civil(zone.Day(in[0].Ints[i]))
+		switch e.Name {
+		case "year":
+			return int64(year)
+		case "month":
+			return int64(month)
+		}
+		return int64(day)
+	}), nil
+}
+
+// unit is a length of time: so many microseconds, days or months.
+type unit struct {
+	zone                 *calendar.Zone
+	micros, days, months int64
+}
+
+func unitOf(name string, zone *calendar.Zone) unit {
+	u := map[string]unit{
+		"second": {micros: 1e6}, "minute": {micros: 60e6}, "hour": {micros: 3600e6},
+		"day": {days: 1}, "week": {days: 7}, "month": {months: 1}, "quarter": {months: 3}, "year": {months: 12},
+	}[name]
+	u.zone = zone
+	return u
+}
+
+// monday is a day on which a week starts.
+const monday = -3
+
+// number counts units of days or months up to the one that holds t.
+func (u unit) number(t int64) int64 {
+	if u.days > 0 {
+		return value.FloorDiv(u.zone.Day(t)-monday, u.days)
+	}
+	year, month, _ := calendar.Civil(u.zone.Day(t))
+	return int64(year*12+month-1) / u.months
+}
+
+func (u unit) truncate(t int64) int64 {
+	switch {
+	case u.micros > 0:
+		offset := u.zone.Offset(t)
+		return value.FloorDiv(t+offset, u.micros)*u.micros - offset
+	case u.days > 0:
+		return u.zone.Start(u.number(t)*u.days + monday)
+	}
+	return u.zone.Start(calendar.FirstOfMonth(u.number(t) * u.months))
+}
+
+// between counts the units' boundaries from a to b.
+func (u unit) between(a, b int64) int64 {
+	if u.micros > 0 {
+		return (u.truncate(b) - u.truncate(a)) / u.micros
+	}
+	return u.number(b) - u.number(a)
+}

@@ -1,0 +1,156 @@
+// Package flow runs one job: it wires its stages into shards of operators, and has a
+// pool of workers push the sources' rows through them into the outputs.
+//
+// It opens no place and commits nothing. Its caller gives it open inputs and
+// outputs, and decides what becomes of what was written.
+package flow
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/pipeplan/pipeplan/checkpoint"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/local/internal/agg"
+	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
+	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/local/internal/op"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/partition"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// Config is what a job runs with.
+type Config struct {
+	BatchRows, QueueSize int
+	TrustKeys            bool
+
+	Functions  map[string]eval.Host
+	Aggregates map[string]agg.Host
+	// Custom makes the operator of a custom step on one shard.
+	Custom  func(ctx context.Context, e op.Env, step plan.Step, shard int) (op.Operator, error)
+	Scratch func() (op.Scratch, error)
+
+	// Open opens the source of a step. Its request lacks only what the job as a whole decides.
+	Open func(ctx context.Context, step plan.Step, req connect.ReadRequest) (connect.Input, error)
+	// Outputs are by step. They are not used until the job runs.
+	Outputs map[int]connect.Output
+	// Late and SetAside, unless nil, get the rows that are left out.
+	Late     func(step plan.Step, partition string, ahead bool, rows *vec.Batch) error
+	SetAside func(step plan.Step, fault *connect.RowError) error
+}
+
+// Flow is one attempt at a job.
+type Flow struct {
+	Config
+	job    plan.Job
+	stream bool
+	// ctx ends when the job fails or is closed. The caller's context ends it only through fail.
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	pool    pool
+	budget  op.Budget
+	hasher  keys.Hasher
+	tallies []*tally  // by step
+	tasks   [][]*task // by stage
+	sources []*source
+	sinks   []*sink
+	orphans []*inlet // those that nothing sends to
+
+	resumed        *Saved
+	turns, changes int           // in a stream: the pieces of work that were picked, and those that did something
+	nudge          chan struct{} // asks a stream's coordinator to look again
+}
+
+// task is a step, or a part of one, on all the shards of its stage.
+type task struct {
+	partition.Task
+	*tally
+	schema    graph.Schema // of what it gives
+	shards    []*shard
+	operators []op.Operator
+	outlets   []*outlet
+	parents   []*task
+
+	withhold int64
+	owners   *op.Owners
+	unready  int // shards of a join that wait for their table; guarded by the pool's lock
+}
+
+// New wires a valid job. A stream goes on from what was saved, unless that is nil.
+// Close the Flow when done, whether or not it has run.
+func New(ctx context.Context, job plan.Job, c Config, resumed *Saved) (*Flow, error) {
+	f := &Flow{Config: c, job: job, stream: job.Mode == graph.Stream, hasher: keys.NewHasher(), resumed: resumed, nudge: make(chan struct{}, 1)}
+	f.ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	f.budget.Limit, f.budget.Profile = int64(job.Profile.Memory), job.Profile.Name
+	for _, step := range job.Steps {
+		f.tallies = append(f.tallies, &tally{step: step})
+	}
+	f.pool.changed.L, f.pool.onFail = &f.pool.mu, f.cancel
+	if err := Guard(f.wire); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// Close stops the workers, and closes the sources and the operators.
+func (f *Flow) Close() error {
+	f.cancel()
+	f.pool.stop()
+	var faults []error
+	for _, s := range f.sources {
+		faults = append(faults, Blame(s.step, Guard(s.close)))
+	}
+	for _, stage := range f.tasks {
+		for _, t := range stage {
+			for _, operator := range t.operators {
+				if closer, ok := operator.(io.Closer); ok {
+					faults = append(faults, Blame(t.step, Guard(closer.Close)))
+				}
+			}
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// RunBatch reads all the sources to their ends. If it returns nil, the outputs have
+// all their rows, and their expectations hold.
+func (f *Flow) RunBatch(ctx context.Context) error {
+	f.pool.start(f.job.Profile.Parallelism)
+	if err := f.readToEnd(ctx, f.sources); err != nil {
+		return err
+	}
+	return f.verify(true)
+}
+
+func (f *Flow) verify(final bool) error {
+	var faults []error
+	for _, s := range f.sinks {
+		faults = append(faults, Blame(s.step, s.verify(final)))
+	}
+	return errors.Join(faults...)
+}
+
+// storage returns the nearest that the user chose upstream of a step, on the way of its k'th parent.
+func (f *Flow) storage(step, k int) checkpoint.Storage {
+	for from := f.job.Steps[step].From[k:]; len(from) > 0; from = f.job.Steps[from[0]].From {
+		for _, c := range f.job.Checkpoints {
+			if c.Step == from[0] && c.Storage != checkpoint.Auto {
+				return c.Storage
+			}
+		}
+	}
+	return checkpoint.Auto
+}
+
+func (f *Flow) spread(step int) *partition.Spread {
+	for _, p := range f.job.Placements {
+		if p.Step == step {
+			return p.Spread
+		}
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/local/internal/op"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// NodeError is the failure of one step.
+type NodeError struct {
+	Op, Node string
+	Err      error
+}
+
+func (e *NodeError) Error() string { return fmt.Sprintf("%s %q: %v", e.Op, e.Node, e.Err) }
+func (e *NodeError) Unwrap() error { return e.Err }
+
+// Blame returns err as the failure of a step, unless it is nil or another step's.
+func Blame(step plan.Step, err error) error {
+	if _, blamed := errors.AsType[*NodeError](err); err == nil || blamed {
+		return err
+	}
+	return &NodeError{step.Op.Name(), step.ID, err}
+}
+
+// tally is what a step has done, over all its shards.
+type tally struct {
+	step                                 plan.Step
+	rows, late, setAside, crossed, nanos atomic.Int64
+}
+
+// timed runs some of the step's work. What it spends downstream, its outlet takes off again.
+func (t *tally) timed(work func() error) error {
+	start := time.Now()
+	err := Guard(work)
+	t.nanos.Add(int64(time.Since(start)))
+	if err != nil {
+		return Blame(t.step, err)
+	}
+	return nil
+}
+
+// port is a receiver of a step's, whose time and failures are the step's.
+type port struct {
+	*tally
+	op.Receiver
+}
+
+func (p port) Push(b *vec.Batch) error {
+	return p.timed(func() error { return p.Receiver.Push(b) })
+}
+
+func (p port) Advance(t op.Bounds) error {
+	return p.timed(func() error { return p.Receiver.Advance(t) })
+}
+
+// outlet gives a task's rows to each of its readers in turn, which is all that a
+// checkpoint needs unless a reader must hold them.
+type outlet struct {
+	*tally
+	pool    *pool
+	counts  bool // its rows are the step's own, and not a part's
+	timing  bool // it is called from inside timed
+	readers []op.Receiver
+}
+
+func (o *outlet) each(give func(op.Receiver) error) error {
+	start := time.Now()
+	err := o.pool.failure()
+	for i := 0; err == nil && i < len(o.readers); i++ {
+		err = give(o.readers[i])
+	}
+	if o.timing {
+		o.nanos.Add(-int64(time.Since(start)))
+	}
+	return err
+}
+
+func (o *outlet) Push(b *vec.Batch) error {
+	if o.counts {
+		o.rows.Add(int64(b.Rows()))
+	}
+	return o.each(func(r op.Receiver) error { return r.Push(b) })
+}
+
+func (o *outlet) Advance(t op.Bounds) error {
+	return o.each(func(r op.Receiver) error { return r.Advance(t) })
+}
+
+// Result returns the job's counts so far.
+func (f *Flow) Result() execute.Result {
+	r := execute.Result{
+		Rows: map[string]int64{}, Late: map[string]int64{}, SetAside: map[string]int64{},
+		Crossed: map[string]int64{}, Seconds: map[string]float64{},
+	}
+	for _, t := range f.tallies {
+		for _, id := range append([]string{t.step.ID}, t.step.Merged...) {
+			if t.step.IsSource() && f.stream && !t.step.Static {
+				r.Late[id] += t.late.Load()
+			}
+			if n := t.setAside.Load(); n > 0 {
+				r.SetAside[id] += n
+			}
+			if t.step.IsSource() && t.step.Dataset.Stored { // Another job produced those rows.
+				continue
+			}
+			r.Rows[id] += t.rows.Load()
+			r.Seconds[id] += time.Duration(max(t.nanos.Load(), 0)).Seconds()
+			if n := t.crossed.Load(); n > 0 {
+				r.Crossed[id] += n
+			}
+		}
+	}
+	return r
+}
+
+// Status returns the job's progress so far.
+func (f *Flow) Status() execute.Progress {
+	return execute.Progress{Rows: f.Result().Rows, StateBytes: f.budget.Used()}
+}

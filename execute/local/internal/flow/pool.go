@@ -1,0 +1,141 @@
+package flow
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+)
+
+// Panic is the error of a job in which something panicked: most likely the host's code.
+type Panic struct{ Value any }
+
+func (p Panic) Error() string { return fmt.Sprintf("panic: %v", p.Value) }
+
+// Guard calls f, and turns a panic into an error.
+func Guard(f func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = Panic{p}
+		}
+	}()
+	return f()
+}
+
+// pool is the only goroutines that compute for a job, so there are never more of
+// them at work than its parallelism. Its lock also guards the state of the sources.
+type pool struct {
+	mu      sync.Mutex
+	changed sync.Cond
+	// pick, unless nil, returns a piece of reading for a worker, or nil. The lock is held.
+	pick   func(worker int) func() error
+	posted []func() error
+	busy   int
+	closed bool
+
+	err     error
+	failed  atomic.Bool
+	onFail  func()
+	workers sync.WaitGroup
+}
+
+func (p *pool) start(workers int) {
+	for worker := range workers {
+		p.workers.Go(func() { p.work(worker) })
+	}
+}
+
+func (p *pool) work(worker int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for !p.closed && p.err == nil {
+		var next func() error
+		if len(p.posted) > 0 {
+			next, p.posted = p.posted[0], p.posted[1:]
+		} else if p.pick != nil {
+			next = p.pick(worker)
+		}
+		if next == nil {
+			p.changed.Wait()
+			continue
+		}
+		p.busy++
+		p.mu.Unlock()
+		p.fail(Guard(next))
+		p.mu.Lock()
+		p.busy--
+		p.changed.Broadcast()
+	}
+}
+
+// update changes what the lock guards, and has the workers look again.
+func (p *pool) update(change func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change()
+	p.changed.Broadcast()
+}
+
+func (p *pool) post(work func() error) { p.update(func() { p.posted = append(p.posted, work) }) }
+
+// fail stops the job, unless err is nil. The first error stands.
+func (p *pool) fail(err error) {
+	if err == nil {
+		return
+	}
+	p.update(func() {
+		if p.err == nil {
+			p.err = err
+			p.failed.Store(true)
+		}
+	})
+	p.onFail()
+}
+
+// failure returns the job's error, cheaply while there is none.
+func (p *pool) failure() error {
+	if !p.failed.Load() {
+		return nil
+	}
+	return p.err
+}
+
+func (p *pool) idle() bool { return p.busy == 0 && len(p.posted) == 0 }
+
+// await returns once nothing is running or posted and done, which is called with the
+// lock held, is true; or once the job has failed.
+func (p *pool) await(done func() bool) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.err == nil && (!p.idle() || !done()) {
+		p.changed.Wait()
+	}
+	return p.err
+}
+
+// stop waits for the workers to leave what they are doing.
+func (p *pool) stop() {
+	p.update(func() { p.closed = true })
+	p.workers.Wait()
+}
+
+// parallel calls f for each number below n, with the help of any idle workers.
+func (p *pool) parallel(n int, f func(i int)) {
+	var taken atomic.Int64
+	var left sync.WaitGroup
+	help := func() error {
+		for i := int(taken.Add(1)) - 1; i < n; i = int(taken.Add(1)) - 1 {
+			p.fail(Guard(func() error {
+				f(i)
+				return nil
+			}))
+			left.Done()
+		}
+		return nil
+	}
+	left.Add(n)
+	for range n - 1 {
+		p.post(help)
+	}
+	_ = help() // It reports its own failures.
+	left.Wait()
+}

@@ -1,0 +1,266 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/local/internal/op"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/partition"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// Saved is what a stream job needs to go on. Its maps are by step. It is stored in
+// snapshots, as JSON, with times in microseconds.
+type Saved struct {
+	Sources map[int]SavedSource `json:"sources"`
+	Steps   map[int]SavedStep   `json:"steps"`
+	// Lost lists the steps that have missed rows, and must withhold what needed them.
+	Lost []int `json:"-"`
+}
+
+// SavedSource is how far a source has been read.
+type SavedSource struct {
+	Partitions map[string]SavedPartition `json:"partitions"`
+	Bound      int64                     `json:"bound"`
+	Newest     int64                     `json:"newest"`
+	Ended      bool                      `json:"ended,omitempty"`
+}
+
+// SavedPartition is how far a partition has been read.
+type SavedPartition struct {
+	Position []byte `json:"position"`
+	Bound    int64  `json:"bound"`
+}
+
+// SavedStep is the state of a step, as rows that hold their own keys.
+type SavedStep struct {
+	Withhold int64        `json:"withhold"`
+	Tables   []SavedTable `json:"tables,omitempty"`
+	// Opaque describes the spread, if it had an opaque partitioner. Only then does a table's shard matter.
+	Opaque string `json:"opaque,omitempty"`
+}
+
+// SavedTable is what one shard held for one of a step's parents, as encoded batches.
+type SavedTable struct {
+	Parent int          `json:"parent"`
+	Shard  int          `json:"shard"`
+	Schema graph.Schema `json:"schema"`
+	Rows   []byte       `json:"rows"`
+}
+
+// holders returns the tasks of the steps that have state. A roll-up's partial half comes before its merge.
+func (f *Flow) holders() (tasks []*task) {
+	for _, stage := range f.tasks {
+		for _, t := range stage {
+			holds := slices.ContainsFunc(f.job.State, func(s plan.State) bool { return s.Kind == plan.StepState && s.Step == t.Step })
+			if holds && (!t.step.IsSink() || t.Part == partition.OrderPart) {
+				tasks = append(tasks, t)
+			}
+		}
+	}
+	return tasks
+}
+
+func describeOpaque(spread *partition.Spread) string {
+	if !opaque(spread) {
+		return ""
+	}
+	return fmt.Sprintf("%s %q %v", spread.Partitioner, spread.Keys, spread.Assignment)
+}
+
+// save is called while no worker is busy.
+func (r *streamRun) save() (*Saved, error) {
+	saved := &Saved{Sources: map[int]SavedSource{}, Steps: map[int]SavedStep{}}
+	for _, s := range r.streams {
+		source := SavedSource{map[string]SavedPartition{}, s.published, s.newest, s.ended || s.spent}
+		if r.resumed != nil { // Those that are not listed now may be again.
+			maps.Copy(source.Partitions, r.resumed.Sources[s.Step].Partitions)
+		}
+		for name, p := range s.byName {
+			if p.reader != nil {
+				p.position = slices.Clone(p.reader.Position())
+			}
+			source.Partitions[name] = SavedPartition{p.position, p.bound}
+		}
+		saved.Sources[s.Step] = source
+	}
+	for _, t := range r.holders() {
+		step := SavedStep{Withhold: t.withhold, Opaque: describeOpaque(r.spread(t.Step))}
+		for i, operator := range t.operators {
+			err := t.shards[i].do(func() error { return t.timed(func() error { return step.take(t, i, operator) }) })
+			if err != nil {
+				return nil, err
+			}
+		}
+		saved.Steps[t.Step] = step
+	}
+	return saved, nil
+}
+
+// take adds one shard's state. A partial half sends its own on to the merge, so that what is saved does not depend on the strategy.
+func (s *SavedStep) take(t *task, shard int, operator op.Operator) error {
+	if t.Part == partition.PartialPart {
+		return operator.(op.Flusher).Flush()
+	}
+	holder := operator.(op.Stateful)
+	for k := range holder.Tables() {
+		table := SavedTable{Parent: k, Shard: shard, Schema: holder.StateSchema(k)}
+		err := holder.Export(k, func(b *vec.Batch) error {
+			table.Rows = b.Encode(table.Rows)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if len(table.Rows) > 0 {
+			s.Tables = append(s.Tables, table)
+		}
+	}
+	return nil
+}
+
+func (s *source) saved(name string) SavedPartition {
+	if s.flow.resumed != nil {
+		if p, ok := s.flow.resumed.Sources[s.Step].Partitions[name]; ok {
+			return p
+		}
+	}
+	return SavedPartition{Bound: op.NoBound}
+}
+
+// horizons returns, by step, the latest time that a row which has been read can have when it gets there.
+func (f *Flow) horizons() []int64 {
+	in, out := make([]int64, len(f.job.Steps)), make([]int64, len(f.job.Steps))
+	for s, step := range f.job.Steps {
+		in[s] = op.NoBound
+		if source, ok := f.resumed.Sources[s]; ok {
+			in[s] = source.Newest
+		}
+		for _, p := range step.From {
+			in[s] = max(in[s], out[p])
+		}
+		if out[s] = in[s]; in[s] != op.NoBound {
+			out[s] += reach(step.Op)
+		}
+	}
+	return in
+}
+
+// withholdings returns each step's [op.Env.Withhold].
+func (f *Flow) withholdings() []int64 {
+	withhold := slices.Repeat([]int64{op.NoBound}, len(f.job.Steps))
+	if f.resumed == nil {
+		return withhold
+	}
+	for s, step := range f.resumed.Steps {
+		withhold[s] = step.Withhold
+	}
+	horizons := f.horizons()
+	for _, s := range f.resumed.Lost {
+		withhold[s] = horizons[s]
+	}
+	return withhold
+}
+
+// restore is called before any stream is read.
+func (r *streamRun) restore() error {
+	if r.resumed == nil {
+		return nil
+	}
+	horizons := r.horizons()
+	for _, t := range r.holders() {
+		step := r.resumed.Steps[t.Step]
+		for i := 0; i < len(step.Tables) && t.Part != partition.PartialPart; i++ {
+			if err := t.timed(func() error { return r.restoreTable(t, step, step.Tables[i], horizons[t.Step]) }); err != nil {
+				return execute.Permanent(err)
+			}
+		}
+	}
+	for _, s := range r.streams {
+		source, ok := r.resumed.Sources[s.Step]
+		if !ok {
+			continue
+		}
+		s.published, s.newest, s.spent = source.Bound, source.Newest, source.Ended && len(s.peers) > 0
+		if !s.step.IsSource() && source.Ended { // A custom step with no parent has given its rows.
+			s.inlets[0].receiver = s.outlets[0]
+		}
+		if s.published != op.NoBound {
+			r.pool.post(s.announce)
+		}
+	}
+	return nil
+}
+
+func (r *streamRun) restoreTable(t *task, step SavedStep, table SavedTable, horizon int64) error {
+	schema := t.operators[0].(op.Stateful).StateSchema(table.Parent)
+	columns, err := op.Project(table.Schema, schema)
+	if err != nil {
+		return fmt.Errorf("its saved state does not fit it: %w", err)
+	}
+	place, err := r.placement(t, step, table, schema)
+	if err != nil {
+		return err
+	}
+	var sels [][]uint32
+	stored := vec.NewBatch(table.Schema)
+	for rest := table.Rows; len(rest) > 0; {
+		if rest, err = stored.Decode(rest); err != nil {
+			return err
+		}
+		b := columns.View(stored)
+		sels = split(sels, len(t.shards), b, place(b))
+		for shard, sel := range sels {
+			if len(sel) > 0 {
+				err = errors.Join(err, t.operators[shard].(op.Stateful).Import(table.Parent, b.Only(sel)))
+			}
+		}
+		if err == nil && t.owners != nil {
+			var key *op.Projection
+			if key, err = op.Pick(schema, r.spread(t.Step).Keys[table.Parent]); err == nil {
+				err = t.owners.Claim(table.Shard, key.View(b), func(int) int64 { return horizon })
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// placement returns what finds the shard that now has the key of each saved row.
+func (r *streamRun) placement(t *task, step SavedStep, table SavedTable, schema graph.Schema) (func(*vec.Batch) func(int) int, error) {
+	spread := r.spread(t.Step)
+	all := func(shard int) func(*vec.Batch) func(int) int {
+		return func(*vec.Batch) func(int) int { return func(int) int { return shard } }
+	}
+	switch {
+	case len(t.shards) == 1:
+		return all(0), nil
+	case opaque(spread) && describeOpaque(spread) == step.Opaque:
+		return all(table.Shard), nil
+	case opaque(spread):
+		return nil, fmt.Errorf("it is now local by the opaque partitioner %q, and nothing can tell which partition each key of its saved state belongs to; "+
+			"force another strategy on it, or replay the job", spread.Partitioner)
+	case spread.Partitioner == "":
+		key, err := op.Pick(schema, spread.Keys[table.Parent])
+		return func(b *vec.Batch) func(int) int {
+			hashes := r.hasher.Hash(nil, key.View(b).Cols, b.N)
+			return func(i int) int { return keys.Share(hashes[i], len(t.shards)) }
+		}, err
+	}
+	key, placer, err := newPlacer(schema, partition.Source{Key: spread.Keys[table.Parent], Partitioner: spread.Partitioner, Partitions: spread.Partitions})
+	return func(b *vec.Batch) func(int) int {
+		places := placer.Place(key.View(b).Cols, b.N)
+		return func(i int) int {
+			// A key that is now another duplicate's can get no more rows here, so any shard will do.
+			return max(slices.IndexFunc(spread.Assignment, func(r partition.Range) bool { return int(places[i]) < r.End }), 0)
+		}
+	}, err
+}

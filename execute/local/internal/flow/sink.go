@@ -1,0 +1,147 @@
+package flow
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/local/internal/op"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/partitioner"
+	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/partition"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// Writers returns how many writers the output of a step has: one for each of its
+// declared partitions, or else for each shard.
+func Writers(job plan.Job, step int) int {
+	if n := job.Steps[step].Dataset.Source.Partitions; n > 0 {
+		return n
+	}
+	for _, stage := range job.Stages {
+		for _, t := range stage.Tasks {
+			if t.Step == step && t.Part == "" {
+				return stage.Shards
+			}
+		}
+	}
+	return 1
+}
+
+// sink is an output, over all its shards.
+type sink struct {
+	*task
+	flow       *Flow
+	partitions []sync.Mutex // any shard may have rows for any of them
+	expect     *op.Expectations
+	ended      atomic.Int64
+}
+
+func newSink(f *Flow, t *task, declared graph.Output) *sink {
+	s := &sink{task: t, flow: f, partitions: make([]sync.Mutex, t.step.Dataset.Source.Partitions)}
+	if declared.Expect != nil {
+		s.expect = op.NewExpectations(*declared.Expect)
+	}
+	return s
+}
+
+func (s *sink) verify(final bool) error {
+	if final && int(s.ended.Load()) != len(s.shards) {
+		return errors.New("the job stopped before all its rows had come, which is a fault in pipeplan")
+	}
+	if s.expect == nil {
+		return nil
+	}
+	return s.expect.Verify()
+}
+
+// writer is an output on one shard.
+type writer struct {
+	*sink
+	next    op.Receiver
+	turn    int // the writer for the next batch, unless it has a key
+	columns *op.Projection
+	observe func(*vec.Batch) error
+
+	key    *op.Projection
+	placer *keys.Placer
+	sels   [][]uint32
+}
+
+func newPlacer(schema graph.Schema, source partition.Source) (*op.Projection, *keys.Placer, error) {
+	key, err := op.Pick(schema, source.Key)
+	if err != nil {
+		return nil, nil, err
+	}
+	var types []value.Type
+	for _, c := range key.Schema {
+		types = append(types, value.Type(c.Type))
+	}
+	return key, keys.NewPlacer(types, partitioner.Named(source.Partitioner), source.Partitions), nil
+}
+
+func (s *sink) writer(e op.Env, shard int) (_ op.Operator, err error) {
+	w := &writer{sink: s, next: e.Next, turn: shard}
+	if w.columns, err = op.Project(e.In[0], e.Out); err == nil && s.expect != nil {
+		w.observe, err = s.expect.Observer(e)
+	}
+	if source := s.step.Dataset.Source; err == nil && len(source.Key) > 0 {
+		w.key, w.placer, err = newPlacer(e.In[0], source)
+	}
+	return w, err
+}
+
+func (w *writer) Port(int) op.Receiver { return w }
+
+func (w *writer) Push(b *vec.Batch) (err error) {
+	if w.observe != nil {
+		err = w.observe(b)
+	}
+	if err == nil {
+		err = w.route(b)
+	}
+	if err != nil {
+		return err
+	}
+	return w.next.Push(w.columns.View(b))
+}
+
+func (w *writer) route(b *vec.Batch) error {
+	if len(w.partitions) == 0 {
+		return w.write(w.turn, b)
+	}
+	if w.key == nil {
+		w.turn++
+		return w.write(w.turn%len(w.partitions), b)
+	}
+	places := w.placer.Place(w.key.Dense(b).Cols, b.Rows())
+	w.sels = split(w.sels, len(w.partitions), b, func(i int) int { return int(places[i]) })
+	for to, sel := range w.sels {
+		if len(sel) > 0 {
+			if err := w.write(to, b.Only(sel)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *writer) write(to int, b *vec.Batch) error {
+	rows := (*column.Batch)(vec.Seal(w.columns.Dense(b)))
+	if len(w.partitions) > 0 {
+		w.partitions[to].Lock()
+		defer w.partitions[to].Unlock()
+	}
+	return w.flow.Outputs[w.Step].Write(w.flow.ctx, to, rows)
+}
+
+func (w *writer) Advance(t op.Bounds) error {
+	if t.End {
+		w.ended.Add(1)
+	}
+	return w.next.Advance(t.Pick(w.columns.Columns))
+}

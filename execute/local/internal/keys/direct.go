@@ -1,0 +1,118 @@
+package keys
+
+import (
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// mostDirect is the most cells in a direct cache.
+const mostDirect = 1 << 21
+
+// direct is a cache in front of a Table, for keys whose columns are all dictionary
+// codes or integers in a narrow range. It indexes an array by them, with no hashing.
+type direct struct {
+	axes   []axis
+	groups []uint32 // a group plus one, or 0
+	cells  []uint32 // by row
+	credit int      // rows since the array was last cleared, which pay for clearing it
+	rest   int      // batches for which not to try again
+}
+
+// axis is one column's values: the rows of a dictionary, or a range of integers.
+type axis struct {
+	dict  *vec.Vector
+	least int64
+	size  uint64
+}
+
+func (d *direct) forget() { d.axes, d.rest = d.axes[:0], 0 }
+
+// locate finds each row's cell, if the columns allow it.
+func (d *direct) locate(cols []*vec.Vector, n int) bool {
+	d.credit += n
+	if d.rest > 0 || n == 0 {
+		d.rest = max(d.rest-1, 0)
+		return false
+	}
+	for _, col := range cols {
+		if kind := col.Type.Kind(); len(col.Nulls) > 0 || kind == value.Float64 || kind == value.String && col.Dict == nil {
+			return false
+		}
+	}
+	d.cells = vec.Resize(d.cells, n)
+	return d.place(cols) || d.refit(cols) && d.place(cols)
+}
+
+// place reports whether every row is on the axes.
+func (d *direct) place(cols []*vec.Vector) bool {
+	if len(d.axes) == 0 {
+		return false
+	}
+	cells := d.cells
+	clear(cells)
+	for c, col := range cols {
+		a := d.axes[c]
+		if col.Dict != a.dict {
+			return false
+		}
+		size, farthest := uint32(a.size), uint64(0)
+		if col.Dict != nil {
+			for i, code := range col.Codes[:len(cells)] {
+				cells[i] = cells[i]*size + code
+			}
+			continue
+		}
+		for i, x := range col.Ints[:len(cells)] {
+			offset := uint64(x - a.least)
+			cells[i], farthest = cells[i]*size+uint32(offset), max(farthest, offset)
+		}
+		if farthest >= a.size {
+			return false
+		}
+	}
+	return true
+}
+
+// refit makes axes that hold this batch, with room to spare, if they are few enough.
+func (d *direct) refit(cols []*vec.Vector) bool {
+	d.axes = d.axes[:0]
+	total := uint64(1)
+	for _, col := range cols {
+		a := axis{dict: col.Dict}
+		if col.Dict != nil {
+			a.size = uint64(col.Dict.Len())
+		} else {
+			least, most := col.Ints[0], col.Ints[0]
+			for _, x := range col.Ints {
+				least, most = min(least, x), max(most, x)
+			}
+			spread := min(uint64(most-least), mostDirect)
+			a.least, a.size = least-int64(spread/16), spread+spread/4+1
+			if len(cols) == 1 { // Identifiers tend to rise.
+				a.size += 1 << 12
+			}
+		}
+		if total *= min(a.size, mostDirect+1); total > mostDirect || total > uint64(32*d.credit) {
+			d.axes, d.rest = d.axes[:0], 8
+			return false
+		}
+		d.axes = append(d.axes, a)
+	}
+	d.groups, d.credit = vec.Extend(d.groups[:0], int(total)), 0
+	return true
+}
+
+// lookUp fills in the groups that it knows, and lists the other rows in the memory of missed.
+func (d *direct) lookUp(groups, missed []uint32) []uint32 {
+	missed = missed[:0]
+	cache := d.groups
+	for i, c := range d.cells[:len(groups)] {
+		g := cache[c]
+		if groups[i] = g - 1; g == 0 {
+			missed = append(missed, uint32(i))
+		}
+	}
+	return missed
+}
+
+func (d *direct) remember(row, group uint32) { d.groups[d.cells[row]] = group + 1 }

@@ -1,0 +1,42 @@
+package keys
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+const signBit = 1 << 63
+
+// IntRank maps integers to words in the same order, and RankedInt maps them back.
+func IntRank(x int64) uint64 { return uint64(x) ^ signBit }
+
+// RankedInt undoes [IntRank].
+func RankedInt(rank uint64) int64 { return int64(rank ^ signBit) }
+
+// FloatRank maps floats to words in the order of keys, where NaN is greatest and -0 is 0.
+func FloatRank(f float64) uint64 {
+	word := floatWord(f)
+	return word ^ (uint64(int64(word)>>63) | signBit)
+}
+
+// RankedFloat undoes [FloatRank].
+func RankedFloat(rank uint64) float64 {
+	return math.Float64frombits(rank ^ (uint64(int64(^rank)>>63) | signBit))
+}
+
+// Rank returns a word that never goes against the order of values that are not NULL.
+// Only strings can differ and yet have one rank, which holds their first eight bytes.
+func Rank(v *vec.Vector, i int) uint64 {
+	switch v.Type.Kind() {
+	case value.String:
+		var prefix [8]byte
+		copy(prefix[:], v.Text(i))
+		return binary.BigEndian.Uint64(prefix[:])
+	case value.Float64:
+		return FloatRank(v.Floats[i])
+	}
+	return IntRank(v.Ints[i])
+}

@@ -1,0 +1,209 @@
+package op
+
+import (
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/partition"
+)
+
+// grouper is what all aggregates share. A group leaves as a batch of its window's
+// bounds, if it has one, its keys, and then its states or its results.
+type grouper struct {
+	Env
+	part  partition.Part
+	calls *calls
+	by    *Projection // the keys, from rows
+	dense *Projection // all of a batch of states
+	lead  int         // the columns before the keys
+
+	states  *vec.Batch
+	results *vec.Batch
+	given   *Projection // from results
+}
+
+// NewAggregate returns one part of an aggregate. Rows is the schema of the step's
+// parent, and final that of the step, which a part alone may not see.
+func NewAggregate(e Env, declared graph.Aggregate, part partition.Part, rows, final graph.Schema) (_ Operator, err error) {
+	if part != partition.MergePart {
+		rows = e.In[0]
+	}
+	g := &grouper{Env: e, part: part}
+	var whole graph.Schema
+	if g.calls, whole, err = newCalls(e, declared, rows, final); err != nil {
+		return nil, err
+	}
+	if g.by, err = Pick(rows, declared.By); err != nil {
+		return nil, err
+	}
+	if declared.Window != nil {
+		g.lead = 2
+	}
+	results := append(graph.Schema{}, whole[:g.lead+len(declared.By)]...)
+	for _, c := range final {
+		if results.Index(c.Name) < 0 {
+			results = append(results, c)
+		}
+	}
+	g.states, g.results = vec.NewBatch(whole), vec.NewBatch(results)
+	if g.dense, err = Project(whole, whole); err != nil {
+		return nil, err
+	}
+	if g.given, err = Project(results, final); err != nil {
+		return nil, err
+	}
+	switch {
+	case declared.Window == nil:
+		return &totals{grouper: g, table: keys.NewTable(typesOf(g.by.Schema))}, nil
+	case declared.Window.Gap > 0:
+		return newSessions(g, declared), nil
+	}
+	return newWindows(g, declared)
+}
+
+// keysAndStates splits the columns of a batch of states or results.
+func (g *grouper) keysAndStates(b *vec.Batch) (keyCols, rest []*vec.Vector) {
+	return b.Cols[g.lead:][:len(g.by.Schema)], b.Cols[g.lead+len(g.by.Schema):]
+}
+
+// describe appends the bounds and keys of some groups to a batch.
+type describe func(b *vec.Batch, groups []uint32) error
+
+// export returns the states of some groups.
+func (g *grouper) export(groups []uint32, lead describe) (*vec.Batch, error) {
+	g.states.Reset()
+	g.states.N = len(groups)
+	if err := lead(g.states, groups); err != nil {
+		return nil, err
+	}
+	_, states := g.keysAndStates(g.states)
+	return g.states, g.calls.export(groups, states)
+}
+
+// exportTo passes the states of some groups to emit, in batches.
+func (g *grouper) exportTo(emit func(*vec.Batch) error, groups []uint32, lead describe) error {
+	return g.inBatches(groups, func(some []uint32) error {
+		b, err := g.export(some, lead)
+		if err != nil {
+			return err
+		}
+		return emit(b)
+	})
+}
+
+// give sends on some of n groups: their states from a partial part, and otherwise their results.
+func (g *grouper) give(n int, groups []uint32, lead describe) error {
+	if g.part == partition.PartialPart {
+		return g.exportTo(g.Next.Push, groups, lead)
+	}
+	return g.inBatches(groups, func(some []uint32) error {
+		g.results.Reset()
+		g.results.N = len(some)
+		if err := lead(g.results, some); err != nil {
+			return err
+		}
+		_, out := g.keysAndStates(g.results)
+		if err := g.calls.finish(n, some, out); err != nil {
+			return err
+		}
+		return g.Next.Push(g.given.View(g.results))
+	})
+}
+
+// compact frees the groups that are not live, by taking the live ones out and putting them back.
+func (g *grouper) compact(live []uint32, lead describe, reset func(), restore func(*vec.Batch) error) error {
+	var saved []*vec.Batch
+	err := g.exportTo(func(b *vec.Batch) error {
+		saved, g.states = append(saved, b), vec.NewBatch(b.Schema)
+		return nil
+	}, live, lead)
+	reset()
+	for i := 0; err == nil && i < len(saved); i++ {
+		err = restore(saved[i])
+	}
+	return err
+}
+
+func (g *grouper) Tables() int { return 1 }
+
+// StateSchema is that of the states that cross in a roll-up.
+func (g *grouper) StateSchema(int) graph.Schema { return g.states.Schema }
+
+// totals is an aggregate with no window. It gives its groups at the end.
+type totals struct {
+	*grouper
+	table   *keys.Table
+	rows    int
+	passing bool // a partial part that has found grouping not worth its while
+	numbers []uint32
+}
+
+func (a *totals) Port(int) Receiver { return a }
+
+func (a *totals) describe(b *vec.Batch, groups []uint32) error {
+	a.table.Keys(b.Cols[:len(a.by.Schema)], groups)
+	return nil
+}
+
+func (a *totals) Push(b *vec.Batch) (err error) {
+	switch {
+	case a.passing:
+		return a.pass(b)
+	case a.part == partition.MergePart:
+		keyCols, states := a.keysAndStates(a.dense.Dense(b))
+		groups := a.table.Find(keyCols, b.Rows())
+		err = a.calls.merge(a.table.Len(), groups, states)
+	default:
+		groups := a.table.Find(a.by.Dense(b).Cols, b.Rows())
+		err = a.calls.update(a.table.Len(), groups, b, b.Sel)
+	}
+	if err != nil {
+		return err
+	}
+	const enoughToTell = 100_000
+	if a.rows += b.Rows(); a.part == partition.PartialPart && a.calls.plain && a.rows >= enoughToTell && a.table.Len() > a.rows/10*8 {
+		a.passing = true
+		return a.flush()
+	}
+	return a.Memory.Hold(a.table.Size() + a.calls.size())
+}
+
+// pass sends each row on as a group of its own.
+func (a *totals) pass(b *vec.Batch) error {
+	a.numbers = vec.Span(a.numbers, 0, b.Rows())
+	a.calls.reset()
+	if err := a.calls.update(b.Rows(), a.numbers, b, b.Sel); err != nil {
+		return err
+	}
+	a.states.Reset()
+	_, states := a.keysAndStates(a.states)
+	if err := a.calls.export(a.numbers, states); err != nil {
+		return err
+	}
+	keyCols := a.by.Dense(b).Cols
+	return a.Next.Push(&vec.Batch{Schema: a.states.Schema, Cols: append(keyCols[:len(keyCols):len(keyCols)], states...), N: b.Rows()})
+}
+
+func (a *totals) flush() error {
+	n := a.table.Len()
+	if len(a.by.Schema) == 0 && a.part != partition.PartialPart { // With no keys there is one group, even of no rows.
+		n = 1
+	}
+	if err := a.inSpans(n, func(groups []uint32) error { return a.give(n, groups, a.describe) }); err != nil {
+		return err
+	}
+	a.table = keys.NewTable(typesOf(a.by.Schema))
+	a.calls.reset()
+	return a.Memory.Hold(0)
+}
+
+func (a *totals) Advance(t Bounds) error {
+	if !t.End {
+		return nil
+	}
+	if err := a.flush(); err != nil {
+		return err
+	}
+	a.calls = nil
+	return a.Next.Advance(t)
+}

@@ -1,0 +1,131 @@
+package op
+
+import (
+	"slices"
+
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// joinShape is what is the same about a join's two sides in batch and stream.
+type joinShape struct {
+	Env
+	kind  graph.JoinType
+	span  int64 // the most that two times may be apart, or -1
+	sides [2]joinSide
+	out   *vec.Batch
+}
+
+// joinSide is the columns that a join holds of one side.
+type joinSide struct {
+	*Projection       // from the parent's batches
+	keyAt       []int // in the projection
+	divisors    []int64
+	keyTypes    []value.Type
+	time        int   // in the projection, or -1
+	gives       []int // by column of the result: its place in the projection, or -1
+	fills       []int // the same for a row of this side that has no partner
+	keyCols     []*vec.Vector
+	copies      []*vec.Vector
+}
+
+func newJoinShape(e Env, declared graph.Join) (_ *joinShape, err error) {
+	j := &joinShape{Env: e, kind: declared.Type, span: -1, out: vec.NewBatch(e.Out)}
+	if j.kind == "" {
+		j.kind = graph.InnerJoin
+	}
+	for k := range j.sides {
+		side := &j.sides[k]
+		if side.Projection, err = Project(e.In[k], logic.JoinReads(declared, k, e.In[k], e.Out)); err != nil {
+			return nil, err
+		}
+		for _, name := range logic.Side(declared, k) {
+			side.keyAt = append(side.keyAt, side.Schema.Index(name))
+		}
+		if side.time = -1; declared.Within != nil {
+			j.span, side.time = declared.Within.Span.Microseconds(), side.Schema.Index([...]string{declared.Within.Left, declared.Within.Right}[k])
+		}
+	}
+	left, right := &j.sides[0], &j.sides[1]
+	for i := range declared.On {
+		types := [2]value.Type{value.Type(left.Schema[left.keyAt[i]].Type), value.Type(right.Schema[right.keyAt[i]].Type)}
+		for k := range j.sides {
+			side, t := &j.sides[k], types[k]
+			side.divisors = append(side.divisors, value.Pow10(max(t.Scale()-types[1-k].Scale(), 0)))
+			if t.Exact() {
+				t = value.Of(value.Int64)
+			}
+			side.keyTypes, side.keyCols, side.copies = append(side.keyTypes, t), append(side.keyCols, nil), append(side.copies, vec.New(t))
+		}
+	}
+	for _, c := range e.Out {
+		l, r, fill := left.Schema.Index(c.Name), -1, -1
+		if key := slices.Index(logic.Side(declared, 0), c.Name); key >= 0 {
+			fill = right.keyAt[key]
+		} else if l < 0 {
+			r = right.Schema.Index(c.Name)
+			fill = r
+		}
+		left.gives, right.gives, right.fills = append(left.gives, l), append(right.gives, r), append(right.fills, fill)
+	}
+	left.fills = left.gives
+	return j, nil
+}
+
+// keys returns the keys of a batch in the projection's schema. Exact numbers come at
+// the coarser scale of the two sides, and as NULL if they have more digits than that.
+func (s *joinSide) keys(b *vec.Batch) []*vec.Vector {
+	for i, c := range s.keyAt {
+		col, divisor := b.Cols[c], s.divisors[i]
+		if b.Sel != nil || col.Type != s.keyTypes[i] {
+			s.copies[i].Gather(col, b.Sel)
+			col = s.copies[i]
+		}
+		for row := 0; divisor > 1 && row < len(col.Ints); row++ {
+			if col.Ints[row]%divisor != 0 {
+				col.SetNull(row)
+			}
+			col.Ints[row] /= divisor
+		}
+		s.keyCols[i] = col
+	}
+	return s.keyCols
+}
+
+// near reports whether two rows' times are close enough, if they must be.
+func (j *joinShape) near(k int, b *vec.Batch, row int, other *vec.Batch, otherRow int) bool {
+	if j.span < 0 {
+		return true
+	}
+	x, y := b.Cols[j.sides[k].time], other.Cols[j.sides[1-k].time]
+	apart := x.Ints[row] - y.Ints[otherRow]
+	return !x.IsNull(row) && !y.IsNull(otherRow) && max(apart, -apart) <= j.span
+}
+
+// filters reports whether the join gives left rows alone.
+func (j *joinShape) filters() bool { return j.kind == graph.SemiJoin || j.kind == graph.AntiJoin }
+
+// keepsLonely reports whether the join gives the rows of a side that have no partner.
+func (j *joinShape) keepsLonely(k int) bool {
+	return j.kind == graph.FullJoin || k == 0 && (j.kind == graph.LeftJoin || j.kind == graph.AntiJoin)
+}
+
+// alone gives some rows of one side, with NULL in the other's columns.
+func (j *joinShape) alone(k int, b *vec.Batch, rows []uint32) error {
+	return j.inBatches(rows, func(some []uint32) error {
+		for c, from := range j.sides[k].fills {
+			if out := j.out.Cols[c]; from >= 0 {
+				out.Gather(b.Cols[from], some)
+			} else {
+				out.Reset()
+				for range some {
+					out.AppendNull()
+				}
+			}
+		}
+		j.out.N = len(some)
+		return j.Next.Push(j.out)
+	})
+}

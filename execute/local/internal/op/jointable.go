@@ -1,0 +1,104 @@
+package op
+
+import (
+	"sync"
+
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// JoinTable is all of the side of a join that ends first. Several goroutines may add
+// to it. Once sealed it does not change, so the shards of a broadcast share one.
+type JoinTable struct {
+	mu      sync.Mutex
+	side    joinSide
+	memory  *Account
+	chunks  []*vec.Batch
+	bytes   int
+	sharers int // the joins that use it, less one
+
+	rows  *vec.Batch
+	dicts []*vec.Vector // the string columns of rows, as dictionaries
+	n     int           // rows, not counting a last one of NULLs
+	index *keys.Index
+	nulls bool // add that row, to stand for a missing partner
+}
+
+// Add copies in a batch of the parent's schema.
+func (t *JoinTable) Add(b *vec.Batch) error {
+	chunk := vec.NewBatch(t.side.Schema)
+	for i, c := range t.side.Columns {
+		chunk.Cols[i].Gather(b.Cols[c], b.Sel)
+	}
+	chunk.N = b.Rows()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.chunks, t.n, t.bytes = append(t.chunks, chunk), t.n+chunk.N, t.bytes+chunk.Size()
+	return t.memory.Hold(t.bytes)
+}
+
+// Seal joins up the rows and indexes them, in as many parts at once. No Add is running.
+func (t *JoinTable) Seal(parts int, parallel keys.Parallel) error {
+	t.rows, t.dicts = vec.NewBatch(t.side.Schema), make([]*vec.Vector, len(t.side.Schema))
+	parallel(len(t.dicts), t.concatenate)
+	if t.rows.N, t.chunks = t.n, nil; t.nulls {
+		t.rows.N++
+	}
+	t.index = keys.NewIndex(t.side.keys(t.rows), t.n, parts, parallel)
+	return t.memory.Hold(t.rows.Size() + t.index.Size())
+}
+
+// concatenate makes column c of the table, at just its size, and frees it in the chunks.
+func (t *JoinTable) concatenate(c int) {
+	col := t.rows.Cols[c]
+	switch col.Type.Kind() {
+	case value.String:
+		bytes := 0
+		for _, chunk := range t.chunks {
+			bytes += len(chunk.Cols[c].Bytes)
+		}
+		col.Offsets, col.Bytes = make([]int, 1, t.n+2), make([]byte, 0, bytes)
+	case value.Float64:
+		col.Floats = make([]float64, 0, t.n+1)
+	default:
+		col.Ints = make([]int64, 0, t.n+1)
+	}
+	for _, chunk := range t.chunks {
+		col.Append(chunk.Cols[c], nil)
+		chunk.Cols[c] = nil
+	}
+	if t.nulls {
+		col.AppendNull()
+	}
+	if col.Type.Kind() == value.String {
+		t.dicts[c] = &vec.Vector{Type: col.Type, Offsets: col.Offsets, Bytes: col.Bytes}
+	}
+}
+
+// release notes that a join is done with the table. After the last, it is freed.
+func (t *JoinTable) release() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.sharers--; t.sharers < 0 {
+		t.rows, t.dicts, t.index = nil, nil, nil
+		_ = t.memory.Hold(0) // Only growing can fail.
+	}
+}
+
+// gather makes out some rows of column c. Strings are not copied, but given as codes.
+func (t *JoinTable) gather(out *vec.Vector, c int, rows []uint32) {
+	col := t.rows.Cols[c]
+	if t.dicts[c] == nil {
+		out.Gather(col, rows)
+		return
+	}
+	out.Reset()
+	out.Dict, out.Codes = t.dicts[c], append(out.Codes, rows...)
+	if len(col.Nulls) > 0 {
+		out.Nulls = vec.Resize(out.Nulls, len(rows))
+		for i, row := range rows {
+			out.Nulls[i] = col.Nulls[row]
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package op
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/phrase"
+)
+
+// FalseKey returns the error for a row that is not where its declared key puts it.
+func FalseKey(sources []string, where string, cols []*vec.Vector, row int) error {
+	return &connect.RowError{
+		Cause: fmt.Sprintf("the declared key of %s is false: %s", phrase.Names(sources), where),
+		Value: string(keys.Text(nil, cols, row)),
+		Fix:   "correct the source's key and partitioner, or remove them so that the planner moves the rows",
+	}
+}
+
+// Owners checks an opaque partitioner: that no key of a step's live state comes to
+// two shards. All the shards and parents of the step share one.
+type Owners struct {
+	Sources []string
+	// Forgets means that the step, in a stream, keeps a key no longer than Reach past a row's time.
+	Forgets bool
+	Reach   int64
+
+	mu     sync.Mutex
+	memory *Account
+	table  *keys.Table
+	owners []owner // by key
+	bounds []int64 // by guard
+	sweep  int     // the size at which to look for keys to forget
+}
+
+type owner struct {
+	shard int
+	time  int64
+}
+
+// Guard checks the rows of one parent on one shard.
+type Guard struct {
+	*Owners
+	Next Receiver
+	// Passing means that the step keeps nothing of these rows, as in a lookup.
+	Passing bool
+
+	shard, id int
+	key       *Projection
+	time      int         // a column, or -1 if keys are never forgotten
+	seen      *keys.Table // in that case: the keys that need not be checked again
+	seenBytes *Account
+	fresh     []uint32
+}
+
+// Guard returns a check of the named columns. The time column may be "".
+func (o *Owners) Guard(in graph.Schema, key []string, time string, shard int, memory *Account) (_ *Guard, err error) {
+	g := &Guard{Owners: o, shard: shard, id: len(o.bounds), time: in.Index(time), seenBytes: memory.Another()}
+	if g.key, err = Pick(in, key); err != nil {
+		return nil, err
+	}
+	if o.bounds, g.seen = append(o.bounds, NoBound), keys.NewTable(typesOf(g.key.Schema)); o.table == nil {
+		o.table, o.memory = keys.NewTable(typesOf(g.key.Schema)), memory.Another()
+	}
+	return g, nil
+}
+
+// Push checks a batch and passes it on.
+func (g *Guard) Push(b *vec.Batch) error {
+	rows, until := b, func(int) int64 { return math.MaxInt64 }
+	switch {
+	case g.Passing:
+		until = func(int) int64 { return NoBound }
+		g.forget(-1, NoBound, g.key.Schema)
+	case g.time >= 0:
+		until = func(i int) int64 { return b.Cols[g.time].Ints[b.Row(i)] }
+	default:
+		known := g.seen.Len()
+		g.fresh = g.fresh[:0]
+		for i, key := range g.seen.Find(g.key.Dense(b).Cols, b.Rows()) {
+			if int(key) == known+len(g.fresh) {
+				g.fresh = append(g.fresh, uint32(b.Row(i)))
+			}
+		}
+		if err := g.seenBytes.Hold(g.seen.Size()); err != nil {
+			return err
+		}
+		rows = b.Only(g.fresh)
+	}
+	if rows.Rows() > 0 {
+		if err := g.Claim(g.shard, g.key.Dense(rows), until); err != nil {
+			return err
+		}
+	}
+	return g.Next.Push(b)
+}
+
+// Claim notes that a shard has the keys in a dense batch, for rows of the given times.
+func (o *Owners) Claim(shard int, b *vec.Batch, time func(i int) int64) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for i, key := range o.table.Find(b.Cols, b.N) {
+		if int(key) == len(o.owners) {
+			o.owners = append(o.owners, owner{shard, NoBound})
+		}
+		if o.owners[key].shard != shard {
+			return FalseKey(o.Sources, "this key is in more than one partition", b.Cols, i)
+		}
+		o.owners[key].time = max(o.owners[key].time, time(i))
+	}
+	return o.memory.Hold(o.table.Size() + 16*cap(o.owners))
+}
+
+// Advance passes bounds on, and now and then forgets the keys that the step no longer has.
+func (g *Guard) Advance(t Bounds) error {
+	if g.time >= 0 || t.End {
+		g.forget(g.id, t.Of(g.time), g.key.Schema)
+	}
+	return g.Next.Advance(t)
+}
+
+func (o *Owners) forget(guard int, bound int64, schema graph.Schema) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if guard >= 0 {
+		o.bounds[guard] = bound
+	}
+	if len(o.owners) < o.sweep || !o.Forgets {
+		return
+	}
+	bound = slices.Min(o.bounds)
+	var live []uint32
+	kept := o.owners[:0]
+	for key, own := range o.owners {
+		if own.time != NoBound && (bound == NoBound || own.time >= bound-o.Reach) {
+			live, kept = append(live, uint32(key)), append(kept, own)
+		}
+	}
+	b := vec.NewBatch(schema)
+	o.table.Keys(b.Cols, live)
+	o.table.Reset()
+	o.table.Find(b.Cols, len(live))
+	o.owners, o.sweep = kept, 2*len(kept)+1024
+}

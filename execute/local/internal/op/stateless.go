@@ -1,0 +1,134 @@
+package op
+
+import (
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/expr"
+)
+
+type filter struct {
+	Env
+	where eval.Func
+	keep  *Projection
+	sel   []uint32
+}
+
+// NewFilter returns an operator that passes on a selection, and copies no row.
+func NewFilter(e Env, declared graph.Filter) (_ Operator, err error) {
+	f := &filter{Env: e}
+	if f.where, err = e.condition(declared.Where); err == nil {
+		f.keep, err = Project(e.In[0], e.Out)
+	}
+	return f, err
+}
+
+func (f *filter) Port(int) Receiver      { return f }
+func (f *filter) Advance(t Bounds) error { return f.Next.Advance(t.Pick(f.keep.Columns)) }
+
+func (f *filter) Push(b *vec.Batch) error {
+	condition, err := f.where(b, b.Sel)
+	if err != nil {
+		return err
+	}
+	if f.sel = eval.True(f.sel, condition, b.Sel); len(f.sel) == 0 {
+		return nil
+	}
+	out := f.keep.View(b)
+	if len(f.sel) < b.N {
+		out.Sel = f.sel
+	}
+	return f.Next.Push(out)
+}
+
+type selection struct {
+	Env
+	funcs   []eval.Func
+	copied  []int // by column: the parent's column that it is, or -1
+	renames bool  // every column is one of the parent's
+	out     vec.Batch
+}
+
+// NewSelect returns an operator that computes the columns of e.Out.
+func NewSelect(e Env, declared graph.Select) (Operator, error) {
+	items, err := expr.Expand(declared.Columns, e.In[0].Names())
+	if err != nil {
+		return nil, err
+	}
+	n := len(e.Out)
+	s := &selection{e, make([]eval.Func, n), make([]int, n), true, vec.Batch{Schema: e.Out, Cols: make([]*vec.Vector, n)}}
+	scope := e.scope()
+	for _, item := range items {
+		i := e.Out.Index(item.Name)
+		if i < 0 {
+			continue
+		}
+		checked, err := scope.Check(item.Expr)
+		if err == nil {
+			s.funcs[i], err = e.compiler().Compile(checked)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if s.copied[i] = -1; item.Expr.Op == expr.Column {
+			s.copied[i] = e.In[0].Index(item.Expr.Name)
+		}
+		s.renames = s.renames && s.copied[i] >= 0
+	}
+	return s, nil
+}
+
+func (s *selection) Port(int) Receiver      { return s }
+func (s *selection) Advance(t Bounds) error { return s.Next.Advance(t.Pick(s.copied)) }
+
+func (s *selection) Push(b *vec.Batch) error {
+	sel := b.Sel
+	if s.out.N, s.out.Sel = b.Rows(), nil; s.renames {
+		s.out.N, s.out.Sel, sel = b.N, b.Sel, nil
+	}
+	if err := eval.All(s.funcs, b, sel, s.out.Cols); err != nil {
+		return err
+	}
+	return s.Next.Push(&s.out)
+}
+
+type union struct {
+	Env
+	picks  []*Projection
+	bounds []Bounds
+}
+
+// NewUnion returns an operator that passes on the columns of e.Out from each parent.
+func NewUnion(e Env) (Operator, error) {
+	u := &union{Env: e, bounds: make([]Bounds, len(e.In))}
+	for _, in := range e.In {
+		p, err := Project(in, e.Out)
+		if err != nil {
+			return nil, err
+		}
+		u.picks = append(u.picks, p)
+	}
+	return u, nil
+}
+
+func (u *union) Port(k int) Receiver {
+	return Funcs{
+		OnPush: func(b *vec.Batch) error { return u.Next.Push(u.picks[k].View(b)) },
+		OnAdvance: func(t Bounds) error {
+			u.bounds[k] = t.Pick(u.picks[k].Columns)
+			return u.Next.Advance(Least(u.bounds, len(u.Out)))
+		},
+	}
+}
+
+// Funcs is a Receiver made of two functions.
+type Funcs struct {
+	OnPush    func(*vec.Batch) error
+	OnAdvance func(Bounds) error
+}
+
+// Push calls OnPush.
+func (f Funcs) Push(b *vec.Batch) error { return f.OnPush(b) }
+
+// Advance calls OnAdvance.
+func (f Funcs) Advance(t Bounds) error { return f.OnAdvance(t) }

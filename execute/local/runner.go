@@ -1,0 +1,107 @@
+// Package local runs jobs in the calling process: batch and stream, on all its cores.
+//
+// It pushes batches of columns through each shard of each stage, with at most the
+// profile's parallelism computing at once, and fails a job that needs more than the
+// profile's memory. It reads and writes files under one root, and whatever other
+// connectors the host registers. A job's outputs are published together or not at
+// all, across crashes too.
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/file"
+	"github.com/pipeplan/pipeplan/execute/internal/commit"
+	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// Runner is an [execute.Executor] and an [execute.Checker]. It is safe for
+// concurrent use, and holds nothing open between jobs.
+type Runner struct {
+	config Config
+	files  *file.Connector
+	log    *commit.Log
+}
+
+// New returns a Runner. What is wrong with the configuration, Check and Run report.
+func New(c Config) *Runner {
+	c.Sources, c.Sinks = maps.Clone(c.Sources), maps.Clone(c.Sinks)
+	c.Steps, c.Aggregates, c.Functions = maps.Clone(c.Steps), maps.Clone(c.Aggregates), maps.Clone(c.Functions)
+	c.BatchRows, c.QueueSize, c.SnapshotEvery = cmp.Or(c.BatchRows, 2048), cmp.Or(c.QueueSize, 4), cmp.Or(c.SnapshotEvery, 10*time.Second)
+	return &Runner{config: c, files: file.New(c.Root), log: commit.New(c.Root)}
+}
+
+// Run runs one job. Errors that another attempt cannot mend are [execute.Permanent].
+func (r *Runner) Run(ctx context.Context, req execute.Request) (result execute.Result, err error) {
+	if err := r.Check(req.Job); err != nil {
+		return result, execute.Permanent(err)
+	}
+	if req.Progress == nil {
+		req.Progress = func(execute.Progress) {}
+	}
+	a := &attempt{Runner: r, Request: req, outputs: map[int]connect.Output{}}
+	err = flow.Guard(func() (err error) {
+		if req.Job.Mode == graph.Stream {
+			result, err = a.stream(ctx)
+		} else {
+			result, err = a.batch(ctx)
+		}
+		return err
+	})
+	if err = errors.Join(err, flow.Guard(func() error { return a.closeOutputs(ctx) })); err != nil {
+		err = a.explain(err)
+	}
+	result.Notes = append(result.Notes, a.notes...)
+	return result, err
+}
+
+// attempt is one call of Run.
+type attempt struct {
+	*Runner
+	execute.Request
+	outputs map[int]connect.Output // by step
+	// littered means that the outputs may have staged rows for which no commit is decided.
+	littered bool
+
+	mu    sync.Mutex
+	notes []string
+}
+
+func (a *attempt) note(format string, args ...any) {
+	const most = 5
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.notes) < most {
+		a.notes = append(a.notes, fmt.Sprintf(format, args...))
+	}
+}
+
+// flowConfig adds to the host's code what one attempt reads and writes.
+func (a *attempt) flowConfig() flow.Config {
+	c := a.Runner.flowConfig()
+	c.Outputs, c.Scratch = a.outputs, a.scratch
+	c.Open = func(ctx context.Context, step plan.Step, req connect.ReadRequest) (connect.Input, error) {
+		source, err := a.source(logic.URI(step.Op))
+		if err != nil {
+			return nil, err
+		}
+		req.Build = a.Build
+		return source.Open(ctx, readRequest(step, req))
+	}
+	c.SetAside = a.setAside
+	if a.config.Late != nil {
+		c.Late = a.late
+	}
+	return c
+}

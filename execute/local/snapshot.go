@@ -1,0 +1,196 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/commit"
+	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/markings"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+func snapshotFormat() disk.Format { return disk.Format{Kind: "snapshot", Version: 1} }
+
+// ownerFormat is that of the record of which job writes a stream's output.
+func ownerFormat() disk.Format { return disk.Format{Kind: "owner", Version: 1} }
+
+// snapshot is a stream job's decision to commit: once it is durable, its tokens will be
+// committed, by this process or the next, and the job goes on from its positions.
+type snapshot struct {
+	// Label guards the rows in it.
+	Label  markings.Label `json:"label"`
+	State  []plan.State   `json:"state"`
+	Saved  *flow.Saved    `json:"saved"`
+	Tokens []commit.Entry `json:"tokens"`
+	// Static gives the version of each static table, by URI.
+	Static map[string]string `json:"static,omitempty"`
+}
+
+// snapshots takes and resumes those of one attempt, which has their lock.
+type snapshots struct {
+	*attempt
+	state   stateDir
+	static  map[string]string
+	unowned []plan.State // outputs that are not yet recorded as this job's
+}
+
+// take decides a commit, and carries it out.
+func (s *snapshots) take(ctx context.Context, tokens []commit.Entry, save func() (*flow.Saved, error)) error {
+	saved, err := save()
+	if err != nil {
+		return err
+	}
+	s.littered = false // If the write fails, the snapshot may be durable all the same.
+	if err := s.state.write(snapshotFormat(), s.Job.Name, snapshot{s.Job.Label, s.Job.State, saved, tokens, s.static}); err != nil {
+		return err
+	}
+	for ; len(s.unowned) > 0; s.unowned = s.unowned[1:] {
+		if err := s.state.write(ownerFormat(), s.unowned[0].Place, s.unowned[0]); err != nil {
+			return err
+		}
+	}
+	if err := s.publish(ctx, tokens); err != nil {
+		return err
+	}
+	s.littered = true
+	return nil
+}
+
+func (s *snapshots) publish(ctx context.Context, tokens []commit.Entry) error {
+	for _, entry := range tokens {
+		sink, err := s.sink(entry.URI)
+		if err == nil {
+			err = sink.Commit(ctx, entry.Token)
+		}
+		if err != nil {
+			return fmt.Errorf("publishing to %s: %w", entry.URI, err)
+		}
+	}
+	return nil
+}
+
+// resume reads the job's last snapshot, and returns it with what the job keeps of it.
+func (s *snapshots) resume(ctx context.Context) (last snapshot, kept *flow.Saved, err error) {
+	found, err := s.state.read(snapshotFormat(), s.Job.Name, &last)
+	if found && last.Saved == nil {
+		err = fmt.Errorf("the snapshot %w", disk.ErrDamaged)
+	}
+	damaged := errors.Is(err, disk.ErrDamaged)
+	switch {
+	case damaged && s.Resume == execute.Replay:
+		last = snapshot{}
+	case damaged || errors.Is(err, disk.ErrNewer):
+		return last, nil, execute.Permanent(fmt.Errorf("%w; restore it, or replay the job", err))
+	case err != nil:
+		return last, nil, err
+	}
+	before, err := s.withOwners(&last)
+	if err != nil {
+		return last, nil, err
+	}
+	s.versionStatic(ctx, last.Static)
+	if s.Resume == execute.Replay {
+		for _, state := range s.Job.State {
+			if state.ReadOnce {
+				s.note("%q cannot be rewound, so the replay has only its rows from now on", state.Nodes[0])
+			}
+		}
+		return last, nil, nil
+	}
+	kept, err = s.carry(last, plan.CompareState(before, s.Job.State))
+	return last, kept, execute.Permanent(err)
+}
+
+// withOwners returns the snapshot's state, with each output under the job that last wrote it.
+// It drops the tokens of outputs that another job has taken over since.
+func (s *snapshots) withOwners(last *snapshot) ([]plan.State, error) {
+	var before []plan.State
+	owners := map[string]plan.State{}
+	for _, state := range slices.Concat(last.State, s.Job.State) {
+		var owner plan.State
+		if _, asked := owners[state.Place]; state.Kind != plan.OutputState || asked {
+			continue
+		}
+		found, err := s.state.read(ownerFormat(), state.Place, &owner)
+		if err != nil && s.Resume != execute.Replay {
+			return nil, execute.Permanent(fmt.Errorf("%w; restore it, or replay the job", err))
+		}
+		if owners[state.Place] = owner; found {
+			before = append(before, owner)
+		}
+	}
+	for _, state := range last.State {
+		if state.Kind != plan.OutputState {
+			before = append(before, state)
+		}
+	}
+	for _, state := range s.Job.State {
+		if state.Kind == plan.OutputState && owners[state.Place].Job != s.Job.Name {
+			s.unowned = append(s.unowned, state)
+		}
+	}
+	last.Tokens = slices.DeleteFunc(last.Tokens, func(e commit.Entry) bool { return owners[e.URI].Job != "" && owners[e.URI].Job != s.Job.Name })
+	return before, nil
+}
+
+func (s *snapshots) versionStatic(ctx context.Context, before map[string]string) {
+	s.static = map[string]string{}
+	for _, step := range s.Job.Steps {
+		uri := logic.URI(step.Op)
+		source, _ := s.source(uri)
+		if versioner, ok := source.(connect.Versioner); ok && step.Static {
+			s.static[uri], _ = versioner.Version(ctx, readRequest(step, connect.ReadRequest{})) // If it fails, so will reading it.
+			if old, had := before[uri]; had && old != s.static[uri] {
+				s.note("the static table %q has changed since the last snapshot, and rows from now on are joined with the new one", step.ID)
+			}
+		}
+	}
+}
+
+// carry renumbers what is kept for the new job's steps. It refuses to lose anything, unless asked to reset.
+func (s *snapshots) carry(last snapshot, changes []plan.StateChange) (*flow.Saved, error) {
+	kept := &flow.Saved{Sources: map[int]flow.SavedSource{}, Steps: map[int]flow.SavedStep{}}
+	reset, looser := s.Resume == execute.Reset, last.Label.Beyond(s.Job.Label)
+	var lost []string
+	reopened := map[int]bool{}
+	for _, c := range changes { // Sources come before the steps that they feed.
+		if c.Next == nil {
+			continue
+		}
+		step, next := c.Next.Step, c.Next
+		if c.Fate == plan.Kept && next.Kind == plan.StepState {
+			if len(last.Saved.Steps[c.Saved.Step].Tables) > 0 && !looser.IsZero() {
+				c.Fate, c.Reason = plan.Lost, fmt.Sprintf("what it holds is marked %s, which the job no longer is", looser)
+			} else if slices.ContainsFunc(next.Sources, func(source int) bool { return reopened[source] }) {
+				kept.Lost = append(kept.Lost, step) // It may have given windows that more rows now fall in.
+			}
+		}
+		switch {
+		case c.Fate == plan.Lost:
+			if lost = append(lost, fmt.Sprintf("%q: %s", next.Nodes[0], c.Reason)); next.Kind == plan.StepState {
+				kept.Lost = append(kept.Lost, step)
+			}
+		case c.Fate == plan.Kept && next.Kind == plan.StepState:
+			kept.Steps[step] = last.Saved.Steps[c.Saved.Step]
+		case c.Fate == plan.Kept && next.Kind == plan.SourceState:
+			source := last.Saved.Sources[c.Saved.Step]
+			if reset && source.Ended && s.Job.Steps[step].IsSource() {
+				source.Ended, reopened[step] = false, true
+			}
+			kept.Sources[step] = source
+		}
+	}
+	if len(lost) > 0 && !reset {
+		return nil, fmt.Errorf("it cannot go on from its snapshot.\n  %s\nReset it, to keep its positions, drop that state and withhold "+
+			"the windows that began before; or replay it, from the start and with its outputs cleared", strings.Join(lost, "\n  "))
+	}
+	return kept, nil
+}

@@ -45,6 +45,10 @@ type ReadRequest struct {
 	Stream bool
 	Build  string
 
+	// Resumed means that the job has saved positions in this input, so a partition
+	// that it opens without one has appeared since the job first started.
+	Resumed bool
+
 	// BatchRows is the most rows to put in one batch. It is at least 1.
 	BatchRows int
 

@@ -22,6 +22,11 @@ func (f Format) Write(w io.Writer, c format.Compression, schema graph.Schema, op
 	if err := cmp.Or(f.CheckWrite(options, false), textfile.CheckSchema(schema)); err != nil {
 		return nil, err
 	}
+	return textfile.NewWriter(w, c, nil, writers, Encoder(schema))
+}
+
+// Encoder returns the function that writes a row as an object, and a line feed.
+func Encoder(schema graph.Schema) textfile.Encode {
 	keys := make([][]byte, len(schema))
 	for i, column := range schema {
 		if i > 0 {
@@ -29,13 +34,13 @@ func (f Format) Write(w io.Writer, c format.Compression, schema graph.Schema, op
 		}
 		keys[i] = append(appendString(keys[i], []byte(column.Name)), ':')
 	}
-	return textfile.NewWriter(w, c, nil, writers, func(dst []byte, b *vec.Batch, row int) []byte {
+	return func(dst []byte, b *vec.Batch, row int) []byte {
 		dst = append(dst, '{')
 		for i, column := range b.Cols {
 			dst = appendValue(append(dst, keys[i]...), column, row)
 		}
 		return append(dst, '}', '\n')
-	})
+	}
 }
 
 // appendValue writes as strings the values that JSON has no form for.

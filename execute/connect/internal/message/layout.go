@@ -1,0 +1,100 @@
+// Package message turns messages, such as a topic's records or a feed's lines, into rows.
+package message
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/jsonl"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/graph"
+)
+
+// Message is a value and its envelope.
+type Message struct {
+	Key, Value              []byte // nil if there is none
+	Time, Partition, Offset int64  // Time is in microseconds, and negative if there is none
+}
+
+// Field is a part of the envelope that an option can make a column of.
+type Field uint8
+
+// The fields.
+const (
+	Key Field = iota + 1
+	Time
+	Partition
+	Offset
+)
+
+// Func is the host's decoder. It gives a value for each column, or nil for no row.
+type Func func(value []byte, columns graph.Schema) ([]any, error)
+
+// Rules are what differs from one connector to another.
+type Rules struct {
+	Fields  map[string]Field // by the option that names the column
+	Formats map[string]Func  // beside "json" and "text"
+	Place   func(Message) string
+}
+
+// Layout says where each column of an input comes from. It is safe for concurrent use.
+type Layout struct {
+	req      connect.ReadRequest
+	place    func(Message) string
+	fields   map[string]Field // by column
+	body     graph.Schema     // the columns that the value holds
+	key      *graph.Column
+	format   func() parser
+	decoders sync.Pool
+}
+
+// NewLayout takes its options from in, whose Err the caller must then ask. A stored
+// input has none.
+func NewLayout(req connect.ReadRequest, in *textfile.Options, rules Rules) *Layout {
+	l := &Layout{req: req, place: rules.Place, fields: map[string]Field{}, body: req.Schema}
+	if req.Stored {
+		l.format = func() parser { return jsonParser(jsonl.Exact(), l.body) }
+		return l
+	}
+	for _, option := range slices.Sorted(maps.Keys(rules.Fields)) {
+		l.takeField(in, option, rules.Fields[option])
+	}
+	l.body = slices.DeleteFunc(slices.Clone(req.Schema), func(c graph.Column) bool { return l.fields[c.Name] != 0 })
+	name := in.Choice("format", append([]string{"json", "text"}, slices.Sorted(maps.Keys(rules.Formats))...)...)
+	switch custom := rules.Formats[name]; {
+	case custom != nil:
+		l.format = func() parser { return customParser(custom) }
+	case name == "text":
+		if len(l.body) != 1 || l.body[0].Type != graph.String() {
+			in.Refuse("format", "another, unless the value is one string column")
+		}
+		l.format = func() parser { return parseText }
+	default:
+		dialect := jsonl.DialectOf(in)
+		l.format = func() parser { return jsonParser(dialect, l.body) }
+	}
+	return l
+}
+
+func (l *Layout) takeField(in *textfile.Options, option string, field Field) {
+	name, given := in.Text(option)
+	if !given {
+		return
+	}
+	want := graph.Int64()
+	if field == Time {
+		want = graph.Timestamp()
+	}
+	switch i := l.req.Schema.Index(name); {
+	case i < 0 || l.fields[name] != 0:
+		in.Refuse(option, "a declared column that no other option names")
+	case field == Key:
+		l.key = &l.req.Schema[i]
+	case l.req.Schema[i].Type != want:
+		in.Refuse(option, fmt.Sprintf("a column of the type %s", want))
+	}
+	l.fields[name] = field
+}

@@ -1,0 +1,167 @@
+package message
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// A batch ends at the first of these that it reaches.
+const (
+	batchBytes = 4 << 20
+	batchCells = 1 << 18
+)
+
+// Split returns the rows of some messages, which must not change while it is read.
+// Bad ones go to the request's Reject.
+func (l *Layout) Split(messages []Message) connect.Split {
+	return &split{layout: l, rest: messages, reject: l.req.Reject}
+}
+
+// Check returns the first fault in some messages, as a [*connect.RowError].
+func (l *Layout) Check(ctx context.Context, messages []Message) error {
+	s := &split{layout: l, rest: messages}
+	for b := column.NewBatch(l.req.Columns); len(s.rest) > 0; {
+		if err := s.advance(ctx, (*vec.Sealed)(b).Open()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type split struct {
+	layout *Layout
+	rest   []Message
+	reject func(*connect.RowError) error
+}
+
+func (s *split) Read(ctx context.Context, out *column.Batch) error {
+	b := (*vec.Sealed)(out).Open()
+	for b.Reset(); b.N == 0; {
+		if len(s.rest) == 0 {
+			return io.EOF
+		}
+		if err := s.advance(ctx, b); err != nil {
+			b.Reset()
+			return err
+		}
+	}
+	return nil
+}
+
+// advance replaces the rows of b with those of the next messages.
+func (s *split) advance(ctx context.Context, b *vec.Batch) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	l, n := s.layout, 0
+	most := max(1, min(l.req.BatchRows, batchCells/(len(l.body)+1)))
+	for size := 0; n < min(most, len(s.rest)) && size < batchBytes; n++ {
+		size += len(s.rest[n].Value)
+	}
+	messages := s.rest[:n]
+	s.rest = s.rest[n:]
+
+	d, ok := l.decoders.Get().(*decoder)
+	if !ok {
+		d = &decoder{Layout: l, parse: l.format(), rows: column.NewBatch(l.body)}
+	}
+	defer l.decoders.Put(d)
+	dropped := d.decode(messages, b)
+	for _, i := range slices.Sorted(maps.Keys(dropped)) {
+		fault := dropped[i]
+		if fault == nil {
+			continue
+		}
+		fault.Place, fault.Row = l.place(messages[i]), string(messages[i].Value)
+		if s.reject == nil {
+			return fault
+		}
+		if err := s.reject(fault); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decoder is the memory that decoding one batch takes.
+type decoder struct {
+	*Layout
+	parse  parser
+	rows   *column.Batch
+	values [][]byte
+	kept   []int
+	keys   []value.Scalar
+}
+
+// decode fills b, and returns the messages that gave no row, with their faults.
+func (d *decoder) decode(messages []Message, b *vec.Batch) map[int]*connect.RowError {
+	dropped := map[int]*connect.RowError{}
+	d.values, d.kept, d.keys = d.values[:0], d.kept[:0], vec.Resize(d.keys, len(messages))
+	for i, m := range messages {
+		var fault *connect.RowError
+		if d.keys[i], fault = d.open(m); fault != nil {
+			dropped[i] = fault
+		} else {
+			d.values, d.kept = append(d.values, m.Value), append(d.kept, i)
+		}
+	}
+	d.rows.Reset()
+	d.parse(d.values, d.rows, func(i int, fault *connect.RowError) { dropped[d.kept[i]] = fault })
+	d.kept = slices.DeleteFunc(d.kept, func(i int) bool {
+		_, gone := dropped[i]
+		return gone
+	})
+
+	b.Reset()
+	b.N = len(d.kept)
+	for c, v := range b.Cols {
+		name := b.Schema[c].Name
+		if field := d.fields[name]; field != 0 {
+			d.fill(v, field, messages)
+		} else {
+			v.Append((*vec.Sealed)(d.rows).Open().Cols[d.body.Index(name)], nil)
+		}
+	}
+	return dropped
+}
+
+// open checks a message's size, and reads its key if that is a column.
+func (d *decoder) open(m Message) (value.Scalar, *connect.RowError) {
+	if len(m.Value) > textfile.MaxRecord {
+		return value.Scalar{}, &connect.RowError{Cause: fmt.Sprintf("the value is longer than the limit of %d MiB", textfile.MaxRecord>>20)}
+	}
+	if d.key == nil || m.Key == nil || len(m.Key) == 0 && value.Type(d.key.Type).Kind() != value.String {
+		return value.Scalar{Null: true}, nil
+	}
+	key, err := value.Parse(m.Key, value.Type(d.key.Type))
+	if err != nil {
+		return key, &connect.RowError{Column: d.key.Name, Cause: "the key is " + err.Error(), Value: string(m.Key), Fix: "declare the column as string"}
+	}
+	return key, nil
+}
+
+func (d *decoder) fill(v *vec.Vector, field Field, messages []Message) {
+	for _, i := range d.kept {
+		switch m := &messages[i]; {
+		case field == Key:
+			v.AppendScalar(d.keys[i])
+		case field == Partition:
+			v.AppendInt(m.Partition)
+		case field == Offset:
+			v.AppendInt(m.Offset)
+		case m.Time < 0 || m.Time > value.MaxTimestamp:
+			v.AppendNull()
+		default:
+			v.AppendInt(m.Time)
+		}
+	}
+}

@@ -1,0 +1,240 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/jsonl"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/internal/partitioner"
+	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// output gathers records in memory until they are prepared.
+type output struct {
+	req      connect.WriteRequest
+	options  writeOptions
+	seat     *seat
+	producer *producer
+	encode   textfile.Encode
+	key      []int // columns
+
+	partitions int // how many are written, from options.first on
+	lanes      []lane
+	pending    atomic.Int64
+	maxPending int64
+	after      string // the ID of the latest token, or "" if the cluster's receipt says
+}
+
+// lane is one writer's own memory.
+type lane struct {
+	blocks, open []byte
+	key, value   []byte
+	turn         int
+}
+
+const (
+	blockSize = 256 << 10
+	// batchOverhead is more than Kafka adds to a batch of one record.
+	batchOverhead = 128
+)
+
+func newOutput(req connect.WriteRequest, options writeOptions, s *seat, maxPending int) *output {
+	o := &output{
+		req: req, options: options, seat: s, encode: jsonl.Encoder(req.Schema),
+		lanes: make([]lane, max(req.Writers, 1)), maxPending: int64(maxPending),
+	}
+	for _, name := range req.Key {
+		o.key = append(o.key, req.Schema.Index(name))
+	}
+	return o
+}
+
+// fit chooses the partitions to write, or refuses the topic.
+func (o *output) fit(now shape, s settings) error {
+	switch {
+	case slices.Contains(o.key, -1):
+		return refuse("the key %s is not among the columns of %q", phrase.Names(o.req.Key), o.req.URI)
+	case o.req.Partitioned && now.partitions != len(o.lanes):
+		return refuse("%q has %d partitions, but %d are declared: correct the count under sources", o.req.URI, now.partitions, len(o.lanes))
+	case o.options.first+o.options.many > now.partitions:
+		return refuse("%q has only %d partitions: correct the option partitions", o.req.URI, now.partitions)
+	case s.compacted && o.key == nil:
+		return refuse("%q is compacted, so its records need a key: declare one under sources", o.req.URI)
+	}
+	o.partitions = cmp.Or(o.options.many, now.partitions)
+	return nil
+}
+
+// partition returns where a writer's next row goes. Each writer has its own partitions
+// if there are enough, and takes them in turn: one that stayed quiet would hold back
+// its reader's time.
+func (o *output) partition(writer int) int {
+	writers, l := len(o.lanes), &o.lanes[writer]
+	if writers >= o.partitions {
+		return o.options.first + writer%o.partitions
+	}
+	own := (o.partitions - writer + writers - 1) / writers
+	l.turn = (l.turn + 1) % own
+	return o.options.first + writer + l.turn*writers
+}
+
+func (o *output) Write(_ context.Context, writer int, batch *column.Batch) error {
+	if writer < 0 || writer >= len(o.lanes) {
+		return fmt.Errorf("no writer %d among the output's %d", writer, len(o.lanes))
+	}
+	b, l := (*vec.Sealed)(batch).Open(), &o.lanes[writer]
+	for row := range b.N {
+		var key []byte
+		if o.key != nil {
+			l.key = appendKey(slices.Grow(l.key[:0], 1), b, o.key, row)
+			key = l.key
+		}
+		l.value = o.encode(l.value[:0], b, row)
+		text := l.value[:len(l.value)-1]
+		if err := o.check(key, text); err != nil {
+			return err
+		}
+		if l.open = appendRecord(l.open, o.partition(writer), key, text); len(l.open) >= blockSize {
+			if err := o.seal(l); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func appendKey(dst []byte, b *vec.Batch, columns []int, row int) []byte {
+	for i, c := range columns {
+		if i > 0 {
+			dst = append(dst, partitioner.Separator)
+		}
+		if v := b.Cols[c]; v.Type.Kind() == value.Float64 && !v.IsNull(row) {
+			dst = value.AppendFloat(dst, value.KeyFloat(v.Floats[row]))
+		} else {
+			dst = v.Format(dst, row)
+		}
+	}
+	return dst
+}
+
+// check refuses now what the broker would refuse at the commit, or a reader later.
+func (o *output) check(key, text []byte) error {
+	most := min(o.producer.batchSize-batchOverhead, textfile.MaxCell)
+	var fault connect.RowError
+	switch {
+	case len(key)+len(text) > most:
+		fault.Cause = "a row is longer than the limit of " + phrase.Bytes(int64(most))
+		fault.Fix = "shorten it, or raise the topic's max.message.bytes and the client's ProducerBatchMaxBytes"
+	case !utf8.Valid(text):
+		fault.Cause, fault.Value = "a row has text that is not valid UTF-8", string(text)
+	default:
+		return nil
+	}
+	return &connect.RowError{Place: fmt.Sprintf("writing the topic %q", o.producer.name), Cause: fault.Cause, Value: fault.Value, Fix: fault.Fix}
+}
+
+// seal compresses a lane's open block.
+func (o *output) seal(l *lane) error {
+	if len(l.open) == 0 {
+		return nil
+	}
+	block := s2.Encode(nil, l.open)
+	l.blocks, l.open = appendField(l.blocks, block), l.open[:0]
+	if o.pending.Add(int64(len(block))) > o.maxPending {
+		return refuse("more than %s of rows wait for one commit to the topic %q: take snapshots more often, write fewer rows in a job, or raise the connection's MaxPending",
+			phrase.Bytes(o.maxPending), o.producer.name)
+	}
+	return nil
+}
+
+func (o *output) Prepare(ctx context.Context, req connect.PrepareRequest) (connect.Token, error) {
+	o.seat.mu.Lock()
+	defer o.seat.mu.Unlock()
+	p := o.producer
+	if err := o.review(ctx, req.Clear); err != nil {
+		return nil, err
+	}
+	// With a receipt before the first rows, one that is missing has always been lost.
+	if o.after == "" && p.last.ID == "" {
+		if err := p.send(ctx, token{receipt: receipt{ID: disk.NewID()}}); err != nil {
+			return nil, err
+		}
+	}
+	t := token{
+		receipt: receipt{ID: disk.NewID(), Final: req.Final, Build: digest(o.req.Build)},
+		After:   cmp.Or(o.after, p.last.ID), Topic: p.name, Writer: o.options.writer,
+	}
+	blocks := make([][]byte, len(o.lanes))
+	for i := range o.lanes {
+		if err := o.seal(&o.lanes[i]); err != nil {
+			return nil, err
+		}
+		blocks[i] = o.lanes[i].blocks
+	}
+	o.discard()
+	o.after = t.ID
+	return t.encode(blocks)
+}
+
+// review looks at the topic again, which may have gained partitions.
+func (o *output) review(ctx context.Context, wantEmpty bool) error {
+	p, before := o.producer, o.partitions
+	now, err := p.shape(ctx)
+	if err != nil {
+		return err
+	} else if err := o.fit(now, p.settings); err != nil {
+		return err
+	}
+	if o.partitions != before {
+		p.client.ForceMetadataRefresh()
+	}
+	if !wantEmpty {
+		return nil
+	}
+	starts, errStarts := p.offsets(ctx, (*kadm.Client).ListStartOffsets, now.partitions)
+	ends, errEnds := p.offsets(ctx, (*kadm.Client).ListEndOffsets, now.partitions)
+	if err := cmp.Or(errStarts, errEnds); err != nil {
+		return err
+	}
+	if first, end := o.options.first, o.options.first+o.partitions; !slices.Equal(starts[first:end], ends[first:end]) {
+		return refuse("a replay would repeat the rows of the topic %q, which a commit cannot take back: delete its records first, or write to a new topic", p.name)
+	}
+	return nil
+}
+
+func (o *output) discard() {
+	for i := range o.lanes {
+		o.lanes[i].blocks, o.lanes[i].open = nil, o.lanes[i].open[:0]
+	}
+	o.pending.Store(0)
+}
+
+// Abort has nothing to ask of the cluster, since only Commit sends rows.
+func (o *output) Abort(context.Context) error {
+	o.discard()
+	o.after = ""
+	return nil
+}
+
+func (o *output) Close() error {
+	o.seat.mu.Lock()
+	defer o.seat.mu.Unlock()
+	if o.seat.output == o {
+		o.seat.output = nil
+		o.producer.client.Close()
+	}
+	return nil
+}

@@ -1,0 +1,210 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/veil"
+)
+
+// producer is one epoch of a transactional ID. It never takes another, since that
+// would fence whoever has fenced it: after one failure it only fails.
+type producer struct {
+	topic
+	settings
+	writerID string
+	id       int64
+	epoch    int16
+
+	last receipt // as the cluster has it
+	err  error
+}
+
+var errFenced = errors.New("this job has been fenced: another copy of it, or another output with the same option writer, has taken over")
+
+// newProducer fences whoever has had the ID, and aborts their open transaction,
+// unless fit refuses the topic.
+func (c *Cluster) newProducer(ctx context.Context, name, writerID string, fit func(shape, settings) error) (*producer, error) {
+	t, err := c.dial(name)
+	if err != nil {
+		return nil, err
+	}
+	defer t.client.Close()
+	now, err := t.shape(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &producer{writerID: writerID}
+	if p.settings, err = t.settings(ctx); err != nil {
+		return nil, err
+	}
+	if err := fit(now, p.settings); err != nil {
+		return nil, err
+	}
+	if most, ok := t.client.OptValue(kgo.ProducerBatchMaxBytes).(int32); ok {
+		p.batchSize = max(512, min(int(most), cmp.Or(p.batchSize, int(most))))
+	}
+	p.topic, err = c.dial(name,
+		kgo.TransactionalID(writerID), kgo.TransactionTimeout(c.config.Timeout*3/2),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(int32(p.batchSize)),
+		kgo.MaxVersions(steadyEpochs(t.client)),
+	)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.start(ctx); err != nil {
+		p.client.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// steadyEpochs returns the client's versions, less those under which each transaction
+// has a new epoch. We make some of a transaction's requests ourselves, since the client
+// would neither store an offset without joining a group nor commit without a record.
+func steadyEpochs(client *kgo.Client) *kversion.Versions {
+	given, _ := client.OptValue(kgo.MaxVersions).(*kversion.Versions)
+	most := map[kmsg.Key]int16{kmsg.Produce: 11, kmsg.TxnOffsetCommit: 4, kmsg.EndTxn: 4}
+	steady := new(kversion.Versions)
+	cmp.Or(given, kversion.Stable()).EachMaxKeyVersion(func(key, version int16) {
+		steady.SetMaxKeyVersion(key, min(version, cmp.Or(most[kmsg.Key(key)], version)))
+	})
+	return steady
+}
+
+func (p *producer) start(ctx context.Context) (err error) {
+	limited, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	if p.id, p.epoch, err = p.client.ProducerID(limited); err != nil {
+		return failure("taking over", p.name, err)
+	}
+	p.last, err = p.receipt(ctx, p.writerID, true)
+	return err
+}
+
+// send commits a token's records and its receipt, or neither.
+func (p *producer) send(ctx context.Context, t token) error {
+	if p.err != nil {
+		return p.err
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	err := p.note(ctx, t.receipt)
+	if err == nil && len(t.blocks) == 0 {
+		err = p.end(ctx, true)
+	} else if err == nil {
+		err = p.produce(ctx, t)
+	}
+	if err == nil {
+		p.last = t.receipt
+		return nil
+	}
+	p.err = p.explain(err)
+	// Consumers would otherwise wait for the next attempt, or for the transaction to time out.
+	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = p.end(ctx, false)
+	return p.err
+}
+
+func (p *producer) explain(err error) error {
+	switch {
+	case errors.Is(err, kerr.ProducerFenced), errors.Is(err, kerr.InvalidProducerEpoch), errors.Is(err, kerr.InvalidTxnState):
+		return refuse("writing the topic %q: %w", p.name, errFenced)
+	case errors.Is(err, context.DeadlineExceeded):
+		return veil.As(fmt.Sprintf("writing the topic %q: the commit took longer than the connection's Timeout of %s", p.name, p.timeout), err)
+	case execute.IsPermanent(err):
+		return err
+	}
+	return failure("writing", p.name, err)
+}
+
+// note opens a transaction, with a receipt in it.
+func (p *producer) note(ctx context.Context, r receipt) error {
+	text, err := receiptFormat().Encode(r)
+	if err != nil {
+		return err
+	}
+	add := kmsg.NewPtrAddOffsetsToTxnRequest()
+	add.TransactionalID, add.Group, add.ProducerID, add.ProducerEpoch = p.writerID, p.writerID, p.id, p.epoch
+	err = retry(ctx, func() error {
+		resp, err := add.RequestWith(ctx, p.client)
+		if err != nil {
+			return err
+		}
+		return kerr.ErrorForCode(resp.ErrorCode)
+	})
+	if err != nil {
+		return err
+	}
+	put := kmsg.NewPtrTxnOffsetCommitRequest()
+	put.TransactionalID, put.Group, put.ProducerID, put.ProducerEpoch = p.writerID, p.writerID, p.id, p.epoch
+	put.Topics = []kmsg.TxnOffsetCommitRequestTopic{{
+		Topic: p.name, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{{LeaderEpoch: -1, Metadata: new(string(text))}},
+	}}
+	return retry(ctx, func() error {
+		resp, err := put.RequestWith(ctx, p.client)
+		if err != nil {
+			return err
+		} else if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+			return kerr.UnknownServerError
+		}
+		return kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode)
+	})
+}
+
+// produce adds a token's records to the open transaction, and commits it.
+func (p *producer) produce(ctx context.Context, t token) error {
+	if err := p.client.BeginTransaction(); err != nil {
+		return err
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var pending sync.WaitGroup
+	done := func(_ *kgo.Record, err error) {
+		if err != nil {
+			fail(err)
+		}
+		pending.Done()
+	}
+	err := t.eachBlock(func(records []*kgo.Record) error {
+		pending.Add(len(records))
+		for _, record := range records {
+			p.client.Produce(ctx, record, done)
+		}
+		return context.Cause(ctx)
+	})
+	if err == nil && p.client.Flush(ctx) == nil {
+		pending.Wait()
+	}
+	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
+		return err
+	}
+	// Under another epoch, the records would be committed without the receipt.
+	if id, epoch, err := p.client.ProducerID(ctx); err != nil || id != p.id || epoch != p.epoch {
+		return cmp.Or(err, error(kerr.InvalidProducerEpoch))
+	}
+	return p.client.EndTransaction(ctx, kgo.TryCommit)
+}
+
+func (p *producer) end(ctx context.Context, commit bool) error {
+	req := kmsg.NewPtrEndTxnRequest()
+	req.TransactionalID, req.ProducerID, req.ProducerEpoch, req.Commit = p.writerID, p.id, p.epoch, commit
+	return retry(ctx, func() error {
+		resp, err := req.RequestWith(ctx, p.client)
+		if err != nil {
+			return err
+		}
+		return kerr.ErrorForCode(resp.ErrorCode)
+	})
+}

@@ -1,0 +1,105 @@
+package kafka
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/klauspost/compress/s2"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/disk"
+)
+
+// token is one commit, with its records. It is stored as a line for the head, and then the blocks.
+type token struct {
+	receipt
+	After    string `json:"after"` // the ID of the commit that must be the writer's latest
+	Topic    string `json:"topic"`
+	Writer   string `json:"writer,omitempty"`
+	Checksum uint32 `json:"checksum"`
+
+	// blocks is a run of fields, each a run of records compressed with S2. A record is
+	// its partition, as a varint, and two fields. A field is a varint that is 0 for
+	// nil and otherwise one more than its length, and its bytes.
+	blocks []byte
+}
+
+func tokenFormat() disk.Format { return disk.Format{Kind: "kafka-commit", Version: 1} }
+
+// encode returns the token with these blocks.
+func (t token) encode(blocks [][]byte) (connect.Token, error) {
+	for _, some := range blocks {
+		t.Checksum = crc32.Update(t.Checksum, crc32.IEEETable, some)
+	}
+	head, err := tokenFormat().Encode(t)
+	return bytes.Join(append([][]byte{head}, blocks...), nil), err
+}
+
+func decodeToken(stored connect.Token) (t token, err error) {
+	head := bytes.IndexByte(stored, '\n') + 1
+	t.blocks = stored[head:]
+	if err = tokenFormat().Decode(stored[:head], &t); err == nil && crc32.ChecksumIEEE(t.blocks) != t.Checksum {
+		err = disk.ErrDamaged
+	}
+	if err != nil {
+		return t, refuse("a commit to a topic %w", err)
+	}
+	return t, nil
+}
+
+func appendField(dst, field []byte) []byte {
+	if field == nil {
+		return append(dst, 0)
+	}
+	return append(binary.AppendUvarint(dst, uint64(len(field))+1), field...)
+}
+
+func appendRecord(dst []byte, partition int, key, value []byte) []byte {
+	return appendField(appendField(binary.AppendUvarint(dst, uint64(partition)), key), value)
+}
+
+// cursor reads what the append functions wrote.
+type cursor struct {
+	rest    []byte
+	damaged bool
+}
+
+func (c *cursor) number() uint64 {
+	n, size := binary.Uvarint(c.rest)
+	if size <= 0 {
+		c.rest, c.damaged = nil, true
+		return 0
+	}
+	c.rest = c.rest[size:]
+	return n
+}
+
+func (c *cursor) field() (field []byte) {
+	if n := c.number(); n > uint64(len(c.rest))+1 {
+		c.rest, c.damaged = nil, true
+	} else if n > 0 {
+		field, c.rest = c.rest[:n-1], c.rest[n-1:]
+	}
+	return field
+}
+
+// eachBlock calls send with the records of one block after another, until it fails.
+func (t token) eachBlock(send func([]*kgo.Record) error) error {
+	for blocks := (cursor{rest: t.blocks}); len(blocks.rest) > 0; {
+		block, err := s2.Decode(nil, blocks.field())
+		in := cursor{rest: block}
+		var records []*kgo.Record
+		for len(in.rest) > 0 {
+			records = append(records, &kgo.Record{Topic: t.Topic, Partition: int32(in.number()), Key: in.field(), Value: in.field()})
+		}
+		if err != nil || in.damaged || blocks.damaged {
+			return refuse("a commit to the topic %q %w", t.Topic, disk.ErrDamaged)
+		}
+		if err := send(records); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -72,7 +72,7 @@ func (t *Table) Keys(out []*vec.Vector, groups []uint32) {
 // Find returns the number of each of n rows' keys, adding those that are new. The
 // result lasts until the next call.
 func (t *Table) Find(cols []*vec.Vector, n int) []uint32 {
-	if len(cols) == 0 {
+	if len(cols) == 0 || n == 0 {
 		t.groups, t.n = vec.Extend(t.groups[:0], n), max(t.n, min(n, 1))
 		return t.groups
 	}

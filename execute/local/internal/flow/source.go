@@ -91,6 +91,7 @@ func (s *source) open() (err error) {
 	}
 	if s.streams() {
 		req.Wake = s.wake
+		req.Resumed = s.flow.resumed != nil && len(s.flow.resumed.Sources[s.Step].Partitions) > 0
 	}
 	s.input, err = s.flow.Open(s.flow.ctx, s.step, req)
 	return err

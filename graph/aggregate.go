@@ -18,6 +18,9 @@ func (n *nodeCheck) aggregate(op Aggregate) Schema {
 	if op.Of != nil && op.Phase != Merge {
 		n.fail("bad-field", "remove it", `only a merge has "of"`)
 	}
+	if n.tooMany(len(op.Columns), "columns") {
+		return nil
+	}
 	var schema Schema
 	if op.Window != nil {
 		n.window(*op.Window, op.Phase)
@@ -70,7 +73,7 @@ func (n *nodeCheck) mergeCall(op Aggregate, item expr.Item) (*expr.Aggregate, er
 		n.fail("type-mismatch", "declare it as a string", "the states in %q are text, not %s", c.Name, c.Type)
 	}
 	of := op.Of
-	if of == nil {
+	if of == nil && expr.TypedByArgument(call.Func) {
 		of = n.partialRead()
 	}
 	switch {

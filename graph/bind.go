@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/internal/expr"
 	"github.com/pipeplan/pipeplan/internal/suggest"
@@ -71,6 +72,8 @@ func (g *Graph) parseValues(c *checker, values map[string]string) map[string]val
 		switch {
 		case !given:
 			c.report(Error, "bad-param", nil, "give it one when compiling", "parameter %q has no value", name)
+		case !utf8.ValidString(text):
+			c.report(Error, "bad-param", nil, "use UTF-8 text", "parameter %q cannot be %q", name, text)
 		case err != nil:
 			c.report(Error, "bad-param", nil, "write it as CSV would: 12.5, true, 2026-01-31, 2026-01-31T09:30:00Z",
 				"parameter %q is a %s, and %q is %v", name, t, text, err)

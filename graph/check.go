@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/internal/docjson"
 	"github.com/pipeplan/pipeplan/internal/expr"
@@ -150,10 +151,13 @@ func (n *nodeCheck) annotations() {
 	if e := n.node.Estimate; !(e.Cost >= 0) || math.IsInf(e.Cost, 0) || e.Rows < 0 || e.Bytes < 0 {
 		n.fail("bad-field", "use finite numbers that are not negative", "its estimate is impossible")
 	}
-	if n.node.Meta != nil && !json.Valid(n.node.Meta) {
+	if n.node.Meta != nil && !isJSON(n.node.Meta) {
 		n.fail("bad-field", "encode it with encoding/json", "its meta is not JSON")
 	}
 }
+
+// isJSON also refuses text that is not UTF-8, which encoding/json would change in silence.
+func isJSON(raw []byte) bool { return json.Valid(raw) && utf8.Valid(raw) }
 
 func (n *nodeCheck) columnNames(schema Schema) {
 	if len(n.in) > 0 && len(schema) > 0 && len(n.in[0]) > 0 && &schema[0] == &n.in[0][0] {
@@ -176,6 +180,14 @@ func (n *nodeCheck) columnNames(schema Schema) {
 	}
 }
 
+// tooMany refuses a field that lists more columns than a node may have, before any is searched for.
+func (n *nodeCheck) tooMany(count int, field string) bool {
+	if count > maxColumns {
+		n.fail("too-many-columns", "split the table", "%q lists %d columns, and the limit is %d", field, count, maxColumns)
+	}
+	return count > maxColumns
+}
+
 // column finds a column that a field names. It is not found, yet no fault, if the schema is unknown.
 func (n *nodeCheck) column(schema Schema, name, field string) (Column, bool) {
 	if i := schema.Index(name); i >= 0 {
@@ -189,6 +201,9 @@ func (n *nodeCheck) column(schema Schema, name, field string) (Column, bool) {
 
 // columns finds a list of different columns.
 func (n *nodeCheck) columns(schema Schema, names []string, field string) Schema {
+	if n.tooMany(len(names), field) {
+		return nil
+	}
 	var found Schema
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {

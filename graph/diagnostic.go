@@ -53,6 +53,9 @@ func Refusal(diagnostics []Diagnostic) error {
 	sorted := slices.SortedFunc(slices.Values(diagnostics), order)
 	all := &multierror.Error{ErrorFormat: listFaults}
 	for _, d := range slices.CompactFunc(sorted, func(a, b Diagnostic) bool { return order(a, b) == 0 }) {
+		if d.Nodes == nil {
+			d.Nodes = []string{} // In JSON it is then always an array.
+		}
 		all = multierror.Append(all, d)
 	}
 	return all.ErrorOrNil()

@@ -1,13 +1,12 @@
 package graph
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"slices"
 
+	"github.com/pipeplan/pipeplan/internal/docjson"
 	"github.com/pipeplan/pipeplan/internal/expr"
 )
 
@@ -112,7 +111,7 @@ func canonical(op Op, parents int) (_ Op, byID bool) {
 		if op.State == Global {
 			op.State = ""
 		}
-		op.Config = canonicalJSON(op.Config)
+		op.Config = docjson.Canonical(op.Config)
 		return op, parents == 0
 	case Output:
 		if op.Write == Replace {
@@ -121,24 +120,6 @@ func canonical(op Op, parents int) (_ Op, byID bool) {
 		return op, op.URI == ""
 	}
 	return op, false
-}
-
-// canonicalJSON sorts the keys of valid JSON, and keeps numbers as they are written.
-func canonicalJSON(raw json.RawMessage) json.RawMessage {
-	if raw == nil {
-		return nil
-	}
-	var tree any
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	if decoder.Decode(&tree) != nil {
-		return raw
-	}
-	sorted, err := json.Marshal(tree)
-	if err != nil {
-		return raw
-	}
-	return sorted
 }
 
 // rewrite passes a checked operator's URI parameters and expressions through two

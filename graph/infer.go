@@ -2,7 +2,6 @@ package graph
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -31,6 +30,9 @@ func (n *nodeCheck) selection(op Select) Schema {
 	if len(op.Columns) == 0 {
 		n.fail("bad-field", `list them, or write "*" for all`, "it has no columns")
 	}
+	if n.tooMany(len(op.Columns), "columns") {
+		return nil
+	}
 	scope, known := n.scopeOf(n.in[0]), true
 	for _, text := range op.Columns {
 		item, err := expr.ParseItem(text)
@@ -49,7 +51,14 @@ func (n *nodeCheck) selection(op Select) Schema {
 	items, err := expr.Expand(op.Columns, n.in[0].Names())
 	n.ok("*", err)
 	var schema Schema
+	next := 0 // What * gives is in the parent's order, and need not be searched for.
 	for _, item := range items {
+		if next < len(n.in[0]) && item.Name == n.in[0][next].Name {
+			if next++; item.Expr.Op == expr.Column && item.Expr.Name == item.Name {
+				schema = append(schema, n.in[0][next-1])
+				continue
+			}
+		}
 		if checked, err := scope.Check(item.Expr); err == nil {
 			schema = append(schema, Column{item.Name, Type(checked.Type)})
 		}
@@ -62,6 +71,9 @@ func (n *nodeCheck) join(op Join) Schema {
 	left, right := n.in[0], n.in[1]
 	if len(op.On) == 0 {
 		n.fail("bad-field", "list pairs of a left and a right column; for a cross join, give each side a constant column", "it has no keys")
+	}
+	if n.tooMany(len(op.On), "on") {
+		return nil
 	}
 	for i, pair := range op.On {
 		if op.Type == FullJoin && slices.ContainsFunc(op.On[:i], func(p [2]string) bool { return p[0] == pair[0] }) {
@@ -136,7 +148,7 @@ func (n *nodeCheck) custom(op Custom) Schema {
 	if strings.TrimSpace(op.Kind) == "" {
 		n.fail("bad-field", "name the host's function that it runs", "it has no kind")
 	}
-	if op.Config != nil && !json.Valid(op.Config) {
+	if op.Config != nil && !isJSON(op.Config) {
 		n.fail("bad-field", "encode it with encoding/json", "its config is not JSON")
 	}
 	oneOf(n, op.State, "state", Stateless, Keyed, Global)

@@ -123,9 +123,10 @@ func (c *cutter) reportCycle(cycle []int) {
 		}
 	}
 	var unique []string
+	seen := map[string]bool{}
 	for _, id := range nodes {
-		if !slices.Contains(unique, id) {
-			unique = append(unique, id)
+		if !seen[id] {
+			seen[id], unique = true, append(unique, id)
 		}
 	}
 	c.faults.Errorf("job-cycle", unique, "split "+phrase.Names(groups)+", or put all these outputs in one group",

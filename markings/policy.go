@@ -65,8 +65,8 @@ func (r Removal) subject() string {
 	return "organization " + r.Organization
 }
 
-// from returns l without what r names.
-func (r Removal) from(l Label) Label {
+// From returns l without what r names, whether or not r holds.
+func (r Removal) From(l Label) Label {
 	if !r.touches(l) {
 		return l
 	}

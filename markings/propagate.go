@@ -60,7 +60,11 @@ func Propagate(g *graph.Graph, jobs []grouping.Job, p Policy) (*Result, error) {
 	w := walk{Result: r, policy: p}
 	r.declare(p, &w.faults)
 	w.removals = r.checkRules(p, &w.faults)
-	for j := range jobs {
+	for j, job := range jobs {
+		if slices.ContainsFunc(job.Steps, func(s grouping.Step) bool { return len(s.Merged) > 0 }) {
+			w.faults.Errorf("bad-setting", nil, "pass the jobs that grouping.Cut gave",
+				"job %q has merged steps, which would hide the labels of some of their nodes", job.Name)
+		}
 		w.job(j)
 	}
 	if err := w.faults.Err(); err != nil {
@@ -150,7 +154,7 @@ func (w *walk) settle(node int, o *output) Label {
 	for _, removal := range slices.SortedFunc(slices.Values(w.removals[node]), compareRemovals) {
 		verdict := w.judge(removal, o)
 		if o.Removals = append(o.Removals, verdict); verdict.Holds {
-			flow, job = removal.from(flow), removal.from(job)
+			flow, job = removal.From(flow), removal.From(job)
 		}
 	}
 	needed := join(w.declared[node], flow)

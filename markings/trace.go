@@ -83,12 +83,16 @@ func (t *trace) search(output int) []Origin {
 			}
 			if v.stored && !t.removed(node, "") {
 				later = t.sharing(later, v)
-				if round == 0 && t.outputs[node].Inherited.has(t.part) {
+				if round == 0 {
 					t.entries = append(t.entries, node)
 				}
 			}
 		}
-		starts = later
+		if starts = later; round == 0 { // What a job has only from outputs on the way goes when they are rid of it.
+			t.entries = slices.DeleteFunc(t.entries, func(entry int) bool {
+				return !slices.ContainsFunc(later, func(v *visit) bool { return t.node(v.next.stop) == entry && (!v.stored || !seen[v.stop]) })
+			})
+		}
 	}
 	slices.SortFunc(found, func(a, b Origin) int { return cmp.Or(len(a.Path)-len(b.Path), cmp.Compare(a.Node, b.Node)) })
 	return found
@@ -166,6 +170,32 @@ func (t *trace) removal(node int, scope Scope) Removal {
 	return r
 }
 
+// groupRemoval returns one that is sure to hold, if there is one. It would lapse if it
+// named an organization that is also in another list upstream.
+func (t *trace) groupRemoval(entry int) (Removal, bool) {
+	r := t.removal(entry, Group)
+	if r.Marking != "" {
+		return r, true
+	}
+	free := slices.Clone(t.part.Organizations[0])
+	t.above(entry, func(node int) bool {
+		lists := t.declared[node].Organizations
+		if o := t.outputs[node]; o != nil {
+			lists = slices.Concat(lists, o.Label.Organizations)
+		}
+		for _, list := range lists {
+			if node != entry && !slices.Equal(list, t.part.Organizations[0]) {
+				free = slices.DeleteFunc(free, func(name string) bool { return slices.Contains(list, name) })
+			}
+		}
+		return true
+	})
+	if len(free) > 0 {
+		r.Organization = free[0]
+	}
+	return r, len(free) > 0
+}
+
 func (t *trace) fixes(output int, origins []Origin) []Fix {
 	byData := func(o Origin) bool {
 		return !slices.ContainsFunc(o.Path, func(h Hop) bool { return h.SharedJob != "" })
@@ -183,7 +213,9 @@ func (t *trace) fixes(output int, origins []Origin) []Fix {
 	var remove, move Fix
 	moved := map[string]bool{}
 	for _, entry := range t.entries {
-		remove.Removals = append(remove.Removals, t.removal(entry, Group))
+		if removal, holds := t.groupRemoval(entry); holds {
+			remove.Removals = append(remove.Removals, removal)
+		}
 		// An output of the same job that the entry reads would hand the part on, unless it moves too.
 		t.above(entry, func(node int) bool {
 			o := t.outputs[node]
@@ -196,6 +228,9 @@ func (t *trace) fixes(output int, origins []Origin) []Fix {
 	}
 	move.Move = diag.Keys(moved)
 	move.Text = "move " + phrase.Names(move.Move) + " to another group"
+	if len(remove.Removals) < len(t.entries) {
+		return []Fix{move}
+	}
 	remove.Text = "add " + phrase.Count(len(remove.Removals), "removal") + ": " + show(remove.Removals...)
 	return []Fix{move, remove}
 }

@@ -123,7 +123,7 @@ type Result struct {
 // g. The j'th job has at most parallelism[j] shards in a stage. With no jobs it only
 // checks the settings. Its error holds a [graph.Diagnostic] for each fault.
 func Cut(g *graph.Graph, jobs []grouping.Job, parallelism []int, s Settings) (*Result, error) {
-	c := &cutter{Settings: s, g: g, stream: s.Mode == graph.Stream, stored: map[int]duplication{}}
+	c := &cutter{Settings: s, g: g, stream: s.Mode == graph.Stream, stored: map[int]duplication{}, declared: map[string][]int{}}
 	s.check(g, &c.faults)
 	if len(parallelism) != len(jobs) {
 		c.faults.Errorf("bad-setting", nil, "give one for each job", "there are %d jobs and %d values of parallelism", len(jobs), len(parallelism))
@@ -162,11 +162,13 @@ type cutter struct {
 	last        []int            // by step: the task that gives its rows
 	tasks       []Task           // a Link's Task is a position here, until stages are made
 	shards      []int            // by task
+	declared    map[string][]int // by ID: the tasks of a source that declares its partitions
 }
 
 func (c *cutter) layOut(job grouping.Job, parallelism int) Layout {
 	c.job, c.parallelism, c.layout = job, parallelism, Layout{Steps: make([]Step, len(job.Steps))}
 	c.spreads, c.last, c.tasks, c.shards = c.spreads[:0], c.last[:0], c.tasks[:0], c.shards[:0]
+	clear(c.declared)
 	for s := 0; c.stream && s < len(job.Steps); s++ {
 		node := job.Steps[s].Node
 		c.layout.Steps[s].Static, c.layout.Steps[s].OrderedBy = c.time.static[node], c.time.order[node]

@@ -97,6 +97,7 @@ func (c *cutter) source(s int) spread {
 	if declared.Take != nil && declared.Take.Of > 1 {
 		out.duplication = duplication{[]string{n.ID}, out.key}
 	}
+	c.declared[n.ID] = append(c.declared[n.ID], len(c.tasks))
 	c.add(s, "", out.shards, nil).Assignment = taken.divide(out.shards)
 	return out
 }
@@ -151,9 +152,12 @@ func (c *cutter) placeOrdered(s int, in spread, column string) spread {
 
 // relyOn has the runner check the declarations that a keying rests on.
 func (c *cutter) relyOn(k *keying) {
-	for t := 0; k != nil && len(k.sources) > 0 && t < len(c.tasks); t++ {
-		if task := &c.tasks[t]; task.Assignment != nil && slices.Contains(k.sources, task.Node) {
-			task.CheckKey = true
+	if k == nil {
+		return
+	}
+	for _, id := range k.sources {
+		for _, t := range c.declared[id] {
+			c.tasks[t].CheckKey = true
 		}
 	}
 }

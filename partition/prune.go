@@ -25,7 +25,7 @@ func (c *cutter) prune() {
 				continue
 			}
 			if names, all := c.uses(s, k, read); !all {
-				read = only(read, func(name string) bool { return slices.Contains(names, name) })
+				read = only(read, among(names))
 			}
 			if c.reads[s] == nil {
 				c.reads[s] = make([]graph.Schema, len(step.From))
@@ -51,6 +51,18 @@ func only(schema graph.Schema, keep func(name string) bool) graph.Schema {
 		}
 	}
 	return kept
+}
+
+// among returns a test for names that stays quick for a table of thousands of columns.
+func among(names []string) func(name string) bool {
+	if len(names) <= 16 {
+		return func(name string) bool { return slices.Contains(names, name) }
+	}
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return func(name string) bool { return set[name] }
 }
 
 // read returns the columns that step s needs of its k'th parent.
@@ -88,7 +100,6 @@ func (c *cutter) uses(s, k int, parent graph.Schema) (names []string, all bool) 
 	if c.g.Schema(node) == nil {
 		return nil, true
 	}
-	needed := func(name string) bool { return gives.Index(name) >= 0 }
 	switch op := c.g.Node(node).Op.(type) {
 	case graph.Union:
 		return gives.Names(), false
@@ -97,9 +108,10 @@ func (c *cutter) uses(s, k int, parent graph.Schema) (names []string, all bool) 
 		return where.Columns(gives.Names()), false
 	case graph.Select:
 		items, _ := expr.Expand(op.Columns, parent.Names())
+		needed := among(gives.Names())
 		for _, item := range items {
 			if needed(item.Name) {
-				names = item.Expr.Columns(names)
+				names = append(names, item.Expr.Columns(nil)...)
 			}
 		}
 		return names, false

@@ -43,6 +43,7 @@ func (c *compiler) job(j int) Job {
 	job.Functions = slices.CompactFunc(job.Functions, func(a, b graph.Function) bool { return a.Name == b.Name })
 	if c.Mode == graph.Stream {
 		job.State = listState(job)
+		c.warnUnbuffered(job)
 	}
 	return job
 }

@@ -34,6 +34,14 @@ type Spec struct {
 
 // Compile plans a pipeline. Its error holds a [graph.Diagnostic] for each fault.
 func Compile(spec Spec) (*Plan, error) {
+	c, err := runPasses(spec)
+	if err != nil {
+		return nil, err
+	}
+	return c.assemble(), nil
+}
+
+func runPasses(spec Spec) (*compiler, error) {
 	c, err := group(spec)
 	if c == nil {
 		return nil, err
@@ -60,7 +68,7 @@ func Compile(spec Spec) (*Plan, error) {
 	if err := c.faults.Err(); err != nil {
 		return nil, err
 	}
-	return c.assemble(), nil
+	return c, nil
 }
 
 // Labels runs only the passes that decide who may read each output, to ask
@@ -145,7 +153,7 @@ func (c *compiler) assemble() *Plan {
 		c.outputs(p, p.Jobs[j])
 	}
 	p.Repeats = c.repeats()
-	p.Diagnostics = slices.Concat(c.g.Warnings(), c.labels.Warnings(), c.shared.Warnings, c.cut.Warnings)
+	p.Diagnostics = slices.Concat(c.g.Warnings(), c.labels.Warnings(), c.shared.Warnings, c.cut.Warnings, c.faults)
 	order := func(a, b graph.Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Code, b.Code), slices.Compare(a.Nodes, b.Nodes), cmp.Compare(a.Message, b.Message))
 	}

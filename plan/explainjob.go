@@ -96,31 +96,39 @@ func explainPlacements(out *page, job Job) {
 		}
 		nodes[k] = append(nodes[k], p.Node)
 	}
+	merges := map[int]mergeTask{} // by step
+	for _, stage := range job.Stages {
+		for _, task := range stage.Tasks {
+			if task.Part == partition.MergePart {
+				merges[task.Step] = mergeTask{task, stage.Shards}
+			}
+		}
+	}
 	for _, k := range kinds {
 		out.entry(string(k.strategy), "%s: %s", phrase.List(nodes[k], 6), k.reason)
-		if k.rollup >= 0 {
-			explainRollup(out, job, k.rollup)
+		if merge, ok := merges[k.rollup]; ok {
+			explainRollup(out, job, merge)
 		}
 	}
 }
 
-func explainRollup(out *page, job Job, s int) {
-	for _, stage := range job.Stages {
-		for _, task := range stage.Tasks {
-			if task.Step != s || task.Part != partition.MergePart {
-				continue
-			}
-			link, gives := task.From[0], "its first rows"
-			if _, ok := job.Steps[s].Op.(graph.Aggregate); ok {
-				gives = "(" + strings.Join(link.Exchange.Schema.Names(), ", ") + ") for each group"
-			}
-			out.detail("partial, on %s: each sends %s", phrase.Count(job.Stages[link.Stage].Shards, "shard"), gives)
-			if key := link.Exchange.Key; len(key) > 0 {
-				out.detail("merge, on %s: each %s on exactly one", phrase.Count(stage.Shards, "shard"), strings.Join(key, ", "))
-			} else {
-				out.detail("merge, on 1 shard")
-			}
-		}
+type mergeTask struct {
+	partition.Task
+	shards int
+}
+
+func explainRollup(out *page, job Job, merge mergeTask) {
+	link, gives := merge.From[0], "its first rows"
+	if _, ok := job.Steps[merge.Step].Op.(graph.Aggregate); ok && len(link.Exchange.Schema) > 0 {
+		gives = "(" + strings.Join(link.Exchange.Schema.Names(), ", ") + ") for each group"
+	} else if ok {
+		gives = "the state of each group"
+	}
+	out.detail("partial, on %s: each sends %s", phrase.Count(job.Stages[link.Stage].Shards, "shard"), gives)
+	if key := link.Exchange.Key; len(key) > 0 {
+		out.detail("merge, on %s: each %s on exactly one", phrase.Count(merge.shards, "shard"), strings.Join(key, ", "))
+	} else {
+		out.detail("merge, on 1 shard")
 	}
 }
 

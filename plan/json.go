@@ -22,10 +22,8 @@ func (p *Plan) UnmarshalJSON(data []byte) error {
 	if err := decode(data, &read, "plan"); err != nil {
 		return err
 	}
-	for _, job := range read.Jobs {
-		if err := job.Validate(); err != nil {
-			return err
-		}
+	if err := read.validate(); err != nil {
+		return err
 	}
 	*p = read
 	return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/logic"
 	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/markings"
 )
 
 // State is one thing that a stream job keeps between runs.
@@ -23,6 +24,8 @@ type State struct {
 	// Logic identifies what a stateful step holds: the logic of its rows and of just
 	// the columns that it keeps.
 	Logic graph.Fingerprint `json:"logic,omitzero"`
+	// Label is the job's, which guards what a stateful step holds.
+	Label markings.Label `json:"label,omitzero"`
 	// Sources holds the steps of the sources that feed a stateful step.
 	Sources []int `json:"sources,omitempty"`
 }
@@ -64,11 +67,19 @@ type StateChange struct {
 func CompareState(saved, next []State) []StateChange {
 	changes := make([]StateChange, len(next))
 	used := make([]bool, len(saved))
+	known := map[string][]int{} // positions in saved, by name
+	for s := range saved {
+		for _, name := range saved[s].names() {
+			known[name] = append(known[name], s)
+		}
+	}
 	for _, exact := range []bool{true, false} {
 		for n := range next {
-			for s := 0; changes[n].Saved == nil && s < len(saved); s++ {
-				if !used[s] && saved[s].matches(next[n], exact) {
-					changes[n].Saved, used[s] = &saved[s], true
+			for _, name := range next[n].names() {
+				for _, s := range known[name] {
+					if changes[n].Saved == nil && !used[s] && saved[s].matches(next[n], exact) {
+						changes[n].Saved, used[s] = &saved[s], true
+					}
 				}
 			}
 		}
@@ -89,6 +100,14 @@ func CompareState(saved, next []State) []StateChange {
 		}
 	}
 	return changes
+}
+
+// names returns what s is known by. Two states that match have one in common.
+func (s State) names() []string {
+	if s.Kind == StepState {
+		return s.Nodes
+	}
+	return []string{s.Place}
 }
 
 func (s State) matches(next State, exact bool) bool {
@@ -116,6 +135,8 @@ func (s State) fate(saved *State, resumed map[int]string) (Fate, string) {
 		return Lost, fmt.Sprintf("job %q has been writing it, and this job is at another position in its sources, so rows would be repeated or missed", saved.Job)
 	case s.Kind == StepState && saved != nil && saved.Logic != s.Logic:
 		return Lost, "the logic that feeds it has changed, so what it holds no longer means the same"
+	case s.Kind == StepState && saved != nil && !s.Label.Covers(saved.Label):
+		return Lost, fmt.Sprintf("what it holds is marked %s, which the job no longer is", saved.Label.Beyond(s.Label))
 	case saved != nil:
 		return Kept, "it is unchanged"
 	case len(missed) > 0:
@@ -151,7 +172,7 @@ func listState(job Job) []State {
 			placed.Kind, placed.ReadOnce, sources[s] = SourceState, step.IsSource() && step.Dataset.readOnce(), []int{s}
 			list = append(list, placed)
 		case job.holdsRows(step):
-			state.Kind, state.Logic, state.Sources = StepState, held, sources[s]
+			state.Kind, state.Logic, state.Label, state.Sources = StepState, held, job.Label, sources[s]
 			if step.IsSink() { // Its sort needs no earlier rows to be right.
 				state.Sources = nil
 			}

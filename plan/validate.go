@@ -19,6 +19,21 @@ func (j Job) Validate() error {
 	return nil
 }
 
+// validate checks each job, and that it comes after those that it reads.
+func (p *Plan) validate() error {
+	earlier := make(map[string]bool, len(p.Jobs))
+	for _, job := range p.Jobs {
+		if err := job.Validate(); err != nil {
+			return err
+		}
+		if earlier[job.Name] || slices.ContainsFunc(job.After, func(name string) bool { return !earlier[name] }) {
+			return fmt.Errorf("the plan is damaged: job %q is repeated, or lacks a job that it comes after; compile the pipeline again", job.Name)
+		}
+		earlier[job.Name] = true
+	}
+	return nil
+}
+
 func (j Job) fault() string {
 	if j.Version != formatVersion || j.Profile.Parallelism < 1 {
 		return fmt.Sprintf("it has version %d and a parallelism of %d", j.Version, j.Profile.Parallelism)
@@ -31,6 +46,8 @@ func (j Job) fault() string {
 			return fmt.Sprintf("step %q lacks its operator or its dataset", step.ID)
 		case !step.hasItsParents() || slices.ContainsFunc(step.From, func(p int) bool { return p < 0 || p >= s }):
 			return fmt.Sprintf("step %q has the wrong parents", step.ID)
+		case step.Dataset != nil && len(step.Dataset.Source.Key) > 0 && step.Dataset.Source.Partitions < 1:
+			return fmt.Sprintf("step %q has a key and no partitions", step.ID)
 		case step.IsSink():
 			written = append(written, step.ID)
 		}
@@ -92,6 +109,9 @@ func (j Job) wellLinked(stage, t int) bool {
 		if inside := link.Stage == stage; inside != (link.Exchange == nil) || inside && link.Task >= t {
 			return false
 		}
+	}
+	if task.Part == partition.MergePart && (len(task.From) != 1 || task.From[0].Exchange == nil) {
+		return false
 	}
 	return len(task.From) == len(j.Steps[task.Step].From) && (task.Assignment == nil || len(task.Assignment) == j.Stages[stage].Shards)
 }

@@ -37,6 +37,8 @@ func commands() []command {
 		{"plan", "FILE", "explain how a pipeline would run", 1, 1, planCommand},
 		{"run", "FILE", "build a pipeline's outputs", 1, 1, runCommand},
 		{"why", "FILE NODE [MARKING]", "say where an output's label came from, or what an input's reaches", 2, 3, whyCommand},
+		{"advise", "FILE", "propose groups that compute shared logic once", 1, 1, adviseCommand},
+		{"diff", "OLD NEW", "say what deploying one pipeline over another changes", 2, 2, diffCommand},
 		{"schema", "DATAFILE", "infer a schema from a CSV, JSON Lines or Parquet file", 1, 1, schemaCommand},
 	}
 }

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 
+	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
@@ -14,10 +18,31 @@ func planCommand(c *call) func(context.Context, []string) error {
 	c.jsonFlag("the plan")
 	c.paramFlag()
 	name := c.String("job", "", "explain only the job with this `name`, in full")
+	dot, mermaid := c.Bool("dot", false, "draw the plan for Graphviz"), c.Bool("mermaid", false, "draw the plan for Mermaid")
+	var around list
+	c.Var(&around, "around", "draw only the neighbourhood of this `output` (may be repeated)")
+	hops := c.Int("hops", 1, "with -around, how many jobs before and after to draw")
 	return func(_ context.Context, operands []string) error {
+		switch draws := *dot || *mermaid; {
+		case *dot && *mermaid, draws && (c.asJSON || *name != ""):
+			return wrongCall("-dot and -mermaid go with neither each other, -json nor -job")
+		case !draws && len(around) > 0:
+			return wrongCall("-around goes with -dot or -mermaid")
+		}
 		p, err := c.compile(operands[0])
 		if err != nil {
 			return err
+		}
+		if *dot || *mermaid {
+			draw := p.DOT
+			if *mermaid {
+				draw = p.Mermaid
+			}
+			picture, err := draw(plan.View{Outputs: around, Hops: *hops})
+			if err != nil {
+				return err
+			}
+			return c.print(picture)
 		}
 		switch job, found := p.Job(*name); {
 		case *name != "" && !found:
@@ -30,6 +55,71 @@ func planCommand(c *call) func(context.Context, []string) error {
 			return c.printJSON(p)
 		}
 		return c.print(p.Explain())
+	}
+}
+
+func adviseCommand(c *call) func(context.Context, []string) error {
+	var opts plan.AdviceOptions
+	c.jsonFlag("the document, with the advice applied,")
+	c.paramFlag()
+	c.IntVar(&opts.MaxOutputs, "max-outputs", 25, "the most outputs to put in one job")
+	c.Float64Var(&opts.Startup, "startup", 1, "what it costs to start a job")
+	reportPath := c.String("report", "", "take the nodes' costs from this `file`, the JSON report of an earlier run")
+	return func(_ context.Context, operands []string) error {
+		if opts.MaxOutputs < 1 {
+			return wrongCall("-max-outputs must be at least 1")
+		}
+		spec, err := c.load(operands[0])
+		if err == nil && *reportPath != "" {
+			opts.Costs, err = readCosts(*reportPath)
+		}
+		if err != nil {
+			return err
+		}
+		opts.Startup = cmp.Or(opts.Startup, -1) // To the library, zero means the default.
+		advice, err := plan.Advise(spec, opts)
+		if err != nil {
+			return err
+		}
+		if !c.asJSON {
+			return c.print(advice.String())
+		}
+		document, err := advice.Apply(spec).Document()
+		if err != nil {
+			return err
+		}
+		return c.print(string(document))
+	}
+}
+
+func readCosts(path string) (map[string]float64, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var report execute.Report
+	if err := json.Unmarshal(data, &report); err != nil || len(report.Costs()) == 0 {
+		return nil, fmt.Errorf("%s is not the report of a run that computed anything; save one with pipectl run -json", path)
+	}
+	return report.Costs(), nil
+}
+
+func diffCommand(c *call) func(context.Context, []string) error {
+	c.jsonFlag("the changes")
+	c.paramFlag()
+	return func(_ context.Context, operands []string) error {
+		var plans [2]*plan.Plan
+		for i, path := range operands {
+			var err error
+			if plans[i], err = c.compile(path); err != nil {
+				fmt.Fprintf(c.log, "In %q:\n", path)
+				return err
+			}
+		}
+		if c.asJSON {
+			return c.printJSON(plan.Diff(plans[0], plans[1]))
+		}
+		return c.print(plan.Diff(plans[0], plans[1]).String())
 	}
 }
 

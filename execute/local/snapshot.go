@@ -158,7 +158,7 @@ func (s *snapshots) versionStatic(ctx context.Context, before map[string]string)
 // carry renumbers what is kept for the new job's steps. It refuses to lose anything, unless asked to reset.
 func (s *snapshots) carry(last snapshot, changes []plan.StateChange) (*flow.Saved, error) {
 	kept := &flow.Saved{Sources: map[int]flow.SavedSource{}, Steps: map[int]flow.SavedStep{}}
-	reset, looser := s.Resume == execute.Reset, last.Label.Beyond(s.Job.Label)
+	reset := s.Resume == execute.Reset
 	var lost []string
 	reopened := map[int]bool{}
 	for _, c := range changes { // Sources come before the steps that they feed.
@@ -166,13 +166,6 @@ func (s *snapshots) carry(last snapshot, changes []plan.StateChange) (*flow.Save
 			continue
 		}
 		step, next := c.Next.Step, c.Next
-		if c.Fate == plan.Kept && next.Kind == plan.StepState {
-			if len(last.Saved.Steps[c.Saved.Step].Tables) > 0 && !looser.IsZero() {
-				c.Fate, c.Reason = plan.Lost, fmt.Sprintf("what it holds is marked %s, which the job no longer is", looser)
-			} else if slices.ContainsFunc(next.Sources, func(source int) bool { return reopened[source] }) {
-				kept.Lost = append(kept.Lost, step) // It may have given windows that more rows now fall in.
-			}
-		}
 		switch {
 		case c.Fate == plan.Lost:
 			if lost = append(lost, fmt.Sprintf("%q: %s", next.Nodes[0], c.Reason)); next.Kind == plan.StepState {
@@ -180,6 +173,9 @@ func (s *snapshots) carry(last snapshot, changes []plan.StateChange) (*flow.Save
 			}
 		case c.Fate == plan.Kept && next.Kind == plan.StepState:
 			kept.Steps[step] = last.Saved.Steps[c.Saved.Step]
+			if slices.ContainsFunc(next.Sources, func(source int) bool { return reopened[source] }) {
+				kept.Lost = append(kept.Lost, step) // It may have given windows that more rows now fall in.
+			}
 		case c.Fate == plan.Kept && next.Kind == plan.SourceState:
 			source := last.Saved.Sources[c.Saved.Step]
 			if reset && source.Ended && s.Job.Steps[step].IsSource() {

@@ -83,6 +83,53 @@ func (g *DAG) Cycles() [][]int {
 	return cycles
 }
 
+// tangles returns the strongly connected components that hold a cycle. It is
+// Kosaraju's algorithm, since gonum's TarjanSCC recurses to the graph's depth.
+func (g *DAG) tangles() [][]int {
+	var all [][]int
+	taken := make([]bool, len(g.Names))
+	for _, root := range slices.Backward(g.postorder()) {
+		if taken[root] {
+			continue
+		}
+		taken[root] = true
+		component := []int{root}
+		for at := 0; at < len(component); at++ {
+			for _, p := range g.Parents[component[at]] {
+				if !taken[p] {
+					taken[p], component = true, append(component, p)
+				}
+			}
+		}
+		if len(component) > 1 || slices.Contains(g.Parents[root], root) {
+			all = append(all, component)
+		}
+	}
+	return all
+}
+
+// postorder returns the vertices as a depth-first search along children leaves them.
+func (g *DAG) postorder() []int {
+	var order, stack []int
+	seen, next := make([]bool, len(g.Names)), make([]int, len(g.Names))
+	enter := func(v int) {
+		if !seen[v] {
+			seen[v], stack = true, append(stack, v)
+		}
+	}
+	for root := range g.Names {
+		for enter(root); len(stack) > 0; {
+			if v := stack[len(stack)-1]; next[v] < len(g.Children[v]) {
+				enter(g.Children[v][next[v]])
+				next[v]++
+			} else {
+				order, stack = append(order, v), stack[:len(stack)-1]
+			}
+		}
+	}
+	return order
+}
+
 func (g *DAG) byName(a, b int) int { return strings.Compare(g.Names[a], g.Names[b]) }
 
 // path returns the shortest way from start back to itself, or nil.

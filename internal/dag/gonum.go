@@ -6,28 +6,11 @@ import (
 	"gonum.org/v1/gonum/graph"
 	"gonum.org/v1/gonum/graph/iterator"
 	"gonum.org/v1/gonum/graph/simple"
-	"gonum.org/v1/gonum/graph/topo"
 )
 
 // Directed returns g as gonum sees it. A node's ID is its vertex, and its String
 // and DOTID methods give its name.
 func (g *DAG) Directed() graph.Directed { return view{g} }
-
-// tangles returns the strongly connected components that hold a cycle.
-func (g *DAG) tangles() [][]int {
-	var all [][]int
-	for _, component := range topo.TarjanSCC(view{g}) {
-		if v := int(component[0].ID()); len(component) == 1 && !slices.Contains(g.Parents[v], v) {
-			continue
-		}
-		var tangle []int
-		for _, n := range component {
-			tangle = append(tangle, int(n.ID()))
-		}
-		all = append(all, tangle)
-	}
-	return all
-}
 
 type view struct{ g *DAG }
 

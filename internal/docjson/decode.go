@@ -141,7 +141,7 @@ func (d *decoder) scalar(v reflect.Value, f field) {
 func (d *decoder) array(v reflect.Value, f field) {
 	at, n := d.at, 0
 	d.elements(func() {
-		if v.Kind() == reflect.Slice {
+		if v.Kind() == reflect.Slice && len(d.faults) < maxFaults {
 			v.Grow(1)
 			v.SetLen(n + 1)
 		}

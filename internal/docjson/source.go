@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"math"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -154,9 +155,9 @@ func (s source) lookAhead(key string) (text string, at int) {
 
 // Version returns the number in the "version" member of the object in data, if there is one.
 func Version(data []byte) (version int, ok bool) {
-	var head struct{ Version *int }
-	if json.Unmarshal(toUTF8(data), &head) != nil || head.Version == nil {
+	var head struct{ Version *float64 } // 2.0 is a whole number too.
+	if json.Unmarshal(toUTF8(data), &head) != nil || head.Version == nil || *head.Version != math.Trunc(*head.Version) {
 		return 0, false
 	}
-	return *head.Version, true
+	return int(min(max(*head.Version, math.MinInt32), math.MaxInt32)), true
 }

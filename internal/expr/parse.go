@@ -222,6 +222,8 @@ func (p *parser) primary() *Expr {
 		return p.number("")
 	case t.kind == tokenString:
 		return literal(value.Of(value.String), value.Scalar{Text: p.next().text})
+	case t.kind == tokenQuoted && t.text == "":
+		return p.fail(t.at, "write '' for empty text", "a name is empty")
 	case t.kind == tokenQuoted:
 		return named(Column, p.next().text, value.Type{})
 	case t.kind == tokenParam:
@@ -237,7 +239,7 @@ func (p *parser) primary() *Expr {
 		return literal(value.Of(value.Bool), value.Scalar{})
 	case p.accept("CASE"):
 		return p.choice()
-	case t.kind != tokenWord || isReserved(t.text):
+	case t.kind != tokenWord || isReserved(strings.ToLower(t.text)):
 		return p.unexpected("a value")
 	}
 	word := p.next()

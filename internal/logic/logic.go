@@ -168,3 +168,18 @@ func JoinReads(op graph.Join, side int, parent, gives graph.Schema) graph.Schema
 	}
 	return slices.DeleteFunc(slices.Clone(parent), func(c graph.Column) bool { return !slices.Contains(names, c.Name) })
 }
+
+// Key returns the columns of its k'th parent by which a stateful step keeps its state.
+func Key(op graph.Op, k int) []string {
+	switch op := op.(type) {
+	case graph.Aggregate:
+		return op.By
+	case graph.Sort:
+		return op.Per
+	case graph.Join:
+		return Side(op, k)
+	case graph.Custom:
+		return op.Key
+	}
+	return nil
+}

@@ -4,6 +4,7 @@ package suggest
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 )
 
 // Nearest returns the known name closest to name, or "" if none is close. Case
@@ -16,7 +17,7 @@ func Nearest(name string, known []string) string {
 	typed := []rune(strings.ToLower(name))
 	best, least := "", min(len(typed)/3+1, 4)
 	for _, k := range known {
-		if len(k) > longest {
+		if n := utf8.RuneCountInString(k); len(k) > longest || max(n-len(typed), len(typed)-n) > least {
 			continue
 		}
 		if d := distance(typed, []rune(strings.ToLower(k))); d < least || d == least && (best == "" || k < best) {

@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/phrase"
+)
+
+// String returns the changes as text that is safe to print, with the totals last.
+func (c *Changes) String() string {
+	var out page
+	var added, removed, widened, voided, lost int
+	for _, o := range c.Outputs {
+		switch {
+		case o.ID.Old == "":
+			added++
+			out.line("+ output %s, in job %s (%s)", o.ID.New, o.Job.New, o.Narrowed)
+		case o.ID.New == "":
+			removed++
+			out.line("- output %s; what it has stored stays", o.ID.Old)
+		default:
+			o.describe(&out)
+		}
+		if voided += len(o.Voided); !o.Widened.IsZero() {
+			widened++
+		}
+		out.line("")
+	}
+	for _, s := range c.Streams {
+		if s.describe(&out); len(s.Replay) > 0 {
+			lost++
+		}
+		out.line("")
+	}
+	if r := c.Reserved; r.differs() {
+		out.line("Reserved compute goes from %s to %s.", r.Old, r.New)
+	} else if len(c.Outputs)+len(c.Streams) == 0 {
+		return "No changes.\n"
+	}
+	out.line("Total: %d added, %d changed, %d removed. Access widens on %s, %s voided, and state is lost in %s.", added,
+		len(c.Outputs)-added-removed, removed, phrase.Count(widened, "output"), phrase.Count(voided, "removal"), phrase.Count(lost, "job"))
+	return out.String()
+}
+
+// String returns text such as "2 clusters (parallelism 6, 12 GiB)".
+func (c Compute) String() string {
+	return fmt.Sprintf("%s (parallelism %d, %s)", phrase.Count(c.Clusters, "cluster"), c.Parallelism, phrase.Bytes(int64(c.Memory)))
+}
+
+func (o OutputChange) describe(out *page) {
+	out.line("~ output %s", o.ID.New)
+	for i, change := range []Change[string]{o.ID, o.URI, o.Job, o.Profile} {
+		if change.differs() {
+			out.entry([]string{"ID", "URI", "job", "profile"}[i], "%s -> %s", cmp.Or(change.Old, "none"), cmp.Or(change.New, "none"))
+		}
+	}
+	if o.Logic {
+		out.entry("logic", "its own steps have changed")
+	}
+	if len(o.Through) > 0 {
+		out.entry("logic", "it reads %s, whose rows may change", phrase.List(o.Through, 6))
+	}
+	describeSchemas(out, o.OldSchema, o.NewSchema)
+	if !o.Narrowed.IsZero() {
+		out.entry("access", "narrows: readers now need %s", o.Narrowed)
+	}
+	if !o.Widened.IsZero() {
+		out.entry("access", "WIDENS: readers no longer need %s", o.Widened)
+	}
+	for _, v := range o.Voided {
+		out.entry("voided", "the %s removal of %s: %s", v.Removal.Scope, v.Removal.Marking+v.Removal.Organization, v.Reason)
+	}
+}
+
+func describeSchemas(out *page, old, next graph.Schema) {
+	before := out.Len()
+	for _, c := range old {
+		if i := next.Index(c.Name); i < 0 {
+			out.entry("schema", "- %s %s", c.Name, c.Type)
+		} else if next[i].Type != c.Type {
+			out.entry("schema", "~ %s %s -> %s", c.Name, c.Type, next[i].Type)
+		}
+	}
+	for _, c := range next {
+		if old.Index(c.Name) < 0 {
+			out.entry("schema", "+ %s %s", c.Name, c.Type)
+		}
+	}
+	if out.Len() == before && !slices.Equal(old, next) {
+		out.entry("schema", "its columns are in another order")
+	}
+}
+
+func (s StreamChange) describe(out *page) {
+	out.line("~ stream job %s", s.Job)
+	for _, c := range s.State {
+		state := cmp.Or(c.Next, c.Saved)
+		what := map[StateKind]string{SourceState: "the position in", StepState: "the state of", OutputState: "the output"}[state.Kind]
+		out.entry(string(c.Fate), "%s %s: %s", what, state.Nodes[0], c.Reason)
+	}
+	switch {
+	case len(s.ReadOnce) > 0:
+		out.entry("choose", "a reset: a replay cannot recover the rows of %s, which cannot be rewound", phrase.List(s.ReadOnce, 6))
+	case len(s.Replay) > 0:
+		out.entry("choose", "a reset, or a replay of %s, which the sources allow", phrase.List(s.Replay, 6))
+	}
+}

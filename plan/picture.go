@@ -1,0 +1,160 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/checkpoint"
+	"github.com/pipeplan/pipeplan/internal/diag"
+	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/internal/suggest"
+	"github.com/pipeplan/pipeplan/partition"
+)
+
+// View says how much of a plan to draw. The zero value draws it all.
+type View struct {
+	// Outputs, unless empty, lists the IDs of the outputs whose jobs to draw.
+	Outputs []string
+	// Hops adds the jobs that are up to so many before or after those.
+	Hops int
+}
+
+// scene is a picture in no particular language.
+type scene struct {
+	groups []sceneGroup
+	loose  []box // outputs that are read, of jobs that are not drawn
+	arrows []arrow
+}
+
+type sceneGroup struct {
+	lines []string
+	color string
+	boxes []box
+}
+
+type box struct {
+	id                          string // made here, so never the user's text
+	lines                       []string
+	dataset, checkpoint, marked bool
+}
+
+type arrow struct {
+	from, to string
+	label    string // of an exchange
+	stored   bool
+}
+
+// The colours of a job that is not a group, and of the border of what is marked.
+const (
+	plainColor  = "#eeeeee"
+	markedColor = "#c00000"
+)
+
+func (p *Plan) chosenJobs(v View) ([]bool, error) {
+	var faults diag.List
+	var chosen []int
+	for _, id := range v.Outputs {
+		o, ok := p.Outputs[id]
+		if !ok {
+			faults.Errorf("not-an-output", []string{id}, suggest.Fix(id, "outputs", diag.Keys(p.Outputs)), "the view names %q, which is not an output", id)
+		}
+		if j := slices.IndexFunc(p.Jobs, func(job Job) bool { return job.Name == o.Job }); j >= 0 {
+			chosen = append(chosen, j)
+		}
+	}
+	drawn, jobs := slices.Repeat([]bool{len(v.Outputs) == 0}, len(p.Jobs)), p.dag()
+	for _, edges := range [][][]int{jobs.Parents, jobs.Children} {
+		seen := make([]bool, len(p.Jobs))
+		for hop, ring := 0, chosen; len(ring) > 0 && hop <= max(v.Hops, 0); hop++ {
+			var next []int
+			for _, j := range ring {
+				if !seen[j] {
+					seen[j], drawn[j], next = true, true, append(next, edges[j]...)
+				}
+			}
+			ring = next
+		}
+	}
+	return drawn, faults.Err()
+}
+
+func (p *Plan) scene(v View) (*scene, error) {
+	drawn, err := p.chosenJobs(v)
+	if err != nil {
+		return nil, err
+	}
+	s, outputs := &scene{}, map[string]string{} // the box of each output
+	for j, job := range p.Jobs {
+		if drawn[j] {
+			s.addJob(p, j, job, outputs)
+		}
+	}
+	return s, nil
+}
+
+func (s *scene) addJob(p *Plan, j int, job Job, outputs map[string]string) {
+	group := sceneGroup{lines: []string{"job " + job.Name, "profile " + job.Profile.Name}, color: cmp.Or(job.Color, plainColor)}
+	if !isColor(group.color) {
+		group.color = plainColor
+	}
+	ids := make([]string, len(job.Steps))
+	for i, step := range job.Steps {
+		b := p.box(job, i)
+		if b.id = fmt.Sprintf("j%ds%d", j, i); step.IsSource() && step.Dataset.Stored {
+			if outputs[step.ID] == "" {
+				b.lines[1] = "output of job " + p.Outputs[step.ID].Job
+				s.loose, outputs[step.ID] = append(s.loose, b), b.id
+			}
+			ids[i] = outputs[step.ID]
+			continue
+		}
+		if ids[i], group.boxes = b.id, append(group.boxes, b); step.IsSink() {
+			outputs[step.ID] = b.id
+		}
+		for k, from := range step.From {
+			s.arrows = append(s.arrows, arrow{ids[from], b.id, exchangeLabel(job, i, k), job.Steps[from].IsSource() && job.Steps[from].Dataset.Stored})
+		}
+	}
+	s.groups = append(s.groups, group)
+}
+
+// isColor reports whether text, which may come from a stored plan, is "#rrggbb".
+func isColor(text string) bool {
+	return len(text) == 7 && text[0] == '#' && strings.Trim(text[1:], "0123456789abcdef") == ""
+}
+
+func (p *Plan) box(job Job, s int) box {
+	step := job.Steps[s]
+	b := box{lines: []string{phrase.List(append([]string{step.ID}, step.Merged...), 2), step.Op.Name()}, dataset: step.Dataset != nil}
+	if i := slices.IndexFunc(job.Placements, func(p partition.Placement) bool { return p.Step == s }); i >= 0 {
+		b.lines[1] += ", " + string(job.Placements[i].Strategy)
+	}
+	if i := slices.IndexFunc(job.Checkpoints, func(c checkpoint.Checkpoint) bool { return c.Step == s }); i >= 0 {
+		b.checkpoint, b.lines = true, append(b.lines, strings.TrimSuffix("checkpoint, "+string(job.Checkpoints[i].Storage), ", auto"))
+	}
+	if b.dataset && !step.Dataset.Label.IsZero() {
+		b.marked, b.lines = true, append(b.lines, "marked "+step.Dataset.Label.String())
+		if inherited := p.Outputs[step.ID].Inherited; !inherited.IsZero() {
+			b.lines = append(b.lines, "("+inherited.String()+" only from its job)")
+		}
+	}
+	return b
+}
+
+// exchangeLabel says what crosses between shards on the way from a step's k'th parent, or "".
+func exchangeLabel(job Job, s, k int) string {
+	for _, stage := range job.Stages {
+		for _, task := range stage.Tasks {
+			if task.Step != s || task.From[k].Exchange == nil || task.From[k].Exchange.Route == partition.Straight {
+				continue
+			}
+			if task.Part == partition.MergePart {
+				return "states, " + describeExchange(task.From[k].Exchange)
+			}
+			return "rows, " + describeExchange(task.From[k].Exchange)
+		}
+	}
+	return ""
+}

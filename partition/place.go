@@ -157,7 +157,9 @@ func (c *cutter) relyOn(k *keying) {
 	}
 	for _, id := range k.sources {
 		for _, t := range c.declared[id] {
-			c.tasks[t].CheckKey = true
+			// Of the copies of a source that is never a checkpoint, some may not give the key.
+			s, key := c.tasks[t].Step, c.Sources[id].Key
+			c.tasks[t].CheckKey = c.g.Schema(c.job.Steps[s].Node) == nil || len(logic.Pick(c.layout.Steps[s].Schema, key)) == len(key)
 		}
 	}
 }

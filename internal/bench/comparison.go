@@ -1,0 +1,89 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"text/tabwriter"
+	"time"
+)
+
+// comparison is a ratio of two variants' times, over some workloads.
+type comparison struct {
+	table       string // its name for -tables
+	title       string
+	workloads   string // a pattern
+	ours, other variant
+	target      float64 // for the geometric mean
+}
+
+func comparisons() []comparison {
+	ours, duck := variant{Engine: pipeplan}, variant{Engine: duckDB}
+	return []comparison{
+		{"peers", "H2O group-by from CSV, against DuckDB", "csv/.*", ours, duck, 0.8},
+		{"peers", "H2O group-by from Parquet, against DuckDB", "parquet/.*", ours, duck, 1},
+		{"peers", "H2O joins from Parquet, against DuckDB", "join/.*", ours, duck, 1.25},
+		{"peers", "Six reports as one job, against DuckDB with a temporary table", "reports", ours, duck, 1},
+		{"peers", "Nexmark from CSV, against Flink", "nexmark/.*", ours, variant{Engine: flink}, 0.2},
+		{"jobs", "Six reports as one job, against six jobs", "reports", ours, variant{Engine: pipeplan, Apart: true}, 0.33},
+		{"shards", "All shards against one", "csv/.*|parquet/.*", ours, variant{Engine: pipeplan, Single: true}, 0.6},
+		{"scaling", "Ten times the rows, against once", "(csv|parquet)/q[15]", variant{Engine: pipeplan, Copies: 10}, ours, 11},
+	}
+}
+
+func (c comparison) covers(workload string) bool {
+	return regexp.MustCompile("^(" + c.workloads + ")$").MatchString(workload)
+}
+
+func (c comparison) print(out io.Writer, measured map[string]map[variant][]measurement) {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
+	var lines, ratios int
+	var logs, worst float64
+	for _, w := range workloads() {
+		if !c.covers(w.name) || measured[w.name][c.ours] == nil {
+			continue
+		}
+		if lines++; lines == 1 {
+			fmt.Fprintf(out, "\n%s\n", c.title)
+			fmt.Fprintln(table, "\tseconds\tagainst\tratio\tCPU s\tagainst\tpeak MiB\tagainst\tratio\t")
+		}
+		a, b := medians(measured[w.name][c.ours]), medians(measured[w.name][c.other])
+		ratio := a.Wall.Seconds() / b.Wall.Seconds()
+		if b.Wall > 0 {
+			ratios, logs, worst = ratios+1, logs+math.Log(ratio), max(worst, ratio)
+		}
+		fmt.Fprintf(table, "%s\t%s%s%s%s%s%s%s%s\n", w.name, cell(a.Wall.Seconds(), 3), cell(b.Wall.Seconds(), 3), cell(ratio, 2),
+			cell(a.CPU.Seconds(), 3), cell(b.CPU.Seconds(), 3), cell(float64(a.Peak>>20), 0), cell(float64(b.Peak>>20), 0), cell(float64(a.Peak)/float64(b.Peak), 2))
+	}
+	table.Flush()
+	if ratios > 0 {
+		fmt.Fprintf(out, "geometric mean %.2f (target %g), worst %.2f\n", math.Exp(logs/float64(ratios)), c.target, worst)
+	}
+}
+
+// cell shows a dash for what was not measured.
+func cell(x float64, decimals int) string {
+	if !(x > 0) || math.IsInf(x, 0) {
+		return "-\t"
+	}
+	return fmt.Sprintf("%.*f\t", decimals, x)
+}
+
+func medians(runs []measurement) measurement {
+	var wall, cpu []time.Duration
+	var peak []int64
+	for _, m := range runs {
+		wall, cpu, peak = append(wall, m.Wall), append(cpu, m.CPU), append(peak, m.Peak)
+	}
+	return measurement{quantile(wall, 0.5), quantile(cpu, 0.5), quantile(peak, 0.5)}
+}
+
+func quantile[T cmp.Ordered](values []T, q float64) (at T) {
+	if len(values) == 0 {
+		return at
+	}
+	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)))]
+}

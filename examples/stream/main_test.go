@@ -1,0 +1,26 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+// The cart's three clicks in 09:01 are two from before the stop and one from after it.
+func TestRestartLosesAndRepeatsNothing(t *testing.T) {
+	var out strings.Builder
+	if err := run(t.Context(), &out); err != nil {
+		t.Fatal(err)
+	}
+	const want = `
+Stopped, with 09:01 still open:
+  09:00  home  2
+late, and left out: home at 09:00:30
+Restarted from the snapshot, and run to the end:
+  09:00  home  2
+  09:01  cart  3
+  09:02  help  1
+`
+	if !strings.HasSuffix(out.String(), want) {
+		t.Errorf("the output does not end with:%s\nIt is:\n%s", want, &out)
+	}
+}

@@ -33,7 +33,7 @@ func newExchange(run *relay.Run, job plan.Job) exchange {
 
 // send copies the columns that the job needs of source s.
 func (x exchange) send(ctx context.Context, s int) error {
-	in, err := x.run.Open(ctx, s)
+	in, err := x.run.Open(ctx, s, false)
 	if err != nil {
 		return err
 	}

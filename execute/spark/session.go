@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -125,15 +124,6 @@ func fault(err error) relay.Fault {
 	}
 	if state := regexp.MustCompile(`SQLSTATE: (22|42|0A)`).FindString(text); state != "" { // bad data, or SQL that cannot run
 		f.Permanent = true
-	}
-	if view := regexp.MustCompile("(?m)^== SQL of VIEW `?s([0-9]+)").FindStringSubmatch(text); view != nil {
-		f.Step, _ = strconv.Atoi(view[1])
-	}
-	switch class, _, _ := strings.Cut(f.Kind, "."); class { // Spark's advice on these is to turn the check off.
-	case "DIVIDE_BY_ZERO", "REMAINDER_BY_ZERO":
-		f.Kind, f.Detail = "division by zero", ""
-	case "ARITHMETIC_OVERFLOW", "BINARY_ARITHMETIC_OVERFLOW", "NUMERIC_VALUE_OUT_OF_RANGE":
-		f.Kind, f.Detail = "overflow", ""
 	}
 	return f
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 )
 
 // message is an encoded protocol buffer. The few requests that a job needs are built
@@ -30,7 +31,7 @@ func header(session string) message {
 // sqlRequest is an ExecutePlanRequest with plan.command.sql_command.input.sql.query.
 func sqlRequest(session, query string) message {
 	m := message(query)
-	for _, field := range []protowire.Number{1, 10, 6, 4, 2} {
+	for _, field := range []protowire.Number{1, 10, 6, 5, 2} {
 		m = message{}.with(field, m)
 	}
 	return header(session).with(3, m)
@@ -60,5 +61,10 @@ func (codec) Marshal(v any) ([]byte, error) {
 	return nil, errors.ErrUnsupported
 }
 
-// Unmarshal drops replies and the details of errors, whose text comes separately.
-func (codec) Unmarshal([]byte, any) error { return nil }
+// Unmarshal drops replies, and reads the status of a call that failed.
+func (codec) Unmarshal(data []byte, v any) error {
+	if status, ok := v.(proto.Message); ok {
+		return proto.Unmarshal(data, status)
+	}
+	return nil
+}

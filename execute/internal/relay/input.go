@@ -31,11 +31,11 @@ type Partition struct {
 	index int
 }
 
-// Open opens the source that step s reads, which checks its stored label.
-func (r *Run) Open(ctx context.Context, s int) (*Input, error) {
+// Open opens the source that step s reads, which checks its stored label. Resumed is as in [connect.ReadRequest].
+func (r *Run) Open(ctx context.Context, s int, resumed bool) (*Input, error) {
 	step := r.job.Steps[s]
 	req := readRequest(r.job, step)
-	req.Build = r.build
+	req.Build, req.Resumed = r.build, resumed
 	if op, _ := step.Op.(graph.Input); op.MaxBadRows > 0 {
 		req.Reject = func(bad *connect.RowError) error {
 			if r.count(&r.result.SetAside, step, 1) > int64(op.MaxBadRows) {

@@ -29,7 +29,8 @@ type SparkScript struct {
 func SparkSettings() map[string]string {
 	// These rules evaluate an expression for rows that do not reach it, or hide an overflow.
 	rules := strings.Fields(`PushDownPredicates CombineFilters InferFiltersFromConstraints InferFiltersFromGenerate ReorderJoin
-		PushExtraPredicateThroughJoin PushDownLeftSemiAntiJoin ConstantFolding ConstantPropagation ReorderAssociativeOperator
+		PushPredicateThroughJoin PushPredicateThroughNonJoin PushExtraPredicateThroughJoin
+		PushDownLeftSemiAntiJoin ConstantFolding ConstantPropagation ReorderAssociativeOperator
 		BooleanSimplification SimplifyBinaryComparison PushFoldableIntoBranches UnwrapCastInBinaryComparison`)
 	return map[string]string{
 		"spark.sql.optimizer.excludedRules":                      strings.Join(each(rules, func(r string) string { return "org.apache.spark.sql.catalyst.optimizer." + r }), ","),

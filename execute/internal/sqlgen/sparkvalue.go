@@ -103,11 +103,7 @@ func (g *spark) apply(e *expr.Expr, args []string) string {
 		return "(" + args[0] + " " + name + " " + args[1] + ")"
 	case "coalesce":
 		return "coalesce(" + list(args) + ")"
-	case "neg":
-		return "(- " + args[0] + ")"
-	case "abs":
-		return "abs(" + args[0] + ")"
-	case "+", "-", "*", "/", "%", "floor", "ceil", "round", "sqrt":
+	case "neg", "abs", "+", "-", "*", "/", "%", "floor", "ceil", "round", "sqrt":
 		if isFloat(e.Type) {
 			return g.float(e, args)
 		}
@@ -126,25 +122,44 @@ func (g *spark) apply(e *expr.Expr, args []string) string {
 	return g.text(e, args)
 }
 
+// exact raises failures itself, since Spark's own do not say where they come from.
 func (g *spark) exact(e *expr.Expr, args []string) string {
-	if e.Op == expr.Call {
-		return fmt.Sprintf("CAST(%s(%s) AS %s)", e.Name, args[0], sparkType(e.Type))
-	}
-	if e.Type.Kind() == value.Int64 {
-		return "(" + args[0] + " " + string(e.Op) + " " + args[1] + ")"
-	}
-	// Spark takes an integer for 20 digits. With 19, the result fits its 38 and is not rounded.
-	for i, a := range e.Args {
-		if a.Type.Kind() == value.Int64 {
-			args[i] = "CAST(" + args[i] + " AS DECIMAL(19, 0))"
+	name := operation(e)
+	return g.let(args, func(a []string) string {
+		wide := slices.Clone(a)
+		for i, operand := range e.Args {
+			if operand.Type.Kind() == value.Int64 { // Spark would take it for 20 digits, and then round some results.
+				wide[i] = "CAST(" + a[i] + " AS DECIMAL(19, 0))"
+			}
 		}
-	}
-	return fmt.Sprintf("CAST(%s %s %s AS %s)", args[0], e.Op, args[1], sparkType(e.Type))
+		var attempt string
+		switch tries := map[string]string{"+": "try_add", "-": "try_subtract", "*": "try_multiply"}; {
+		case name == "neg":
+			attempt = "- " + wide[0]
+		case e.Op == expr.Call:
+			attempt = name + "(" + wide[0] + ")"
+		case e.Type.Kind() == value.Int64 && tries[name] != "":
+			attempt = tries[name] + "(" + list(a) + ")"
+		case name == "%":
+			attempt = wide[0] + " % " + g.divisor(a[0], wide[1])
+		default:
+			attempt = wide[0] + " " + name + " " + wide[1]
+		}
+		return fmt.Sprintf("coalesce(TRY_CAST(%s AS %s), IF(%s, NULL, %s))", attempt, sparkType(e.Type), anyNull(a), g.raise("overflow"))
+	})
+}
+
+func (g *spark) divisor(a, b string) string {
+	return fmt.Sprintf("IF(%[2]s = 0, IF(%[1]s IS NULL, NULL, %[3]s), %[2]s)", a, b, g.raise("division by zero"))
 }
 
 func (g *spark) float(e *expr.Expr, args []string) string {
 	const floor = "IF(rint(%[1]s) > %[1]s, rint(%[1]s) - 1D, rint(%[1]s))" // Spark's own gives an integer.
 	switch operation(e) {
+	case "neg":
+		return "(- " + args[0] + ")"
+	case "abs":
+		return "abs(" + args[0] + ")"
 	case "floor":
 		return g.with(args, floor)
 	case "ceil":
@@ -161,10 +176,13 @@ func (g *spark) float(e *expr.Expr, args []string) string {
 			return fmt.Sprintf("IF(%s, IF(abs(%[2]s - rint(%[2]s)) = 0.5D, %[2]s + signum(%[2]s) * 0.5D, rint(%[2]s)) / %s, %s)", isFinite(y), y, unit, a[0])
 		})
 	case "%":
-		return "(" + args[0] + " % " + args[1] + ")"
+		return g.let(args, func(a []string) string { return "(" + a[0] + " % " + g.divisor(a[0], a[1]) + ")" })
 	}
 	return g.let(args, func(a []string) string {
 		result := "(" + a[0] + " " + string(e.Op) + " " + a[1] + ")"
+		if e.Op == expr.Div {
+			result = "(" + a[0] + " / " + g.divisor(a[0], a[1]) + ")"
+		}
 		return fmt.Sprintf("IF(NOT %s AND %s AND %s, %s, %s)", isFinite(result), isFinite(a[0]), isFinite(a[1]), g.raise("overflow"), result)
 	})
 }

@@ -1,0 +1,61 @@
+package executetest
+
+import (
+	"time"
+
+	"github.com/pipeplan/pipeplan/graph"
+)
+
+func counting(w graph.Window) graph.Aggregate {
+	return graph.Aggregate{By: []string{"k"}, Columns: []string{"count(*) AS n"}, Window: &w}
+}
+
+func timeCases() []testCase {
+	events := func(d *draft, id string) string {
+		return d.table(id, "t timestamp; k string", "1969-12-31T23:59:59.999999Z|a", "1969-12-31T23:58:30Z|a", "1970-01-01T00:00:00Z|a", "1970-01-01T00:02:00Z|a",
+			"1970-01-01T00:00:59.999999Z|b", "1970-01-01T00:01:00Z|~", "1970-01-01T00:01:00.000001Z|a", "1970-01-01T00:03:00Z|a", "2026-03-29T21:59:59Z|b", "2026-03-29T22:00:00Z|b")
+	}
+	within := func(types ...graph.JoinType) func(*draft) {
+		return func(d *draft) {
+			left := events(d, "left")
+			right := d.step(graph.Select{Columns: []string{"k", "t AS u"}}, events(d, "right"))
+			right = d.step(graph.Filter{Where: "u <> TIMESTAMP '1970-01-01T00:03:00Z' AND year(u) < 2000"}, right)
+			for _, t := range types {
+				d.show(graph.Join{Type: t, On: [][2]string{{"k", "k"}}, Within: &graph.Within{Left: "t", Right: "u", Span: time.Minute}}, left, right)
+			}
+		}
+	}
+	return []testCase{
+		rowsCase("time/windows", func(d *draft) {
+			in := events(d, "in")
+			d.show(counting(graph.Window{Column: "t", Size: 7 * time.Minute}), in)
+			d.show(counting(graph.Window{Column: "t", Size: 7 * 24 * time.Hour}), in)
+			d.show(counting(graph.Window{Column: "t", Size: 3 * time.Minute, Slide: time.Minute}), in)
+			small := d.step(counting(graph.Window{Column: "t", Size: time.Minute}), in)
+			for _, column := range []string{graph.WindowStart, graph.WindowEnd} {
+				d.show(counting(graph.Window{Column: column, Size: 150 * time.Second}), small)
+			}
+		}),
+		rowsCase("time/uneven-slide", func(d *draft) {
+			d.show(counting(graph.Window{Column: "t", Size: 5 * time.Minute, Slide: 2 * time.Minute}), events(d, "in"))
+		}),
+		rowsCase("time/local-days", func(d *draft) {
+			d.show(counting(graph.Window{Column: "t", Size: 24 * time.Hour, Zone: "Europe/Berlin"}), events(d, "in"))
+		}),
+		rowsCase("time/sessions", func(d *draft) { d.show(counting(graph.Window{Column: "t", Gap: time.Minute}), events(d, "in")) }),
+		rowsCase("time/within", within(graph.InnerJoin, graph.LeftJoin, graph.FullJoin)),
+		rowsCase("time/within-semi", within(graph.SemiJoin, graph.AntiJoin)),
+		rowsCase("time/top-of-window", func(d *draft) {
+			d.show(graph.Sort{Order: []string{"n DESC"}, Limit: 1, Per: []string{graph.WindowEnd}}, d.step(counting(graph.Window{Column: "t", Size: time.Minute}), events(d, "in")))
+		}),
+		rowsCase("time/static-table", func(d *draft) {
+			in := events(d, "in")
+			names := d.input("names", graph.Input{Schema: d.schema("k string; name string"), Static: d.stream()}, []string{"a|first", "a|again", "~|nobody", "c|unused"})
+			for _, t := range []graph.JoinType{graph.InnerJoin, graph.LeftJoin} {
+				joined := d.step(graph.Join{Type: t, On: [][2]string{{"k", "k"}}}, in, names)
+				d.compute(joined)
+				d.show(counting(graph.Window{Column: "t", Size: time.Hour}), joined)
+			}
+		}),
+	}
+}

@@ -1,0 +1,146 @@
+package pipeplan;
+
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.math.RoundingMode;
+import java.util.Arrays;
+import java.util.Objects;
+import org.apache.flink.table.annotation.DataTypeHint;
+import org.apache.flink.table.functions.ScalarFunction;
+
+/** Arithmetic. A decimal is its digits and a scale, and an int64 has the precision 0. */
+public final class Numbers {
+    static Long fit(int step, BigDecimal x, int precision, int scale) {
+        BigInteger n = x.setScale(scale, RoundingMode.HALF_UP).unscaledValue();
+        if (n.bitLength() > 63 || precision > 0 && n.abs().compareTo(BigInteger.TEN.pow(precision)) >= 0) {
+            return Fallible.fail(step, "overflow");
+        }
+        return n.longValue();
+    }
+
+    public static final class Exact extends Fallible {
+        public Long eval(Integer step, String op, Long a, Integer aScale, Long b, Integer bScale, Integer precision, Integer scale) {
+            if (a == null || b == null) {
+                return null;
+            }
+            BigDecimal x = BigDecimal.valueOf(a, aScale), y = BigDecimal.valueOf(b, bScale);
+            switch (op) {
+                case "compare": return (long) x.compareTo(y);
+                case "+": x = x.add(y); break;
+                case "-": x = x.subtract(y); break;
+                case "*": x = x.multiply(y); break;
+                case "neg": x = x.negate(); break;
+                case "abs": x = x.abs(); break;
+                case "floor": x = x.setScale(0, RoundingMode.FLOOR); break;
+                case "ceil": x = x.setScale(0, RoundingMode.CEILING); break;
+                case "cut": x = x.setScale(0, RoundingMode.DOWN); break;
+                case "round": break;
+                case "%":
+                    if (b == 0) {
+                        return fail(step, "division by zero");
+                    }
+                    x = x.remainder(y);
+                    break;
+                default: throw new UnsupportedOperationException(op);
+            }
+            return fit(step, x, precision, scale);
+        }
+    }
+
+    public static final class Inexact extends Fallible {
+        public Double eval(Integer step, String op, Double a, Double b) {
+            if (a == null || b == null) {
+                return null;
+            }
+            if (b == 0 && (op.equals("/") || op.equals("%"))) {
+                return fail(step, "division by zero");
+            }
+            double result;
+            switch (op) {
+                case "+": result = a + b; break;
+                case "-": result = a - b; break;
+                case "*": result = a * b; break;
+                case "/": result = a / b; break;
+                case "%": return a % b;
+                case "neg": return -a;
+                case "abs": return Math.abs(a);
+                case "floor": return Math.floor(a);
+                case "ceil": return Math.ceil(a);
+                case "round": return round(a, Math.pow(10, b));
+                case "sqrt":
+                    if (a < 0) {
+                        return fail(step, "the square root of a negative number");
+                    }
+                    return Math.sqrt(a);
+                default: throw new UnsupportedOperationException(op);
+            }
+            if (Double.isFinite(a) && Double.isFinite(b) && !Double.isFinite(result)) {
+                return fail(step, "overflow");
+            }
+            return result;
+        }
+
+        private static double round(double x, double unit) {
+            double y = x * unit, even = Math.rint(y);
+            return !Double.isFinite(y) ? x : (Math.abs(y - even) == 0.5 ? y + Math.copySign(0.5, y) : even) / unit;
+        }
+    }
+
+    /** Not deterministic, so that the planner does not fold it into a decimal literal. */
+    public static final class FloatBits extends Fallible {
+        public Double eval(Long bits) {
+            return Double.longBitsToDouble(bits);
+        }
+    }
+
+    /** An integer that orders as a float does: -0 as 0, and every NaN last. */
+    public static final class Rank extends ScalarFunction {
+        public Long eval(Double x) {
+            return x == null ? null : mirror(Double.doubleToLongBits(x + 0.0));
+        }
+    }
+
+    public static final class Ranked extends Fallible {
+        public Double eval(Long rank) {
+            return rank == null ? null : Double.longBitsToDouble(mirror(rank));
+        }
+    }
+
+    private static long mirror(long bits) {
+        return bits < 0 ? bits ^ Long.MAX_VALUE : bits;
+    }
+
+    public static final class Total extends Fallible {
+        public Long eval(Integer step, @DataTypeHint("DECIMAL(38, 0)") BigDecimal sum, Integer precision) {
+            return sum == null ? null : fit(step, sum, precision, 0);
+        }
+    }
+
+    public static final class Mean extends Fallible {
+        public Double eval(@DataTypeHint("DECIMAL(38, 0)") BigDecimal sum, Integer scale, Long count) {
+            return sum == null ? null : sum.movePointLeft(scale).doubleValue() / count;
+        }
+    }
+
+    public static final class Statistic extends Fallible {
+        public Double eval(Integer step, String name, Double[] values, Double quantile) {
+            double[] xs = values == null ? new double[0] : Arrays.stream(values).filter(Objects::nonNull).mapToDouble(x -> x).sorted().toArray();
+            int n = xs.length;
+            if (n < (name.endsWith("_samp") ? 2 : 1)) {
+                return null;
+            }
+            if (name.equals("median")) {
+                return xs[(n - 1) / 2] / 2 + xs[n / 2] / 2;
+            }
+            if (name.equals("approx_quantile")) {
+                if (!Double.isFinite(xs[0]) || !Double.isFinite(xs[n - 1])) {
+                    return fail(step, "a quantile of a number that is not finite");
+                }
+                return xs[(int) (quantile * (n - 1))];
+            }
+            double origin = xs[n / 2], mean = Arrays.stream(xs).map(x -> x - origin).sum() / n;
+            double variance = Arrays.stream(xs).map(x -> Math.pow(x - origin - mean, 2)).sum() / (n - 1);
+            return name.equals("var_samp") ? variance : Math.sqrt(variance);
+        }
+    }
+}

@@ -1,0 +1,95 @@
+package flink
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"io"
+	"math"
+
+	"github.com/pipeplan/pipeplan/execute/internal/relay"
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// A file that passes between the host and the entry point is a run of frames. A watermark
+// is its tag and a word of 64 bits, high byte first. A row is its tag and, for each
+// column, a 0 for NULL or else a 1 and a word: the value, or the length of the text that follows.
+const (
+	rowFrame       = 'r'
+	watermarkFrame = 'w'
+)
+
+func appendWord(dst []byte, tag byte, word int64) []byte {
+	return binary.BigEndian.AppendUint64(append(dst, tag), uint64(word))
+}
+
+func appendRow(dst []byte, b *vec.Batch, row int) []byte {
+	if dst = append(dst, rowFrame); len(b.Cols) == 0 {
+		return append(dst, 0) // for the column that stands in
+	}
+	for _, c := range b.Cols {
+		switch kind := c.Type.Kind(); {
+		case c.IsNull(row):
+			dst = append(dst, 0)
+		case kind == value.String:
+			dst = append(appendWord(dst, 1, int64(len(c.Text(row)))), c.Text(row)...)
+		case kind == value.Float64:
+			dst = appendWord(dst, 1, int64(math.Float64bits(c.Floats[row])))
+		default:
+			dst = appendWord(dst, 1, c.Ints[row])
+		}
+	}
+	return dst
+}
+
+var errTorn = errors.New("a file of Flink's rows is damaged")
+
+// readRows passes on the rows of a file, a batch at a time.
+func readRows(file io.Reader, schema graph.Schema, emit func(*vec.Batch) error) error {
+	r, b := bufio.NewReader(file), vec.NewBatch(schema)
+	for {
+		tag, err := r.ReadByte()
+		if errors.Is(err, io.EOF) {
+			return emit(b)
+		} else if err != nil || tag != rowFrame {
+			return errors.Join(errTorn, err)
+		}
+		for _, c := range b.Cols {
+			v, err := readValue(r, c.Type.Kind())
+			if err != nil {
+				return errors.Join(errTorn, err)
+			}
+			c.AppendScalar(v)
+		}
+		if b.N++; b.N == relay.BatchRows {
+			if err := emit(b); err != nil {
+				return err
+			}
+			b.Reset()
+		}
+	}
+}
+
+func readValue(r *bufio.Reader, kind value.Kind) (value.Scalar, error) {
+	if present, err := r.ReadByte(); err != nil || present == 0 {
+		return value.Scalar{Null: true}, err
+	}
+	var bytes [8]byte
+	if _, err := io.ReadFull(r, bytes[:]); err != nil {
+		return value.Scalar{}, err
+	}
+	switch word := binary.BigEndian.Uint64(bytes[:]); {
+	case kind == value.Float64:
+		return value.Scalar{Float: math.Float64frombits(word)}, nil
+	case kind != value.String:
+		return value.Scalar{Int: int64(word)}, nil
+	case word > math.MaxInt32:
+		return value.Scalar{}, errTorn
+	default:
+		text := make([]byte, word)
+		_, err := io.ReadFull(r, text)
+		return value.Scalar{Text: string(text)}, err
+	}
+}

@@ -1,0 +1,92 @@
+package flink
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/relay"
+	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/markings"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// stateTag stands where a batch job's build ID does, so that the commit log keeps only the latest state.
+const stateTag = "\x00flink"
+
+// state is what a job resumes from. It is stored by the commit that publishes its rows.
+type state struct {
+	// Logic identifies the job that made it, and Label guards what it holds.
+	Logic string         `json:"logic"`
+	Label markings.Label `json:"label,omitzero"`
+	// Snapshot is Flink's checkpoint or savepoint, which lies in the folder Work. Both are under the root.
+	Work     string `json:"work,omitempty"`
+	Snapshot string `json:"snapshot,omitempty"`
+	// Sources are by step.
+	Sources map[int]*mark `json:"sources"`
+}
+
+// mark is how far a source has been sent.
+type mark struct {
+	Bound      int64                `json:"bound"`
+	Partitions map[string]*position `json:"partitions"`
+}
+
+type position struct {
+	At    []byte `json:"at,omitempty"`
+	Bound int64  `json:"bound"`
+}
+
+func stateFormat() disk.Format { return disk.Format{Kind: "flink", Version: 1} }
+
+// logicOf covers all that must be the same for Flink to take its state back, and for that to mean the same.
+func logicOf(job plan.Job) string {
+	script, _ := sqlgen.Flink(job, "/") // The job has been checked.
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%q %d", script.Statements, job.Profile.Parallelism)
+	for _, step := range job.Steps {
+		if step.Dataset != nil {
+			fmt.Fprintf(sum, " %q %q", logic.URI(step.Op), step.Schema)
+		}
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// load returns the state to go on from. For a replay it first clears the outputs.
+func load(ctx context.Context, run *relay.Run, req execute.Request) (*state, error) {
+	fresh := &state{Logic: logicOf(req.Job), Label: req.Job.Label, Sources: map[int]*mark{}}
+	if req.Resume == execute.Replay {
+		return fresh, fresh.commit(ctx, run, connect.PrepareRequest{Clear: true})
+	}
+	record, found, err := run.Committed(stateTag)
+	if err != nil || !found {
+		return fresh, err
+	}
+	var saved state
+	switch err := stateFormat().Decode(record, &saved); {
+	case err != nil:
+		return nil, execute.Permanent(fmt.Errorf("the job's saved state %w: replay it", err))
+	case saved.Snapshot == "":
+		return fresh, nil
+	case saved.Logic != fresh.Logic:
+		return nil, execute.Permanent(errors.New("the job's logic, places or parallelism have changed since its state was saved, " +
+			"and Flink cannot carry that over or reset part of it: replay the job, or change it back"))
+	case !fresh.Label.Covers(saved.Label):
+		return nil, execute.Permanent(fmt.Errorf("the job's saved state has the label %q, which the job no longer has: replay it", saved.Label))
+	}
+	saved.Label = fresh.Label
+	return &saved, nil
+}
+
+func (s *state) commit(ctx context.Context, run *relay.Run, req connect.PrepareRequest) error {
+	record, err := stateFormat().Encode(s)
+	if err != nil {
+		return err
+	}
+	return run.Commit(ctx, req, stateTag, record)
+}

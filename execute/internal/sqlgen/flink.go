@@ -1,0 +1,167 @@
+package sqlgen
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// FlinkScript is a stream job, for the tables and functions of package flink's entry point.
+type FlinkScript struct {
+	// Statements end with the statement set that starts the job.
+	Statements []string
+	Clock      Clock
+}
+
+type flink struct {
+	generator
+	script  FlinkScript
+	inserts []string
+	// times gives, by step, the columns that the view's rowtime follows: it is such a
+	// column's count of ticks, plus an offset. A view with none has no rowtime.
+	times []map[string]int64
+}
+
+// Flink writes a stream job whose rows pass through a folder. Its error names each
+// node that Flink cannot run.
+func Flink(job plan.Job, folder string) (FlinkScript, error) {
+	g := &flink{generator: generator{engine: "Flink", job: job, folder: folder}, times: make([]map[string]int64, len(job.Steps))}
+	g.dialect, g.script.Clock = g, clockOf(job)
+	err := g.walk(graph.Stream, g.step)
+	g.add("EXECUTE STATEMENT SET BEGIN %s END", strings.Join(g.inserts, " "))
+	return g.script, err
+}
+
+// EventTime returns the time of a source that is read as a stream, or nil.
+func EventTime(step plan.Step) *graph.EventTime {
+	if op, _ := step.Op.(graph.Input); !step.Static {
+		return op.Time
+	}
+	return nil
+}
+
+func (g *flink) add(format string, args ...any) {
+	g.script.Statements = append(g.script.Statements, fmt.Sprintf(format, args...))
+}
+
+func (g *flink) table(name, folder string, schema graph.Schema, more ...string) {
+	columns := each(schema, func(c graph.Column) string { return c.Name + " " + flinkType(value.Type(c.Type)) })
+	g.add("CREATE TEMPORARY TABLE %s (%s) WITH ('connector' = 'pipeplan', 'folder' = '%x')",
+		name, list(append(columns, more...)), path.Join(g.folder, folder))
+}
+
+func (g *flink) step(step plan.Step) {
+	g.times[g.s] = map[string]int64{}
+	if step.Dataset != nil && step.Dataset.OrderedBy != "" {
+		g.refuse("pass a stream from one job to another in the order of its time (group the outputs)")
+	}
+	if step.IsSource() {
+		g.source(step)
+		return
+	}
+	_, joins := step.Op.(graph.Join)
+	for k, p := range step.From {
+		if parent := g.job.Steps[p]; parent.Static && (!joins || k == 0 || step.Static) {
+			g.refuse("use a static input other than directly, on the right of a join")
+			return
+		}
+	}
+	var query string
+	switch op := step.Op.(type) {
+	case graph.Aggregate:
+		query = g.aggregate(op, step.Schema)
+	case graph.Join:
+		query = g.join(op, step)
+	case graph.Sort:
+		g.refuse("sort a stream")
+	default:
+		query = g.rowwise(step, g.inherit(step, step.From, "rt"))
+	}
+	if g.add("CREATE TEMPORARY VIEW %s AS %s", view(g.s), query); step.IsSink() {
+		g.table("out_"+view(g.s), Out(g.s), Results(step))
+		g.inserts = append(g.inserts, fmt.Sprintf("INSERT INTO out_%[1]s %s FROM %[1]s;", view(g.s), selectList(g.results(step))))
+	}
+}
+
+func (g *flink) source(step plan.Step) {
+	switch t := EventTime(step); {
+	case step.Static:
+		g.table(view(g.s), In(g.s), Columns(step.Schema))
+	case t == nil:
+		g.table(view(g.s), In(g.s), Columns(step.Schema))
+	default:
+		if t.Idle > 0 || t.MaxAhead > 0 {
+			g.refuse("keep to idle or max_ahead")
+		}
+		g.times[g.s][t.Column] = g.script.Clock.Rowtime(0)
+		g.table(view(g.s), In(g.s), Columns(step.Schema), "rt TIMESTAMP(3)", "WATERMARK FOR rt AS SOURCE_WATERMARK()")
+	}
+}
+
+// inherit keeps the times that some parents agree on, and returns what selects the rowtime, if any is kept.
+func (g *flink) inherit(step plan.Step, parents []int, rowtime string) string {
+	for name, offset := range g.times[parents[0]] {
+		names := []string{name}
+		if op, selects := step.Op.(graph.Select); selects {
+			names = logic.Copies(op, name)
+		}
+		differs := slices.ContainsFunc(parents, func(p int) bool {
+			other, has := g.times[p][name]
+			return !has || other != offset
+		})
+		for _, name := range names {
+			if !differs && step.Schema.Index(name) >= 0 {
+				g.times[g.s][name] = offset
+			}
+		}
+	}
+	if len(g.times[g.s]) == 0 {
+		return ""
+	}
+	return ", " + rowtime + " AS rt"
+}
+
+// offset returns how far the k'th parent's rowtime is ahead of one of its columns.
+func (g *flink) offset(k int, name string) int64 {
+	offset, timed := g.times[g.job.Steps[g.s].From[k]][name]
+	if !timed {
+		g.refuse("follow the time in %q through the steps before this one", name)
+	}
+	return offset
+}
+
+func (g *flink) join(op graph.Join, step plan.Step) string {
+	left, right := g.parent(0).as("l"), g.parent(1).as("r")
+	values, terms := g.joined(op, step.Schema, left, right)
+	static, rowtime := g.job.Steps[step.From[1]].Static, ""
+	for _, pair := range op.On {
+		if a, b := left.typeOf(pair[0]), right.typeOf(pair[1]); a.Scale() != b.Scale() || isFloat(a) != isFloat(b) || static && isFloat(a) {
+			g.refuse("join on %q, which is %s", pair[0], a)
+		}
+	}
+	if op.Type == graph.SemiJoin || op.Type == graph.AntiJoin {
+		g.refuse("do a semi or an anti join")
+	}
+	// The unmatched rows of two streams come out behind the watermark, so no time survives them.
+	if static || op.Type == "" || op.Type == graph.InnerJoin {
+		rowtime = g.inherit(step, step.From[:1], "l.rt")
+	}
+	switch w := op.Within; {
+	case static:
+		left.view = "(SELECT *, PROCTIME() AS pt FROM " + g.parent(0).view + ") AS l"
+		right.view = g.parent(1).view + " FOR SYSTEM_TIME AS OF l.pt AS r"
+		if w != nil {
+			g.refuse("join a static input with within")
+		}
+	case w != nil:
+		ahead, span := g.offset(0, w.Left)-g.offset(1, w.Right), w.Span.Microseconds()
+		terms = append(terms, "l.rt >= r.rt"+g.shifted(ahead-span), "l.rt < r.rt"+g.shifted(ahead+span+1))
+	}
+	return selectList(values) + rowtime + " FROM " + left.view + joinKeyword(op.Type) + right.view + " ON " + strings.Join(terms, " AND ")
+}

@@ -46,10 +46,11 @@ type arrow struct {
 	stored   bool
 }
 
-// The colours of a job that is not a group, and of the border of what is marked.
+// The colours of a job that is not a group, of a checkpoint, and of the border of what is marked.
 const (
-	plainColor  = "#eeeeee"
-	markedColor = "#c00000"
+	plainColor      = "#eeeeee"
+	checkpointColor = "#fff3a0"
+	markedColor     = "#c00000"
 )
 
 func (p *Plan) chosenJobs(v View) ([]bool, error) {

@@ -9,7 +9,7 @@ import (
 )
 
 // DOT draws the plan for Graphviz. Jobs are coloured boxes, datasets are cylinders,
-// checkpoints have a double border and marked datasets a red one. A bold arrow is an
+// checkpoints are yellow and marked datasets have a red border. A bold arrow is an
 // exchange between shards, and a dashed one a read of a stored output.
 func (p *Plan) DOT(v View) (string, error) {
 	s, err := p.scene(v)
@@ -23,7 +23,7 @@ func (p *Plan) DOT(v View) (string, error) {
 			attributes += " shape=cylinder"
 		}
 		if b.checkpoint {
-			attributes += " peripheries=2"
+			attributes += ` fillcolor="` + checkpointColor + `"`
 		}
 		if b.marked {
 			attributes += ` penwidth=2 color="` + markedColor + `"`
@@ -48,7 +48,7 @@ func (p *Plan) DOT(v View) (string, error) {
 	for _, a := range s.arrows {
 		var attributes []string
 		if a.label != "" {
-			attributes = append(attributes, "penwidth=2.5", "label="+dotText(" "+a.label))
+			attributes = append(attributes, "penwidth=2.5", "label="+dotText(strings.SplitN(" "+a.label, ",", 2)...))
 		}
 		if a.stored {
 			attributes = append(attributes, "style=dashed")
@@ -88,13 +88,14 @@ func (p *Plan) Mermaid(v View) (string, error) {
 		shape, class := "[%s]", ""
 		if b.dataset {
 			shape = "[(%s)]"
-		} else if b.checkpoint {
-			shape = "[[%s]]"
 		}
 		if b.marked {
 			class = ":::marked"
 		}
 		out.line("%s%s%s%s", indent, b.id, fmt.Sprintf(shape, mermaidText(b.lines...)), class)
+		if b.checkpoint {
+			out.line("%sstyle %s fill:%s,color:#000", indent, b.id, checkpointColor)
+		}
 	}
 	out.line("flowchart TD")
 	out.line("  classDef marked stroke:%s,stroke-width:3px", markedColor)

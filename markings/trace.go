@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -228,11 +229,41 @@ func (t *trace) fixes(output int, origins []Origin) []Fix {
 	}
 	move.Move = diag.Keys(moved)
 	move.Text = "move " + phrase.Names(move.Move) + " to another group"
-	if len(remove.Removals) < len(t.entries) {
-		return []Fix{move}
-	}
 	remove.Text = "add " + phrase.Count(len(remove.Removals), "removal") + ": " + show(remove.Removals...)
-	return []Fix{move, remove}
+	var fixes []Fix
+	if !t.splitsJob(moved) {
+		fixes = append(fixes, move)
+	}
+	if len(remove.Removals) == len(t.entries) {
+		fixes = append(fixes, remove)
+	}
+	if len(fixes) == 0 {
+		return []Fix{{Text: "give each output of the jobs on these paths a group of its own"}}
+	}
+	return fixes
+}
+
+// splitsJob reports whether the outputs that leave a job would run both after it and before it.
+func (t *trace) splitsJob(moved map[string]bool) bool {
+	crossings := map[int][2]bool{} // by job: whether one that stays reads one that leaves, and the reverse
+	left := map[int]bool{}
+	for _, entry := range t.entries {
+		left[t.outputs[entry].job] = true
+	}
+	for node, o := range t.outputs {
+		if !left[o.job] {
+			continue
+		}
+		leaves := moved[t.g.Node(node).ID]
+		t.above(node, func(read int) bool {
+			other := t.outputs[read]
+			if other != nil && other.job == o.job && moved[t.g.Node(read).ID] != leaves {
+				crossings[o.job] = [2]bool{crossings[o.job][0] || !leaves, crossings[o.job][1] || leaves}
+			}
+			return other == nil || read == node
+		})
+	}
+	return slices.Contains(slices.Collect(maps.Values(crossings)), [2]bool{true, true})
 }
 
 // show writes removals as a document has them.

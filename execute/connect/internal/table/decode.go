@@ -15,10 +15,11 @@ import (
 // decoder reads the cells of one Table after another.
 type decoder struct {
 	Table
-	schema   graph.Schema
-	wanted   []int // for each declared column, its place in the batch, or -1
-	spelling cell.Spelling
-	can      cell.Shortcuts
+	schema    graph.Schema
+	wanted    []int // for each declared column, its place in the batch, or -1
+	checksAll bool  // the columns that are not wanted, too
+	spelling  cell.Spelling
+	can       cell.Shortcuts
 
 	bad   []bool // by row; empty if none is
 	odd   []int32
@@ -34,6 +35,7 @@ func (d *decoder) decode(b *vec.Batch, valid bool) {
 		for c, column := range d.schema {
 			t := value.Type(column.Type)
 			switch place := d.wanted[c]; {
+			case place < 0 && !d.checksAll:
 			case t.Kind() != value.String && place < 0:
 				d.spare.Type = t
 				d.spare.Reset()

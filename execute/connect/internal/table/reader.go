@@ -69,7 +69,7 @@ func (l Layout) open(req connect.ReadRequest, position []byte) (*reader, error) 
 	return &reader{
 		layout: l, chunks: chunks, at: at, reject: req.Reject,
 		maxRows: max(1, min(req.BatchRows, maxCells/(len(req.Schema)+1))),
-		blank:   decoder{schema: req.Schema, wanted: wanted, spelling: spelling, can: spelling.Shortcuts()},
+		blank:   decoder{schema: req.Schema, wanted: wanted, checksAll: req.Reject != nil, spelling: spelling, can: spelling.Shortcuts()},
 	}, err
 }
 

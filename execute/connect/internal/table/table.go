@@ -1,8 +1,8 @@
 // Package table turns chunks of text into batches. A format's Scanner finds the
 // cells of some rows, and one typed loop for each column then reads them.
 //
-// Every declared column is checked, wanted or not, so that which rows are bad
-// does not depend on what a job needs.
+// Where bad rows are set aside, every declared column is checked, wanted or not, so
+// that which rows are left does not depend on what a job needs.
 package table
 
 import (

@@ -70,3 +70,22 @@ func TestBadPositions(t *testing.T) {
 		}
 	}
 }
+
+func TestUnwantedColumnIsCheckedOnlyWhereRowsAreSetAside(t *testing.T) {
+	for want, reject := range map[int]func(*connect.RowError) error{2: nil, 1: func(*connect.RowError) error { return nil }} {
+		req := texttest.Request(texttest.Schema(kv), nil)
+		req.Columns, req.Reject = req.Schema[:1], reject
+		r, err := Format{}.Read(texttest.File("k,v\na,x\nb,2\n"), req, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		split, err := r.Next(t.Context())
+		b := column.NewBatch(req.Columns)
+		if err == nil {
+			err = split.Read(t.Context(), b)
+		}
+		if err = errors.Join(err, r.Close()); err != nil || b.Len() != want {
+			t.Errorf("got %d rows and the error %v, want %d rows", b.Len(), err, want)
+		}
+	}
+}

@@ -2,7 +2,6 @@ package csv
 
 import (
 	"bytes"
-	"math/bits"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
@@ -51,28 +50,4 @@ func (s *scanner) scanRegular(t *table.Table, most int) bool {
 	}
 	t.At, t.Stride, s.at = s.places, stride, next
 	return true
-}
-
-// listStops writes the offsets of stops to out from out[1] on, until it has want
-// entries or the text ends, and returns how many it has. It may write a block more.
-func listStops(out []int32, want int, text []byte, base int, separator byte) int {
-	n, separators := 1, uint64(separator)*ones
-	for ; base < len(text) && n < want; base += block {
-		mask, at := stopMask(text, base, separators), int32(base)
-		next := n + bits.OnesCount64(mask)
-		// Writing four at a time, wanted or not, saves branches that cannot be predicted.
-		for ; mask != 0; n += 4 {
-			four := out[n : n+4 : n+4]
-			four[0] = at + int32(bits.TrailingZeros64(mask))
-			mask &= mask - 1
-			four[1] = at + int32(bits.TrailingZeros64(mask))
-			mask &= mask - 1
-			four[2] = at + int32(bits.TrailingZeros64(mask))
-			mask &= mask - 1
-			four[3] = at + int32(bits.TrailingZeros64(mask))
-			mask &= mask - 1
-		}
-		n = next
-	}
-	return n
 }

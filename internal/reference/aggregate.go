@@ -143,7 +143,7 @@ func (s *state) extreme(rows []Row) cell {
 		return cmp.Or(sign*order(a[last], s.Args[last].Type, b[last], s.Args[last].Type), byValue)
 	}
 	best := slices.MinFunc(rows, rank)
-	if slices.ContainsFunc(rows, func(row Row) bool { return rank(row, best) == 0 && twoZeros(row[0], best[0]) }) {
+	if slices.ContainsFunc(rows, func(row Row) bool { return rank(row, best) == 0 && twoZeros(row[0], float(0)) }) { // -0 may come out as 0.
 		return cell{Scalar: best[0], slack: eitherZero}
 	}
 	return cell{Scalar: best[0]}

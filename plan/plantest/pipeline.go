@@ -47,9 +47,12 @@ func Pipelines(o Options) *rapid.Generator[plan.Spec] {
 			p.offer(p.step(p.parent()))
 		}
 		for _, n := range slices.Backward(p.pool) {
-			if _, stored := n.Op.(graph.Output); !n.read && !stored && (!p.writes || !draw.OneIn(t, 16)) {
+			if _, stored := n.Op.(graph.Output); !n.read && !stored && !draw.OneIn(t, 16) {
 				p.output(n)
 			}
+		}
+		if !p.writes {
+			p.output(p.pool[0])
 		}
 		return settle(t, plan.Spec{Name: "generated", Mode: o.Mode, Graph: p.build(), Params: p.values})
 	})
@@ -214,7 +217,13 @@ func (p *pipeline) twin(of *node) *node {
 	return &n
 }
 
+// output stores a node's rows. Static rows enter a stream only through a join.
 func (p *pipeline) output(in *node) *node {
+	if in.static {
+		if in = p.joined(p.pool[0], in); in == nil {
+			return nil
+		}
+	}
 	op := graph.Output{URI: "memory://" + p.fresh("out")}
 	if firm := in.firm(); len(firm) > 0 && draw.OneIn(p.t, 8) {
 		condition := p.over(firm).condition(1)
@@ -225,7 +234,6 @@ func (p *pipeline) output(in *node) *node {
 			op.Expect.Rows = &graph.RowRange{Min: draw.From[int64](p.t, 0, 1), Max: draw.From(p.t, nil, new(int64(30)))}
 		}
 	}
-	n := p.add(op, in)
-	n.static, p.writes = false, true
-	return n
+	p.writes = true
+	return p.add(op, in)
 }

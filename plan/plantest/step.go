@@ -90,13 +90,7 @@ func (p *pipeline) union(first *node) *node {
 	}
 	n := p.add(graph.Union{}, all...)
 	for _, in := range all[1:] {
-		switch {
-		case n.static:
-			n.times = in.times
-		case !in.static:
-			n.times = among(n.times, in.times)
-		}
-		n.gaps, n.static = n.gaps || in.gaps, n.static && in.static
+		n.times, n.gaps = among(n.times, in.times), n.gaps || in.gaps
 		n.loose, n.degree = slices.Concat(n.loose, in.loose), max(n.degree, in.degree)
 	}
 	return n
@@ -111,10 +105,13 @@ func (p *pipeline) alike(model *node) *node {
 		return p.filter(model)
 	case 2:
 		if isInput {
-			return p.source(model.schema, draw.OneIn(p.t, 4))
+			return p.source(model.schema, len(model.times) == 0)
 		}
 	}
 	in := draw.From(p.t, p.pool...)
+	if in.static != model.static {
+		in = model
+	}
 	var columns []string
 	for _, c := range draw.Some(p.t, len(model.schema), model.schema) {
 		text := "TRY_CAST(" + p.over(in.firm()).of(c.Type.Kind(), 1) + " AS " + c.Type.String() + ")"
@@ -133,6 +130,10 @@ func (p *pipeline) join(left *node) *node {
 	if draw.OneIn(p.t, 4) {
 		right = p.input()
 	}
+	return p.joined(left, right)
+}
+
+func (p *pipeline) joined(left, right *node) *node {
 	op := graph.Join{Type: draw.From(p.t, "", graph.InnerJoin, graph.LeftJoin, graph.LeftJoin, graph.FullJoin, graph.FullJoin, graph.SemiJoin, graph.AntiJoin)}
 	switch {
 	case p.endless(right) && left.static:

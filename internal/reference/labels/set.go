@@ -16,6 +16,8 @@ type Part struct {
 
 const separator = "\x00"
 
+func (p Part) String() string { return p.Marking + strings.ReplaceAll(p.list, separator, "|") }
+
 func (p Part) members() []string { return strings.Split(p.list, separator) }
 
 // Parts returns those of a label.

@@ -12,6 +12,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -52,8 +54,9 @@ type Decoder func(value []byte, columns graph.Schema) ([]any, error)
 // Cluster is a [connect.Source] and a [connect.Sink]. It is safe for concurrent
 // use, and has connections only while an input or an output is open.
 type Cluster struct {
-	config  Config
-	formats map[string]message.Func
+	config    Config
+	formats   map[string]message.Func
+	batchSize int // the most that the host's options let a client send
 
 	mu    sync.Mutex
 	seats map[string]*seat // by transactional ID
@@ -85,10 +88,30 @@ func New(config Config) (*Cluster, error) {
 		}
 		c.formats[name] = message.Func(config.Decoders[name])
 	}
-	if err := kgo.ValidateOpts(c.options()...); err != nil {
+	client, err := kgo.NewClient(c.options()...)
+	if err != nil {
 		return nil, fmt.Errorf("kafka: %w", err)
 	}
+	defer client.Close()
+	size, _ := client.OptValue(kgo.ProducerBatchMaxBytes).(int32)
+	versions, _ := client.OptValue(kgo.MaxVersions).(*kversion.Versions)
+	c.batchSize, c.config.Client = int(size), append(config.Client, kgo.MaxVersions(capped(versions)))
 	return c, nil
+}
+
+// capped returns the given versions of the protocol, less those that we cannot use.
+func capped(given *kversion.Versions) *kversion.Versions {
+	most := map[kmsg.Key]int16{
+		// With later ones, each transaction has a new epoch.
+		kmsg.Produce: 11, kmsg.TxnOffsetCommit: 4, kmsg.EndTxn: 4,
+		// With later ones, a receipt seems to be missing if the client fails to look up the topic's ID.
+		kmsg.OffsetFetch: 9,
+	}
+	versions := new(kversion.Versions)
+	cmp.Or(given, kversion.Stable()).EachMaxKeyVersion(func(key, version int16) {
+		versions.SetMaxKeyVersion(key, min(version, cmp.Or(most[kmsg.Key(key)], version)))
+	})
+	return versions
 }
 
 // options puts ours after the host's, so that the guarantees hold whatever those say.

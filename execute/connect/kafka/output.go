@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/s2"
@@ -36,6 +37,7 @@ type output struct {
 	pending    atomic.Int64
 	maxPending int64
 	after      string // the ID of the latest token, or "" if the cluster's receipt says
+	renewal    *time.Timer
 }
 
 // lane is one writer's own memory.
@@ -46,7 +48,8 @@ type lane struct {
 }
 
 const (
-	blockSize = 256 << 10
+	blockSize  = 256 << 10
+	renewEvery = time.Hour
 	// batchOverhead is more than Kafka adds to a batch of one record.
 	batchOverhead = 128
 )
@@ -229,11 +232,24 @@ func (o *output) Abort(context.Context) error {
 	return nil
 }
 
+// renew stores the last receipt again, since the cluster forgets those of a writer that has long been quiet.
+func (o *output) renew() {
+	o.seat.mu.Lock()
+	defer o.seat.mu.Unlock()
+	if p := o.producer; o.seat.output == o {
+		o.renewal.Reset(renewEvery)
+		if p.last.ID != "" {
+			_ = p.send(context.Background(), token{receipt: p.last}) // The next commit fails in the same way.
+		}
+	}
+}
+
 func (o *output) Close() error {
 	o.seat.mu.Lock()
 	defer o.seat.mu.Unlock()
 	if o.seat.output == o {
 		o.seat.output = nil
+		o.renewal.Stop()
 		o.producer.client.Close()
 	}
 	return nil

@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/veil"
@@ -19,6 +18,9 @@ import (
 
 // producer is one epoch of a transactional ID. It never takes another, since that
 // would fence whoever has fenced it: after one failure it only fails.
+//
+// It makes some of a transaction's requests itself, since the client would neither
+// store an offset without joining a group nor commit without a record.
 type producer struct {
 	topic
 	settings
@@ -51,13 +53,10 @@ func (c *Cluster) newProducer(ctx context.Context, name, writerID string, fit fu
 	if err := fit(now, p.settings); err != nil {
 		return nil, err
 	}
-	if most, ok := t.client.OptValue(kgo.ProducerBatchMaxBytes).(int32); ok {
-		p.batchSize = max(512, min(int(most), cmp.Or(p.batchSize, int(most))))
-	}
+	p.batchSize = max(512, min(c.batchSize, cmp.Or(p.batchSize, c.batchSize)))
 	p.topic, err = c.dial(name,
 		kgo.TransactionalID(writerID), kgo.TransactionTimeout(c.config.Timeout*3/2),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(int32(p.batchSize)),
-		kgo.MaxVersions(steadyEpochs(t.client)),
 	)
 	if err != nil {
 		return nil, err
@@ -67,19 +66,6 @@ func (c *Cluster) newProducer(ctx context.Context, name, writerID string, fit fu
 		return nil, err
 	}
 	return p, nil
-}
-
-// steadyEpochs returns the client's versions, less those under which each transaction
-// has a new epoch. We make some of a transaction's requests ourselves, since the client
-// would neither store an offset without joining a group nor commit without a record.
-func steadyEpochs(client *kgo.Client) *kversion.Versions {
-	given, _ := client.OptValue(kgo.MaxVersions).(*kversion.Versions)
-	most := map[kmsg.Key]int16{kmsg.Produce: 11, kmsg.TxnOffsetCommit: 4, kmsg.EndTxn: 4}
-	steady := new(kversion.Versions)
-	cmp.Or(given, kversion.Stable()).EachMaxKeyVersion(func(key, version int16) {
-		steady.SetMaxKeyVersion(key, min(version, cmp.Or(most[kmsg.Key(key)], version)))
-	})
-	return steady
 }
 
 func (p *producer) start(ctx context.Context) (err error) {

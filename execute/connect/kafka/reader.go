@@ -59,6 +59,9 @@ func (r *reader) poll(ctx context.Context) {
 			return
 		}
 		f := fetch{fetches.Records(), fetches.Err()}
+		if len(f.records) == 0 && f.err == nil {
+			continue
+		}
 		select {
 		case r.fetched <- f:
 			r.in.wake()
@@ -68,18 +71,15 @@ func (r *reader) poll(ctx context.Context) {
 	}
 }
 
+// Next returns a split even if it has no row, so that the runner saves the new position.
 func (r *reader) Next(ctx context.Context) (connect.Split, error) {
-	for {
-		f, err := r.receive(ctx)
-		if f == nil {
-			return nil, err
-		} else if f.err != nil {
-			return nil, r.explain(f.err)
-		}
-		if messages := r.take(f.records); len(messages) > 0 {
-			return r.in.layout.Split(messages), nil
-		}
+	f, err := r.receive(ctx)
+	if f == nil {
+		return nil, err
+	} else if f.err != nil {
+		return nil, r.explain(f.err)
 	}
+	return r.in.layout.Split(r.take(f.records)), nil
 }
 
 // end returns the offset at which reading stops, if that is known yet.

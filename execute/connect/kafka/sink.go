@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -110,7 +111,7 @@ func (c *Cluster) Create(ctx context.Context, req connect.WriteRequest) (connect
 	if o.producer, err = c.newProducer(ctx, name, writerID, o.fit); err != nil {
 		return nil, err
 	}
-	s.output, s.fenced = o, nil
+	s.output, s.fenced, o.renewal = o, nil, time.AfterFunc(renewEvery, o.renew)
 	return o, nil
 }
 

@@ -13,7 +13,12 @@ import (
 )
 
 // As returns an error that says only text. The host can still unwrap the cause.
-func As(text string, cause error) error { return veiled{text, cause} }
+func As(text string, cause error) error {
+	if errors.Is(cause, io.EOF) { // A connection that was cut must not pass for the end of the data.
+		cause = fmt.Errorf("%w: %s", io.ErrUnexpectedEOF, cause.Error())
+	}
+	return veiled{text, cause}
+}
 
 // Error returns an error that says only what kind of failure cause is.
 func Error(cause error) error { return As(kind(cause), cause) }

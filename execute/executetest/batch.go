@@ -77,7 +77,7 @@ func replaceAndAppend(b *bench) error {
 // cancelBatch stops a job that would take minutes, beside an output that is soon ready. It
 // does so twice, so that work which went on in an engine would starve the job that follows.
 func cancelBatch(b *bench) error {
-	const rows, patience = 1_000_000, 3 * time.Second
+	const rows, patience = 1_000_000, 2 * time.Second
 	lines := make([]string, rows)
 	for i := range lines {
 		lines[i] = "1|" + strconv.Itoa(i)

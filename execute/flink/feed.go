@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -26,6 +27,9 @@ const (
 	finished  = math.MaxInt64
 )
 
+// listEvery is how often a growing source is asked for new partitions.
+const listEvery = 250 * time.Millisecond
+
 // feed sends one source to Flink, as numbered files. It decides which rows are late and
 // what the watermark is, since Flink's own rules depend on speed and on the order of files.
 type feed struct {
@@ -40,6 +44,7 @@ type feed struct {
 	lanes  map[string]*lane
 	active []*lane
 	listed bool // no more partitions will come
+	relist time.Time
 	ended  bool
 	turns  int
 	sent   int // files
@@ -75,9 +80,10 @@ func (f *feed) send(frames []byte) error {
 }
 
 func (f *feed) list(ctx context.Context) error {
-	if f.listed {
+	if f.listed || time.Now().Before(f.relist) {
 		return nil
 	}
+	f.relist = time.Now().Add(listEvery)
 	partitions, growing, err := f.in.Partitions(ctx)
 	for _, p := range partitions {
 		if f.lanes[p.Name] != nil {

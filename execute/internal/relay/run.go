@@ -56,7 +56,6 @@ func (h Host) Begin(ctx context.Context, req execute.Request) (_ *Run, err error
 
 func (r *Run) begin(ctx context.Context) (err error) {
 	var touched []string
-	owner := r.key()
 	for s, step := range r.job.Steps {
 		if step.Dataset != nil {
 			touched = append(touched, logic.URI(step.Op))
@@ -68,12 +67,9 @@ func (r *Run) begin(ctx context.Context) (err error) {
 		if err != nil {
 			return at(step, err)
 		}
-		// A stream's folder holds its state, which must be found whatever its outputs become.
-		if r.Outputs = append(r.Outputs, out); r.job.Mode != graph.Stream {
-			owner += "\x00" + logic.URI(step.Op)
-		}
+		r.Outputs = append(r.Outputs, out)
 	}
-	folder := fmt.Sprintf(".pipeplan/engines/%.16x", sha256.Sum256([]byte(owner)))
+	folder := fmt.Sprintf(".pipeplan/engines/%.16x", sha256.Sum256([]byte(r.key())))
 	r.Work = path.Join(folder, disk.NewID())
 	if err := r.Dir.MkdirAll(folder); err != nil {
 		return err
@@ -88,7 +84,17 @@ func (r *Run) begin(ctx context.Context) (err error) {
 	return r.abort(ctx)
 }
 
-func (r *Run) key() string { return r.job.Pipeline + "\x00" + r.job.Name }
+// key identifies a batch job as the local runner does, so that a build commits once whoever
+// retries it. A stream's state must be found whatever its outputs become.
+func (r *Run) key() string {
+	var uris []string
+	for _, out := range r.Outputs {
+		if r.job.Mode != graph.Stream {
+			uris = append(uris, logic.URI(out.step.Op))
+		}
+	}
+	return fmt.Sprintf("%q %q %q", r.job.Pipeline, r.job.Name, uris)
+}
 
 // Path returns the engine's name for a path under the root.
 func (r *Run) Path(name string) string { return path.Join(filepath.ToSlash(r.host.Root), name) }

@@ -155,6 +155,9 @@ func (c *customStep) StateSchema(int) graph.Schema {
 }
 
 func (c *customStep) Export(_ int, emit func(*vec.Batch) error) error {
+	if op.Least(c.bounds, 0).End { // Finish has given its state as rows, and a restart must not give them again.
+		return nil
+	}
 	rows := column.NewBatch(c.StateSchema(0))
 	err := c.processor.(Saver).Export(func(key []any, state []byte) error {
 		return rows.AppendRow(append(slices.Clip(key), state)...)

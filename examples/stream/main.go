@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -126,17 +127,19 @@ func run(ctx context.Context, w io.Writer) error {
 
 // runUntilOutput stops the job once it has committed some rows. A service would stop on a signal.
 func runUntilOutput(ctx context.Context, p *plan.Plan, runner *local.Runner, out *memory.Stream) error {
-	running, stop := context.WithCancel(ctx)
-	defer stop()
+	committed := errors.New("some rows are committed")
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	go func() {
-		for range out.Follow(running) {
-			stop()
+		for _, err := range out.Follow(running) {
+			stop(cmp.Or(err, committed))
 		}
 	}()
-	if _, err := execute.Build(running, p, runner, execute.Options{}); !errors.Is(err, context.Canceled) {
-		return err
+	_, err := execute.Build(running, p, runner, execute.Options{})
+	if errors.Is(err, context.Canceled) && errors.Is(context.Cause(running), committed) {
+		return nil
 	}
-	return ctx.Err()
+	return err
 }
 
 func show(w io.Writer, title string, store *memory.Store) error {

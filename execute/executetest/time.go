@@ -30,7 +30,9 @@ func timeCases() []testCase {
 			in := events(d, "in")
 			d.show(counting(graph.Window{Column: "t", Size: 7 * time.Minute}), in)
 			d.show(counting(graph.Window{Column: "t", Size: 7 * 24 * time.Hour}), in)
-			d.show(counting(graph.Window{Column: "t", Size: 3 * time.Minute, Slide: time.Minute}), in)
+			sliding := counting(graph.Window{Column: "t", Size: 3 * time.Minute, Slide: time.Minute})
+			sliding.Columns = numbered(cells("count(*)|count(DISTINCT hour(t))|max(t)|median(day(t))"))
+			d.show(sliding, in)
 			small := d.step(counting(graph.Window{Column: "t", Size: time.Minute}), in)
 			for _, column := range []string{graph.WindowStart, graph.WindowEnd} {
 				d.show(counting(graph.Window{Column: column, Size: 150 * time.Second}), small)

@@ -27,7 +27,7 @@ func ExampleSQL() {
 	fmt.Println(statements[1])
 	fmt.Println(statements[len(statements)-1])
 	// Output:
-	// CREATE TEMPORARY VIEW s1 AS SELECT c0 AS c0 FROM s0 WHERE (c0 > CAST(0 AS BIGINT)) IS TRUE
+	// CREATE TEMPORARY VIEW s1 AS SELECT c0 AS c0 FROM s0 WHERE pipeplan_guard((c0 > CAST(0 AS BIGINT))) IS TRUE
 	// EXECUTE STATEMENT SET BEGIN INSERT INTO out_s2 SELECT c0 AS c0 FROM s2; END
 }
 

@@ -12,6 +12,13 @@ import org.apache.flink.table.functions.ScalarFunction;
 
 /** Conversions. The caller gives the form that text must have, as a pattern. */
 public final class Casts {
+    /** Hides a condition from the planner, which would move it behind one that it guards. */
+    public static final class Guard extends Fallible {
+        public Boolean eval(Boolean holds) {
+            return holds;
+        }
+    }
+
     public static final class Format extends ScalarFunction {
         public String eval(String kind, Long n, Integer scale) {
             if (n == null) {

@@ -43,7 +43,7 @@ func (g *generator) expression(e *expr.Expr, r relation) string {
 	case expr.Host:
 		return g.refuse("call the host's function %q", e.Name)
 	case expr.And, expr.Or:
-		return balanced(string(e.Op), args)
+		return balanced(string(e.Op), each(args, g.guard))
 	case expr.Not:
 		return "(NOT " + args[0] + ")"
 	case expr.IsNull:

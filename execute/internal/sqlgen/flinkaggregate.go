@@ -28,6 +28,9 @@ func (g *flink) aggregate(op graph.Aggregate, gives graph.Schema) string {
 		values[name] = unkey(keys[i], in.typeOf(name))
 	}
 	for _, call := range g.calls(op, gives) {
+		if w := op.Window; call.Distinct && call.Func == "sum" && cmp.Or(w.Slide, w.Size) != w.Size {
+			g.refuse("sum distinct values in a sliding window")
+		}
 		values[call.Name] = g.summary(call, g.expressions(call.Args, in), operand)
 	}
 	w, table := *op.Window, "TABLE rows_"+view(g.s)

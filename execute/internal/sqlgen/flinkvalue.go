@@ -63,6 +63,8 @@ func unkey(sql string, t value.Type) string {
 	return sql
 }
 
+func (g *flink) guard(sql string) string { return "pipeplan_guard(" + sql + ")" }
+
 // call writes a call of a function that can fail, and so is told the step.
 func (g *flink) call(name string, args ...any) string {
 	return fmt.Sprintf("pipeplan_%s(%d, %s)", name, g.s, list(each(args, func(a any) string { return fmt.Sprint(a) })))

@@ -22,7 +22,7 @@ func (g *generator) rowwise(step plan.Step, extra string) string {
 			values = g.selection(op, step.Schema, in)
 		case graph.Filter:
 			// Whole, since an engine reorders the terms of a bare AND, and one may guard another.
-			where = " WHERE " + g.condition(op.Where, in) + " IS TRUE"
+			where = " WHERE " + g.guard(g.condition(op.Where, in)) + " IS TRUE"
 		}
 		queries[k] = selectList(values) + extra + " FROM " + in.view + where
 	}

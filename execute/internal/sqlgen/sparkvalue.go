@@ -58,6 +58,9 @@ func (g *spark) key(sql string, t value.Type) string {
 	return sql
 }
 
+// guard leaves it to [SparkSettings].
+func (g *spark) guard(sql string) string { return sql }
+
 func (g *spark) raise(reason string) string {
 	return fmt.Sprintf("raise_error('pipeplan step %d: %s.')", g.s, reason)
 }

@@ -69,6 +69,8 @@ type dialect interface {
 	literal(v value.Scalar, t value.Type) string
 	// key returns what compares and groups as our values do.
 	key(sql string, t value.Type) string
+	// guard returns a condition that the engine tests where it stands, since it may guard another.
+	guard(sql string) string
 	// apply writes an operation that is not plain SQL logic, given its operands.
 	apply(e *expr.Expr, args []string) string
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipeplan/pipeplan/internal/docjson"
 	"github.com/pipeplan/pipeplan/internal/expr"
 	"github.com/pipeplan/pipeplan/internal/value"
 )
@@ -148,8 +149,12 @@ func (n *nodeCheck) custom(op Custom) Schema {
 	if strings.TrimSpace(op.Kind) == "" {
 		n.fail("bad-field", "name the host's function that it runs", "it has no kind")
 	}
-	if op.Config != nil && !isJSON(op.Config) {
-		n.fail("bad-field", "encode it with encoding/json", "its config is not JSON")
+	if op.Config != nil {
+		if !isJSON(op.Config) {
+			n.fail("bad-field", "encode it with encoding/json", "its config is not JSON")
+		} else if key, twice := docjson.RepeatedKey(op.Config); twice {
+			n.fail("bad-field", "keep only one", "its config gives %q twice", key)
+		}
 	}
 	oneOf(n, op.State, "state", Stateless, Keyed, Global)
 	if (op.State == Keyed) != (len(op.Key) > 0) {

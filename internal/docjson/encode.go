@@ -26,25 +26,6 @@ func (c *Codec) Append(dst []byte, v any) ([]byte, error) {
 	return e.out, e.err
 }
 
-// Canonical sorts the keys of valid JSON, and keeps numbers as they are written.
-// Fingerprints hash its result, so it must never change.
-func Canonical(raw json.RawMessage) json.RawMessage {
-	if raw == nil {
-		return nil
-	}
-	var tree any
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	if decoder.Decode(&tree) != nil {
-		return raw
-	}
-	sorted, err := json.Marshal(tree)
-	if err != nil {
-		return raw
-	}
-	return sorted
-}
-
 type encoder struct {
 	*Codec
 	out []byte

@@ -29,7 +29,11 @@ func runCommand(c *call) func(context.Context, []string) error {
 	c.IntVar(&opts.Retries, "retries", 0, "how many more attempts a failed batch job gets")
 	c.Var(&reset, "reset", "let this stream `job` drop the state that an edit has lost (may be repeated)")
 	c.Var(&replay, "replay", "start this stream `job` from the beginning, with its outputs cleared (may be repeated)")
-	return func(ctx context.Context, operands []string) error {
+	places, engine := connectionFlags(c), engineFlags(c)
+	return func(ctx context.Context, operands []string) (err error) {
+		if opts.Retries < 0 || config.SnapshotEvery < 0 {
+			return wrongCall("-retries and -snapshot-every cannot be negative")
+		}
 		p, err := c.compile(operands[0])
 		if err != nil {
 			return err
@@ -37,7 +41,7 @@ func runCommand(c *call) func(context.Context, []string) error {
 		for _, d := range p.Diagnostics {
 			fmt.Fprintln(c.log, d.Error())
 		}
-		if p.Mode == graph.Stream && config.State == "" {
+		if p.Mode == graph.Stream && config.State == "" && engine.name == "local" {
 			fmt.Fprintln(c.log, "note: with no -state there are no snapshots, so another run would append these rows again")
 		}
 		config.Root = cmp.Or(config.Root, filepath.Dir(operands[0]))
@@ -50,7 +54,16 @@ func runCommand(c *call) func(context.Context, []string) error {
 				opts.Resume[job] = how
 			}
 		}
-		report, err := execute.Build(ctx, p, local.New(config), opts)
+		defer func() { err = cmp.Or(err, places.close()) }()
+		if err := places.open(c.log); err != nil {
+			return err
+		}
+		config.Sources, config.Sinks = places.sources, places.sinks
+		executor, err := engine.executor(config)
+		if err != nil {
+			return err
+		}
+		report, err := execute.Build(ctx, p, executor, opts)
 		if report == nil {
 			return err
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/flink"
 )
 
-var random = flag.Int("random", 12, "how many generated pipelines to run on Flink")
+var random = flag.Int("random", 16, "how many generated pipelines to run on Flink")
 
 func endpoint(t *testing.T) string {
 	t.Helper()

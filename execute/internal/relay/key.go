@@ -3,6 +3,7 @@ package relay
 import (
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/internal/partitioner"
+	"github.com/pipeplan/pipeplan/internal/value"
 	"github.com/pipeplan/pipeplan/partition"
 )
 
@@ -24,7 +25,11 @@ func partitions(b *vec.Batch, source partition.Source) []int {
 			if i > 0 {
 				text = append(text, partitioner.Separator)
 			}
-			text = c.Format(text, row)
+			if c.Type.Kind() == value.Float64 && !c.IsNull(row) {
+				text = value.AppendFloat(text, value.KeyFloat(c.Floats[row]))
+			} else {
+				text = c.Format(text, row)
+			}
 		}
 		places[row] = place(text, source.Partitions)
 	}

@@ -94,7 +94,8 @@ func (cmd command) run(ctx context.Context, args []string, out, log io.Writer) i
 		} else if err != nil {
 			return 2
 		}
-		if c.NArg() == 0 {
+		if parsed := len(args) - c.NArg(); c.NArg() == 0 || parsed > 0 && args[parsed-1] == "--" {
+			operands = append(operands, c.Args()...)
 			break
 		}
 		operands = append(operands, c.Arg(0))
@@ -130,7 +131,9 @@ func (c *call) status(err error) int {
 
 func (c *call) jsonFlag(what string) { c.BoolVar(&c.asJSON, "json", false, "print "+what+" as JSON") }
 
-func (c *call) paramFlag() { c.Var(c.params, "param", "give a parameter its value, as `name=value` (may be repeated)") }
+func (c *call) paramFlag() {
+	c.Var(c.params, "param", "give a parameter its value, as `name=value` (may be repeated)")
+}
 
 func (c *call) printJSON(v any) error {
 	encoder := json.NewEncoder(c.out)

@@ -108,12 +108,27 @@ func diffCommand(c *call) func(context.Context, []string) error {
 	c.jsonFlag("the changes")
 	c.paramFlag()
 	return func(_ context.Context, operands []string) error {
+		blame := func(i int, err error) error {
+			fmt.Fprintf(c.log, "In %q:\n", operands[i])
+			return err
+		}
+		var specs [2]plan.Spec
 		var plans [2]*plan.Plan
+		var err error
 		for i, path := range operands {
-			var err error
-			if plans[i], err = c.compile(path); err != nil {
-				fmt.Fprintf(c.log, "In %q:\n", path)
-				return err
+			if specs[i], err = c.load(path); err != nil {
+				return blame(i, err)
+			}
+		}
+		for i, spec := range specs {
+			// An edit may add or drop a parameter, whose value is then for one side only.
+			for name := range specs[1-i].Graph.Params() {
+				if _, declared := spec.Graph.Params()[name]; !declared {
+					delete(spec.Params, name)
+				}
+			}
+			if plans[i], err = plan.Compile(spec); err != nil {
+				return blame(i, err)
 			}
 		}
 		if c.asJSON {
@@ -157,6 +172,9 @@ func (c *call) printReach(labels *markings.Result, node, marking string) error {
 	reached, err := labels.Reach(node)
 	if err != nil {
 		return err
+	}
+	if labels.Declared(node).IsZero() {
+		return c.print(fmt.Sprintf("%q declares no label. To see what passes through it, ask about an output that reads it.\n", node))
 	}
 	text := fmt.Sprintf("The label of %q (%s) reaches:\n", node, labels.Declared(node))
 	found := false

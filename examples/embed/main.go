@@ -30,6 +30,7 @@ var models = []struct {
 }
 
 // warehouse is the platform's executor. It prints each job's transaction, where a real one would send it.
+// Models with equal SQL and refs would share a step, and need the IDs in its Merged as aliases.
 type warehouse struct{ w io.Writer }
 
 func (h warehouse) Run(_ context.Context, req execute.Request) (execute.Result, error) {

@@ -248,7 +248,9 @@ func (o *output) Close() error {
 	o.seat.mu.Lock()
 	defer o.seat.mu.Unlock()
 	if o.seat.output == o {
-		o.seat.output = nil
+		if o.seat.output, o.seat.known = nil, nil; o.req.Stream {
+			o.seat.build, o.seat.known = o.req.Build, []string{o.producer.last.ID, o.producer.tried}
+		}
 		o.renewal.Stop()
 		o.producer.client.Close()
 	}

@@ -74,7 +74,9 @@ func TestPartitionAddedWhileTheJobIsDown(t *testing.T) {
 	}()
 	b.await("u", 2)
 	cancel()
-	<-done
+	if err := <-done; !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
 	drive.Equal(t, b.values("u"), []string{`{"n":2}`, `{"n":3}`})
 }
 

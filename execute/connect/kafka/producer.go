@@ -28,8 +28,9 @@ type producer struct {
 	id       int64
 	epoch    int16
 
-	last receipt // as the cluster has it
-	err  error
+	last  receipt // as the cluster has it
+	tried string  // the ID of the last commit that was begun, which a failure leaves in doubt
+	err   error
 }
 
 var errFenced = errors.New("this job has been fenced: another copy of it, or another output with the same option writer, has taken over")
@@ -85,6 +86,7 @@ func (p *producer) send(ctx context.Context, t token) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
+	p.tried = t.ID
 	err := p.note(ctx, t.receipt)
 	if err == nil && len(t.blocks) == 0 {
 		err = p.end(ctx, true)

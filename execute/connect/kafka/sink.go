@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -81,6 +82,11 @@ type seat struct {
 	mu     sync.Mutex // held while the ID is being taken or used
 	output *output    // if one is open
 	fenced error      // why the last one may not take the ID back by committing
+
+	// build is that of the last output, if it was a stream's, and known holds the
+	// commits that it may have left as the writer's latest.
+	build string
+	known []string
 }
 
 func (c *Cluster) seat(writerID string) *seat {
@@ -106,6 +112,9 @@ func (c *Cluster) Create(ctx context.Context, req connect.WriteRequest) (connect
 	if s.output != nil {
 		return nil, fmt.Errorf("another job is writing the topic %q: give each output its own option writer", name)
 	}
+	if err := c.checkRestart(ctx, s, req, name, writerID); err != nil {
+		return nil, err
+	}
 	o := newOutput(req, options, s, c.config.MaxPending)
 	// An output that does not fit the topic must not fence one that does.
 	if o.producer, err = c.newProducer(ctx, name, writerID, o.fit); err != nil {
@@ -113,6 +122,30 @@ func (c *Cluster) Create(ctx context.Context, req connect.WriteRequest) (connect
 	}
 	s.output, s.fenced, o.renewal = o, nil, time.AfterFunc(renewEvery, o.renew)
 	return o, nil
+}
+
+// checkRestart refuses a stream that was cut off from the cluster while another copy
+// took over. It never heard that it was fenced, and would now fence that copy.
+func (c *Cluster) checkRestart(ctx context.Context, s *seat, req connect.WriteRequest, name, writerID string) error {
+	if s.known == nil || s.build != req.Build {
+		return nil
+	}
+	last, err := c.lastReceipt(ctx, name, writerID)
+	if err != nil || last.ID == "" || slices.Contains(s.known, last.ID) {
+		return err
+	}
+	s.known = nil // The host may still mean to take over again.
+	return refuse("writing the topic %q: %w", name, errFenced)
+}
+
+// lastReceipt looks without taking the writer's ID.
+func (c *Cluster) lastReceipt(ctx context.Context, name, writerID string) (receipt, error) {
+	t, err := c.dial(name)
+	if err != nil {
+		return receipt{}, err
+	}
+	defer t.client.Close()
+	return t.receipt(ctx, writerID, false)
 }
 
 // Commit implements [connect.Sink].
@@ -132,6 +165,7 @@ func (c *Cluster) Commit(ctx context.Context, stored connect.Token) error {
 	case s.output != nil:
 		err = commit(ctx, s.output.producer, t, s.output.options)
 	default:
+		s.known = nil
 		err = c.commitAlone(ctx, t)
 	}
 	if errors.Is(err, errFenced) {
@@ -144,12 +178,7 @@ func (c *Cluster) Commit(ctx context.Context, stored connect.Token) error {
 // only if the commit may be the one that is due.
 func (c *Cluster) commitAlone(ctx context.Context, t token) error {
 	writerID := c.writerID(t.Topic, t.Writer)
-	look, err := c.dial(t.Topic)
-	if err != nil {
-		return err
-	}
-	last, err := look.receipt(ctx, writerID, false)
-	look.client.Close()
+	last, err := c.lastReceipt(ctx, t.Topic, writerID)
 	if err != nil {
 		return err
 	} else if due, err := isDue(t, last, writeOptions{}); !due {

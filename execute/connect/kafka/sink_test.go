@@ -130,6 +130,21 @@ func TestFencedWriterStaysFenced(t *testing.T) {
 	b.holds(0, 1, 3, 4)
 }
 
+func TestRestartDoesNotFenceBack(t *testing.T) {
+	b := newBroker(t, kfake.SeedTopics(1, "t"))
+	first, second := b.connect(kafka.Config{}), b.connect(kafka.Config{})
+	req := connect.WriteRequest{URI: uri, Append: true, Stream: true, Build: "one"}
+	drive.OK(t, drive.Write(first, req, []int64{1}))
+	drive.OK(t, drive.Write(first, req, []int64{2}))
+
+	out := create(t, second, req)
+	drive.OK(t, second.Commit(t.Context(), prepare(t, out, 3)))
+	_, err := drive.Create(first, req)
+	permanent(t, err, "fenced")
+	drive.OK(t, second.Commit(t.Context(), prepare(t, out, 4)))
+	b.holds(1, 2, 3, 4)
+}
+
 func TestLostReceiptIsNeverGuessed(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(1, "t"))
 	c := b.connect(kafka.Config{})

@@ -321,7 +321,7 @@ func TestReadsThatAreRefused(t *testing.T) {
 	for says, req := range map[string]connect.ReadRequest{
 		"names no topic":       {URI: "kafka://main/a/b"},
 		"does not allow":       {URI: "kafka://main/__consumer_offsets"},
-		`did you mean "start"`: {URI: uri, Options: options{"strat": "latest"}},
+		`did you mean "start"`: {URI: uri, Options: options{"starts": "latest"}},
 		`start is "latest"`:    {URI: uri, Options: options{"start": "latest"}},
 		"a declared column":    {URI: uri, Options: options{"key_column": "k"}},
 		"the type timestamp":   {URI: uri, Options: options{"timestamp_column": "n"}},

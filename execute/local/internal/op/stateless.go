@@ -1,6 +1,8 @@
 package op
 
 import (
+	"slices"
+
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
 	"github.com/pipeplan/pipeplan/graph"
@@ -96,6 +98,7 @@ type union struct {
 	Env
 	picks  []*Projection
 	bounds []Bounds
+	sent   Bounds
 }
 
 // NewUnion returns an operator that passes on the columns of e.Out from each parent.
@@ -116,7 +119,12 @@ func (u *union) Port(k int) Receiver {
 		OnPush: func(b *vec.Batch) error { return u.Next.Push(u.picks[k].View(b)) },
 		OnAdvance: func(t Bounds) error {
 			u.bounds[k] = t.Pick(u.picks[k].Columns)
-			return u.Next.Advance(Least(u.bounds, len(u.Out)))
+			least := Least(u.bounds, len(u.Out))
+			if least.End == u.sent.End && slices.Equal(least.At, u.sent.At) {
+				return nil // Or else each of some stacked diamonds would double the calls.
+			}
+			u.sent = least
+			return u.Next.Advance(least)
 		},
 	}
 }

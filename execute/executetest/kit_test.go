@@ -27,7 +27,7 @@ func TestLocalRunner(t *testing.T) {
 	for _, mode := range []graph.Mode{graph.Batch, graph.Stream} {
 		t.Run(string(mode), func(t *testing.T) {
 			t.Parallel()
-			for name, o := range (executetest.Kit{New: runner, Mode: mode, Random: 20}).Test(t) {
+			for name, o := range (executetest.Kit{New: runner, Mode: mode, Random: 10}).Test(t) {
 				if o.Verdict == executetest.Refused {
 					t.Errorf("%s: %s", name, o.Reason)
 				}

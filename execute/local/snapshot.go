@@ -32,6 +32,8 @@ type snapshot struct {
 	Tokens []commit.Entry `json:"tokens"`
 	// Static gives the version of each static table, by URI.
 	Static map[string]string `json:"static,omitempty"`
+	// Retired has an entry for each output that the job once wrote, by URI.
+	Retired map[string]handover `json:"retired,omitempty"`
 }
 
 // snapshots takes and resumes those of one attempt, which has their lock.
@@ -39,6 +41,7 @@ type snapshots struct {
 	*attempt
 	state   stateDir
 	static  map[string]string
+	retired map[string]handover
 	unowned []plan.State // outputs that are not yet recorded as this job's
 }
 
@@ -49,7 +52,7 @@ func (s *snapshots) take(ctx context.Context, tokens []commit.Entry, save func()
 		return err
 	}
 	s.littered = false // If the write fails, the snapshot may be durable all the same.
-	if err := s.state.write(snapshotFormat(), s.Job.Name, snapshot{s.Job.Label, s.Job.State, saved, tokens, s.static}); err != nil {
+	if err := s.state.write(snapshotFormat(), s.Job.Name, snapshot{s.Job.Label, s.Job.State, saved, tokens, s.static, s.retired}); err != nil {
 		return err
 	}
 	for ; len(s.unowned) > 0; s.unowned = s.unowned[1:] {
@@ -83,15 +86,15 @@ func (s *snapshots) resume(ctx context.Context) (last snapshot, kept *flow.Saved
 	if found && last.Saved == nil {
 		err = fmt.Errorf("the snapshot %w", disk.ErrDamaged)
 	}
-	damaged := errors.Is(err, disk.ErrDamaged)
-	switch {
-	case damaged && s.Resume == execute.Replay:
+	switch unreadable := errors.Is(err, disk.ErrDamaged) || errors.Is(err, disk.ErrNewer); {
+	case unreadable && s.Resume == execute.Replay:
 		last = snapshot{}
-	case damaged || errors.Is(err, disk.ErrNewer):
+	case unreadable:
 		return last, nil, execute.Permanent(fmt.Errorf("%w; restore it, or replay the job", err))
 	case err != nil:
 		return last, nil, err
 	}
+	s.retired = last.retire(s.Job.State)
 	before, err := s.withOwners(&last)
 	if err != nil {
 		return last, nil, err
@@ -110,7 +113,8 @@ func (s *snapshots) resume(ctx context.Context) (last snapshot, kept *flow.Saved
 }
 
 // withOwners returns the snapshot's state, with each output under the job that last wrote it.
-// It drops the tokens of outputs that another job has taken over since.
+// It drops the tokens of outputs that another job has taken over since, and on a reset adopts
+// what other jobs left of those that this one takes over.
 func (s *snapshots) withOwners(last *snapshot) ([]plan.State, error) {
 	var before []plan.State
 	owners := map[string]plan.State{}
@@ -127,17 +131,23 @@ func (s *snapshots) withOwners(last *snapshot) ([]plan.State, error) {
 			before = append(before, owner)
 		}
 	}
+	last.Tokens = slices.DeleteFunc(last.Tokens, func(e commit.Entry) bool { return owners[e.URI].Job != "" && owners[e.URI].Job != s.Job.Name })
+	for _, state := range s.Job.State {
+		owner := owners[state.Place]
+		if state.Kind != plan.OutputState || owner.Job == s.Job.Name {
+			continue
+		}
+		if s.unowned = append(s.unowned, state); owner.Job != "" && s.Resume == execute.Reset {
+			if err := s.adopt(last, owner); err != nil {
+				return nil, execute.Permanent(fmt.Errorf("%w; restore it, or replay the job", err))
+			}
+		}
+	}
 	for _, state := range last.State {
 		if state.Kind != plan.OutputState {
 			before = append(before, state)
 		}
 	}
-	for _, state := range s.Job.State {
-		if state.Kind == plan.OutputState && owners[state.Place].Job != s.Job.Name {
-			s.unowned = append(s.unowned, state)
-		}
-	}
-	last.Tokens = slices.DeleteFunc(last.Tokens, func(e commit.Entry) bool { return owners[e.URI].Job != "" && owners[e.URI].Job != s.Job.Name })
 	return before, nil
 }
 
@@ -188,5 +198,16 @@ func (s *snapshots) carry(last snapshot, changes []plan.StateChange) (*flow.Save
 		return nil, fmt.Errorf("it cannot go on from its snapshot.\n  %s\nReset it, to keep its positions, drop that state and withhold "+
 			"the windows that began before; or replay it, from the start and with its outputs cleared", strings.Join(lost, "\n  "))
 	}
+	kept.Lost = s.downstream(kept.Lost)
 	return kept, nil
+}
+
+// downstream adds to some steps that withhold rows all those that will miss them.
+func (s *snapshots) downstream(steps []int) []int {
+	for i, step := range s.Job.Steps {
+		if !slices.Contains(steps, i) && slices.ContainsFunc(step.From, func(p int) bool { return slices.Contains(steps, p) }) {
+			steps = append(steps, i)
+		}
+	}
+	return steps
 }

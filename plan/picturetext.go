@@ -101,6 +101,7 @@ func (p *Plan) Mermaid(v View) (string, error) {
 	out.line("  classDef marked stroke:%s,stroke-width:3px", markedColor)
 	for i, g := range s.groups {
 		out.line("  subgraph g%d[%s]", i, mermaidText(strings.Join(g.lines, ", ")))
+		out.line("    direction TB")
 		for _, b := range g.boxes {
 			node("    ", b)
 		}

@@ -19,6 +19,8 @@ type trace struct {
 	// entries are the outputs that inherit the part and pass it on as data to the
 	// output in question, or that output itself.
 	entries []int
+	// holders has, for each job that was asked about, the steps from which it takes the part.
+	holders map[int][]stop
 }
 
 // stop is a step of a job, on the way back from the output in question.
@@ -55,6 +57,7 @@ func (t *trace) removed(node int, scope Scope) bool {
 // search goes upstream in rounds, each of which allows one more hop through a shared job.
 func (t *trace) search(output int) []Origin {
 	var found []Origin
+	t.holders = map[int][]stop{}
 	seen, isOrigin := map[stop]bool{}, map[int]bool{}
 	starts := []*visit{{stop: stop{t.outputs[output].job, t.outputs[output].step, true}}}
 	for round := 0; len(starts) > 0; round++ {
@@ -90,9 +93,13 @@ func (t *trace) search(output int) []Origin {
 			}
 		}
 		if starts = later; round == 0 { // What a job has only from outputs on the way goes when they are rid of it.
-			t.entries = slices.DeleteFunc(t.entries, func(entry int) bool {
-				return !slices.ContainsFunc(later, func(v *visit) bool { return t.node(v.next.stop) == entry && (!v.stored || !seen[v.stop]) })
-			})
+			inherits := map[int]bool{}
+			for _, v := range later {
+				if !v.stored || !seen[v.stop] {
+					inherits[t.node(v.next.stop)] = true
+				}
+			}
+			t.entries = slices.DeleteFunc(t.entries, func(entry int) bool { return !inherits[entry] })
 		}
 	}
 	slices.SortFunc(found, func(a, b Origin) int { return cmp.Or(len(a.Path)-len(b.Path), cmp.Compare(a.Node, b.Node)) })
@@ -101,13 +108,21 @@ func (t *trace) search(output int) []Origin {
 
 // sharing appends the steps from which the job of a stored output takes the part.
 func (t *trace) sharing(visits []*visit, v *visit) []*visit {
-	steps := t.jobs[v.job].Steps
-	for _, step := range steps {
-		for _, p := range step.From {
-			if t.held(steps[p]).has(t.part) {
-				visits = append(visits, &visit{t.read(v.job, p), v, true, v.hops + 1})
+	holders, known := t.holders[v.job]
+	if !known {
+		steps := t.jobs[v.job].Steps
+		listed := make([]bool, len(steps))
+		for _, step := range steps {
+			for _, p := range step.From {
+				if !listed[p] && t.held(steps[p]).has(t.part) {
+					listed[p], holders = true, append(holders, t.read(v.job, p))
+				}
 			}
 		}
+		t.holders[v.job] = holders
+	}
+	for _, holder := range holders {
+		visits = append(visits, &visit{holder, v, true, v.hops + 1})
 	}
 	return visits
 }

@@ -24,11 +24,12 @@ func (r Repeat) waste() int { return len(r.Nodes) * (len(r.Jobs) - 1) }
 
 func (f *finder) acrossJobs(r *Result) []Repeat {
 	classes := make([][]int, len(r.Jobs))
-	for j, job := range r.Jobs {
+	computed := make([]int, f.g.Len()) // by class: a node that a job computes, which its first need not be
+	for j, job := range slices.Backward(r.Jobs) {
 		classes[j] = make([]int, 0, len(job.Steps))
 		for _, step := range job.Steps {
 			if !step.Stored {
-				classes[j] = append(classes[j], f.class[step.Node])
+				classes[j], computed[f.class[step.Node]] = append(classes[j], f.class[step.Node]), step.Node
 			}
 		}
 		slices.Sort(classes[j])
@@ -52,7 +53,7 @@ func (f *finder) acrossJobs(r *Result) []Repeat {
 			at, repeats = len(repeats), append(repeats, Repeat{Jobs: list, Between: jobs.between(list)})
 			index[string(key)] = at
 		}
-		repeats[at].Nodes = append(repeats[at].Nodes, f.g.Node(class).ID)
+		repeats[at].Nodes = append(repeats[at].Nodes, f.g.Node(computed[class]).ID)
 	}
 	f.warn(r, jobsOf)
 	return byWaste(repeats)

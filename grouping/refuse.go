@@ -105,6 +105,9 @@ func (c *cutter) checkAppended(job Job, read Step, reader string) {
 
 // reportCycle shows, for each job in a cycle, an output that the next one needs.
 func (c *cutter) reportCycle(cycle []int) {
+	// Starting at a group makes the hops read as one path, out of it and back.
+	first := max(slices.IndexFunc(cycle, func(j int) bool { return len(c.jobs[j].Outputs) > 1 }), 0)
+	cycle = slices.Concat(cycle[first:], cycle[:first])
 	var nodes, hops, groups []string
 	for k, j := range cycle {
 		next := c.jobs[cycle[(k+1)%len(cycle)]]

@@ -7,6 +7,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/diag"
 	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/markings"
 )
 
 // A plan with more jobs than this gives each one line.
@@ -109,8 +110,17 @@ func (p *Plan) summary(job Job, usualProfile string) []string {
 	if n := len(job.Checkpoints); n > 0 {
 		notes = append(notes, phrase.Count(n, "checkpoint"))
 	}
-	if !job.Label.IsZero() {
-		notes = append(notes, "reads data marked "+job.Label.String())
+	var written markings.Label
+	for _, id := range job.Outputs {
+		if label := p.Outputs[id].Label; !written.Covers(label) {
+			written = markings.Combine(written, label)
+		}
+	}
+	if !written.IsZero() {
+		notes = append(notes, "marked "+written.String())
+	}
+	if removed := job.Label.Beyond(written); !removed.IsZero() {
+		notes = append(notes, "removes "+removed.String())
 	}
 	return notes
 }

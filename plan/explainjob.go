@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
@@ -39,8 +40,8 @@ func (p *Plan) explainJob(out *page, job Job) {
 		}
 	}
 	for _, c := range job.Checkpoints {
-		where := map[checkpoint.Storage]string{checkpoint.Memory: ", in memory", checkpoint.Disk: ", on disk"}[c.Storage]
-		out.entry("checkpoint", "%s is computed once and kept%s for %s", c.Node, where, phrase.List(c.Readers, 6))
+		where := map[checkpoint.Storage]string{checkpoint.Memory: " in memory", checkpoint.Disk: " on disk"}[c.Storage]
+		out.entry("checkpoint", "%s is computed once and kept%s for %s", c.Node, where, phrase.List(slices.Compact(slices.Clone(c.Readers)), 6))
 	}
 	explainPlacements(out, job)
 	for _, step := range job.Steps {

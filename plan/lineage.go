@@ -122,7 +122,7 @@ func (t *tracer) trace(s int) (held graph.Fingerprint) {
 		}
 		out = lineage{t.hash("sort", order, op.Limit, op.Per, rows, kept), in[0].columns}
 	case graph.Custom:
-		out.rows = t.hash("custom", op.Kind, op.Version, op.Config, op.Key, rows, kept)
+		out.rows = t.hash("custom", op.Kind, op.Version, docjson.Canonical(op.Config), op.Key, rows, kept)
 		derive(itself)
 	case graph.Output:
 		if step.IsSource() {

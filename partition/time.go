@@ -227,5 +227,11 @@ func (t *timing) sortOutput(node int, columns []string) {
 			"other jobs read output %q by the times %s, and it can be written in the order of only one", id, phrase.Names(columns))
 	} else if len(columns) == 1 {
 		t.order[node] = columns[0]
+		if sort, ok := t.g.Node(t.g.Parents(node)[0]).Op.(graph.Sort); ok && len(sort.Per) == 0 {
+			if first, _ := expr.ParseOrder(sort.Order[0]); first.Column != columns[0] {
+				t.faults.Errorf("two-orders", []string{id}, "put its readers in its own group, or write an output for each order",
+					"output %q keeps the order of its sort by %q, and another job reads it by the time %q", id, first.Column, columns[0])
+			}
+		}
 	}
 }

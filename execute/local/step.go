@@ -100,11 +100,12 @@ func (r *Runner) newCustom(ctx context.Context, e op.Env, step plan.Step, shard 
 func (c *customStep) Port(k int) op.Receiver {
 	return op.Funcs{
 		OnPush: func(b *vec.Batch) error {
+			c.HadEnded = false
 			return c.outcome(c.processor.Process(c.ctx, k, (*column.Batch)(vec.Seal(c.parents[k].Dense(b))), c.emit))
 		},
 		OnAdvance: func(t op.Bounds) error {
 			c.bounds[k] = t.Pick(c.preserved[k])
-			if t = op.Least(c.bounds, len(c.Out)); t.End {
+			if t = op.Least(c.bounds, len(c.Out)); t.End && !c.HadEnded {
 				if err := c.outcome(c.processor.Finish(c.ctx, c.emit)); err != nil {
 					return err
 				}

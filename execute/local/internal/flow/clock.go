@@ -22,7 +22,7 @@ type clock struct {
 	wakes, turn       int
 	// spent means that an earlier run ended it, and so closed all the windows that it feeds.
 	spent bool
-	// peers are the timed sources that feed some state with it, itself among them. None runs far ahead of the others.
+	// peers are itself, if it feeds some state, and the timed sources that feed it too. None runs far ahead of the others.
 	peers []*source
 }
 

@@ -206,7 +206,7 @@ func (s *source) finish() {
 	if s.ended || len(s.parts) > 0 || s.growing {
 		return
 	}
-	s.ended = true
+	s.ended, s.flow.changes = true, s.flow.changes+1
 	for _, in := range s.inlets {
 		s.flow.pool.posted = append(s.flow.pool.posted, in.ending)
 	}

@@ -81,7 +81,7 @@ func (r *streamRun) begin() error {
 			return err
 		}
 	}
-	if err := r.commit(); err != nil {
+	if err := r.commitAndGoOn(); err != nil {
 		return err
 	}
 	r.Progress(r.status())
@@ -92,8 +92,10 @@ func (r *streamRun) findPeers() {
 	for _, state := range r.job.State {
 		var peers []*source
 		for _, s := range r.streams {
-			if s.timeAt >= 0 && state.Kind == plan.StepState && slices.Contains(r.feeders(state.Step), s) {
+			if feeds := state.Kind == plan.StepState && slices.Contains(r.feeders(state.Step), s); feeds && s.timeAt >= 0 {
 				peers = append(peers, s)
+			} else if feeds {
+				s.peers = []*source{s}
 			}
 		}
 		for _, s := range peers {
@@ -112,6 +114,15 @@ func (f *Flow) feeders(step int) (sources []*source) {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(f.sources), func(s *source) bool { return s.Step > step || !above[s.Step] })
+}
+
+// hadEnded reports whether an earlier run reached the end of all the streams above a step, which has some.
+func (f *Flow) hadEnded(step int) bool {
+	if f.resumed == nil {
+		return false
+	}
+	streams := slices.DeleteFunc(f.feeders(step), func(s *source) bool { return !s.streams() })
+	return len(streams) > 0 && !slices.ContainsFunc(streams, func(s *source) bool { return !f.resumed.Sources[s.Step].Ended })
 }
 
 func (r *streamRun) loop(ctx context.Context) error {
@@ -134,7 +145,7 @@ func (r *streamRun) loop(ctx context.Context) error {
 		case <-progress.C:
 			r.Progress(r.status())
 		case <-snapshot.C:
-			err = r.commit()
+			err = r.commitAndGoOn()
 			snapshot.Reset(r.Every)
 		}
 		if err != nil {
@@ -154,7 +165,16 @@ func (r *streamRun) allEnded() bool {
 	return !slices.ContainsFunc(r.streams, func(s *source) bool { return !s.ended })
 }
 
-// commit pauses the sources, lets their rows drain, and has the caller commit.
+func (r *streamRun) commitAndGoOn() error {
+	err := r.commit()
+	if err == nil {
+		r.pool.update(func() { r.pool.pick = r.pick })
+	}
+	return err
+}
+
+// commit pauses the sources, lets their rows drain, and has the caller commit. They stay
+// paused, since rows that are read after the last commit may never come again.
 func (r *streamRun) commit() error {
 	r.pool.update(func() { r.pool.pick = nil })
 	var final bool
@@ -174,7 +194,6 @@ func (r *streamRun) commit() error {
 	if err != nil {
 		return cmp.Or(r.pool.failure(), err)
 	}
-	r.pool.update(func() { r.pool.pick = r.pick })
 	return nil
 }
 

@@ -84,9 +84,13 @@ func (f *Flow) operator(t *task, shard int, e op.Env) (op.Operator, error) {
 	case graph.Join:
 		return f.join(t, declared, e)
 	case graph.Custom:
+		e.HadEnded = f.hadEnded(t.Step)
 		return f.Custom(f.ctx, e, t.step, shard)
 	case graph.Output:
 		if t.Part == partition.OrderPart {
+			if sort, ok := f.job.Steps[t.step.From[0]].Op.(graph.Sort); ok && len(sort.Per) == 0 {
+				return op.NewSort(e, sort) // It is by that time first, and its ties must stay as they are.
+			}
 			return op.NewSort(e, graph.Sort{Order: []string{expr.Quote(t.step.Dataset.OrderedBy)}})
 		}
 		if shard == 0 {

@@ -106,6 +106,8 @@ type Env struct {
 	// Withhold, after a reset, is the latest time of the rows that the step has missed.
 	// It gives nothing that would have needed them. Otherwise it is NoBound.
 	Withhold int64
+	// HadEnded tells a custom step that an earlier run has given what it gives at the end.
+	HadEnded bool
 
 	Declared   []graph.Function
 	Functions  map[string]eval.Host

@@ -21,8 +21,8 @@ const longestBackoff = time.Minute
 //
 // If the options are wrong, or the executor cannot run one of the jobs, nothing
 // starts and there is no report. Otherwise there is always a report, and the error,
-// nil if every job succeeded, wraps a [*JobError] for each that failed, and the
-// context's error if any was cancelled.
+// nil if every job succeeded, wraps a [*JobError] for each that failed. If none failed
+// but some were cancelled, which is how a stream is stopped, it is the context's error.
 func Build(ctx context.Context, p *plan.Plan, executor Executor, opts Options) (*Report, error) {
 	if p == nil || executor == nil {
 		return nil, errors.New("a build needs a plan and an executor")
@@ -51,7 +51,7 @@ func Build(ctx context.Context, p *plan.Plan, executor Executor, opts Options) (
 			cancelled = ctx.Err()
 		}
 	}
-	return report, errors.Join(append(faults, cancelled)...)
+	return report, cmp.Or(errors.Join(faults...), cancelled)
 }
 
 func check(executor Executor, jobs []plan.Job) error {
@@ -145,7 +145,7 @@ func (b *build) run(buildCtx context.Context, r *jobRun) {
 		r.report.Elapsed = time.Since(start).Seconds()
 	}
 	_, skipped := errors.AsType[upstream](context.Cause(ctx))
-	switch stopped := ctx.Err() != nil && errors.Is(r.err, ctx.Err()); {
+	switch stopped := ctx.Err() != nil && (errors.Is(r.err, ctx.Err()) || errors.Is(r.err, context.Cause(ctx))); {
 	case r.err == nil && r.report.Unchanged:
 		r.report.Status = Unchanged
 	case r.err == nil:
@@ -171,7 +171,9 @@ func (b *build) wait(ctx context.Context, r *jobRun, stop context.CancelCauseFun
 	follow := func(before *jobRun) {
 		select {
 		case <-before.done:
-			if status := before.report.Status; !status.good() && status != Cancelled {
+			if status := before.report.Status; status == Cancelled {
+				<-ctx.Done() // The build's cancellation reaches its jobs one by one.
+			} else if !status.good() {
 				stop(upstream{before.job.Name})
 			}
 		case <-ctx.Done():
@@ -214,10 +216,8 @@ func (b *build) attempts(ctx context.Context, r *jobRun, stop context.CancelCaus
 	for failures, wait := 0, first; ; failures, wait = failures+1, min(2*wait, max(first, longestBackoff)) {
 		r.report.Attempts++
 		req := Request{Job: r.job, Build: b.Build, Attempt: r.report.Attempts, Force: b.Force, Resume: r.resume}
-		if r.resume == Replay && isClosed(r.started) { // An earlier attempt has cleared the outputs.
-			req.Resume = ""
-		}
 		req.Progress = func(p Progress) {
+			r.resume = "" // It has been done, and a restart must not lose state again.
 			r.start()
 			tell(Event{Status: Running, Progress: &p})
 		}
@@ -240,14 +240,5 @@ func (b *build) attempts(ctx context.Context, r *jobRun, stop context.CancelCaus
 			r.err = fmt.Errorf("%w while waiting to try again after: %w", ctx.Err(), r.err)
 			return
 		}
-	}
-}
-
-func isClosed(c chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
 	}
 }

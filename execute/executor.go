@@ -13,7 +13,9 @@ import (
 	"github.com/pipeplan/pipeplan/plan"
 )
 
-// Executor runs jobs, several at once.
+// Executor runs jobs, several at once. One step of a job may stand for several nodes
+// with the same logic, so an executor that refers to nodes by name must give the step's
+// result the names in [plan.Step.Merged] too.
 type Executor interface {
 	// Run publishes all of a job's outputs, or none. A job commits once for a build
 	// ID, so a retry after a lost reply appends nothing twice. A stream job runs
@@ -38,8 +40,9 @@ type Request struct {
 	// Resume says how a stream job treats its saved state.
 	Resume Resume `json:"resume,omitempty"`
 	// Progress, unless nil, may be called from time to time, by one goroutine at a
-	// time, until Run returns. An executor that is asked to Replay must call it once
-	// the outputs are cleared, since the jobs downstream wait for that.
+	// time, until Run returns. An executor that is asked to Reset or Replay must call it
+	// as soon as that is durable, and not before: later attempts are not asked again,
+	// and the jobs downstream of a replay wait for it.
 	Progress func(Progress) `json:"-"`
 }
 

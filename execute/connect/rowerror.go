@@ -23,8 +23,11 @@ func (e *RowError) Error() string {
 	const most = 120
 	var s strings.Builder
 	s.WriteString(e.Place)
+	if e.Place != "" && e.Column != "" {
+		s.WriteString(", ")
+	}
 	if e.Column != "" {
-		fmt.Fprintf(&s, ", column %q", e.Column)
+		fmt.Fprintf(&s, "column %q", e.Column)
 	}
 	if s.Len() > 0 {
 		s.WriteString(": ")

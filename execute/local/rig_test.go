@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -193,10 +194,19 @@ func linesOf(b *column.Batch) (rows []string) {
 	return rows
 }
 
-// holds requires an output to have just some rows, in any order.
+// holds requires an output to have just some rows, in any order, with their times as brief gives them.
 func (r *rig) holds(uri string, want ...string) {
 	r.t.Helper()
-	equal(r.t, "the rows of "+uri, sorted(r.lines(uri)), sorted(want))
+	equal(r.t, "the rows of "+uri, sorted(brief(r.lines(uri))), sorted(want))
+}
+
+// brief writes the times in the first hour of 1970 as minutes and seconds: 01:30.
+func brief(rows []string) []string {
+	early := regexp.MustCompile(`1970-01-01T00:(\d\d:\d\d)Z`)
+	for i, row := range rows {
+		rows[i] = early.ReplaceAllString(row, "$1")
+	}
+	return rows
 }
 
 func sorted(rows []string) []string { return slices.Sorted(slices.Values(rows)) }

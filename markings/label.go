@@ -52,8 +52,12 @@ func (l Label) Covers(other Label) bool { return other.Beyond(l).IsZero() }
 // Beyond returns the part of l that limit does not require.
 func (l Label) Beyond(limit Label) Label {
 	var rest Label
+	required := limit.Markings
+	if !slices.IsSorted(required) {
+		required = slices.Sorted(slices.Values(required))
+	}
 	for _, m := range l.Markings {
-		if !slices.Contains(limit.Markings, m) {
+		if _, found := slices.BinarySearch(required, m); !found {
 			rest.Markings = append(rest.Markings, m)
 		}
 	}

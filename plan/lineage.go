@@ -80,8 +80,12 @@ func (t *tracer) trace(s int) (held graph.Fingerprint) {
 	case graph.Select:
 		out.rows = in[0].rows
 		items, _ := expr.Expand(op.Columns, t.job.Steps[step.From[0]].Schema.Names())
+		given := make(map[string]bool, len(step.Schema))
+		for _, c := range step.Schema {
+			given[c.Name] = true
+		}
 		for _, item := range items {
-			if step.Schema.Index(item.Name) >= 0 {
+			if given[item.Name] {
 				out.columns[item.Name] = t.expression(item.Expr, in[0])
 			}
 		}

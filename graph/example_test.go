@@ -22,11 +22,11 @@ func Example() {
 	report, _ := g.Index("report")
 	fmt.Println(g.Schema(report))
 
-	b.Add("paid", graph.Filter{Where: "ammount > 0"}, orders)
+	b.Add("paid", graph.Filter{Where: "amounts > 0"}, orders)
 	_, err = b.Build()
 	fmt.Println(err)
 	// Output:
 	// customer string, total decimal(18,2)
-	// error [unknown-column]: filter "paid": unknown column "ammount", in `ammount > 0`
+	// error [unknown-column]: filter "paid": unknown column "amounts", in `amounts > 0`
 	//   fix: did you mean "amount"?
 }

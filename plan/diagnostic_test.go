@@ -51,7 +51,7 @@ func faultCases() []faultCase {
 	add("bad-uri", "in", "under the runner's root", "", `in input - "uri": "../in.csv"`, out)
 	add("bad-expression", "n", "write a value", "", in, `n filter in "where": "v >"`, last)
 	add("unknown-column", "n", `did you mean "v"?`, "", in, `n filter in "where": "vv > 0"`, last)
-	add("unknown-name", "n", `did you mean "length"?`, "", in, `n filter in "where": "lenght(k) > 0"`, last)
+	add("unknown-name", "n", `did you mean "length"?`, "", in, `n filter in "where": "len_gth(k) > 0"`, last)
 	add("type-mismatch", "n", "CAST", "", in, `n filter in "where": "k > 0"`, last)
 	add("duplicate-column", "n", "rename", "", in, `n join in,in "on": [["k", "k"], ["t", "t"]]`, last)
 	add("bad-window", "n", "at most the size", "", in, `n aggregate in "window": {"column": "t", "size": "1m", "slide": "1h"}`, last)

@@ -36,6 +36,7 @@ func TestFaultsInADocumentSayWhere(t *testing.T) {
 		`{"version": 2.0, "nodes": []}`:                       {"upgrade pipeplan"},
 		`{"version": 0, "nodes": []}`:                         {`write "version": 1`},
 		`{"version": 1, "nodes": []} {}`:                      {"line 1, column 29"},
+		"```json\n{}\n```":                                    {"line 1, column 1", "Markdown fence"},
 		"[]":                                                  {"write an object here"},
 		" ":                                                   {"the text is empty"},
 		strings.Repeat("[", 100_000):                          {"depth"},

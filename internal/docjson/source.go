@@ -69,6 +69,8 @@ func (s *source) syntaxFault() (Fault, bool) {
 		fix = "remove the comma before it"
 	case bytes.IndexAny(after, "/#") == 0:
 		fix = "JSON has no comments; remove it"
+	case bytes.HasPrefix(after, []byte("```")):
+		fix = "remove the Markdown fence around it"
 	case bytes.IndexAny(after, "'“”‘’") == 0:
 		fix = `JSON takes only straight double quotes (")`
 	}

@@ -14,9 +14,9 @@ import (
 type calls struct {
 	list   []call
 	states graph.Schema // only the functions' columns
-	// plain means that every state has a fixed size, and divisible that any two can be merged.
-	plain, divisible bool
-	scratch          *vec.Batch
+	// plain means that every state has a fixed size.
+	plain   bool
+	scratch *vec.Batch
 }
 
 type call struct {
@@ -35,7 +35,7 @@ func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls
 		return nil, nil, err
 	}
 	whole := logic.StateSchema(declared, rows, checked)
-	c := &calls{states: whole[len(logic.StateSchema(declared, rows, nil)):], plain: true, divisible: true}
+	c := &calls{states: whole[len(logic.StateSchema(declared, rows, nil)):], plain: true}
 	first := 0
 	for _, one := range checked {
 		f, width := call{first: first}, len(one.State())
@@ -57,7 +57,7 @@ func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls
 		}
 		first += width
 		f.args, f.end = make([]*vec.Vector, len(f.funcs)), first
-		c.list, c.divisible = append(c.list, f), c.divisible && (one.Mergeable || !one.Host)
+		c.list = append(c.list, f)
 	}
 	for _, column := range c.states {
 		c.plain = c.plain && column.Type != graph.String()

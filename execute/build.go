@@ -130,7 +130,9 @@ func (b *build) emit(e Event) error {
 // upstream is the cause with which a job is stopped, or never started.
 type upstream struct{ job string }
 
-func (u upstream) Error() string { return fmt.Sprintf("job %q, which it reads, did not succeed", u.job) }
+func (u upstream) Error() string {
+	return fmt.Sprintf("job %q, which it reads, did not succeed", u.job)
+}
 
 func (b *build) run(buildCtx context.Context, r *jobRun) {
 	defer close(r.done)

@@ -152,3 +152,13 @@ func TestChangedStaticTableIsNoted(t *testing.T) {
 		r.holds("memory://out", "1,old", "2,old", "4,new", "8,new")
 	})
 }
+
+func TestResetOfAMovedOutputGoesOnFromItsOldJob(t *testing.T) {
+	live(t, func(t *testing.T, r *rig) {
+		midway(r, summing(t, streaming(2), "v"))
+		spec := streaming(2)
+		spec.Groups, r.Resume = map[string][]string{"own": {"out"}}, map[string]execute.Resume{"own": execute.Reset}
+		r.run(summing(t, spec, "v"))
+		r.holds("memory://out", "00:00,00:10,a,1", "00:20,00:30,a,8")
+	})
+}

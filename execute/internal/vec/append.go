@@ -86,35 +86,58 @@ func (v *Vector) Append(src *Vector, sel []uint32) {
 	default:
 		v.Ints = appendSelected(v.Ints, src.Ints, sel)
 	}
-	switch {
-	case len(src.Nulls) > 0:
+	if len(src.Nulls) > 0 {
 		v.Nulls = appendSelected(Extend(v.Nulls, before), src.Nulls, sel)
-	case len(v.Nulls) > 0:
+	}
+	v.PadNulls()
+}
+
+// PadNulls notes that the rows which the caller has appended to v's own slices are not NULL.
+func (v *Vector) PadNulls() {
+	if len(v.Nulls) > 0 {
 		v.Nulls = Extend(v.Nulls, v.Len())
 	}
 }
 
 func (v *Vector) appendTexts(src *Vector, sel []uint32) {
-	n := len(sel)
-	if sel == nil {
-		n = src.Len()
-	}
-	v.Offsets = reserve(v.Offsets, n)
-	if sel == nil && src.Dict == nil {
-		shift := len(v.Bytes) - src.Offsets[0]
+	switch {
+	case src.Dict == nil && sel == nil:
+		n, shift := src.Len(), len(v.Bytes)-src.Offsets[0]
 		v.Bytes = appendSelected(v.Bytes, src.Bytes[src.Offsets[0]:src.Offsets[n]], nil)
-		for _, end := range src.Offsets[1:] {
-			v.Offsets = append(v.Offsets, end+shift)
+		ends := Room(&v.Offsets, n)
+		for i, end := range src.Offsets[1:][:len(ends)] {
+			ends[i] = end + shift
 		}
-		return
+	case src.Dict == nil:
+		v.appendListed(src, sel)
+	case sel == nil:
+		v.appendListed(src.Dict, src.Codes)
+	default: // A flat vector has no other use for its Codes.
+		v.Codes = appendSelected(v.Codes[:0], src.Codes, sel)
+		v.appendListed(src.Dict, v.Codes)
+		v.Codes = v.Codes[:0]
 	}
-	for i := range n {
-		if sel != nil {
-			i = int(sel[i])
+}
+
+// appendListed adds some rows of a flat vector. It measures them first, so that Bytes grows only once.
+func (v *Vector) appendListed(src *Vector, rows []uint32) {
+	const short = 16 // Most strings are copied in one move of this size.
+	ends, offsets, at := Room(&v.Offsets, len(rows))[:len(rows)], src.Offsets, len(v.Bytes)
+	size := at
+	for i, row := range rows {
+		size += offsets[row+1] - offsets[row]
+		ends[i] = size
+	}
+	Room(&v.Bytes, size-at)
+	out, data := v.Bytes, src.Bytes
+	for i, row := range rows {
+		from, end := offsets[row], ends[i]
+		if end-at <= short && at+short <= len(out) && from+short <= cap(data) {
+			*(*[short]byte)(out[at : at+short]) = [short]byte(data[from : from+short])
+		} else {
+			copy(out[at:end], data[from:])
 		}
-		text := src.Text(i)
-		v.Bytes = append(reserve(v.Bytes, len(text)), text...)
-		v.Offsets = append(v.Offsets, len(v.Bytes))
+		at = end
 	}
 }
 
@@ -139,13 +162,18 @@ func reserve[T any](s []T, more int) []T {
 	return Extend(s, len(s)+more)[:len(s)]
 }
 
+// Room lengthens a slice by n, and returns the new part, whose contents are arbitrary.
+func Room[T any](s *[]T, n int) []T {
+	old := len(*s)
+	*s = reserve(*s, n)[:old+n]
+	return (*s)[old:]
+}
+
 func appendSelected[T any](dst, src []T, sel []uint32) []T {
 	if sel == nil {
 		return append(reserve(dst, len(src)), src...)
 	}
-	start := len(dst)
-	dst = reserve(dst, len(sel))[:start+len(sel)]
-	out := dst[start:][:len(sel)]
+	out := Room(&dst, len(sel))[:len(sel)]
 	for i, row := range sel {
 		out[i] = src[row]
 	}

@@ -68,6 +68,14 @@ func (v *Vector) Size() int {
 	return cap(v.Nulls) + 8*(cap(v.Ints)+cap(v.Floats)+cap(v.Offsets)) + cap(v.Bytes) + 4*cap(v.Codes)
 }
 
+// TextSize returns the bytes that a string vector's rows have in all.
+func (v *Vector) TextSize() (size int) {
+	for _, code := range v.Codes {
+		size += v.Dict.Offsets[code+1] - v.Dict.Offsets[code]
+	}
+	return size + len(v.Bytes)
+}
+
 // IsNull reports whether row i is NULL.
 func (v *Vector) IsNull(i int) bool { return i < len(v.Nulls) && v.Nulls[i] }
 

@@ -56,7 +56,7 @@ func (t *JoinTable) concatenate(c int) {
 	case value.String:
 		bytes := 0
 		for _, chunk := range t.chunks {
-			bytes += len(chunk.Cols[c].Bytes)
+			bytes += chunk.Cols[c].TextSize()
 		}
 		col.Offsets, col.Bytes = make([]int, 1, t.n+2), make([]byte, 0, bytes)
 	case value.Float64:

@@ -7,8 +7,12 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 )
 
-// chunkRows is the most rows in a chunk, and so in a split.
-const chunkRows = 8192
+const (
+	// chunkRows is the most rows in a chunk, and so in a split.
+	chunkRows = 8192
+	// enoughRows is the size at which a chunk takes no more, since growing it would copy it.
+	enoughRows = 1024
+)
 
 // pile is rows that have been copied, and cut to the size of chunks.
 type pile []*vec.Batch
@@ -17,7 +21,7 @@ type pile []*vec.Batch
 func (p *pile) add(b *vec.Batch) {
 	var sel []uint32
 	for from := 0; from < b.N; {
-		if len(*p) == 0 || (*p)[len(*p)-1].N == chunkRows {
+		if len(*p) == 0 || (*p)[len(*p)-1].N >= enoughRows {
 			*p = append(*p, vec.NewBatch(slices.Clone(b.Schema)))
 		}
 		last := (*p)[len(*p)-1]

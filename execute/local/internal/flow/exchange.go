@@ -46,6 +46,7 @@ type sender struct {
 	key    *op.Projection // or nil, if there is only one landing
 	hasher *keys.Hasher
 	hashes []uint64
+	shares []uint32
 	sels   [][]uint32
 }
 
@@ -55,7 +56,8 @@ func (s *sender) Push(b *vec.Batch) error {
 		return s.to[0].send(b)
 	}
 	s.hashes = s.hasher.Hash(s.hashes, s.key.Dense(b).Cols, b.Rows())
-	s.sels = split(s.sels, len(s.to), b, func(i int) int { return keys.Share(s.hashes[i], len(s.to)) })
+	s.shares = keys.Shares(s.shares, s.hashes, len(s.to))
+	s.sels = split(s.sels, len(s.to), b, s.shares)
 	for i := range s.to {
 		if to := (s.first + i) % len(s.to); len(s.sels[to]) > 0 {
 			b.Sel = s.sels[to]
@@ -68,13 +70,12 @@ func (s *sender) Push(b *vec.Batch) error {
 }
 
 // split lists the rows of b for each of n destinations, in the memory of sels.
-func split(sels [][]uint32, n int, b *vec.Batch, destination func(i int) int) [][]uint32 {
+func split(sels [][]uint32, n int, b *vec.Batch, destinations []uint32) [][]uint32 {
 	sels = vec.Extend(sels, n)
 	for to := range sels {
 		sels[to] = sels[to][:0]
 	}
-	for i := range b.Rows() {
-		to := destination(i)
+	for i, to := range destinations {
 		sels[to] = append(sels[to], uint32(b.Row(i)))
 	}
 	return sels

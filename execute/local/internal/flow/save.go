@@ -235,10 +235,10 @@ func (r *streamRun) restoreTable(t *task, step SavedStep, table SavedTable, hori
 }
 
 // placement returns what finds the shard that now has the key of each saved row.
-func (r *streamRun) placement(t *task, step SavedStep, table SavedTable, schema graph.Schema) (func(*vec.Batch) func(int) int, error) {
+func (r *streamRun) placement(t *task, step SavedStep, table SavedTable, schema graph.Schema) (func(*vec.Batch) []uint32, error) {
 	spread := r.spread(t.Step)
-	all := func(shard int) func(*vec.Batch) func(int) int {
-		return func(*vec.Batch) func(int) int { return func(int) int { return shard } }
+	all := func(shard int) func(*vec.Batch) []uint32 {
+		return func(b *vec.Batch) []uint32 { return slices.Repeat([]uint32{uint32(shard)}, b.N) }
 	}
 	switch {
 	case len(t.shards) == 1:
@@ -250,17 +250,17 @@ func (r *streamRun) placement(t *task, step SavedStep, table SavedTable, schema 
 			"force another strategy on it, or replay the job", spread.Partitioner)
 	case spread.Partitioner == "":
 		key, err := op.Pick(schema, spread.Keys[table.Parent])
-		return func(b *vec.Batch) func(int) int {
-			hashes := r.hasher.Hash(nil, key.View(b).Cols, b.N)
-			return func(i int) int { return keys.Share(hashes[i], len(t.shards)) }
+		return func(b *vec.Batch) []uint32 {
+			return keys.Shares(nil, r.hasher.Hash(nil, key.View(b).Cols, b.N), len(t.shards))
 		}, err
 	}
 	key, placer, err := newPlacer(schema, partition.Source{Key: spread.Keys[table.Parent], Partitioner: spread.Partitioner, Partitions: spread.Partitions})
-	return func(b *vec.Batch) func(int) int {
+	return func(b *vec.Batch) []uint32 {
 		places := placer.Place(key.View(b).Cols, b.N)
-		return func(i int) int {
+		for i, place := range places {
 			// A key that is now another duplicate's can get no more rows here, so any shard will do.
-			return max(slices.IndexFunc(spread.Assignment, func(r partition.Range) bool { return int(places[i]) < r.End }), 0)
+			places[i] = uint32(max(slices.IndexFunc(spread.Assignment, func(r partition.Range) bool { return int(place) < r.End }), 0))
 		}
+		return places
 	}, err
 }

@@ -119,7 +119,7 @@ func (w *writer) route(b *vec.Batch) error {
 		return w.write(w.turn%len(w.partitions), b)
 	}
 	places := w.placer.Place(w.key.Dense(b).Cols, b.Rows())
-	w.sels = split(w.sels, len(w.partitions), b, func(i int) int { return int(places[i]) })
+	w.sels = split(w.sels, len(w.partitions), b, places)
 	for to, sel := range w.sels {
 		if len(sel) > 0 {
 			if err := w.write(to, b.Only(sel)); err != nil {

@@ -48,27 +48,34 @@ func (d *direct) place(cols []*vec.Vector) bool {
 	if len(d.axes) == 0 {
 		return false
 	}
-	cells := d.cells
-	clear(cells)
 	for c, col := range cols {
-		a := d.axes[c]
-		if col.Dict != a.dict {
+		switch a := d.axes[c]; {
+		case col.Dict != a.dict:
+			return false
+		case col.Dict != nil && c == 0:
+			copy(d.cells, col.Codes)
+		case col.Dict != nil:
+			addCodes(d.cells, col.Codes, uint32(a.size))
+		case !a.addInts(d.cells, col.Ints, uint32(a.size)*uint32(min(c, 1))): // The first axis drops what the cells held.
 			return false
 		}
-		size, farthest := uint32(a.size), uint64(0)
-		if col.Dict != nil {
-			for i, code := range col.Codes[:len(cells)] {
-				cells[i] = cells[i]*size + code
-			}
-			continue
-		}
-		for i, x := range col.Ints[:len(cells)] {
-			offset := uint64(x - a.least)
-			cells[i], farthest = cells[i]*size+uint32(offset), max(farthest, offset)
-		}
-		if farthest >= a.size {
+	}
+	return true
+}
+
+func addCodes(cells, codes []uint32, scale uint32) {
+	for i, code := range codes[:len(cells)] {
+		cells[i] = cells[i]*scale + code
+	}
+}
+
+func (a axis) addInts(cells []uint32, ints []int64, scale uint32) bool {
+	for i, x := range ints[:len(cells)] {
+		offset := uint64(x - a.least)
+		if offset >= a.size {
 			return false
 		}
+		cells[i] = cells[i]*scale + uint32(offset)
 	}
 	return true
 }
@@ -105,14 +112,26 @@ func (d *direct) refit(cols []*vec.Vector) bool {
 // lookUp fills in the groups that it knows, and lists the other rows in the memory of missed.
 func (d *direct) lookUp(groups, missed []uint32) []uint32 {
 	missed = missed[:0]
-	cache := d.groups
-	for i, c := range d.cells[:len(groups)] {
-		g := cache[c]
-		if groups[i] = g - 1; g == 0 {
-			missed = append(missed, uint32(i))
-		}
+	if translate(groups, d.cells, d.groups) {
+		return missed
 	}
-	return missed
+	missed = vec.Resize(missed, len(groups))
+	n := 0
+	for i, g := range groups {
+		missed[n] = uint32(i)
+		n += int(g >> 31)
+	}
+	return missed[:n]
+}
+
+// translate reports whether the cache had every cell. For one that it lacks it gives all ones.
+func translate(groups, cells, cache []uint32) bool {
+	var all uint32
+	for i, c := range cells[:len(groups)] {
+		g := cache[c] - 1
+		groups[i], all = g, all|g
+	}
+	return all>>31 == 0
 }
 
 func (d *direct) remember(row, group uint32) { d.groups[d.cells[row]] = group + 1 }

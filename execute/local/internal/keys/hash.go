@@ -27,32 +27,66 @@ func fold(x, y uint64) uint64 {
 // two mixes two words. The last multiplication spreads the result into the top bits, which are those used.
 func (h *Hasher) two(x, y uint64) uint64 { return fold(x^h.a, y^h.b) * 0x9e3779b97f4a7c15 }
 
+// rows hashes keys of at least two words each, which lie one after another.
+func (h *Hasher) rows(dst, words []uint64, width int) []uint64 {
+	for i := range dst {
+		key := words[i*width:][:width]
+		hash := h.two(key[0], key[1])
+		for k := 2; k < width; k += 2 {
+			hash = h.two(key[k]^hash, key[min(k+1, width-1)])
+		}
+		dst[i] = hash
+	}
+	return dst
+}
+
 // Hash returns the hash of each of n rows, in the memory of dst.
 func (h *Hasher) Hash(dst []uint64, cols []*vec.Vector, n int) []uint64 {
 	dst = vec.Extend(dst[:0], n)
 	for _, col := range cols {
-		if col.Type.Kind() == value.Int64 && len(col.Nulls) == 0 {
+		switch kind, dst := col.Type.Kind(), dst[:n]; {
+		case kind == value.String:
+			h.mixTexts(dst, col)
+		case len(col.Nulls) == 0 && kind != value.Float64 && col.Type.Scale() == 0:
 			for i, x := range col.Ints[:n] {
 				dst[i] = h.two(uint64(x), dst[i])
 			}
-			continue
-		}
-		for i := range dst {
-			dst[i] = h.two(h.word(col, i), dst[i])
+		default:
+			for i := range dst {
+				dst[i] = h.two(h.word(col, i), dst[i])
+			}
 		}
 	}
 	return dst
 }
 
+func (h *Hasher) mixTexts(dst []uint64, col *vec.Vector) {
+	offsets, data, codes := texts(col)
+	for i := range dst {
+		row := i
+		if i < len(codes) {
+			row = int(codes[i])
+		}
+		var word uint64
+		switch start, end := offsets[row], offsets[row+1]; {
+		case col.IsNull(i):
+			word = h.b
+		case end-start > shortest:
+			word = maphash.Bytes(h.text, data[start:end])
+		case start+16 <= cap(data):
+			word = h.two(short((*[16]byte)(data[start:start+16]), end-start))
+		default:
+			word = h.two(shortCopy(data[start:end]))
+		}
+		dst[i] = h.two(word, dst[i])
+	}
+}
+
+// word stands for a row that is not a string.
 func (h *Hasher) word(col *vec.Vector, i int) uint64 {
 	switch {
 	case col.IsNull(i):
 		return h.b
-	case col.Type.Kind() == value.String:
-		if text := col.Text(i); len(text) > shortest {
-			return maphash.Bytes(h.text, text)
-		}
-		return h.two(short(col.Text(i)))
 	case col.Type.Kind() == value.Float64:
 		return floatWord(col.Floats[i])
 	}
@@ -66,3 +100,12 @@ func (h *Hasher) word(col *vec.Vector, i int) uint64 {
 // Share returns which of n equal shares of all hashes holds this one. It uses bits
 // that a table of the same hashes does not.
 func Share(hash uint64, n int) int { return int(uint64(uint32(hash>>8)&0xffffff) * uint64(n) >> 24) }
+
+// Shares returns the Share of each hash, in the memory of dst.
+func Shares(dst []uint32, hashes []uint64, n int) []uint32 {
+	dst = vec.Resize(dst, len(hashes))
+	for i, hash := range hashes {
+		dst[i] = uint32(Share(hash, n))
+	}
+	return dst
+}

@@ -48,18 +48,32 @@ func newPacker(types []value.Type) packer {
 	return p
 }
 
-// short returns the words of a string of at most fifteen bytes.
-func short(text []byte) (low, high uint64) {
-	n := uint(len(text))
-	if cap(text) < 16 {
-		var room [16]byte
-		copy(room[:], text)
-		return binary.LittleEndian.Uint64(room[:]), binary.LittleEndian.Uint64(room[8:]) | uint64(n)<<56
+// short returns the words of the first n bytes, which are at most fifteen.
+func short(text *[16]byte, n int) (low, high uint64) {
+	mask := &shortMasks[n&15]
+	return binary.LittleEndian.Uint64(text[:]) & mask[0], binary.LittleEndian.Uint64(text[8:])&mask[1] | uint64(n)<<56
+}
+
+// shortMasks keep the first so many bytes of two words. They never change.
+var shortMasks = func() (masks [16][2]uint64) {
+	for n := range masks {
+		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
 	}
-	text = text[:16]
-	low = binary.LittleEndian.Uint64(text) &^ (math.MaxUint64 << (8 * n))
-	high = binary.LittleEndian.Uint64(text[8:]) &^ (math.MaxUint64 << (8 * (max(n, 8) - 8)))
-	return low, high | uint64(n)<<56
+	return masks
+}()
+
+// shortCopy is short for a string beyond which nothing may be read.
+func shortCopy(text []byte) (low, high uint64) {
+	var room [16]byte
+	return short(&room, copy(room[:], text))
+}
+
+// texts returns where the strings of a column lie, and its codes if it has any.
+func texts(col *vec.Vector) (offsets []int, data []byte, codes []uint32) {
+	if col.Dict != nil {
+		return col.Dict.Offsets, col.Dict.Bytes, col.Codes
+	}
+	return col.Offsets, col.Bytes, nil
 }
 
 func floatWord(f float64) uint64 { return math.Float64bits(value.KeyFloat(f)) }
@@ -97,48 +111,70 @@ func (p *packer) pack(dst []uint64, cols []*vec.Vector, n int) []uint64 {
 }
 
 func (p *packer) packTexts(words []uint64, col *vec.Vector, n int) {
-	w, flat := p.width, col
-	if col.Dict != nil {
-		flat = col.Dict
-	}
-	offsets, data := flat.Offsets, flat.Bytes
+	w := p.width
+	offsets, data, codes := texts(col)
 	for i := range n {
 		row := i
-		if col.Dict != nil {
-			row = int(col.Codes[i])
+		if i < len(codes) {
+			row = int(codes[i])
 		}
-		pair := words[i*w:][:2]
-		switch text := data[offsets[row]:offsets[row+1]]; {
+		pair := (*[2]uint64)(words[i*w : i*w+2])
+		switch start, end := offsets[row], offsets[row+1]; {
 		case col.IsNull(i):
 			pair[0], pair[1] = 0, nullTag
-		case len(text) <= shortest:
-			pair[0], pair[1] = short(text)
+		case end-start > shortest:
+			pair[0], pair[1] = uint64(p.long.number(data[start:end])), longTag
+		case start+16 <= cap(data):
+			pair[0], pair[1] = short((*[16]byte)(data[start:start+16]), end-start)
 		default:
-			pair[0], pair[1] = uint64(p.long.number(text)), longTag
+			pair[0], pair[1] = shortCopy(data[start:end])
 		}
 	}
 }
 
-// unpack appends column c of a key to out.
-func (p *packer) unpack(out *vec.Vector, c int, key []uint64) {
-	word := key[p.at[c]]
-	switch kind := p.types[c].Kind(); {
-	case kind == value.String:
-		switch high := key[p.at[c]+1]; high {
-		case nullTag:
-			out.AppendNull()
-		case longTag:
-			out.AppendText(p.long.texts.Text(int(word)))
-		default:
-			end := len(out.Bytes) + int(high>>56)
-			out.Bytes = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(out.Bytes, word), high)[:end]
-			out.EndText()
+// unpack appends column c of some keys, which lie one after another, to out.
+func (p *packer) unpack(out *vec.Vector, c int, keys []uint64) {
+	w, first := p.width, out.Len()
+	n, words := len(keys)/w, keys[p.at[c]:]
+	switch p.types[c].Kind() {
+	case value.String:
+		p.unpackTexts(out, words, n)
+		return
+	case value.Float64:
+		floats := vec.Room(&out.Floats, n)
+		for i := range floats {
+			floats[i] = math.Float64frombits(words[i*w])
 		}
-	case key[p.flag[c]/64]>>(p.flag[c]%64)&1 != 0:
-		out.AppendNull()
-	case kind == value.Float64:
-		out.AppendFloat(math.Float64frombits(word))
 	default:
-		out.AppendInt(int64(word))
+		ints := vec.Room(&out.Ints, n)
+		for i := range ints {
+			ints[i] = int64(words[i*w])
+		}
 	}
+	out.PadNulls()
+	flags, bit := keys[p.flag[c]/64:], uint64(1)<<(p.flag[c]%64)
+	for i := range n {
+		if flags[i*w]&bit != 0 {
+			out.SetNull(first + i)
+		}
+	}
+}
+
+func (p *packer) unpackTexts(out *vec.Vector, words []uint64, n int) {
+	w, first := p.width, out.Len()
+	ends, data := vec.Room(&out.Offsets, n), out.Bytes
+	out.PadNulls()
+	for i := range ends {
+		switch low, high := words[i*w], words[i*w+1]; high {
+		case nullTag:
+			out.SetNull(first + i)
+		case longTag:
+			data = append(data, p.long.texts.Text(int(low))...)
+		default:
+			end := len(data) + int(high>>56)
+			data = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(data, low), high)[:end]
+		}
+		ends[i] = len(data)
+	}
+	out.Bytes = data
 }

@@ -40,3 +40,23 @@ func Rank(v *vec.Vector, i int) uint64 {
 	}
 	return IntRank(v.Ints[i])
 }
+
+// Ranks returns the Rank of each row of v, in the memory of dst.
+func Ranks(dst []uint64, v *vec.Vector) []uint64 {
+	dst = vec.Resize(dst, v.Len())
+	switch v.Type.Kind() {
+	case value.String:
+		for i := range dst {
+			dst[i] = Rank(v, i)
+		}
+	case value.Float64:
+		for i, f := range v.Floats[:len(dst)] {
+			dst[i] = FloatRank(f)
+		}
+	default:
+		for i, x := range v.Ints[:len(dst)] {
+			dst[i] = IntRank(x)
+		}
+	}
+	return dst
+}

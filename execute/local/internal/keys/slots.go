@@ -26,6 +26,20 @@ func (s *slots) home(hash uint64) int { return int(hash >> (s.shift & 63)) }
 
 func (s *slots) after(at int) int { return (at + 1) & (len(s.cells) - 1) }
 
+// guess gives each hash the number in the first of two slots whose tag is its own, or else 0.
+func (s *slots) guess(numbers []uint32, hashes []uint64) {
+	cells, shift, last := s.cells, s.shift&63, uint64(len(s.cells)-1)
+	for i, h := range hashes[:len(numbers)] {
+		at := h >> shift
+		first, second := cells[at], cells[(at+1)&last]
+		found := first&sameTag(first, h) | second&sameTag(second, h)&^sameTag(first, h)
+		numbers[i] = max(uint32(found), 1) - 1
+	}
+}
+
+// sameTag is all ones if a slot has the tag of a hash, and otherwise 0.
+func sameTag(slot, hash uint64) uint64 { return uint64(int64((slot^hash)>>32-1) >> 63) }
+
 // reserve makes room for n entries in all. A table that fits the cache is kept
 // sparse, so that most searches end at their first slot.
 func (s *slots) reserve(n int) {

@@ -22,10 +22,10 @@ type Table struct {
 	n      int
 	direct direct
 
-	words, hashes []uint64
-	groups, found []uint32
-	missed        []uint32
-	missedCols    []*vec.Vector
+	words, hashes  []uint64
+	groups, found  []uint32
+	missed, unsure []uint32
+	missedCols     []*vec.Vector
 }
 
 // NewTable returns an empty table for keys of these types. With none, every row has one key.
@@ -62,10 +62,19 @@ func (t *Table) key(group uint32) []uint64 {
 
 // Keys appends the keys of some groups to out, which has a vector for each column.
 func (t *Table) Keys(out []*vec.Vector, groups []uint32) {
-	for c, col := range out {
-		for _, g := range groups {
-			t.unpack(col, c, t.key(g))
+	if len(out) == 0 || len(groups) == 0 {
+		return
+	}
+	t.words = t.words[:0]
+	for len(groups) > 0 { // Groups that lie side by side are copied at once.
+		first, n := groups[0], 1
+		for n < len(groups) && groups[n] == first+uint32(n) && groups[n]%blockKeys != 0 {
+			n++
 		}
+		t.words, groups = append(t.words, t.key(first)[:n*t.width]...), groups[n:]
+	}
+	for c, col := range out {
+		t.unpack(col, c, t.words)
 	}
 }
 
@@ -95,42 +104,37 @@ func (t *Table) Find(cols []*vec.Vector, n int) []uint32 {
 	return t.groups
 }
 
-// search hashes. Its first pass only loads each row's first slot: those loads do not
-// depend on each other, so their cache misses overlap.
+// search hashes. It guesses each row's group and then checks the guesses, in passes that
+// do not branch on what they load, so that their cache misses overlap.
 func (t *Table) search(groups []uint32, cols []*vec.Vector) {
-	w := t.width
 	t.words = t.pack(t.words, cols, len(groups))
 	t.reserve(t.n + len(groups))
-	t.hashes = vec.Resize(t.hashes, len(groups))
-	hashes, cells, words := t.hashes[:len(groups)], t.cells, t.words
-	for i := range hashes {
-		key := words[i*w:][:w]
-		h := t.hasher.two(key[0], key[1])
-		for k := 2; k < len(key); k += 2 {
-			h = t.hasher.two(key[k]^h, key[min(k+1, len(key)-1)])
-		}
-		hashes[i] = h
-	}
-	for i, h := range hashes {
-		c := cells[t.home(h)]
-		guess := uint32(c)
-		if (c^h)&tagMask != 0 {
-			guess = 0
-		}
-		groups[i] = guess - 1
-	}
-	for i, g := range groups {
-		key := words[i*w:][:w]
-		if g != none {
-			if held := t.key(g); held[0] == key[0] && held[1] == key[1] && (w == 2 || slices.Equal(held[2:], key[2:])) {
-				continue
-			}
-		}
-		groups[i] = t.insert(key, hashes[i])
+	t.hashes = t.hasher.rows(vec.Resize(t.hashes, len(groups)), t.words, t.width)
+	t.guess(groups, t.hashes)
+	for _, i := range t.wrong(groups) {
+		groups[i] = t.insert(t.words[int(i)*t.width:][:t.width], t.hashes[i])
 	}
 }
 
-const none = ^uint32(0)
+// wrong lists the rows whose keys are not those of their groups.
+func (t *Table) wrong(groups []uint32) []uint32 {
+	if t.n == 0 {
+		t.unsure = vec.Span(t.unsure, 0, len(groups))
+		return t.unsure
+	}
+	t.unsure = vec.Resize(t.unsure, len(groups))
+	unsure, n, w, words, blocks := t.unsure, 0, t.width, t.words, t.blocks
+	for i, g := range groups {
+		held, key := blocks[g>>blockBits][int(g%blockKeys)*w:][:w], words[i*w:][:w]
+		differ := held[0] ^ key[0] | (held[1] ^ key[1])
+		for k := 2; k < w; k++ {
+			differ |= held[k] ^ key[k]
+		}
+		unsure[n] = uint32(i)
+		n += int((differ | -differ) >> 63)
+	}
+	return unsure[:n]
+}
 
 func (t *Table) insert(key []uint64, hash uint64) uint32 {
 	at := t.home(hash)

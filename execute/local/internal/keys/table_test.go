@@ -1,0 +1,54 @@
+package keys
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/internal/value"
+)
+
+// The laws use few rows. These are enough to fill several blocks, and to move the direct cache's axes.
+func TestTableNumbersKeysAsAMapDoes(t *testing.T) {
+	const rows, batch = 60_000, 1500
+	number, text := value.Of(value.Int64), value.Of(value.String)
+	for name, draw := range map[string]func(r *rand.Rand, i int) int64{
+		"uniform": func(r *rand.Rand, _ int) int64 { return r.Int64N(3*blockKeys) - 100 },
+		"skewed":  func(r *rand.Rand, _ int) int64 { return r.Int64N(1 << r.IntN(40)) },
+		"sorted":  func(_ *rand.Rand, i int) int64 { return int64(i / 2) },
+		"few":     func(r *rand.Rand, _ int) int64 { return r.Int64N(30) },
+	} {
+		for _, types := range [][]value.Type{{number}, {text}, {number, number}, {text, number, text}} {
+			t.Run(fmt.Sprint(name, types), func(t *testing.T) {
+				r, table, want := rand.New(rand.NewPCG(1, 2)), NewTable(types), map[string]uint32{}
+				empty := func() (cols []*vec.Vector) {
+					for _, typ := range types {
+						cols = append(cols, vec.New(typ))
+					}
+					return cols
+				}
+				for first := 0; first < rows; first += batch {
+					cols, back := empty(), empty()
+					for i := first; i < first+batch; i++ {
+						for _, col := range cols {
+							x := draw(r, i)
+							col.AppendScalar(value.Scalar{Null: i%9000 > 8000 && r.IntN(9) == 0, Int: x, Text: fmt.Sprintf("%*d", x&31, x)})
+						}
+					}
+					groups := table.Find(cols, batch)
+					table.Keys(back, groups)
+					for i, g := range groups {
+						key := string(Text(nil, cols, i))
+						if _, seen := want[key]; !seen {
+							want[key] = uint32(len(want))
+						}
+						if got := string(Text(nil, back, i)); g != want[key] || got != key {
+							t.Fatalf("%q is group %d, whose key is %q; want group %d", key, g, got, want[key])
+						}
+					}
+				}
+			})
+		}
+	}
+}

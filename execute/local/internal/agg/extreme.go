@@ -16,6 +16,7 @@ type extreme struct {
 	cells[ranked]
 	invert uint64
 	floats bool
+	ranks  []uint64
 }
 
 type ranked struct {
@@ -31,18 +32,13 @@ func newExtreme(greatest, floats bool) *extreme {
 }
 
 func (e *extreme) Update(groups []uint32, args []*vec.Vector) error {
-	states, v := e.states, args[0]
+	e.ranks = keys.Ranks(e.ranks, args[0])
+	states, ranks, nulls, invert := e.states, e.ranks[:len(groups)], args[0].Nulls, e.invert
 	for i, g := range groups {
-		if v.IsNull(i) {
-			continue
+		if i >= len(nulls) || !nulls[i] {
+			s := &states[g]
+			s.rank, s.set = max(s.rank, ranks[i]^invert), true
 		}
-		var rank uint64
-		if e.floats {
-			rank = keys.FloatRank(v.Floats[i])
-		} else {
-			rank = keys.IntRank(v.Ints[i])
-		}
-		states[g] = ranked{max(states[g].rank, rank^e.invert), true}
 	}
 	return nil
 }
@@ -101,6 +97,7 @@ type champion struct {
 	cells[[2]held] // what it is chosen by, and the value
 	greatest       bool
 	result         int // which of them it gives
+	ranks          []uint64
 }
 
 // beats says whether row i is better than h (1), as good (0) or worse (-1). NULL is worst.
@@ -132,8 +129,15 @@ func (c *champion) Update(groups []uint32, args []*vec.Vector) error {
 }
 
 func (c *champion) Merge(groups []uint32, state []*vec.Vector) error {
+	c.ranks = c.ranks[:0]
+	if state[0].Type.Kind() != value.String {
+		c.ranks = keys.Ranks(c.ranks, state[0])
+	}
 	for i, g := range groups {
 		s := &c.states[g]
+		if i < len(c.ranks) && s[0].set && c.ranks[i] != s[0].rank && c.ranks[i] < s[0].rank == c.greatest {
+			continue // Most rows lose at once.
+		}
 		order := c.beats(state[0], i, &s[0])
 		if order == 0 && len(state) == 2 && s[0].set {
 			order = c.beats(state[1], i, &s[1])

@@ -11,15 +11,22 @@ import (
 )
 
 // median keeps the rank of every value.
-type median struct{ cells[[]uint64] }
+type median struct {
+	cells[[]uint64]
+	ranks []uint64
+}
 
 func (m *median) Update(groups []uint32, args []*vec.Vector) error {
-	for i, x := range args[0].Floats {
-		if !args[0].IsNull(i) {
-			m.states[groups[i]] = append(m.states[groups[i]], keys.FloatRank(x))
+	m.ranks = keys.Ranks(m.ranks, args[0])
+	for i, rank := range m.ranks {
+		if held := &m.states[groups[i]]; !args[0].IsNull(i) {
+			if len(*held) == cap(*held) { // Append alone would copy a long list many more times.
+				*held = append(make([]uint64, 0, max(2*len(*held), 2)), *held...)
+			}
+			*held = append(*held, rank)
 		}
 	}
-	m.extra += 10 * len(groups) // Slices have room to spare.
+	m.extra += 12 * len(groups) // Slices have room to spare.
 	return nil
 }
 

@@ -2,7 +2,6 @@ package agg
 
 import (
 	"math"
-	"math/bits"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
@@ -38,67 +37,97 @@ func (c *counter) Merge(groups []uint32, state []*vec.Vector) error {
 }
 
 func (c *counter) Finish(groups []uint32, out *vec.Vector) error {
-	for _, g := range groups {
-		out.AppendInt(c.states[g])
+	counts := vec.Room(&out.Ints, len(groups))
+	for i, g := range groups {
+		counts[i] = c.states[g]
 	}
+	out.PadNulls()
 	return nil
 }
 
-// wide is a count, and a sum in 128 bits, which no number of rows can overflow.
-type wide struct {
-	n, high int64
-	low     uint64
-}
+// tally is a count, and a sum that wraps around.
+type tally struct{ n, sum int64 }
 
-func (w *wide) add(n, high int64, low uint64) {
-	var carry uint64
-	w.low, carry = bits.Add64(w.low, low, 0)
-	w.n, w.high = w.n+n, w.high+high+int64(carry)
-}
-
-func (w *wide) fits() bool { return w.high == int64(w.low)>>63 }
-
+// exactSum holds sums of 128 bits, which no number of rows can overflow.
 type exactSum struct {
-	cells[wide]
+	cells[tally]
+	// laps is by group, and as short as it can be: the true sum is that many times 2^64 more than the tally's.
+	laps  []int64
 	scale int
 	mean  bool
 }
 
+func (s *exactSum) Reset() {
+	s.cells.Reset()
+	s.laps = s.laps[:0]
+}
+
+func (s *exactSum) Size() int { return s.cells.Size() + 8*cap(s.laps) }
+
+func (s *exactSum) lapsOf(g uint32) int64 {
+	if int(g) < len(s.laps) {
+		return s.laps[g]
+	}
+	return 0
+}
+
+func (s *exactSum) lap(g uint32, by int64) {
+	s.laps = vec.Extend(s.laps, int(g)+1)
+	s.laps[g] += by
+}
+
+func (s *exactSum) add(g uint32, n, x int64) {
+	t := &s.states[g]
+	sum := t.sum + x
+	if (t.sum^sum)&(x^sum) < 0 {
+		s.lap(g, x>>63|1)
+	}
+	t.n, t.sum = t.n+n, sum
+}
+
+// addAll adds values up to the first whose sum would wrap around, and returns how many those are.
+func addAll(states []tally, groups []uint32, xs []int64) int {
+	for i, x := range xs[:len(groups)] {
+		t := &states[groups[i]]
+		sum := t.sum + x
+		if (t.sum^sum)&(x^sum) < 0 {
+			return i
+		}
+		t.n, t.sum = t.n+1, sum
+	}
+	return len(groups)
+}
+
 func (s *exactSum) Update(groups []uint32, args []*vec.Vector) error {
-	states, xs := s.states, args[0].Ints[:len(groups)]
-	if len(args[0].Nulls) == 0 {
-		for i, g := range groups {
-			states[g].add(1, xs[i]>>63, uint64(xs[i]))
-		}
-		return nil
+	v, done := args[0], 0
+	if len(v.Nulls) == 0 {
+		done = addAll(s.states, groups, v.Ints)
 	}
-	for i, null := range args[0].Nulls {
-		if !null {
-			states[groups[i]].add(1, xs[i]>>63, uint64(xs[i]))
+	for i := done; i < len(groups); i++ {
+		if !v.IsNull(i) {
+			s.add(groups[i], 1, v.Ints[i])
 		}
 	}
 	return nil
 }
 
+// Export gives each sum as its high word and its low one, which has no sign.
 func (s *exactSum) Export(groups []uint32, state []*vec.Vector) error {
-	n, high, low := room(&state[0].Ints, len(groups)), room(&state[1].Ints, len(groups)), room(&state[2].Ints, len(groups))
+	n, high, low := vec.Room(&state[0].Ints, len(groups)), vec.Room(&state[1].Ints, len(groups)), vec.Room(&state[2].Ints, len(groups))
 	for i, g := range groups {
-		w := &s.states[g]
-		n[i], high[i], low[i] = w.n, w.high, int64(w.low)
+		t := s.states[g]
+		n[i], high[i], low[i] = t.n, s.lapsOf(g)+t.sum>>63, t.sum
 	}
 	return nil
-}
-
-// room lengthens a column that has no NULLs, and returns the new part.
-func room[T any](column *[]T, n int) []T {
-	*column = vec.Extend(*column, len(*column)+n)
-	return (*column)[len(*column)-n:]
 }
 
 func (s *exactSum) Merge(groups []uint32, state []*vec.Vector) error {
 	n, high, low := state[0].Ints, state[1].Ints, state[2].Ints
 	for i, g := range groups {
-		s.states[g].add(n[i], high[i], uint64(low[i]))
+		s.add(g, n[i], low[i])
+		if laps := high[i] - low[i]>>63; laps != 0 {
+			s.lap(g, laps)
+		}
 	}
 	return nil
 }
@@ -106,15 +135,13 @@ func (s *exactSum) Merge(groups []uint32, state []*vec.Vector) error {
 func (s *exactSum) Finish(groups []uint32, out *vec.Vector) error {
 	unit := float64(value.Pow10(s.scale))
 	for _, g := range groups {
-		switch w := &s.states[g]; {
-		case w.n == 0:
+		switch t, laps := s.states[g], s.lapsOf(g); {
+		case t.n == 0:
 			out.AppendNull()
-		case s.mean && w.fits():
-			out.AppendFloat(float64(int64(w.low)) / unit / float64(w.n))
 		case s.mean:
-			out.AppendFloat((float64(w.high)*0x1p64 + float64(w.low)) / unit / float64(w.n))
-		case w.fits() && value.InRange(int64(w.low), out.Type):
-			out.AppendInt(int64(w.low))
+			out.AppendFloat((float64(laps)*0x1p64 + float64(t.sum)) / unit / float64(t.n))
+		case laps == 0 && value.InRange(t.sum, out.Type):
+			out.AppendInt(t.sum)
 		default:
 			return &connect.RowError{Cause: "overflow: a sum does not fit " + out.Type.String(), Fix: "sum it as a float64, or in smaller groups"}
 		}
@@ -153,7 +180,7 @@ func (s *floatSum) Update(groups []uint32, args []*vec.Vector) error {
 }
 
 func (s *floatSum) Export(groups []uint32, state []*vec.Vector) error {
-	n, sum, err := room(&state[0].Ints, len(groups)), room(&state[1].Floats, len(groups)), room(&state[2].Floats, len(groups))
+	n, sum, err := vec.Room(&state[0].Ints, len(groups)), vec.Room(&state[1].Floats, len(groups)), vec.Room(&state[2].Floats, len(groups))
 	for i, g := range groups {
 		c := &s.states[g]
 		n[i], sum[i], err[i] = c.n, c.sum, c.err

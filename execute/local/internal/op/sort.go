@@ -25,24 +25,19 @@ type sorter struct {
 	oldest    []int64 // by column: the least time that it may hold
 
 	groups *keys.Table
-	heaps  [][]entry // by group, with the worst row first
-	worst  []uint64  // by group: no row of a greater rank can enter
-	live   int
+	best   heaps
 
-	list []entry
-	sel  []uint32
-	out  *vec.Batch
+	first    *vec.Vector // the first term of the rows that count
+	ranks    []uint64
+	hopefuls []uint32
+	list     []entry
+	sel      []uint32
+	out      *vec.Batch
 }
 
 type term struct {
 	column     int
 	descending bool
-}
-
-// entry is a held row, with a word that settles most comparisons.
-type entry struct {
-	rank uint64
-	row  uint32
 }
 
 // NewSort returns a sort, or either half of its roll-up.
@@ -72,6 +67,7 @@ func NewSort(e Env, declared graph.Sort) (_ Operator, err error) {
 		return nil, err
 	}
 	s.groups = keys.NewTable(typesOf(s.per.Schema))
+	s.best, s.first = heaps{limit: s.limit, compare: s.compare}, vec.New(s.rows.Cols[s.terms[0].column].Type)
 	s.restart()
 	return s, nil
 }
@@ -81,7 +77,8 @@ func (s *sorter) Port(int) Receiver { return s }
 // restart empties the sorter, and returns the rows that it had.
 func (s *sorter) restart() *vec.Batch {
 	old := s.rows
-	s.rows, s.heaps, s.worst, s.live = vec.NewBatch(s.Out), nil, s.worst[:0], 0
+	s.rows = vec.NewBatch(s.Out)
+	s.best.reset()
 	s.groups.Reset()
 	for c := range s.oldest {
 		s.oldest[c] = math.MaxInt64
@@ -89,34 +86,40 @@ func (s *sorter) restart() *vec.Batch {
 	return old
 }
 
-func (s *sorter) rank(b *vec.Batch, row int) uint64 {
-	switch first := s.terms[0]; {
-	case b.Cols[first.column].IsNull(row):
-		return math.MaxUint64
-	case first.descending:
-		return ^keys.Rank(b.Cols[first.column], row)
-	default:
-		return keys.Rank(b.Cols[first.column], row)
+// rank returns a word for each row of b that counts, which never goes against their order.
+func (s *sorter) rank(b *vec.Batch) []uint64 {
+	col := b.Cols[s.terms[0].column]
+	if b.Sel != nil {
+		s.first.Gather(col, b.Sel)
+		col = s.first
 	}
-}
-
-func (s *sorter) compareRows(a *vec.Batch, i int, j uint32) int {
-	for _, t := range s.terms {
-		x, y := a.Cols[t.column], s.rows.Cols[t.column]
-		if order := vec.Compare(x, i, y, int(j)); order != 0 && t.descending && !x.IsNull(i) && !y.IsNull(int(j)) {
-			return -order
-		} else if order != 0 {
-			return order
+	ranks := keys.Ranks(s.ranks, col)
+	if s.ranks = ranks; s.terms[0].descending {
+		for i := range ranks {
+			ranks[i] = ^ranks[i]
 		}
 	}
-	return 0
+	for i, null := range col.Nulls {
+		if null {
+			ranks[i] = math.MaxUint64
+		}
+	}
+	return ranks
 }
 
 func (s *sorter) compare(a, b entry) int {
 	if a.rank != b.rank {
 		return cmp.Compare(a.rank, b.rank)
 	}
-	return s.compareRows(s.rows, int(a.row), b.row)
+	for _, t := range s.terms {
+		col, i, j := s.rows.Cols[t.column], int(a.row), int(b.row)
+		if order := vec.Compare(col, i, col, j); order != 0 && t.descending && !col.IsNull(i) && !col.IsNull(j) {
+			return -order
+		} else if order != 0 {
+			return order
+		}
+	}
+	return 0
 }
 
 func (s *sorter) Push(b *vec.Batch) error { return s.Import(0, s.keep.View(b)) }
@@ -135,81 +138,51 @@ func (s *sorter) Import(_ int, b *vec.Batch) error {
 			}
 		}
 	}
-	if s.limit > 0 && s.rows.N > 4*s.live+s.BatchRows {
+	if s.limit > 0 && s.rows.N > 2*s.best.live+s.BatchRows {
 		s.shrink()
 	}
-	return s.Memory.Hold(s.rows.Size() + 16*s.rows.N + s.groups.Size() + 32*len(s.heaps))
+	return s.Memory.Hold(s.rows.Size() + 24*s.rows.N + s.groups.Size() + s.best.size())
 }
 
-// offer keeps the rows that are among the best of their groups so far.
+// offer keeps the rows that may be among the best of their groups so far.
 func (s *sorter) offer(b *vec.Batch) {
-	groups := s.groups.Find(s.per.Dense(b).Cols, b.Rows())
-	for len(s.worst) < s.groups.Len() {
-		s.worst, s.heaps = append(s.worst, math.MaxUint64), append(s.heaps, nil)
+	groups, ranks, first := s.groups.Find(s.per.Dense(b).Cols, b.Rows()), s.rank(b), s.rows.N
+	s.best.grow(s.groups.Len())
+	s.hopefuls, s.sel = s.best.hopefuls(s.hopefuls, groups, ranks), s.sel[:0]
+	for _, i := range s.hopefuls {
+		s.sel = append(s.sel, uint32(b.Row(int(i))))
 	}
-	for i, g := range groups {
-		row := b.Row(i)
-		rank := s.rank(b, row)
-		if rank > s.worst[g] {
-			continue
-		}
-		heap := s.heaps[g]
-		if len(heap) == s.limit && rank == heap[0].rank && s.compareRows(b, row, heap[0].row) >= 0 {
-			continue
-		}
-		for c, col := range s.rows.Cols {
-			col.AppendRow(b.Cols[c], row)
-		}
-		added := entry{rank, uint32(s.rows.N)}
-		if s.rows.N++; len(heap) == s.limit {
-			s.sink(heap, 0, added)
-		} else if heap, s.live = append(heap, added), s.live+1; len(heap) == s.limit {
-			for at := len(heap)/2 - 1; at >= 0; at-- {
-				s.sink(heap, at, heap[at])
-			}
-		}
-		if s.heaps[g] = heap; len(heap) == s.limit {
-			s.worst[g] = heap[0].rank
-		}
+	s.rows.Append(b.Only(s.sel))
+	for k, i := range s.hopefuls {
+		s.best.offer(groups[i], entry{ranks[i], uint32(first + k)})
 	}
 }
 
-// sink puts an entry at a place in a heap, or below it where it belongs.
-func (s *sorter) sink(heap []entry, at int, e entry) {
-	for child := 2*at + 1; child < len(heap); at, child = child, 2*child+1 {
-		if child+1 < len(heap) && s.compare(heap[child+1], heap[child]) > 0 {
-			child++
-		}
-		if s.compare(heap[child], e) <= 0 {
-			break
-		}
-		heap[at] = heap[child]
-	}
-	heap[at] = e
-}
-
-// shrink drops the rows that have been pushed out of their heaps.
+// shrink drops the rows that are in no heap.
 func (s *sorter) shrink() {
 	s.sel = s.sel[:0]
-	for _, heap := range s.heaps {
+	for g := range s.best.extents {
+		heap := s.best.of(g)
 		for i := range heap {
 			s.sel = append(s.sel, heap[i].row)
 			heap[i].row = uint32(len(s.sel) - 1)
 		}
 	}
-	kept := vec.NewBatch(s.Out)
-	kept.Append(s.rows.Only(s.sel))
-	s.rows = kept
+	s.out.Gather(s.rows.Only(s.sel))
+	s.rows.Reset()
+	s.rows.Append(s.out)
 }
 
 // held lists the rows that count, with those of a group together.
 func (s *sorter) held() []entry {
 	s.list = s.list[:0]
-	for _, heap := range s.heaps {
-		s.list = append(s.list, heap...)
+	for g := range s.best.extents {
+		s.list = append(s.list, s.best.of(g)...)
 	}
-	for row := 0; s.limit == 0 && row < s.rows.N; row++ {
-		s.list = append(s.list, entry{s.rank(s.rows, row), uint32(row)})
+	if s.limit == 0 {
+		for row, rank := range s.rank(s.rows) {
+			s.list = append(s.list, entry{rank, uint32(row)})
+		}
 	}
 	return s.list
 }
@@ -227,8 +200,8 @@ func (s *sorter) emit(to func(*vec.Batch) error, rows *vec.Batch, list []entry) 
 
 // release gives, in order, the rows that goes takes.
 func (s *sorter) release(goes func(row int) bool) error {
-	for _, heap := range s.heaps {
-		slices.SortFunc(heap, s.compare)
+	for g := range s.best.extents {
+		slices.SortFunc(s.best.of(g), s.compare)
 	}
 	list := s.held()
 	var staying []entry

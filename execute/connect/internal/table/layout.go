@@ -13,8 +13,8 @@ type Layout struct {
 	First     textfile.Position // of the first record
 	ChunkSize int
 	Cut       textfile.Cut
-	// Blank, unless nil, reports whether a chunk holds only lines that are skipped.
-	// It makes the reader look ahead, to tell each Scanner which chunk is the last.
+	// Blank, unless nil, reports whether text holds only lines that are skipped, or the
+	// start of one. It makes the reader look ahead, to tell each Scanner which chunk is the last.
 	Blank      func(text []byte) bool
 	NewScanner func() Scanner
 

@@ -93,7 +93,8 @@ func (r *reader) next(ctx context.Context) (*split, error) {
 		return nil, r.err
 	}
 	r.ahead, r.at = nil, w.chunk.End
-	if r.layout.Blank != nil {
+	// Whoever reads a chunk has it in cache, and so should be the one to decode it.
+	if r.layout.Blank != nil && r.layout.Blank(r.chunks.Peek()) {
 		r.readAhead(ctx)
 	}
 	return &split{reader: r, w: w, last: errors.Is(r.err, io.EOF)}, nil

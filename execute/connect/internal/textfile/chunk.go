@@ -121,6 +121,9 @@ func (c *Chunker) Next(buf []byte) (Chunk, error) {
 	return chunk, nil
 }
 
+// Peek returns what has been read of the next chunk, which may be nothing.
+func (c *Chunker) Peek() []byte { return c.carry }
+
 // fill reads until buf has want bytes. Whether it finds the end of the text
 // depends on the text's length alone, not on how the reader reports it.
 func (c *Chunker) fill(buf []byte, want int) ([]byte, error) {

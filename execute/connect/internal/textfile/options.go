@@ -67,7 +67,7 @@ func (o *Options) Int(name string, otherwise, least, most int) int {
 }
 
 // ChunkSize takes the option chunk_bytes.
-func (o *Options) ChunkSize() int { return o.Int("chunk_bytes", 1<<20, 1, MaxRecord) }
+func (o *Options) ChunkSize() int { return o.Int("chunk_bytes", 1<<18, 1, MaxRecord) }
 
 // Err reports an unknown option, or else the first bad value. use completes "an option for".
 func (o *Options) Err(use string) error {

@@ -114,7 +114,7 @@ func (d *decoder) values(c int, v *vec.Vector) {
 	case kind == value.Date && d.can.Dates:
 		d.odd = s.parsed(v.Ints, value.ParseDate, odd)
 	case kind == value.Timestamp && d.can.Times:
-		d.odd = s.parsed(v.Ints, value.ParseTimestamp, odd)
+		d.odd = s.timestamps(v.Ints, odd)
 	default:
 		d.odd = everyRow(len(d.Rows), odd)
 	}

@@ -16,6 +16,12 @@ func eight(word uint64, n int) (v, bad uint64) {
 	return v * (10000<<32 + 1) >> 32, bad
 }
 
+// leadingDigits returns how many digits word starts with.
+func leadingDigits(word uint64) int {
+	x := word ^ '0'*ones
+	return bits.TrailingZeros64((x+0x76*ones|x)&(0x80*ones)) >> 3
+}
+
 func load(text []byte, at int) uint64 { return binary.LittleEndian.Uint64(text[at : at+8]) }
 
 // digits reads text[start:end], which must be 1 to 18 digits.
@@ -36,8 +42,7 @@ func digits(text []byte, start, end int) (v uint64, ok bool) {
 // returns them as one number, and how many follow the mark.
 func fixedPoint(text []byte, start, end int, mark byte, tens *[19]uint64) (v uint64, scale int, ok bool) {
 	word := load(text, start)
-	x := word ^ '0'*ones
-	whole := bits.TrailingZeros64((x+0x76*ones|x)&(0x80*ones)) >> 3
+	whole := leadingDigits(word)
 	if whole == 8 {
 		for start+whole < end && text[start+whole]-'0' <= 9 {
 			whole++

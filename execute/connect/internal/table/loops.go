@@ -48,6 +48,16 @@ func (s strip) floats(out []float64, can cell.Shortcuts, odd []int32) []int32 {
 	for row := range out {
 		start, end := int(bounds[i])+1, int(bounds[i+1])
 		i += s.stride
+		// Most cells are up to seven digits, a mark and up to eight more. They need no call.
+		word := load(text, start)
+		whole := leadingDigits(word)
+		if scale := end - start - whole - 1; uint(whole-1) < 7 && uint(scale-1) < 8 && text[start+whole] == can.Mark {
+			units, _ := eight(word, whole)
+			if fraction, bad := eight(load(text, end-scale), scale); bad == 0 && (can.Thirds || scale != 3) {
+				out[row] = float64(int64(units*tens[scale]+fraction)) / float64(int64(tens[scale]))
+				continue
+			}
+		}
 		first, sign := start, 1.0
 		if text[start] == '-' {
 			first, sign = start+1, -1

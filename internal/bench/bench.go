@@ -82,6 +82,7 @@ func (b *bench) takeTurns(ctx context.Context, w workload, variants []variant) e
 			if err != nil {
 				return err
 			}
+			fmt.Fprintf(os.Stderr, "%s %+v %+v\n", w.name, v, m)
 			b.measured[w.name][v] = append(b.measured[w.name][v], m)
 		}
 	}

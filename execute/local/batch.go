@@ -62,6 +62,9 @@ func (a *attempt) batch(ctx context.Context) (result execute.Result, err error) 
 
 // compute runs the job into its outputs, and reports progress meanwhile.
 func (a *attempt) compute(ctx context.Context) (execute.Result, error) {
+	if err := a.clearAside(); err != nil {
+		return execute.Result{}, err
+	}
 	f, err := flow.New(ctx, a.Job, a.flowConfig(), nil)
 	if err != nil {
 		return execute.Result{}, execute.Permanent(err)

@@ -32,10 +32,11 @@ type Config struct {
 	Aggregates map[string]Aggregate
 	Functions  map[string]Function
 
-	// Late, unless nil, gets the rows of a stream that are left out for their time,
-	// with all the input's declared columns. SetAside gets those that could not be
-	// read. Both may be called from several goroutines, and again for the same rows
-	// after a restart. An error from either fails the job.
+	// Late, unless nil, gets the rows of a stream that are left out for their time, with
+	// all the input's declared columns. SetAside gets those that could not be read;
+	// without it, they are kept in a file under the root that the report names. Both may
+	// be called from several goroutines, and again for the same rows after a restart. An
+	// error from either fails the job.
 	Late     func(LateRows) error
 	SetAside func(BadRow) error
 

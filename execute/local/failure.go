@@ -73,14 +73,6 @@ func (a *attempt) explain(err error) error {
 
 func (a *attempt) origin(step plan.Step) Origin { return Origin{a.Job.Name, step.ID, a.Job.Label} }
 
-func (a *attempt) setAside(step plan.Step, fault *connect.RowError) error {
-	a.note("set aside: %v", a.censor(fault))
-	if a.config.SetAside == nil {
-		return nil
-	}
-	return fromHost(flow.Guard(func() error { return a.config.SetAside(BadRow{a.origin(step), fault}) }))
-}
-
 func (a *attempt) late(step plan.Step, partition string, ahead bool, rows *vec.Batch) error {
 	return fromHost(a.config.Late(LateRows{a.origin(step), partition, ahead, (*column.Batch)(vec.Seal(rows))}))
 }

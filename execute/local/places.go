@@ -20,6 +20,9 @@ import (
 	"github.com/pipeplan/pipeplan/plan"
 )
 
+// ownFolder is a name that the file connector keeps every pipeline away from, wherever under the root it is.
+const ownFolder = ".pipeplan"
+
 // connector finds what the host registered for a URI. A path belongs to files.
 func connector[C any](r *Runner, uri string, registered map[string]C, files C, role string) (none C, err error) {
 	scheme := place.Scheme(uri)
@@ -116,6 +119,9 @@ func (a *attempt) sweep(ctx context.Context) error {
 }
 
 func (a *attempt) prepare(ctx context.Context, req connect.PrepareRequest) (entries []commit.Entry, err error) {
+	if err := a.aside.sync(); err != nil {
+		return nil, err
+	}
 	err = a.eachOutput(func(step plan.Step, out connect.Output) error {
 		token, err := out.Prepare(ctx, req)
 		entries = append(entries, commit.Entry{URI: logic.URI(step.Op), Token: token})
@@ -141,14 +147,14 @@ func (a *attempt) closeOutputs(ctx context.Context) error {
 func (a *attempt) scratch() (op.Scratch, error) {
 	folder, name := os.TempDir(), "pipeplan-"+disk.NewID()
 	if a.config.Root != "" {
-		folder, name = a.config.Root, ".pipeplan/"+name
+		folder, name = a.config.Root, ownFolder+"/"+name
 	}
 	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return nil, err
 	}
 	if a.config.Root != "" {
-		err = root.MkdirAll(".pipeplan", 0o777)
+		err = root.MkdirAll(ownFolder, 0o777)
 	}
 	var f *os.File
 	if err == nil {

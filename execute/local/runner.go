@@ -59,7 +59,7 @@ func (r *Runner) Run(ctx context.Context, req execute.Request) (result execute.R
 		}
 		return err
 	})
-	if err = errors.Join(err, flow.Guard(func() error { return a.closeOutputs(ctx) })); err != nil {
+	if err = errors.Join(err, a.aside.close(), flow.Guard(func() error { return a.closeOutputs(ctx) })); err != nil {
 		err = a.explain(err)
 	}
 	result.Notes = append(result.Notes, a.notes...)
@@ -73,6 +73,7 @@ type attempt struct {
 	outputs map[int]connect.Output // by step
 	// littered means that the outputs may have staged rows for which no commit is decided.
 	littered bool
+	aside    asideFile
 
 	mu    sync.Mutex
 	notes []string

@@ -24,7 +24,7 @@ func (a *attempt) openState() (stateDir, error) {
 	if err != nil {
 		return stateDir{}, fmt.Errorf("the folder for state: %w", err)
 	}
-	s := stateDir{dir, fileName(a.Job.Pipeline)}
+	s := stateDir{dir, ownFolder + "." + fileName(a.Job.Pipeline)} // Snapshots hold rows, and State may be under the root.
 	if err := dir.MkdirAll(s.folder); err != nil {
 		dir.Close()
 		return stateDir{}, fmt.Errorf("the folder for state: %w", err)

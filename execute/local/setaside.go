@@ -1,0 +1,112 @@
+package local
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"sync"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/markings"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// asideFile keeps the rows that a job could not read, when the host does not take them.
+// It lies where no pipeline can read it, and each of its lines has the job's label.
+type asideFile struct {
+	mu   sync.Mutex
+	file *os.File
+}
+
+type asideLine struct {
+	Label  markings.Label `json:"label"`
+	Node   string         `json:"node"`
+	Place  string         `json:"place"`
+	Column string         `json:"column,omitempty"`
+	Cause  string         `json:"cause"`
+	Value  string         `json:"value,omitempty"`
+	Row    string         `json:"row,omitempty"`
+}
+
+func (a *attempt) asidePath() string {
+	return path.Join(ownFolder, "set-aside", fileName(a.Job.Name+" "+a.key())+".jsonl")
+}
+
+func (a *attempt) setAside(step plan.Step, fault *connect.RowError) error {
+	var err error
+	if a.config.SetAside != nil {
+		err = fromHost(flow.Guard(func() error { return a.config.SetAside(BadRow{a.origin(step), fault}) }))
+	} else if a.config.Root != "" {
+		err = a.keepAside(asideLine{a.Job.Label, step.ID, fault.Place, fault.Column, fault.Cause, fault.Value, fault.Row})
+	}
+	a.note("set aside: %v", a.censor(fault))
+	return err
+}
+
+func (a *attempt) keepAside(line asideLine) error {
+	a.aside.mu.Lock()
+	defer a.aside.mu.Unlock()
+	err := a.openAside()
+	if err == nil {
+		err = json.NewEncoder(a.aside.file).Encode(line)
+	}
+	if err != nil {
+		return fmt.Errorf("keeping a row that was set aside: %w", err)
+	}
+	return nil
+}
+
+func (a *attempt) openAside() error {
+	if a.aside.file != nil {
+		return nil
+	}
+	root, err := os.OpenRoot(a.config.Root)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(path.Dir(a.asidePath()), 0o777); err != nil {
+		return err
+	}
+	if a.aside.file, err = root.OpenFile(a.asidePath(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+		a.note("the rows that were set aside are in %s, under the root", a.asidePath())
+	}
+	return err
+}
+
+// clearAside drops what an earlier run of a batch job set aside. A stream's rows add up.
+func (a *attempt) clearAside() error {
+	if a.config.Root == "" || a.Job.Mode == graph.Stream {
+		return nil
+	}
+	root, err := os.OpenRoot(a.config.Root)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.Remove(a.asidePath()); err != nil && !disk.Missing(err) {
+		return err
+	}
+	return nil
+}
+
+// sync makes the rows so far durable. It comes before each commit, which moves on past them.
+func (f *asideFile) sync() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.file == nil {
+		return nil
+	}
+	return f.file.Sync()
+}
+
+func (f *asideFile) close() error {
+	if f.file == nil {
+		return nil
+	}
+	return f.file.Close()
+}

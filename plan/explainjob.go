@@ -29,10 +29,19 @@ func (p *Plan) explainJob(out *page, job Job) {
 	if len(job.After) > 0 {
 		out.entry("after", "%s", phrase.List(job.After, 8))
 	}
+	var computed []string
 	for _, step := range job.Steps {
 		if step.IsSource() {
 			out.entry("reads", "%s", describeRead(step))
+		} else if step.Dataset == nil {
+			computed = append(computed, step.ID+" ("+step.Op.Name()+")")
 		}
+		if in, ok := step.Op.(graph.Input); ok && job.Mode == graph.Stream && in.Time != nil && step.Dataset.Source.Partitions == 0 {
+			out.detail("if it gains a partition or a file while running, which of that one's rows are late depends on when")
+		}
+	}
+	if len(computed) > 0 {
+		out.entry("computes", "%s", phrase.List(computed, 8))
 	}
 	for _, step := range job.Steps {
 		if len(step.Merged) > 0 {

@@ -33,7 +33,7 @@ func (l *List) Node(g *graph.Graph, id, setting string) (int, bool) {
 	if ok {
 		return i, true
 	}
-	fix := "correct the ID, or remove the setting"
+	fix := "use the ID of one of the pipeline's nodes"
 	if len(*l) < 20 { // Each suggestion searches every ID.
 		ids := make([]string, g.Len())
 		for i := range ids {

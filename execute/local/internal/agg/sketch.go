@@ -3,6 +3,7 @@ package agg
 import (
 	"github.com/DataDog/sketches-go/ddsketch"
 	"github.com/axiomhq/hyperloglog"
+	"math"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
@@ -87,7 +88,13 @@ func (s *quantile) Finish(out *vec.Vector) error {
 		out.AppendNull()
 		return nil
 	}
-	x, err := s.sketch.GetValueAtQuantile(s.q)
+	// The sketch rounds a rank up among negative values and down among the rest, so aim just short of it or just past it.
+	last := s.sketch.GetCount() - 1
+	rank := math.Floor(s.q*last) + 0.25
+	if rank < s.sketch.GetNegativeValueStore().TotalCount() {
+		rank -= 0.5
+	}
+	x, err := s.sketch.GetValueAtQuantile(min(max(rank/max(last, 1), 0), 1))
 	out.AppendFloat(x)
 	return err
 }

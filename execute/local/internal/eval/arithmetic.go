@@ -47,11 +47,12 @@ func arithmetic(e *expr.Expr) kernel {
 		ys, result := in[1].Ints[:len(xs)], out.Ints[:len(xs)]
 		multiplies, adds, rescales := e.Op == expr.Mul, e.Op == expr.Add, upA != upB
 		for i, x := range xs {
-			y, fits := ys[i], true
+			y := ys[i]
 			if rescales && !multiplies { // One operand is a decimal, so if the other overflows here the result would too.
 				x, y = saturate(x, upA), saturate(y, upB)
 			}
 			var z int64
+			var fits bool
 			switch {
 			case multiplies:
 				z, fits = multiply(x, y)

@@ -31,6 +31,7 @@ func exactNumber(t *rapid.T, typ graph.Type) value.Scalar {
 // The reference does all of this in math/big. Each expression is a job of its own,
 // so that one overflow hides no other result.
 func TestDecimalArithmeticAgreesWithMathBig(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		tr := quietly(t, rapid.Custom(func(t *rapid.T) trial {
 			a, b, c := decimalType(t), draw.From(t, decimalType(t), decimalType(t), graph.Int64()), decimalType(t)

@@ -80,6 +80,7 @@ func marshal(t fataler, v any) []byte {
 }
 
 func TestLaw1AnyOrderOfDeclarationGivesOnePlan(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		spec := anySpec(t)
 		document, err := spec.Document()
@@ -97,6 +98,7 @@ func TestLaw1AnyOrderOfDeclarationGivesOnePlan(t *testing.T) {
 }
 
 func TestLaw1APlanSurvivesJSON(t *testing.T) {
+	t.Parallel()
 	sameJSON := cmp.Transformer("decoded", func(raw json.RawMessage) (tree any) {
 		if json.Unmarshal(raw, &tree) != nil {
 			return string(raw)

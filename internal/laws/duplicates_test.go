@@ -42,6 +42,7 @@ func divided(spec plan.Spec) map[string]bool {
 
 // Whatever the planner lets duplicates run without a warning, they must give the rows of one machine between them.
 func TestLaw3HoldsAcrossDuplicates(t *testing.T) {
+	t.Parallel()
 	accepted := func(spec plan.Spec) bool {
 		p, err := plan.Compile(duplicate(spec, 0))
 		return err == nil && !slices.ContainsFunc(p.Diagnostics, func(d graph.Diagnostic) bool { return d.Code == "duplicated-rows" || d.Code == "partial-expectation" })

@@ -106,6 +106,7 @@ func drain(ctx context.Context, r connect.Reader, schema graph.Schema, rows []re
 }
 
 func TestLaws2To5HoldThroughFiles(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		spec := pipelines(t, rapid.SampledFrom([]graph.Mode{graph.Batch, graph.Stream}).Draw(t, "mode"))
 		format := rapid.SampledFrom([]string{"csv", "parquet", "jsonl"}).Draw(t, "format")

@@ -108,6 +108,7 @@ func (l *labelled) merges() (all []*labelled) {
 }
 
 func TestLaw4MergingJobsLoosensNoLabel(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		spec := marked(t).Spec
 		spec.Markings.Removals = nil
@@ -122,6 +123,7 @@ func TestLaw4MergingJobsLoosensNoLabel(t *testing.T) {
 
 // This follows the data through the graph alone, with no regard to jobs or to the oracle's flow.
 func TestLaw4NoMarkingOfTheDataIsLostUnapproved(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		first := marked(t)
 		refusing := first.Spec
@@ -159,6 +161,7 @@ func (l *labelled) foreignReaders(output string) []string {
 }
 
 func TestRegroupingThatChangesNoLabelKeepsEverySeal(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		before := marked(t)
 		for _, after := range before.merges() {
@@ -176,6 +179,7 @@ func TestRegroupingThatChangesNoLabelKeepsEverySeal(t *testing.T) {
 }
 
 func TestRenamingKeepsEverySeal(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		before := marked(t)
 		nodes, names := nodesOf(before.Graph), map[string]string{}
@@ -211,6 +215,7 @@ func TestRenamingKeepsEverySeal(t *testing.T) {
 }
 
 func TestANewMarkingChangesJustTheSealsThatItFlowsTo(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		spec := marked(t).Spec
 		spec.Markings.Removals = nil

@@ -42,6 +42,11 @@ func TestSessionsWithNothingToJoinCountDistinctValues(t *testing.T) {
 		{"id": "out", "op": "output", "from": ["a"], "uri": "memory://out"}`, "").run(t)
 }
 
+func TestAQuantileOfNegativeValuesRoundsItsRankDown(t *testing.T) {
+	small(t, `{"id": "a", "op": "aggregate", "from": ["in"], "columns": ["approx_quantile(-k, 0.5) AS below", "approx_quantile(k - 3, 0.5) AS across"]},
+		{"id": "out", "op": "output", "from": ["a"], "uri": "memory://out"}`, "").run(t)
+}
+
 func TestOneCopyOfAKeyedSourceNeedsNoKey(t *testing.T) {
 	small(t, `{"id": "a", "op": "aggregate", "from": ["in"], "by": ["k"]}, {"id": "keys", "op": "output", "from": ["a"], "uri": "memory://keys"},
 		{"id": "s", "op": "select", "from": ["in"], "columns": ["t"]}, {"id": "times", "op": "output", "from": ["s"], "uri": "memory://times"}`,
@@ -55,6 +60,20 @@ func TestAFinishedCustomStepGivesNothingAfterARestart(t *testing.T) {
 	store, p := tr.load(t), compile(t, tr.spec)
 	for range 2 {
 		tr.judge(t, p, tr.build(context.Background(), t, p), stored(store, p))
+	}
+}
+
+func TestASortedOutputThatIsReadByTimeKeepsItsOrder(t *testing.T) {
+	chain := func(order, readBy string) trial {
+		return small(t, `{"id": "a", "op": "aggregate", "from": ["in"], "by": ["k"], "window": {"column": "t", "size": "5m"}},
+			{"id": "s", "op": "sort", "from": ["a"], "order": [`+order+`]}, {"id": "sorted", "op": "output", "from": ["s"], "uri": "memory://sorted"},
+			{"id": "b", "op": "aggregate", "from": ["sorted"], "window": {"column": "`+readBy+`", "size": "1h"}},
+			{"id": "out", "op": "output", "from": ["b"], "uri": "memory://out"}`, `, "mode": "stream", "groups": {"first": ["sorted"]}`)
+	}
+	chain(`"window_start", "k DESC"`, "window_start").run(t)
+	_, err := plan.Compile(chain(`"window_start"`, "window_end").spec)
+	if faults := graph.Diagnostics(err); len(faults) != 1 || faults[0].Code != "two-orders" {
+		t.Errorf("read by another time than it is sorted by, the error is: %v", err)
 	}
 }
 

@@ -36,6 +36,7 @@ func resized(t *rapid.T, spec plan.Spec) plan.Spec {
 }
 
 func TestLaw6ARestartGivesTheSameRows(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		spec := pipelines(t, graph.Stream)
 		tr := newTrial(t, spec, quietly(t, sample.Inputs(spec.Graph))).squeezed(t)

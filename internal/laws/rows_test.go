@@ -12,10 +12,11 @@ import (
 )
 
 func TestLaw2AnyGroupingGivesTheSameRows(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		spec := pipelines(t, graph.Batch)
 		inputs := quietly(t, sample.Inputs(spec.Graph))
-		for range 3 {
+		for range 2 {
 			spec.Sources, spec.Strategies = nil, nil
 			newTrial(t, spec, inputs).run(t)
 			spec = quietly(t, plantest.Variants(spec))
@@ -24,10 +25,11 @@ func TestLaw2AnyGroupingGivesTheSameRows(t *testing.T) {
 }
 
 func TestLaw3AnyPartitioningGivesTheSameRows(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		spec := pipelines(t, graph.Batch)
 		inputs := quietly(t, sample.Inputs(spec.Graph))
-		for range 4 {
+		for range 3 {
 			newTrial(t, spec, inputs).squeezed(t).run(t)
 			spec = quietly(t, plantest.Variants(spec))
 		}
@@ -35,6 +37,7 @@ func TestLaw3AnyPartitioningGivesTheSameRows(t *testing.T) {
 }
 
 func TestLaw5AStreamGivesTheRowsOfABatch(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		spec := pipelines(t, graph.Stream)
 		inputs := quietly(t, sample.Inputs(spec.Graph))

@@ -26,6 +26,7 @@ func (l *labelled) explanations() (all []markings.Explanation) {
 }
 
 func TestWhyGivesEachOriginAndARealPath(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		l := marked(t)
 		for _, e := range l.explanations() {
@@ -86,6 +87,7 @@ func (l *labelled) distance(from, to string, part labels.Part) int {
 }
 
 func TestWhysFixesWork(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		l := marked(t)
 		for _, e := range l.explanations() {
@@ -113,6 +115,7 @@ func TestWhysFixesWork(t *testing.T) {
 }
 
 func TestReachIsWhyTheOtherWayRound(t *testing.T) {
+	t.Parallel()
 	type reached struct {
 		output string
 		part   labels.Part

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
@@ -79,8 +80,12 @@ func (e *evaluator) summarize(phase graph.Phase, call logic.Call, in table, rows
 				return cell{}, err
 			}
 		}
-		if !call.Host && call.Func == "approx_quantile" && !args[0].Null && !finite(args[0].Float) {
+		switch {
+		case call.Host || call.Func != "approx_quantile" || args[0].Null:
+		case !finite(args[0].Float):
 			return cell{}, errors.New("a quantile of a number that is not finite")
+		case math.Abs(args[0].Float) > math.MaxFloat64/2: // A sketch's last bucket may end sooner.
+			return cell{}, ErrUndecided
 		}
 		s.args = append(s.args, args)
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/pipeplan/pipeplan/profiles"
 )
 
-// Variants generates specs with the name, mode, graph and parameters of one from
-// this package, and with new groups, profiles, checkpoints, sources, forced
+// Variants generates specs with the name, mode, graph and parameters of one that
+// compiles, and with new groups, profiles, checkpoints, sources, forced
 // strategies and markings. All must give the same rows, from data that is
 // partitioned as their sources say. The partitioner "opaque" stands for any one
 // function of a key. No source has a take.

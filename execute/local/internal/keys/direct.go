@@ -9,13 +9,15 @@ import (
 const mostDirect = 1 << 21
 
 // direct is a cache in front of a Table, for keys whose columns are all dictionary
-// codes or integers in a narrow range. It indexes an array by them, with no hashing.
+// codes, integers in a narrow range, or a few short strings. It indexes an array by them.
 type direct struct {
 	axes   []axis
-	groups []uint32 // a group plus one, or 0
-	cells  []uint32 // by row
-	credit int      // rows since the array was last cleared, which pay for clearing it
-	rest   int      // batches for which not to try again
+	coders []*coder      // by column, for flat strings
+	cols   []*vec.Vector // with those as their numbers
+	groups []uint32      // a group plus one, or 0
+	cells  []uint32      // by row
+	credit int           // rows since the array was last cleared, which pay for clearing it
+	rest   int           // batches for which not to try again
 }
 
 // axis is one column's values: the rows of a dictionary, or a range of integers.
@@ -27,6 +29,16 @@ type axis struct {
 
 func (d *direct) forget() { d.axes, d.rest = d.axes[:0], 0 }
 
+func (d *direct) size() int {
+	size := 4 * len(d.groups)
+	for _, c := range d.coders {
+		if c != nil {
+			size += 24 * len(c.entries)
+		}
+	}
+	return size
+}
+
 // locate finds each row's cell, if the columns allow it.
 func (d *direct) locate(cols []*vec.Vector, n int) bool {
 	d.credit += n
@@ -35,12 +47,31 @@ func (d *direct) locate(cols []*vec.Vector, n int) bool {
 		return false
 	}
 	for _, col := range cols {
-		if kind := col.Type.Kind(); len(col.Nulls) > 0 || kind == value.Float64 || kind == value.String && col.Dict == nil {
+		if len(col.Nulls) > 0 || col.Type.Kind() == value.Float64 {
 			return false
 		}
 	}
 	d.cells = vec.Resize(d.cells, n)
-	return d.place(cols) || d.refit(cols) && d.place(cols)
+	return d.code(cols, n) && (d.place(d.cols) || d.refit(d.cols) && d.place(d.cols))
+}
+
+// code fills d.cols, and reports whether it could.
+func (d *direct) code(cols []*vec.Vector, n int) bool {
+	d.cols, d.coders = append(d.cols[:0], cols...), vec.Extend(d.coders, len(cols))
+	for c, col := range cols {
+		if col.Type.Kind() != value.String || col.Dict != nil {
+			continue
+		}
+		if d.coders[c] == nil {
+			d.coders[c] = newCoder()
+		}
+		if !d.coders[c].code(col, n) {
+			d.coders[c], d.axes, d.rest = nil, d.axes[:0], 128
+			return false
+		}
+		d.cols[c] = &d.coders[c].codes
+	}
+	return true
 }
 
 // place reports whether every row is on the axes.

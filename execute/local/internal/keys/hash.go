@@ -30,12 +30,13 @@ func (h *Hasher) two(x, y uint64) uint64 { return fold(x^h.a, y^h.b) * 0x9e3779b
 // rows hashes keys of at least two words each, which lie one after another.
 func (h *Hasher) rows(dst, words []uint64, width int) []uint64 {
 	for i := range dst {
-		key := words[i*width:][:width]
-		hash := h.two(key[0], key[1])
-		for k := 2; k < width; k += 2 {
-			hash = h.two(key[k]^hash, key[min(k+1, width-1)])
+		dst[i] = h.two(words[i*width], words[i*width+1])
+	}
+	for k := 2; k < width; k += 2 {
+		first, second := words[k:], words[min(k+1, width-1):]
+		for i, hash := range dst {
+			dst[i] = h.two(first[i*width]^hash, second[i*width])
 		}
-		dst[i] = hash
 	}
 	return dst
 }

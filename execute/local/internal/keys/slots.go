@@ -32,13 +32,15 @@ func (s *slots) guess(numbers []uint32, hashes []uint64) {
 	for i, h := range hashes[:len(numbers)] {
 		at := h >> shift
 		first, second := cells[at], cells[(at+1)&last]
-		found := first&sameTag(first, h) | second&sameTag(second, h)&^sameTag(first, h)
-		numbers[i] = max(uint32(found), 1) - 1
+		if (second^h)>>32 != 0 { // The compiler makes conditional moves of these.
+			second = 0
+		}
+		if (first^h)>>32 != 0 {
+			first = second
+		}
+		numbers[i] = max(uint32(first), 1) - 1
 	}
 }
-
-// sameTag is all ones if a slot has the tag of a hash, and otherwise 0.
-func sameTag(slot, hash uint64) uint64 { return uint64(int64((slot^hash)>>32-1) >> 63) }
 
 // reserve makes room for n entries in all. A table that fits the cache is kept
 // sparse, so that most searches end at their first slot.

@@ -42,7 +42,7 @@ func (t *Table) Len() int { return t.n }
 
 // Size returns about how many bytes the table holds.
 func (t *Table) Size() int {
-	return 8*(t.n*t.width+len(t.cells)) + 4*len(t.direct.groups) + t.long.size()
+	return 8*(t.n*t.width+len(t.cells)) + t.direct.size() + t.long.size()
 }
 
 // Reset forgets all keys, and keeps some memory.
@@ -124,11 +124,20 @@ func (t *Table) wrong(groups []uint32) []uint32 {
 	}
 	t.unsure = vec.Resize(t.unsure, len(groups))
 	unsure, n, w, words, blocks := t.unsure, 0, t.width, t.words, t.blocks
+	if w == 2 { // The usual width is worth a loop in which it is a constant.
+		for i, g := range groups {
+			held, key := (*[2]uint64)(blocks[g>>blockBits][g%blockKeys*2:]), (*[2]uint64)(words[2*i:])
+			differ := held[0] ^ key[0] | (held[1] ^ key[1])
+			unsure[n] = uint32(i)
+			n += int((differ | -differ) >> 63)
+		}
+		return unsure[:n]
+	}
 	for i, g := range groups {
 		held, key := blocks[g>>blockBits][int(g%blockKeys)*w:][:w], words[i*w:][:w]
-		differ := held[0] ^ key[0] | (held[1] ^ key[1])
-		for k := 2; k < w; k++ {
-			differ |= held[k] ^ key[k]
+		var differ uint64
+		for k, word := range key {
+			differ |= held[k] ^ word
 		}
 		unsure[n] = uint32(i)
 		n += int((differ | -differ) >> 63)

@@ -3,6 +3,8 @@ package keys
 import (
 	"fmt"
 	"math/rand/v2"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
@@ -17,7 +19,9 @@ func TestTableNumbersKeysAsAMapDoes(t *testing.T) {
 		"uniform": func(r *rand.Rand, _ int) int64 { return r.Int64N(3*blockKeys) - 100 },
 		"skewed":  func(r *rand.Rand, _ int) int64 { return r.Int64N(1 << r.IntN(40)) },
 		"sorted":  func(_ *rand.Rand, i int) int64 { return int64(i / 2) },
-		"few":     func(r *rand.Rand, _ int) int64 { return r.Int64N(30) },
+		"growing": func(r *rand.Rand, i int) int64 { return 32*r.Int64N(int64(i/30+1)) + 9 },
+		"short":   func(r *rand.Rand, _ int) int64 { return r.Int64N(16) },
+		"few":     func(r *rand.Rand, _ int) int64 { return r.Int64N(32) },
 	} {
 		for _, types := range [][]value.Type{{number}, {text}, {number, number}, {text, number, text}} {
 			t.Run(fmt.Sprint(name, types), func(t *testing.T) {
@@ -33,7 +37,7 @@ func TestTableNumbersKeysAsAMapDoes(t *testing.T) {
 					for i := first; i < first+batch; i++ {
 						for _, col := range cols {
 							x := draw(r, i)
-							col.AppendScalar(value.Scalar{Null: i%9000 > 8000 && r.IntN(9) == 0, Int: x, Text: fmt.Sprintf("%*d", x&31, x)})
+							col.AppendScalar(value.Scalar{Null: i > 50_000 && r.IntN(9) == 0, Int: x, Text: strings.Repeat(" ", int(x&31)/2) + strconv.FormatInt(x, 36)})
 						}
 					}
 					groups := table.Find(cols, batch)

@@ -1,25 +1,16 @@
 package keys
 
 import (
-	"slices"
-
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/internal/value"
-)
-
-// Keys are kept in blocks of this many, so that a large table never copies them.
-const (
-	blockBits = 14
-	blockKeys = 1 << blockBits
 )
 
 // Table numbers distinct keys from 0, in the order in which they come.
 type Table struct {
 	packer
 	slots
+	store
 	hasher Hasher
-	blocks [][]uint64
-	n      int
 	direct direct
 
 	words, hashes  []uint64
@@ -31,6 +22,7 @@ type Table struct {
 // NewTable returns an empty table for keys of these types. With none, every row has one key.
 func NewTable(types []value.Type) *Table {
 	t := &Table{packer: newPacker(types), hasher: NewHasher()}
+	t.keyWords = t.width
 	for _, typ := range types {
 		t.missedCols = append(t.missedCols, vec.New(typ))
 	}
@@ -42,22 +34,15 @@ func (t *Table) Len() int { return t.n }
 
 // Size returns about how many bytes the table holds.
 func (t *Table) Size() int {
-	return 8*(t.n*t.width+len(t.cells)) + t.direct.size() + t.long.size()
+	return t.keyBytes() + 8*len(t.cells) + t.direct.size() + t.long.size()
 }
 
 // Reset forgets all keys, and keeps some memory.
 func (t *Table) Reset() {
 	clear(t.cells)
-	t.blocks = t.blocks[:min(len(t.blocks), 1)]
-	for i := range t.blocks {
-		t.blocks[i] = t.blocks[i][:0]
-	}
-	t.n, t.long = 0, interner{}
+	t.dropKeys()
+	t.long = interner{}
 	t.direct.forget()
-}
-
-func (t *Table) key(group uint32) []uint64 {
-	return t.blocks[group>>blockBits][int(group%blockKeys)*t.width:][:t.width]
 }
 
 // Keys appends the keys of some groups to out, which has a vector for each column.
@@ -71,7 +56,7 @@ func (t *Table) Keys(out []*vec.Vector, groups []uint32) {
 		for n < len(groups) && groups[n] == first+uint32(n) && groups[n]%blockKeys != 0 {
 			n++
 		}
-		t.words, groups = append(t.words, t.key(first)[:n*t.width]...), groups[n:]
+		t.words, groups = t.appendKeys(t.words, first, n), groups[n:]
 	}
 	for c, col := range out {
 		t.unpack(col, c, t.words)
@@ -124,6 +109,11 @@ func (t *Table) wrong(groups []uint32) []uint32 {
 	}
 	t.unsure = vec.Resize(t.unsure, len(groups))
 	unsure, n, w, words, blocks := t.unsure, 0, t.width, t.words, t.blocks
+	for i := 0; t.spared > 0 && i < len(groups); i++ {
+		if blocks[groups[i]>>blockBits] == nil { // It is squeezed, and any other guess will do.
+			groups[i] = 0
+		}
+	}
 	if w == 2 { // The usual width is worth a loop in which it is a constant.
 		for i, g := range groups {
 			held, key := (*[2]uint64)(blocks[g>>blockBits][g%blockKeys*2:]), (*[2]uint64)(words[2*i:])
@@ -148,15 +138,11 @@ func (t *Table) wrong(groups []uint32) []uint32 {
 func (t *Table) insert(key []uint64, hash uint64) uint32 {
 	at := t.home(hash)
 	for ; t.cells[at] != 0; at = t.after(at) {
-		if c := t.cells[at]; (c^hash)&tagMask == 0 && slices.Equal(t.key(uint32(c)-1), key) {
+		if c := t.cells[at]; (c^hash)&tagMask == 0 && t.has(uint32(c)-1, key) {
 			return uint32(c) - 1
 		}
 	}
-	block := t.n >> blockBits
-	if block == len(t.blocks) {
-		t.blocks = append(t.blocks, make([]uint64, 0, min(block, 1)*blockKeys*t.width))
-	}
-	t.blocks[block], t.cells[at] = append(t.blocks[block], key...), cell(hash, t.n)
-	t.n++
+	t.cells[at] = cell(hash, t.n)
+	t.add(key)
 	return uint32(t.n - 1)
 }

@@ -56,3 +56,38 @@ func TestTableNumbersKeysAsAMapDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestSqueezedKeysAreFoundAndGivenBack(t *testing.T) {
+	const n = (plainBlocks + 3) * blockKeys
+	types := []value.Type{value.Of(value.Int64), value.Of(value.String), value.Of(value.Int64)}
+	table := NewTable(types)
+	key := func(i int) []value.Scalar {
+		return []value.Scalar{{Int: int64(i%7-3) << 9, Null: i%11 == 0}, {Text: "key " + strconv.Itoa(i%5)}, {Int: int64(i) << 30}}
+	}
+	round := func(first, step int) {
+		cols, back := []*vec.Vector{}, []*vec.Vector{}
+		for _, typ := range types {
+			cols, back = append(cols, vec.New(typ)), append(back, vec.New(typ))
+		}
+		for i := first; i < n; i += step {
+			for c, s := range key(i) {
+				cols[c].AppendScalar(s)
+			}
+		}
+		groups := table.Find(cols, cols[0].Len())
+		table.Keys(back, groups)
+		for row, g := range groups {
+			for c := range cols {
+				if int(g) != first+row*step || vec.Compare(cols[c], row, back[c], row) != 0 {
+					t.Fatalf("key %d is group %d, whose key is %q", first+row*step, g, Text(nil, back, row))
+				}
+			}
+		}
+	}
+	if round(0, 1); table.spared == 0 {
+		t.Fatal("no block is squeezed")
+	}
+	if round(5, 101); table.spared != 0 || table.Len() != n {
+		t.Errorf("after keys came again, %d words are still spared, and there are %d keys", table.spared, table.Len())
+	}
+}

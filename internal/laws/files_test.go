@@ -43,6 +43,7 @@ func (tr trial) onDisk(t *rapid.T, format string) trial {
 		}
 	}
 	tr.spec.Graph, tr.tables = rebuilt(t, tr.spec.Graph, nodes), tables
+	tr.spec.Markings.Ceilings = nil // New URIs void the approvals that met them.
 	return tr
 }
 

@@ -13,7 +13,7 @@ import (
 // declared there and the label passed on. Unmarked data has the zero value.
 //
 // It names no node and no job, so renaming or regrouping changes it only if that
-// changes a label. Approvals are bound to it, so its encoding must never change.
+// changes what some node passes on. Approvals are bound to it, so its encoding must never change.
 type origins [sha256.Size]byte
 
 // hasher keeps a buffer between hashes.

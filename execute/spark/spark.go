@@ -57,10 +57,10 @@ func New(c Config) *Executor {
 	return &Executor{c, relay.Host{Root: c.Root, Sources: c.Sources, Sinks: c.Sinks, ShowMarkedValues: c.ShowMarkedValues}}
 }
 
-// SQL returns the statements that run a job, with "/work" for its folder under the
+// SQL returns the statements that run a job, with "/job" for its folder under the
 // root, or an error that names each node that Spark cannot run.
 func SQL(job plan.Job) ([]string, error) {
-	script, err := sqlgen.Spark(job, "/work")
+	script, err := sqlgen.Spark(job, "/job")
 	if err != nil {
 		return nil, err
 	}

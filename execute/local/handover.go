@@ -52,8 +52,8 @@ func (last snapshot) retire(next []plan.State) map[string]handover {
 // adopt adds to a job's last snapshot what another job left of an output: its last
 // commit, and its positions in the sources that this job has none in.
 func (s *snapshots) adopt(last *snapshot, owner plan.State) error {
-	var other snapshot
-	if found, err := s.state.read(snapshotFormat(), owner.Job, &other); err != nil || !found || other.Saved == nil {
+	other, found, err := s.state.readSnapshot(owner.Job)
+	if err != nil || !found {
 		return err
 	}
 	for _, entry := range other.Tokens {

@@ -13,28 +13,11 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/internal/logic"
-	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
-func snapshotFormat() disk.Format { return disk.Format{Kind: "snapshot", Version: 1} }
-
 // ownerFormat is that of the record of which job writes a stream's output.
 func ownerFormat() disk.Format { return disk.Format{Kind: "owner", Version: 1} }
-
-// snapshot is a stream job's decision to commit: once it is durable, its tokens will be
-// committed, by this process or the next, and the job goes on from its positions.
-type snapshot struct {
-	// Label guards the rows in it.
-	Label  markings.Label `json:"label"`
-	State  []plan.State   `json:"state"`
-	Saved  *flow.Saved    `json:"saved"`
-	Tokens []commit.Entry `json:"tokens"`
-	// Static gives the version of each static table, by URI.
-	Static map[string]string `json:"static,omitempty"`
-	// Retired has an entry for each output that the job once wrote, by URI.
-	Retired map[string]handover `json:"retired,omitempty"`
-}
 
 // snapshots takes and resumes those of one attempt, which has their lock.
 type snapshots struct {
@@ -52,7 +35,7 @@ func (s *snapshots) take(ctx context.Context, tokens []commit.Entry, save func()
 		return err
 	}
 	s.littered = false // If the write fails, the snapshot may be durable all the same.
-	if err := s.state.write(snapshotFormat(), s.Job.Name, snapshot{s.Job.Label, s.Job.State, saved, tokens, s.static, s.retired}); err != nil {
+	if err := s.state.writeSnapshot(s.Job.Name, snapshot{s.Job.Label, s.Job.State, saved, tokens, s.static, s.retired}); err != nil {
 		return err
 	}
 	for ; len(s.unowned) > 0; s.unowned = s.unowned[1:] {
@@ -82,10 +65,7 @@ func (s *snapshots) publish(ctx context.Context, tokens []commit.Entry) error {
 
 // resume reads the job's last snapshot, and returns it with what the job keeps of it.
 func (s *snapshots) resume(ctx context.Context) (last snapshot, kept *flow.Saved, err error) {
-	found, err := s.state.read(snapshotFormat(), s.Job.Name, &last)
-	if found && last.Saved == nil {
-		err = fmt.Errorf("the snapshot %w", disk.ErrDamaged)
-	}
+	last, _, err = s.state.readSnapshot(s.Job.Name)
 	switch unreadable := errors.Is(err, disk.ErrDamaged) || errors.Is(err, disk.ErrNewer); {
 	case unreadable && s.Resume == execute.Replay:
 		last = snapshot{}

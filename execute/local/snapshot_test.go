@@ -100,6 +100,8 @@ func TestUnreadableSnapshotIsNeverStartedOver(t *testing.T) {
 	}{
 		{"is damaged", func(b []byte) []byte { return bytes.Replace(b, []byte(`"newest":12`), []byte(`"newest":13`), 1) }},
 		{"is damaged", func(b []byte) []byte { return b[:len(b)/2] }},
+		{"is damaged", func(b []byte) []byte { return b[:bytes.IndexByte(b, '\n')+1] }},
+		{"is damaged", func(b []byte) []byte { b[len(b)-13]++; return b }}, // among the rows
 		{"is damaged", func([]byte) []byte { return nil }},
 		{"newer version", func([]byte) []byte { return newer }},
 	} {

@@ -51,6 +51,10 @@ func (s stateDir) path(format disk.Format, about string) string {
 
 // read reads a record into body, and reports whether there is one.
 func (s stateDir) read(format disk.Format, about string, body any) (bool, error) {
+	return s.readWith(format, about, func(data []byte) error { return format.Decode(data, body) })
+}
+
+func (s stateDir) readWith(format disk.Format, about string, decode func([]byte) error) (bool, error) {
 	name := s.path(format, about)
 	data, err := s.ReadFile(name)
 	if disk.Missing(err) {
@@ -58,7 +62,7 @@ func (s stateDir) read(format disk.Format, about string, body any) (bool, error)
 	} else if err != nil {
 		return false, err
 	}
-	if err := format.Decode(data, body); err != nil {
+	if err := decode(data); err != nil {
 		return false, fmt.Errorf("%s, in the folder for state, %w", name, err)
 	}
 	return true, nil

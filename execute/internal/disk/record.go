@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/rand"
 	"encoding/hex"
@@ -8,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"strconv"
 	"strings"
 )
@@ -33,17 +35,17 @@ func (f Format) Encode(body any) ([]byte, error) {
 		return nil, err
 	}
 	line := fmt.Appendf(nil, "pipeplan %s %d %s", f.Kind, f.Version, text)
-	return append(line, checksum(line)...), nil
+	return append(line, ending(crc32.ChecksumIEEE(line))...), nil
 }
 
 // Decode reads a record into body, or returns [ErrDamaged] or [ErrNewer].
 func (f Format) Decode(record []byte, body any) error {
-	line := record[:max(0, len(record)-len(checksum(nil)))]
+	line, whole := cutChecksum(record)
 	rest, ours := bytes.CutPrefix(line, []byte("pipeplan "+f.Kind+" "))
 	number, text, _ := bytes.Cut(rest, []byte(" "))
 	version, err := strconv.Atoi(string(number))
 	switch {
-	case !ours || err != nil || string(record[len(line):]) != checksum(line):
+	case !ours || err != nil || !whole:
 		return ErrDamaged
 	case version > f.Version:
 		return ErrNewer
@@ -53,7 +55,41 @@ func (f Format) Decode(record []byte, body any) error {
 	return nil
 }
 
-func checksum(line []byte) string { return fmt.Sprintf(" %08x\n", crc32.ChecksumIEEE(line)) }
+// EncodeWith writes the record of body, then what attach writes, and then the CRC-32 of that, as a record ends.
+// Attach need not check its writes.
+func (f Format) EncodeWith(w io.Writer, body any, attach func(io.Writer) error) error {
+	record, err := f.Encode(body)
+	if err != nil {
+		return err
+	}
+	buffered, sum := bufio.NewWriterSize(w, 64<<10), crc32.NewIEEE()
+	_, _ = buffered.Write(record) // Flush returns the first error.
+	if err := attach(io.MultiWriter(buffered, sum)); err != nil {
+		return err
+	}
+	_, _ = buffered.WriteString(ending(sum.Sum32()))
+	return buffered.Flush()
+}
+
+// DecodeWith reads what [Format.EncodeWith] wrote, and returns the part of it that was attached.
+func (f Format) DecodeWith(data []byte, body any) (attached []byte, err error) {
+	end := bytes.IndexByte(data, '\n') + 1
+	if err := f.Decode(data[:end], body); err != nil {
+		return nil, err
+	}
+	attached, whole := cutChecksum(data[end:])
+	if !whole {
+		return nil, ErrDamaged
+	}
+	return attached, nil
+}
+
+func ending(sum uint32) string { return fmt.Sprintf(" %08x\n", sum) }
+
+func cutChecksum(data []byte) (before []byte, whole bool) {
+	before = data[:max(0, len(data)-len(ending(0)))]
+	return before, string(data[len(before):]) == ending(crc32.ChecksumIEEE(before))
+}
 
 const idBytes = 8
 

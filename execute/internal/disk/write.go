@@ -2,6 +2,7 @@ package disk
 
 import (
 	"errors"
+	"io"
 	"os"
 	"path"
 )
@@ -48,6 +49,14 @@ func (f *File) Close() error { return f.file.Close() }
 // Replace durably gives a file new contents, by way of the file temp, of which
 // the caller has sole use. After an error or a crash, the file is old or new.
 func (d *Dir) Replace(name, temp string, data []byte) error {
+	return d.ReplaceWith(name, temp, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// ReplaceWith is [Dir.Replace] for contents that a function writes.
+func (d *Dir) ReplaceWith(name, temp string, write func(io.Writer) error) error {
 	if err := d.Remove(temp); err != nil {
 		return err
 	}
@@ -55,8 +64,7 @@ func (d *Dir) Replace(name, temp string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Finish()); err == nil {
+	if err = errors.Join(write(f), f.Finish()); err == nil {
 		err = d.Rename(temp, name)
 	}
 	if err != nil {

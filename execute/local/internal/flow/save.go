@@ -15,45 +15,6 @@ import (
 	"github.com/pipeplan/pipeplan/plan"
 )
 
-// Saved is what a stream job needs to go on. Its maps are by step. It is stored in
-// snapshots, as JSON, with times in microseconds.
-type Saved struct {
-	Sources map[int]SavedSource `json:"sources"`
-	Steps   map[int]SavedStep   `json:"steps"`
-	// Lost lists the steps that have missed rows, and must withhold what needed them.
-	Lost []int `json:"-"`
-}
-
-// SavedSource is how far a source has been read.
-type SavedSource struct {
-	Partitions map[string]SavedPartition `json:"partitions"`
-	Bound      int64                     `json:"bound"`
-	Newest     int64                     `json:"newest"`
-	Ended      bool                      `json:"ended,omitempty"`
-}
-
-// SavedPartition is how far a partition has been read.
-type SavedPartition struct {
-	Position []byte `json:"position"`
-	Bound    int64  `json:"bound"`
-}
-
-// SavedStep is the state of a step, as rows that hold their own keys.
-type SavedStep struct {
-	Withhold int64        `json:"withhold"`
-	Tables   []SavedTable `json:"tables,omitempty"`
-	// Opaque describes the spread, if it had an opaque partitioner. Only then does a table's shard matter.
-	Opaque string `json:"opaque,omitempty"`
-}
-
-// SavedTable is what one shard held for one of a step's parents, as encoded batches.
-type SavedTable struct {
-	Parent int          `json:"parent"`
-	Shard  int          `json:"shard"`
-	Schema graph.Schema `json:"schema"`
-	Rows   []byte       `json:"rows"`
-}
-
 // holders returns the tasks of the steps that have state. A roll-up's partial half comes before its merge.
 func (f *Flow) holders() (tasks []*task) {
 	for _, stage := range f.tasks {
@@ -74,7 +35,7 @@ func describeOpaque(spread *partition.Spread) string {
 	return fmt.Sprintf("%s %q %v", spread.Partitioner, spread.Keys, spread.Assignment)
 }
 
-// save is called while no worker is busy.
+// save is called while no worker is busy, and none may be until the rows of what it returns are written.
 func (r *streamRun) save() (*Saved, error) {
 	saved := &Saved{Sources: map[int]SavedSource{}, Steps: map[int]SavedStep{}}
 	for _, s := range r.streams {
@@ -92,37 +53,23 @@ func (r *streamRun) save() (*Saved, error) {
 	}
 	for _, t := range r.holders() {
 		step := SavedStep{Withhold: t.withhold, Opaque: describeOpaque(r.spread(t.Step))}
-		for i, operator := range t.operators {
-			err := t.shards[i].do(func() error { return t.timed(func() error { return step.take(t, i, operator) }) })
-			if err != nil {
-				return nil, err
+		for shard, operator := range t.operators {
+			inside := func(work func() error) error { return t.shards[shard].do(func() error { return t.timed(work) }) }
+			if t.Part == partition.PartialPart { // It sends its state on to the merge, so that what is saved does not depend on the strategy.
+				if err := inside(operator.(op.Flusher).Flush); err != nil {
+					return nil, err
+				}
+				continue
+			}
+			holder := operator.(op.Stateful)
+			for k := range holder.Tables() {
+				export := func(emit func(*vec.Batch) error) error { return inside(func() error { return holder.Export(k, emit) }) }
+				step.Tables = append(step.Tables, SavedTable{Parent: k, Shard: shard, Schema: holder.StateSchema(k), export: export})
 			}
 		}
 		saved.Steps[t.Step] = step
 	}
 	return saved, nil
-}
-
-// take adds one shard's state. A partial half sends its own on to the merge, so that what is saved does not depend on the strategy.
-func (s *SavedStep) take(t *task, shard int, operator op.Operator) error {
-	if t.Part == partition.PartialPart {
-		return operator.(op.Flusher).Flush()
-	}
-	holder := operator.(op.Stateful)
-	for k := range holder.Tables() {
-		table := SavedTable{Parent: k, Shard: shard, Schema: holder.StateSchema(k)}
-		err := holder.Export(k, func(b *vec.Batch) error {
-			table.Rows = b.Encode(table.Rows)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		if len(table.Rows) > 0 {
-			s.Tables = append(s.Tables, table)
-		}
-	}
-	return nil
 }
 
 func (s *source) saved(name string) SavedPartition {
@@ -199,6 +146,9 @@ func (r *streamRun) restore() error {
 }
 
 func (r *streamRun) restoreTable(t *task, step SavedStep, table SavedTable, horizon int64) error {
+	if len(table.batches) == 0 {
+		return nil
+	}
 	schema := t.operators[0].(op.Stateful).StateSchema(table.Parent)
 	columns, err := op.Project(table.Schema, schema)
 	if err != nil {
@@ -210,8 +160,8 @@ func (r *streamRun) restoreTable(t *task, step SavedStep, table SavedTable, hori
 	}
 	var sels [][]uint32
 	stored := vec.NewBatch(table.Schema)
-	for rest := table.Rows; len(rest) > 0; {
-		if rest, err = stored.Decode(rest); err != nil {
+	for _, encoded := range table.batches {
+		if _, err = stored.Decode(encoded); err != nil {
 			return err
 		}
 		b := columns.View(stored)

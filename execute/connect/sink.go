@@ -49,6 +49,9 @@ type WriteRequest struct {
 	// appending combines it with the label that is there.
 	Label markings.Label
 
+	// ReadBack means that another job of the plan reads the rows, which must come back as they were written.
+	ReadBack bool
+
 	// Stream means that Prepare will be called many times.
 	Stream bool
 	Build  string
@@ -82,6 +85,5 @@ type PrepareRequest struct {
 
 // WriteChecker is a [Sink] that can refuse an output before any job starts.
 type WriteChecker interface {
-	// CheckWrite is also told whether a later job will read the output back.
-	CheckWrite(req WriteRequest, readBack bool) error
+	CheckWrite(req WriteRequest) error
 }

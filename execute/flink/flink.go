@@ -60,7 +60,7 @@ type Executor struct {
 
 // New returns an executor. Faults in the configuration are reported when a job is checked or run.
 func New(c Config) *Executor {
-	return &Executor{c, relay.Host{Root: c.Root, Sources: c.Sources, Sinks: c.Sinks, ShowMarkedValues: c.ShowMarkedValues}}
+	return &Executor{c, relay.NewHost(c.Root, c.Sources, c.Sinks, c.ShowMarkedValues)}
 }
 
 // SQL returns the statements that run a job, with "/job" for its folder under the
@@ -98,7 +98,7 @@ func (e *Executor) Run(ctx context.Context, req execute.Request) (execute.Result
 	if err != nil {
 		return execute.Result{}, err
 	}
-	defer run.Close()
+	defer run.Close(ctx)
 	s := &stream{Request: req, run: run, every: cmp.Or(e.config.SnapshotEvery, 10*time.Second), remote: &remote{
 		client: cmp.Or(e.config.Client, http.DefaultClient), endpoint: e.config.endpoint(req.Job), explain: run.Explain,
 	}}

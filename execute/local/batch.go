@@ -4,38 +4,26 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
-	"github.com/pipeplan/pipeplan/internal/logic"
 )
-
-// key identifies the job in the commit log, which all the pipelines under a root share.
-func (a *attempt) key() string {
-	var uris []string
-	for _, step := range a.Job.Steps {
-		if step.IsSink() {
-			uris = append(uris, logic.URI(step.Op))
-		}
-	}
-	return fmt.Sprintf("%q %q %q", a.Job.Pipeline, a.Job.Name, uris)
-}
 
 func (a *attempt) batch(ctx context.Context) (result execute.Result, err error) {
 	if err := a.claim(ctx); err != nil {
 		return result, err
 	}
-	if recorded, done, err := a.log.Done(a.key(), a.Build); err != nil || done {
+	if recorded, done, err := a.outputs.Committed(a.Build); err != nil || done {
 		if done {
 			err = json.Unmarshal(recorded, &result)
 		}
 		return result, err
 	}
-	if err := a.sweep(ctx); err != nil {
+	if err := a.outputs.Sweep(ctx); err != nil {
 		return result, err
 	}
 	freshness := a.freshness(ctx)
@@ -53,8 +41,7 @@ func (a *attempt) batch(ctx context.Context) (result execute.Result, err error) 
 	if err != nil {
 		return result, err
 	}
-	decided, err := a.log.Commit(ctx, a.sink, a.key(), a.Build, entries, recorded)
-	if a.littered = !decided; err == nil {
+	if err = a.outputs.Commit(ctx, entries, a.Build, recorded); err == nil {
 		freshness.record(ctx)
 	}
 	return result, err
@@ -75,7 +62,7 @@ func (a *attempt) compute(ctx context.Context) (execute.Result, error) {
 		for tick := time.Tick(time.Second); ; {
 			select {
 			case <-tick:
-				_ = flow.Guard(func() error { // A report that panics must not end the process.
+				_ = fault.Guard(func() error { // A report that panics must not end the process.
 					a.Progress(f.Status())
 					return nil
 				})

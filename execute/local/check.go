@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -28,7 +28,7 @@ func (r *Runner) Check(job plan.Job) error {
 		faults = append(faults, r.checkFunction(f))
 	}
 	for s, step := range job.Steps {
-		faults = append(faults, flow.Blame(step, flow.Guard(func() error { return r.checkStep(job, s) })))
+		faults = append(faults, fault.Blame(step, fault.Guard(func() error { return r.checkStep(job, s) })))
 	}
 	if err := errors.Join(faults...); err != nil {
 		return err
@@ -55,26 +55,12 @@ func (r *Runner) checkStep(job plan.Job, s int) error {
 	if declared, ok := step.Op.(graph.Custom); ok {
 		return r.checkCustom(declared)
 	}
-	if step.Dataset == nil {
-		return nil
-	}
-	uri := logic.URI(step.Op)
-	if step.IsSink() {
-		sink, err := r.sink(uri)
-		if checker, ok := sink.(connect.WriteChecker); ok && step.Dataset.Schema != nil {
-			return checker.CheckWrite(writeRequest(job, s, ""), step.Dataset.ReadBack)
-		}
-		return err
-	}
-	source, err := r.source(uri)
-	switch checker, ok := source.(connect.ReadChecker); {
-	case err != nil:
-		return err
-	case step.Dataset.Schema == nil:
-		return errors.New("its columns are not known; give it a schema")
-	case ok:
+	switch {
+	case step.IsSink():
+		return r.places.CheckWrite(job, s, flow.Writers)
+	case step.IsSource():
 		stream := job.Mode == graph.Stream && !step.Static
-		return checker.CheckRead(readRequest(step, connect.ReadRequest{Columns: step.Schema, Stream: stream, BatchRows: r.config.BatchRows}))
+		return r.places.CheckRead(step, connect.ReadRequest{Columns: step.Schema, Stream: stream, BatchRows: r.config.BatchRows})
 	}
 	return nil
 }
@@ -99,7 +85,7 @@ func (r *Runner) checkFunction(f graph.Function) error {
 	if err := implemented("aggregate", f.Name, "Aggregates", host.New != nil, host.Version, f.Version); err != nil {
 		return err
 	}
-	return flow.Guard(func() error {
+	return fault.Guard(func() error {
 		if _, merges := host.New().(Merger); f.Mergeable && !merges {
 			return fmt.Errorf("the aggregate %q is declared mergeable, and its state has no Merge method; add one, or declare it otherwise", f.Name)
 		}

@@ -8,7 +8,7 @@ import (
 	"reflect"
 
 	"github.com/pipeplan/pipeplan/execute/column"
-	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 )
 
 // CheckAggregate tests, for the host's own tests, the laws that the runner relies on.
@@ -21,7 +21,7 @@ func CheckAggregate(a Aggregate, rows *column.Batch) error {
 	if a.New == nil || rows == nil || rows.Len() < 2 {
 		return errors.New("the check needs an aggregate, and at least two sample rows")
 	}
-	return flow.Guard(func() error {
+	return fault.Guard(func() error {
 		t := trial{Aggregate: a, rows: rows, random: rand.New(rand.NewPCG(1, 2))}
 		order := make([]int, rows.Len())
 		for i := range order {

@@ -6,8 +6,8 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -18,7 +18,7 @@ type hostError struct{ error }
 func (h hostError) Unwrap() error { return h.error }
 
 func fromHost(err error) error {
-	if _, downstream := errors.AsType[*flow.NodeError](err); err == nil || downstream {
+	if _, downstream := errors.AsType[*fault.NodeError](err); err == nil || downstream {
 		return err
 	}
 	return hostError{err}
@@ -39,29 +39,17 @@ func is[E error](err error) bool {
 
 func (a *attempt) guarded() bool { return !a.Job.Label.IsZero() && !a.config.ShowMarkedValues }
 
-// censor returns a fault without its data, if the job is marked.
-func (a *attempt) censor(fault *connect.RowError) *connect.RowError {
-	if !a.guarded() {
-		return fault
-	}
-	bare := *fault
-	if bare.Value, bare.Row = "", ""; fault.Value != "" {
-		bare.Cause += " (the value is withheld, because the job is marked)"
-	}
-	return &bare
-}
-
 // explain takes marked data out of a job's error, and marks one that another attempt cannot mend.
 func (a *attempt) explain(err error) error {
-	permanent := execute.IsPermanent(err) || is[*connect.RowError](err) || is[op.OverBudget](err) || is[op.Broken](err) || is[flow.Panic](err)
+	permanent := execute.IsPermanent(err) || is[*connect.RowError](err) || is[op.OverBudget](err) || is[op.Broken](err) || is[fault.Panic](err)
 	var cause error
-	if fault, ok := errors.AsType[*connect.RowError](err); a.guarded() && (is[hostError](err) || is[flow.Panic](err)) {
+	if bad, ok := errors.AsType[*connect.RowError](err); a.guarded() && (is[hostError](err) || is[fault.Panic](err)) {
 		cause = withheld{err}
 	} else if a.guarded() && ok {
-		cause = a.censor(fault)
+		cause = fault.Censor(bad)
 	}
-	if node, ok := errors.AsType[*flow.NodeError](err); ok && cause != nil {
-		err = &flow.NodeError{Op: node.Op, Node: node.Node, Err: cause}
+	if node, ok := errors.AsType[*fault.NodeError](err); ok && cause != nil {
+		err = &fault.NodeError{Op: node.Op, Node: node.Node, Err: cause}
 	} else if cause != nil {
 		err = cause
 	}

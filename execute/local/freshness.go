@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
 	"github.com/pipeplan/pipeplan/internal/logic"
 	"github.com/pipeplan/pipeplan/plan"
@@ -55,16 +56,17 @@ func (f freshness) versions(ctx context.Context, of func(plan.Step) bool, facts 
 			continue
 		}
 		uri := logic.URI(step.Op)
-		source, _ := f.source(uri)
+		source, _ := f.places.Source(uri)
 		versioner, ok := source.(connect.Versioner)
 		if !ok {
-			sink, _ := f.sink(uri)
+			sink, _ := f.places.Sink(uri)
 			versioner, ok = sink.(connect.Versioner)
 		}
-		if !ok || step.IsSource() && step.Dataset.Source.Rewindable != nil && !*step.Dataset.Source.Rewindable {
+		req := connections.ReadRequest(step, connect.ReadRequest{})
+		if !ok || step.IsSource() && req.ReadOnce {
 			return ""
 		}
-		version, err := versioner.Version(ctx, readRequest(step, connect.ReadRequest{}))
+		version, err := versioner.Version(ctx, req)
 		if err != nil || version == "" {
 			return ""
 		}
@@ -88,7 +90,7 @@ func (f freshness) unchanged(ctx context.Context) bool {
 	}
 	defer state.Close()
 	var last built
-	found, _ := state.read(builtFormat(), f.key(), &last)
+	found, _ := state.read(builtFormat(), connections.Key(f.Job), &last)
 	return found && last.Inputs == f.inputs && last.Outputs != "" && last.Outputs == f.versions(ctx, plan.Step.IsSink, nil)
 }
 
@@ -100,7 +102,7 @@ func (f freshness) record(ctx context.Context) {
 	state, err := f.openState()
 	if err == nil {
 		defer state.Close()
-		err = state.write(builtFormat(), f.key(), built{f.inputs, f.versions(ctx, plan.Step.IsSink, nil)})
+		err = state.write(builtFormat(), connections.Key(f.Job), built{f.inputs, f.versions(ctx, plan.Step.IsSink, nil)})
 	}
 	if err != nil {
 		f.note("it will run again next time, since its success could not be recorded: %v", err)

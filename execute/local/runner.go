@@ -18,8 +18,9 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/logic"
@@ -30,16 +31,14 @@ import (
 // concurrent use, and holds nothing open between jobs.
 type Runner struct {
 	config Config
-	files  *file.Connector
-	log    *commit.Log
+	places *connections.Registry
 }
 
 // New returns a Runner. What is wrong with the configuration, Check and Run report.
 func New(c Config) *Runner {
-	c.Sources, c.Sinks = maps.Clone(c.Sources), maps.Clone(c.Sinks)
 	c.Steps, c.Aggregates, c.Functions = maps.Clone(c.Steps), maps.Clone(c.Aggregates), maps.Clone(c.Functions)
 	c.BatchRows, c.QueueSize, c.SnapshotEvery = cmp.Or(c.BatchRows, 2048), cmp.Or(c.QueueSize, 4), cmp.Or(c.SnapshotEvery, 10*time.Second)
-	return &Runner{config: c, files: file.New(c.Root), log: commit.New(c.Root)}
+	return &Runner{c, connections.New(c.Root, c.Sources, c.Sinks)}
 }
 
 // Run runs one job. Errors that another attempt cannot mend are [execute.Permanent].
@@ -50,8 +49,8 @@ func (r *Runner) Run(ctx context.Context, req execute.Request) (result execute.R
 	if req.Progress == nil {
 		req.Progress = func(execute.Progress) {}
 	}
-	a := &attempt{Runner: r, Request: req, outputs: map[int]connect.Output{}}
-	err = flow.Guard(func() (err error) {
+	a := &attempt{Runner: r, Request: req, outputs: r.places.Outputs(req.Job, connections.Key(req.Job))}
+	err = fault.Guard(func() (err error) {
 		if req.Job.Mode == graph.Stream {
 			result, err = a.stream(ctx)
 		} else {
@@ -59,7 +58,7 @@ func (r *Runner) Run(ctx context.Context, req execute.Request) (result execute.R
 		}
 		return err
 	})
-	if err = errors.Join(err, a.aside.close(), flow.Guard(func() error { return a.closeOutputs(ctx) })); err != nil {
+	if err = errors.Join(err, a.aside.close(), a.outputs.Close(ctx)); err != nil {
 		err = a.explain(err)
 	}
 	result.Notes = append(result.Notes, a.notes...)
@@ -70,10 +69,8 @@ func (r *Runner) Run(ctx context.Context, req execute.Request) (result execute.R
 type attempt struct {
 	*Runner
 	execute.Request
-	outputs map[int]connect.Output // by step
-	// littered means that the outputs may have staged rows for which no commit is decided.
-	littered bool
-	aside    asideFile
+	outputs *connections.Outputs
+	aside   asideFile
 
 	mu    sync.Mutex
 	notes []string
@@ -88,17 +85,28 @@ func (a *attempt) note(format string, args ...any) {
 	}
 }
 
+func (a *attempt) claim(ctx context.Context) error {
+	return a.outputs.Claim(ctx, flow.Writers, a.Build)
+}
+
+func (a *attempt) prepare(ctx context.Context, req connect.PrepareRequest) ([]commit.Entry, error) {
+	if err := a.aside.sync(); err != nil {
+		return nil, err
+	}
+	return a.outputs.Prepare(ctx, req)
+}
+
 // flowConfig adds to the host's code what one attempt reads and writes.
 func (a *attempt) flowConfig() flow.Config {
 	c := a.Runner.flowConfig()
-	c.Outputs, c.Scratch = a.outputs, a.scratch
+	c.Outputs, c.Scratch = a.outputs.ByStep, a.scratch
 	c.Open = func(ctx context.Context, step plan.Step, req connect.ReadRequest) (connect.Input, error) {
-		source, err := a.source(logic.URI(step.Op))
+		source, err := a.places.Source(logic.URI(step.Op))
 		if err != nil {
 			return nil, err
 		}
 		req.Build = a.Build
-		return source.Open(ctx, readRequest(step, req))
+		return source.Open(ctx, connections.ReadRequest(step, req))
 	}
 	c.SetAside = a.setAside
 	if a.config.Late != nil {

@@ -8,8 +8,9 @@ import (
 	"sync"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
-	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
@@ -33,17 +34,20 @@ type asideLine struct {
 }
 
 func (a *attempt) asidePath() string {
-	return path.Join(ownFolder, "set-aside", fileName(a.Job.Name+" "+a.key())+".jsonl")
+	return path.Join(ownFolder, "set-aside", fileName(a.Job.Name+" "+connections.Key(a.Job))+".jsonl")
 }
 
-func (a *attempt) setAside(step plan.Step, fault *connect.RowError) error {
+func (a *attempt) setAside(step plan.Step, bad *connect.RowError) error {
 	var err error
 	if a.config.SetAside != nil {
-		err = fromHost(flow.Guard(func() error { return a.config.SetAside(BadRow{a.origin(step), fault}) }))
+		err = fromHost(fault.Guard(func() error { return a.config.SetAside(BadRow{a.origin(step), bad}) }))
 	} else if a.config.Root != "" {
-		err = a.keepAside(asideLine{a.Job.Label, step.ID, fault.Place, fault.Column, fault.Cause, fault.Value, fault.Row})
+		err = a.keepAside(asideLine{a.Job.Label, step.ID, bad.Place, bad.Column, bad.Cause, bad.Value, bad.Row})
 	}
-	a.note("set aside: %v", a.censor(fault))
+	if a.guarded() {
+		bad = fault.Censor(bad)
+	}
+	a.note("set aside: %v", bad)
 	return err
 }
 

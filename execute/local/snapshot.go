@@ -10,6 +10,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/internal/logic"
@@ -34,7 +35,7 @@ func (s *snapshots) take(ctx context.Context, tokens []commit.Entry, save func()
 	if err != nil {
 		return err
 	}
-	s.littered = false // If the write fails, the snapshot may be durable all the same.
+	s.outputs.Littered = false // If the write fails, the snapshot may be durable all the same.
 	if err := s.state.writeSnapshot(s.Job.Name, snapshot{s.Job.Label, s.Job.State, saved, tokens, s.static, s.retired}); err != nil {
 		return err
 	}
@@ -46,13 +47,13 @@ func (s *snapshots) take(ctx context.Context, tokens []commit.Entry, save func()
 	if err := s.publish(ctx, tokens); err != nil {
 		return err
 	}
-	s.littered = true
+	s.outputs.Littered = true
 	return nil
 }
 
 func (s *snapshots) publish(ctx context.Context, tokens []commit.Entry) error {
 	for _, entry := range tokens {
-		sink, err := s.sink(entry.URI)
+		sink, err := s.places.Sink(entry.URI)
 		if err == nil {
 			err = sink.Commit(ctx, entry.Token)
 		}
@@ -135,9 +136,9 @@ func (s *snapshots) versionStatic(ctx context.Context, before map[string]string)
 	s.static = map[string]string{}
 	for _, step := range s.Job.Steps {
 		uri := logic.URI(step.Op)
-		source, _ := s.source(uri)
+		source, _ := s.places.Source(uri)
 		if versioner, ok := source.(connect.Versioner); ok && step.Static {
-			s.static[uri], _ = versioner.Version(ctx, readRequest(step, connect.ReadRequest{})) // If it fails, so will reading it.
+			s.static[uri], _ = versioner.Version(ctx, connections.ReadRequest(step, connect.ReadRequest{})) // If it fails, so will reading it.
 			if old, had := before[uri]; had && old != s.static[uri] {
 				s.note("the static table %q has changed since the last snapshot, and rows from now on are joined with the new one", step.ID)
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 )
 
@@ -52,9 +53,7 @@ func (a *attempt) streamOnce(ctx context.Context) (execute.Result, error) {
 		return execute.Result{}, err
 	}
 	result, err := a.follow(ctx, nil, func(ctx context.Context, entries []commit.Entry, _ func() (*flow.Saved, error)) error {
-		decided, err := a.log.Commit(ctx, a.sink, a.key(), "", entries, nil)
-		a.littered = err == nil || !decided
-		return err
+		return a.outputs.Commit(ctx, entries, "", nil)
 	})
 	return result, execute.Permanent(err)
 }
@@ -63,7 +62,7 @@ func (a *attempt) streamOnce(ctx context.Context) (execute.Result, error) {
 func (a *attempt) follow(ctx context.Context, saved *flow.Saved,
 	decide func(context.Context, []commit.Entry, func() (*flow.Saved, error)) error,
 ) (execute.Result, error) {
-	if err := a.sweep(ctx); err != nil {
+	if err := a.outputs.Sweep(ctx); err != nil {
 		return execute.Result{}, err
 	}
 	f, err := flow.New(ctx, a.Job, a.flowConfig(), saved)
@@ -71,7 +70,7 @@ func (a *attempt) follow(ctx context.Context, saved *flow.Saved,
 		return execute.Result{}, execute.Permanent(err)
 	}
 	replay := a.Resume == execute.Replay
-	err = flow.Guard(func() error {
+	err = fault.Guard(func() error {
 		return f.RunStream(ctx, flow.Streaming{
 			Every: a.config.SnapshotEvery, Progress: a.Progress,
 			Commit: func(ctx context.Context, save func() (*flow.Saved, error), final bool) error {

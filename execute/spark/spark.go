@@ -54,7 +54,7 @@ type Executor struct {
 
 // New returns an executor. Faults in the configuration are reported when a job is checked or run.
 func New(c Config) *Executor {
-	return &Executor{c, relay.Host{Root: c.Root, Sources: c.Sources, Sinks: c.Sinks, ShowMarkedValues: c.ShowMarkedValues}}
+	return &Executor{c, relay.NewHost(c.Root, c.Sources, c.Sinks, c.ShowMarkedValues)}
 }
 
 // SQL returns the statements that run a job, with "/job" for its folder under the
@@ -89,7 +89,7 @@ func (e *Executor) Run(ctx context.Context, req execute.Request) (result execute
 	if err != nil {
 		return result, err
 	}
-	defer run.Close()
+	defer run.Close(ctx)
 	if note, done, err := run.Committed(req.Build); err != nil {
 		return result, err
 	} else if done {

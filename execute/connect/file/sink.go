@@ -11,12 +11,12 @@ import (
 )
 
 // CheckWrite implements [connect.WriteChecker].
-func (c *Connector) CheckWrite(req connect.WriteRequest, readBack bool) error {
-	_, err := checkWrite(req, readBack)
+func (c *Connector) CheckWrite(req connect.WriteRequest) error {
+	_, err := checkWrite(req)
 	return err
 }
 
-func checkWrite(req connect.WriteRequest, readBack bool) (k kind, err error) {
+func checkWrite(req connect.WriteRequest) (k kind, err error) {
 	name, err := dataset.Clean(req.URI)
 	folder := strings.HasSuffix(req.URI, "/")
 	switch {
@@ -36,12 +36,12 @@ func checkWrite(req connect.WriteRequest, readBack bool) (k kind, err error) {
 	if k, err = kindOf(path.Base(name), req.Options); err != nil {
 		return k, err
 	}
-	return k, k.format.CheckWrite(k.options, readBack)
+	return k, k.format.CheckWrite(k.options, req.ReadBack)
 }
 
 // Create implements [connect.Sink].
 func (c *Connector) Create(_ context.Context, req connect.WriteRequest) (connect.Output, error) {
-	k, err := checkWrite(req, false)
+	k, err := checkWrite(req)
 	if err != nil {
 		return nil, err
 	}

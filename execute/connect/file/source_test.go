@@ -63,7 +63,7 @@ func TestChecksNeedNoData(t *testing.T) {
 		"compressed inside":       {URI: "x.parquet.gz"},
 		"colour":                  {URI: "x.csv", Options: options{"colour": "red"}},
 	} {
-		drive.Refused(t, c.CheckWrite(req, false), says)
+		drive.Refused(t, c.CheckWrite(req), says)
 	}
 	_, err := drive.Open(c, reading{URI: "x.csv"})
 	drive.Refused(t, err, "without a root folder")

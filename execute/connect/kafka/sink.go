@@ -52,16 +52,16 @@ func parseWriteOptions(given map[string]string, readBack bool) (o writeOptions, 
 }
 
 // CheckWrite implements [connect.WriteChecker].
-func (c *Cluster) CheckWrite(req connect.WriteRequest, readBack bool) error {
-	_, _, err := c.parseWrite(req, readBack)
+func (c *Cluster) CheckWrite(req connect.WriteRequest) error {
+	_, _, err := c.parseWrite(req)
 	return err
 }
 
-func (c *Cluster) parseWrite(req connect.WriteRequest, readBack bool) (name string, o writeOptions, err error) {
+func (c *Cluster) parseWrite(req connect.WriteRequest) (name string, o writeOptions, err error) {
 	if name, err = c.topicOf(req.URI, true); err != nil {
 		return name, o, err
 	}
-	switch o, err = parseWriteOptions(req.Options, readBack); {
+	switch o, err = parseWriteOptions(req.Options, req.ReadBack); {
 	case err != nil:
 	case !req.Append:
 		err = fmt.Errorf(`the records of the topic %q cannot be replaced: set the output's write to "append"`, name)
@@ -69,7 +69,7 @@ func (c *Cluster) parseWrite(req connect.WriteRequest, readBack bool) (name stri
 		err = errors.New("an output that is listed under sources writes all its topic's partitions: remove the option partitions")
 	case req.Stream && o.many > 0 && o.many < req.Writers:
 		err = fmt.Errorf("the output's %d shards would share partitions, and mix their order: give it as many, or a profile with less parallelism", req.Writers)
-	case req.Stream && readBack && !req.Partitioned && req.Writers > 1:
+	case req.Stream && req.ReadBack && !req.Partitioned && req.Writers > 1:
 		err = fmt.Errorf("a later job reads the topic %q in order, so declare the output's partitions and key under sources", name)
 	default:
 		err = textfile.CheckSchema(req.Schema)
@@ -101,7 +101,7 @@ func (c *Cluster) seat(writerID string) *seat {
 // Create implements [connect.Sink]. It fails if this Cluster has the topic open
 // under the same option writer. If another process has, that one is fenced.
 func (c *Cluster) Create(ctx context.Context, req connect.WriteRequest) (connect.Output, error) {
-	name, options, err := c.parseWrite(req, false)
+	name, options, err := c.parseWrite(req)
 	if err != nil {
 		return nil, execute.Permanent(err)
 	}

@@ -320,8 +320,8 @@ func TestWritesThatAreRefused(t *testing.T) {
 		"remove the option":      {URI: uri, Append: true, Options: options{"partitions": "1"}, Partitioned: true},
 		"would share partitions": {URI: uri, Append: true, Options: options{"partitions": "1"}, Stream: true, Writers: 2},
 	} {
-		drive.Refused(t, c.CheckWrite(req, false), says)
+		drive.Refused(t, c.CheckWrite(req), says)
 	}
-	drive.Refused(t, c.CheckWrite(connect.WriteRequest{URI: uri, Append: true, Options: options{"writer": "a"}}, true), "shares its topic")
-	drive.Refused(t, c.CheckWrite(connect.WriteRequest{URI: uri, Append: true, Stream: true, Writers: 2}, true), "declare the output's partitions")
+	drive.Refused(t, c.CheckWrite(connect.WriteRequest{URI: uri, Append: true, Options: options{"writer": "a"}, ReadBack: true}), "shares its topic")
+	drive.Refused(t, c.CheckWrite(connect.WriteRequest{URI: uri, Append: true, Stream: true, Writers: 2, ReadBack: true}), "declare the output's partitions")
 }

@@ -15,14 +15,14 @@ import (
 const tokenLayout = "memory 1 %s %d" // the store's ID, and the key of what is prepared
 
 // CheckWrite implements [connect.WriteChecker].
-func (s *Store) CheckWrite(req connect.WriteRequest, _ bool) error {
+func (s *Store) CheckWrite(req connect.WriteRequest) error {
 	_, err := nameOf(req.URI)
 	return errors.Join(err, checkOptions(req.Options, "writer"))
 }
 
 // Create implements [connect.Sink].
 func (s *Store) Create(_ context.Context, req connect.WriteRequest) (connect.Output, error) {
-	if err := s.CheckWrite(req, false); err != nil {
+	if err := s.CheckWrite(req); err != nil {
 		return nil, err
 	}
 	name, _ := nameOf(req.URI)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 )
 
 // Fault is a failure that an engine reported.
@@ -21,7 +22,7 @@ type Fault struct {
 	Permanent bool
 }
 
-func (r *Run) withholds() bool { return !r.job.Label.IsZero() && !r.host.ShowMarkedValues }
+func (r *Run) withholds() bool { return !r.job.Label.IsZero() && !r.host.showMarkedValues }
 
 // Explain turns an engine's failure into the job's error.
 func (r *Run) Explain(f Fault) error {
@@ -35,7 +36,7 @@ func (r *Run) Explain(f Fault) error {
 	}
 	err := errors.New(strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", f.Engine, f.Kind, detail), ": "))
 	if f.Step >= 0 && f.Step < len(r.job.Steps) {
-		err = at(r.job.Steps[f.Step], err)
+		err = fault.Blame(r.job.Steps[f.Step], err)
 	}
 	if f.Permanent {
 		return execute.Permanent(err)
@@ -43,14 +44,17 @@ func (r *Run) Explain(f Fault) error {
 	return err
 }
 
-// Unreadable marks a bad row as permanent, and withholds its data if need be.
+// Unreadable marks a bad row or a panic as permanent, and withholds its data if need be.
 func (r *Run) Unreadable(err error) error {
 	row, bad := errors.AsType[*connect.RowError](err)
-	switch {
+	switch _, panicked := errors.AsType[fault.Panic](err); {
+	case panicked && r.withholds():
+		err = errors.New("a connector panicked, and its message is withheld because the job is marked")
+	case panicked:
 	case !bad:
 		return err
 	case r.withholds():
-		err = &connect.RowError{Place: row.Place, Column: row.Column, Cause: row.Cause, Fix: row.Fix}
+		err = fault.Censor(row)
 	}
 	return execute.Permanent(err)
 }

@@ -6,68 +6,43 @@ package relay
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/file"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/logic"
 	"github.com/pipeplan/pipeplan/internal/partitioner"
-	"github.com/pipeplan/pipeplan/internal/place"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
 // BatchRows is the most rows in a batch.
 const BatchRows = 4096
 
-// Host is what an executor may reach. Its fields are those of the executors' configurations.
+// Host is what an executor may reach.
 type Host struct {
-	Root             string
-	Sources          map[string]connect.Source
-	Sinks            map[string]connect.Sink
-	ShowMarkedValues bool
+	root             string
+	places           *connections.Registry
+	showMarkedValues bool
 }
 
-// find looks a URI up by its scheme and connection, and then by its scheme.
-func find[C any](registered map[string]C, files C, uri string) (c C, err error) {
-	scheme := place.Scheme(uri)
-	switch {
-	case uri == "":
-		return c, errors.New("it has no URI: give it one")
-	case scheme == "":
-		return files, nil
-	}
-	_, rest, _ := strings.Cut(uri, "://")
-	connection, _, _ := strings.Cut(rest, "/")
-	for _, name := range []string{scheme + "://" + connection, scheme} {
-		if c, ok := registered[name]; ok {
-			return c, nil
-		}
-	}
-	return c, fmt.Errorf("no connector is registered for %q: add one to the executor's configuration", uri)
-}
-
-func (h Host) source(uri string) (connect.Source, error) {
-	return find[connect.Source](h.Sources, file.New(h.Root), uri)
-}
-
-func (h Host) sink(uri string) (connect.Sink, error) {
-	return find[connect.Sink](h.Sinks, file.New(h.Root), uri)
+// NewHost takes the fields of an executor's configuration.
+func NewHost(root string, sources map[string]connect.Source, sinks map[string]connect.Sink, showMarkedValues bool) Host {
+	return Host{root, connections.New(root, sources, sinks), showMarkedValues}
 }
 
 // Check refuses a job whose inputs or outputs the host could not serve.
 func (h Host) Check(job plan.Job) error {
-	if h.Root == "" {
+	if h.root == "" {
 		return errors.New("an engine needs a root folder that it shares with this process: configure one")
 	}
 	var faults []error
-	for _, step := range job.Steps {
+	for s, step := range job.Steps {
 		switch {
 		case step.IsSource():
-			faults = append(faults, at(step, h.checkRead(job, step)))
+			faults = append(faults, fault.Blame(step, h.checkRead(job, step)))
 		case step.IsSink():
-			faults = append(faults, at(step, h.checkWrite(job, step)))
+			faults = append(faults, fault.Blame(step, h.places.CheckWrite(job, s, writers)))
 		}
 	}
 	return errors.Join(faults...)
@@ -77,56 +52,19 @@ func (h Host) checkRead(job plan.Job, step plan.Step) error {
 	if s := step.Dataset.Source; s.Take != nil && len(s.Key) > 0 && partitioner.Named(s.Partitioner) == nil {
 		return errors.New("a duplicate relies on its key, and an engine cannot check an opaque one: use the local runner")
 	}
-	source, err := h.source(logic.URI(step.Op))
-	if checker, ok := source.(connect.ReadChecker); ok {
-		return checker.CheckRead(readRequest(job, step))
-	}
-	return err
+	return h.places.CheckRead(step, readRequest(job, step))
 }
 
-func (h Host) checkWrite(job plan.Job, step plan.Step) error {
-	sink, err := h.sink(logic.URI(step.Op))
-	if checker, ok := sink.(connect.WriteChecker); ok {
-		return checker.CheckWrite(writeRequest(job, step), false)
-	}
-	return err
-}
-
-// at names the node of an error, unless that is nil.
-func at(step plan.Step, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s %q: %w", step.Op.Name(), step.ID, err)
-}
-
+// readRequest asks for a step's columns, and its key's.
 func readRequest(job plan.Job, step plan.Step) connect.ReadRequest {
-	d := step.Dataset
-	req := connect.ReadRequest{
-		URI: logic.URI(step.Op), Schema: d.Schema, Partitions: d.Source.Partitions, Label: d.Label,
-		Stored: d.Stored, Stream: job.Mode == graph.Stream && !step.Static, BatchRows: BatchRows,
-		ReadOnce: d.Source.Rewindable != nil && !*d.Source.Rewindable,
-	}
-	switch op := step.Op.(type) {
-	case graph.Input:
-		req.Options = op.Options
-	case graph.Output:
-		req.Options = op.Options
-	}
-	key := logic.Pick(d.Schema, d.Source.Key)
-	for _, c := range d.Schema {
+	req := connect.ReadRequest{Stream: job.Mode == graph.Stream && !step.Static, BatchRows: BatchRows}
+	key := logic.Pick(step.Dataset.Schema, step.Dataset.Source.Key)
+	for _, c := range step.Dataset.Schema {
 		if step.Schema.Index(c.Name) >= 0 || key.Index(c.Name) >= 0 {
 			req.Columns = append(req.Columns, c)
 		}
 	}
-	return req
+	return connections.ReadRequest(step, req)
 }
 
-func writeRequest(job plan.Job, step plan.Step) connect.WriteRequest {
-	op, _ := step.Op.(graph.Output)
-	d, stream := step.Dataset, job.Mode == graph.Stream
-	return connect.WriteRequest{
-		URI: op.URI, Options: op.Options, Schema: d.Schema, Label: d.Label, Append: stream || op.Write == graph.Append,
-		Writers: max(d.Source.Partitions, 1), Partitioned: d.Source.Partitions > 0, Key: d.Source.Key, Stream: stream,
-	}
-}
+func writers(job plan.Job, step int) int { return max(job.Steps[step].Dataset.Source.Partitions, 1) }

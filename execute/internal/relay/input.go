@@ -11,6 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/place"
@@ -45,7 +46,7 @@ func (r *Run) Open(ctx context.Context, s int, resumed bool) (*Input, error) {
 		}
 	}
 	in := &Input{run: r, step: step, columns: req.Columns}
-	source, err := r.host.source(req.URI)
+	source, err := r.host.places.Source(req.URI)
 	if err == nil {
 		in.source, err = source.Open(ctx, req)
 	}
@@ -57,7 +58,7 @@ func (r *Run) Open(ctx context.Context, s int, resumed bool) (*Input, error) {
 }
 
 // Fail makes an error of the source's the job's. It returns nil for nil.
-func (in *Input) Fail(err error) error { return at(in.step, in.run.Unreadable(err)) }
+func (in *Input) Fail(err error) error { return fault.Blame(in.step, in.run.Unreadable(err)) }
 
 // Close closes the source.
 func (in *Input) Close() { in.source.Close() }
@@ -83,7 +84,7 @@ func (in *Input) Read(ctx context.Context, p Partition, position []byte) (connec
 // how many of them it left out as late.
 func (in *Input) Drain(ctx context.Context, p Partition, split connect.Split, emit func(*vec.Batch) (late int, err error)) error {
 	for batch := column.NewBatch(in.columns); ; batch.Reset() {
-		if err := split.Read(ctx, batch); errors.Is(err, io.EOF) {
+		if err := fault.Guard(func() error { return split.Read(ctx, batch) }); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return in.Fail(err)

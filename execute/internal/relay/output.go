@@ -7,6 +7,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/phrase"
@@ -27,19 +28,13 @@ type Output struct {
 	batches int
 }
 
-func (r *Run) create(ctx context.Context, s int) (*Output, error) {
-	out := &Output{Step: s, run: r, step: r.job.Steps[s]}
+func (r *Run) output(s int) *Output {
+	out := &Output{Step: s, run: r, step: r.job.Steps[s], sink: r.claimed.ByStep[s]}
 	if op, _ := out.step.Op.(graph.Output); op.Expect != nil {
 		out.expect = *op.Expect
 	}
-	req := writeRequest(r.job, out.step)
-	req.Build = r.build
-	sink, err := r.host.sink(req.URI)
-	if err == nil {
-		out.sink, err = sink.Create(ctx, req)
-	}
 	r.count(&r.result.Rows, out.step, 0)
-	return out, err
+	return out
 }
 
 // Write stages rows. After the output's own columns they have a bool for each of
@@ -48,10 +43,10 @@ func (o *Output) Write(ctx context.Context, b *vec.Batch) error {
 	schema := o.step.Dataset.Schema
 	rows := &vec.Batch{Schema: schema, Cols: b.Cols[:len(schema)], N: b.N}
 	if err := o.verify(rows, b.Cols[len(schema):]); err != nil {
-		return at(o.step, execute.Permanent(err))
+		return fault.Blame(o.step, execute.Permanent(err))
 	}
 	o.rows = o.run.count(&o.run.result.Rows, o.step, b.N)
-	return at(o.step, o.run.Unreadable(o.route(ctx, rows)))
+	return fault.Blame(o.step, o.run.Unreadable(o.route(ctx, rows)))
 }
 
 func (o *Output) verify(rows *vec.Batch, verdicts []*vec.Vector) error {
@@ -96,12 +91,12 @@ func (o *Output) route(ctx context.Context, rows *vec.Batch) error {
 	return nil
 }
 
-func (o *Output) prepare(ctx context.Context, req connect.PrepareRequest) (connect.Token, error) {
+func (o *Output) verifyCount() error {
 	switch want := o.expect.Rows; {
 	case want != nil && o.rows < want.Min:
-		return nil, execute.Permanent(fmt.Errorf("it has fewer rows than the %d expected", want.Min))
+		return fmt.Errorf("it has fewer rows than the %d expected", want.Min)
 	case want != nil && want.Max != nil && o.rows > *want.Max:
-		return nil, execute.Permanent(fmt.Errorf("it has more rows than the %d expected", *want.Max))
+		return fmt.Errorf("it has more rows than the %d expected", *want.Max)
 	}
-	return o.sink.Prepare(ctx, req)
+	return nil
 }

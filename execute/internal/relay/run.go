@@ -5,16 +5,18 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/internal/commit"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -26,12 +28,11 @@ type Run struct {
 	// Outputs are in the order of their steps.
 	Outputs []*Output
 
-	host      Host
-	job       plan.Job
-	build     string
-	log       *commit.Log
-	lock      *disk.Lock
-	undecided bool // what is staged belongs to no commit
+	host    Host
+	job     plan.Job
+	build   string
+	claimed *connections.Outputs
+	lock    *disk.Lock
 
 	mu     sync.Mutex
 	result execute.Result
@@ -40,36 +41,28 @@ type Run struct {
 // Begin takes the job's outputs, finishes earlier commits, and discards what
 // earlier writers staged. The caller must Close the run.
 func (h Host) Begin(ctx context.Context, req execute.Request) (_ *Run, err error) {
-	r := &Run{host: h, job: req.Job, build: req.Build, log: commit.New(h.Root)}
-	if r.host.Root, err = filepath.Abs(h.Root); err != nil {
+	r := &Run{host: h, job: req.Job, build: req.Build, claimed: h.places.Outputs(req.Job, key(req.Job))}
+	if r.host.root, err = filepath.Abs(h.root); err != nil {
 		return nil, err
 	}
-	if r.Dir, err = (disk.Root{Path: h.Root}).Open(); err != nil {
+	if r.Dir, err = (disk.Root{Path: h.root}).Open(); err != nil {
 		return nil, fmt.Errorf("opening the root folder: %w", err)
 	}
 	if err := r.begin(ctx); err != nil {
-		r.Close()
+		r.Close(ctx)
 		return nil, err
 	}
 	return r, nil
 }
 
 func (r *Run) begin(ctx context.Context) (err error) {
-	var touched []string
-	for s, step := range r.job.Steps {
-		if step.Dataset != nil {
-			touched = append(touched, logic.URI(step.Op))
-		}
-		if !step.IsSink() {
-			continue
-		}
-		out, err := r.create(ctx, s)
-		if err != nil {
-			return at(step, err)
-		}
-		r.Outputs = append(r.Outputs, out)
+	if err := r.claimed.Claim(ctx, writers, r.build); err != nil {
+		return err
 	}
-	folder := fmt.Sprintf(".pipeplan/engines/%.16x", sha256.Sum256([]byte(r.key())))
+	for _, s := range slices.Sorted(maps.Keys(r.claimed.ByStep)) {
+		r.Outputs = append(r.Outputs, r.output(s))
+	}
+	folder := fmt.Sprintf(".pipeplan/engines/%.16x", sha256.Sum256([]byte(key(r.job))))
 	r.Work = path.Join(folder, disk.NewID())
 	if err := r.Dir.MkdirAll(folder); err != nil {
 		return err
@@ -77,27 +70,19 @@ func (r *Run) begin(ctx context.Context) (err error) {
 	if r.lock, err = r.Dir.TryLock(folder + "/lock"); err != nil {
 		return fmt.Errorf("taking the work folder of job %q; pipelines that share a root need different names: %w", r.job.Name, err)
 	}
-	if err := r.log.Recover(ctx, r.host.sink, touched); err != nil {
-		return err
-	}
-	r.undecided = true
-	return r.abort(ctx)
+	return r.claimed.Sweep(ctx)
 }
 
-// key identifies a batch job as the local runner does, so that a build commits once whoever
-// retries it. A stream's state must be found whatever its outputs become.
-func (r *Run) key() string {
-	var uris []string
-	for _, out := range r.Outputs {
-		if r.job.Mode != graph.Stream {
-			uris = append(uris, logic.URI(out.step.Op))
-		}
+// key leaves out a stream's outputs, since its state must be found whatever they become.
+func key(job plan.Job) string {
+	if job.Mode == graph.Stream {
+		job.Steps = nil
 	}
-	return fmt.Sprintf("%q %q %q", r.job.Pipeline, r.job.Name, uris)
+	return connections.Key(job)
 }
 
 // Path returns the engine's name for a path under the root.
-func (r *Run) Path(name string) string { return path.Join(filepath.ToSlash(r.host.Root), name) }
+func (r *Run) Path(name string) string { return path.Join(filepath.ToSlash(r.host.root), name) }
 
 // Sweep removes the job's work folders, but for some that are named as Work is.
 func (r *Run) Sweep(keep ...string) error {
@@ -117,40 +102,27 @@ func (r *Run) Sweep(keep ...string) error {
 
 // Committed returns the note of the job's latest commit under a tag, if there is one.
 func (r *Run) Committed(tag string) (note []byte, ok bool, err error) {
-	return r.log.Done(r.key(), tag)
+	return r.claimed.Committed(tag)
 }
 
 // Commit publishes what all the outputs have been given, and stores a note with it.
 // Once an error has come back, the run can only be closed.
 func (r *Run) Commit(ctx context.Context, req connect.PrepareRequest, tag string, note []byte) error {
-	entries := make([]commit.Entry, len(r.Outputs))
-	for i, out := range r.Outputs {
-		token, err := out.prepare(ctx, req)
-		if err != nil {
-			return at(out.step, err)
-		}
-		entries[i] = commit.Entry{URI: logic.URI(out.step.Op), Token: token}
-	}
-	decided, err := r.log.Commit(ctx, r.host.sink, r.key(), tag, entries, note)
-	r.undecided = !decided || err == nil
-	return err
-}
-
-func (r *Run) abort(ctx context.Context) (err error) {
 	for _, out := range r.Outputs {
-		err = errors.Join(err, at(out.step, out.sink.Abort(ctx)))
+		if err := out.verifyCount(); err != nil {
+			return fault.Blame(out.step, execute.Permanent(err))
+		}
 	}
-	return err
+	entries, err := r.claimed.Prepare(ctx, req)
+	if err != nil {
+		return err
+	}
+	return r.claimed.Commit(ctx, entries, tag, note)
 }
 
 // Close discards what is not committed, and gives up the outputs.
-func (r *Run) Close() {
-	if r.undecided {
-		_ = r.abort(context.Background()) // or else the next writer does
-	}
-	for _, out := range r.Outputs {
-		out.sink.Close()
-	}
+func (r *Run) Close(ctx context.Context) {
+	_ = r.claimed.Close(ctx) // What was published stands, and the next writer clears the rest.
 	if r.lock != nil {
 		r.lock.Release()
 	}

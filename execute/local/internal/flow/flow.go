@@ -12,6 +12,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/agg"
 	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
@@ -39,7 +40,7 @@ type Config struct {
 	Outputs map[int]connect.Output
 	// Late and SetAside, unless nil, get the rows that are left out.
 	Late     func(step plan.Step, partition string, ahead bool, rows *vec.Batch) error
-	SetAside func(step plan.Step, fault *connect.RowError) error
+	SetAside func(step plan.Step, bad *connect.RowError) error
 }
 
 // Flow is one attempt at a job.
@@ -90,7 +91,7 @@ func New(ctx context.Context, job plan.Job, c Config, resumed *Saved) (*Flow, er
 		f.tallies = append(f.tallies, &tally{step: step})
 	}
 	f.pool.changed.L, f.pool.onFail = &f.pool.mu, f.cancel
-	if err := Guard(f.wire); err != nil {
+	if err := fault.Guard(f.wire); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
@@ -102,13 +103,13 @@ func (f *Flow) Close() error {
 	f.pool.stop()
 	var faults []error
 	for _, s := range f.sources {
-		faults = append(faults, Blame(s.step, Guard(s.close)))
+		faults = append(faults, fault.Blame(s.step, fault.Guard(s.close)))
 	}
 	for _, stage := range f.tasks {
 		for _, t := range stage {
 			for _, operator := range t.operators {
 				if closer, ok := operator.(io.Closer); ok {
-					faults = append(faults, Blame(t.step, Guard(closer.Close)))
+					faults = append(faults, fault.Blame(t.step, fault.Guard(closer.Close)))
 				}
 			}
 		}
@@ -129,7 +130,7 @@ func (f *Flow) RunBatch(ctx context.Context) error {
 func (f *Flow) verify(final bool) error {
 	var faults []error
 	for _, s := range f.sinks {
-		faults = append(faults, Blame(s.step, s.verify(final)))
+		faults = append(faults, fault.Blame(s.step, s.verify(final)))
 	}
 	return errors.Join(faults...)
 }

@@ -1,33 +1,15 @@
 package flow
 
 import (
-	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/plan"
 )
-
-// NodeError is the failure of one step.
-type NodeError struct {
-	Op, Node string
-	Err      error
-}
-
-func (e *NodeError) Error() string { return fmt.Sprintf("%s %q: %v", e.Op, e.Node, e.Err) }
-func (e *NodeError) Unwrap() error { return e.Err }
-
-// Blame returns err as the failure of a step, unless it is nil or another step's.
-func Blame(step plan.Step, err error) error {
-	if _, blamed := errors.AsType[*NodeError](err); err == nil || blamed {
-		return err
-	}
-	return &NodeError{step.Op.Name(), step.ID, err}
-}
 
 // tally is what a step has done, over all its shards.
 type tally struct {
@@ -38,10 +20,10 @@ type tally struct {
 // timed runs some of the step's work. What it spends downstream, its outlet takes off again.
 func (t *tally) timed(work func() error) error {
 	start := time.Now()
-	err := Guard(work)
+	err := fault.Guard(work)
 	t.nanos.Add(int64(time.Since(start)))
 	if err != nil {
-		return Blame(t.step, err)
+		return fault.Blame(t.step, err)
 	}
 	return nil
 }

@@ -1,25 +1,11 @@
 package flow
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
+
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 )
-
-// Panic is the error of a job in which something panicked: most likely the host's code.
-type Panic struct{ Value any }
-
-func (p Panic) Error() string { return fmt.Sprintf("panic: %v", p.Value) }
-
-// Guard calls f, and turns a panic into an error.
-func Guard(f func() error) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = Panic{p}
-		}
-	}()
-	return f()
-}
 
 // pool is the only goroutines that compute for a job, so there are never more of
 // them at work than its parallelism. Its lock also guards the state of the sources.
@@ -60,7 +46,7 @@ func (p *pool) work(worker int) {
 		}
 		p.busy++
 		p.mu.Unlock()
-		p.fail(Guard(next))
+		p.fail(fault.Guard(next))
 		p.mu.Lock()
 		p.busy--
 		p.changed.Broadcast()
@@ -124,7 +110,7 @@ func (p *pool) parallel(n int, f func(i int)) {
 	var left sync.WaitGroup
 	help := func() error {
 		for i := int(taken.Add(1)) - 1; i < n; i = int(taken.Add(1)) - 1 {
-			p.fail(Guard(func() error {
+			p.fail(fault.Guard(func() error {
 				f(i)
 				return nil
 			}))

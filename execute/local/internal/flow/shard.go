@@ -3,6 +3,7 @@ package flow
 import (
 	"sync"
 
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 )
@@ -87,7 +88,7 @@ func (s *shard) enter(m message, owned bool) error {
 	for {
 		s.mu.Unlock()
 		if s.pool.failure() == nil {
-			s.pool.fail(Guard(m.handle))
+			s.pool.fail(fault.Guard(m.handle))
 		}
 		s.mu.Lock()
 		if owned && m.batch != nil {

@@ -87,7 +87,7 @@ func (s *source) open() (err error) {
 	}
 	req := connect.ReadRequest{Columns: s.columns, Stream: s.streams(), BatchRows: s.flow.BatchRows}
 	if declared, ok := s.step.Op.(graph.Input); ok && declared.MaxBadRows > 0 {
-		req.Reject = func(fault *connect.RowError) error { return s.reject(fault, declared.MaxBadRows) }
+		req.Reject = func(bad *connect.RowError) error { return s.reject(bad, declared.MaxBadRows) }
 	}
 	if s.streams() {
 		req.Wake = s.wake
@@ -97,14 +97,14 @@ func (s *source) open() (err error) {
 	return err
 }
 
-func (s *source) reject(fault *connect.RowError, most int) error {
+func (s *source) reject(bad *connect.RowError, most int) error {
 	if int(s.rejected.Add(1)) > most {
-		over := *fault
-		over.Cause = fmt.Sprintf("more than the %s that max_bad_rows allows, this one being: %s", phrase.Count(most, "bad row"), fault.Cause)
+		over := *bad
+		over.Cause = fmt.Sprintf("more than the %s that max_bad_rows allows, this one being: %s", phrase.Count(most, "bad row"), bad.Cause)
 		return &over
 	}
 	s.setAside.Add(1)
-	return s.flow.SetAside(s.step, fault)
+	return s.flow.SetAside(s.step, bad)
 }
 
 // list returns the partitions that are new, and that this pipeline takes.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -52,7 +53,7 @@ func (f *Flow) RunStream(ctx context.Context, c Streaming) error {
 		}
 	})()
 	r := &streamRun{Flow: f, Streaming: c, streams: streams, committed: -1}
-	if err := Guard(r.begin); err != nil {
+	if err := fault.Guard(r.begin); err != nil {
 		return err
 	}
 	return r.loop(ctx)

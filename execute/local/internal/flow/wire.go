@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/expr"
@@ -23,7 +24,7 @@ func (f *Flow) wire() error {
 			t := &task{Task: planned, tally: f.tallies[planned.Step], shards: shards, withhold: withhold[planned.Step]}
 			f.tasks[i] = append(f.tasks[i], t)
 			if err := f.wireTask(t); err != nil {
-				return Blame(t.step, err)
+				return fault.Blame(t.step, err)
 			}
 		}
 	}

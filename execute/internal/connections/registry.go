@@ -1,0 +1,87 @@
+// Package connections is where a job meets its connectors, on every executor: it finds
+// them by URI, puts the plan's requests to them, and takes the outputs through a commit.
+package connections
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/file"
+	"github.com/pipeplan/pipeplan/execute/internal/commit"
+	"github.com/pipeplan/pipeplan/internal/diag"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/place"
+	"github.com/pipeplan/pipeplan/internal/suggest"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// Registry is the places that an executor may reach, and its log of commits to them.
+type Registry struct {
+	root    string
+	files   *file.Connector
+	sources map[string]connect.Source
+	sinks   map[string]connect.Sink
+	log     *commit.Log
+}
+
+// New takes the fields of an executor's configuration. With no root, paths are refused and the log is in memory.
+func New(root string, sources map[string]connect.Source, sinks map[string]connect.Sink) *Registry {
+	return &Registry{root, file.New(root), maps.Clone(sources), maps.Clone(sinks), commit.New(root)}
+}
+
+// find looks a URI up by its scheme and connection, and then by its scheme. A path belongs to files.
+func find[C any](r *Registry, uri string, registered map[string]C, files C, role string) (none C, err error) {
+	scheme := place.Scheme(uri)
+	switch {
+	case uri == "":
+		return none, errors.New("it has no URI; give it one")
+	case scheme == "" && r.root == "":
+		return none, fmt.Errorf("%q is a path, and the executor has no root; set Config.Root", uri)
+	case scheme == "":
+		return files, nil
+	}
+	name, _, _ := strings.Cut(uri[len(scheme)+3:], "/")
+	for _, key := range []string{scheme + "://" + name, scheme} {
+		if c, ok := registered[key]; ok {
+			return c, nil
+		}
+	}
+	return none, fmt.Errorf("no %s is registered for %q; register one with the executor (%s)",
+		role, scheme+"://"+name, suggest.Fix(scheme+"://"+name, "registered ones", diag.Keys(registered)))
+}
+
+// Source returns the connector that reads a URI.
+func (r *Registry) Source(uri string) (connect.Source, error) {
+	return find[connect.Source](r, uri, r.sources, r.files, "source")
+}
+
+// Sink returns the connector that writes a URI.
+func (r *Registry) Sink(uri string) (connect.Sink, error) {
+	return find[connect.Sink](r, uri, r.sinks, r.files, "sink")
+}
+
+// CheckRead says why a source's step cannot be read, without looking at data. The request is as for [ReadRequest].
+func (r *Registry) CheckRead(step plan.Step, req connect.ReadRequest) error {
+	source, err := r.Source(logic.URI(step.Op))
+	switch checker, ok := source.(connect.ReadChecker); {
+	case err != nil:
+		return err
+	case step.Dataset.Schema == nil:
+		return errors.New("its columns are not known; give it a schema")
+	case ok:
+		return checker.CheckRead(ReadRequest(step, req))
+	}
+	return nil
+}
+
+// CheckWrite says why the output of step s cannot be written.
+func (r *Registry) CheckWrite(job plan.Job, s int, writers Writers) error {
+	sink, err := r.Sink(logic.URI(job.Steps[s].Op))
+	if checker, ok := sink.(connect.WriteChecker); ok && job.Steps[s].Dataset.Schema != nil {
+		return checker.CheckWrite(writeRequest(job, s, writers, ""))
+	}
+	return err
+}

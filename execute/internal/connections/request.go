@@ -1,0 +1,39 @@
+package connections
+
+import (
+	"strings"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/place"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// ReadRequest completes an executor's request with what the plan says of a source.
+func ReadRequest(step plan.Step, req connect.ReadRequest) connect.ReadRequest {
+	d := step.Dataset
+	req.URI, req.Schema, req.Partitions, req.Label = logic.URI(step.Op), d.Schema, d.Source.Partitions, d.Label
+	req.ReadOnce = d.Source.Rewindable != nil && !*d.Source.Rewindable
+	switch declared := step.Op.(type) {
+	case graph.Input:
+		req.Options = declared.Options
+	case graph.Output:
+		req.Options, req.Stored = declared.Options, true
+	}
+	return req
+}
+
+// Writers says how many writers an executor uses for the output of a step.
+type Writers func(job plan.Job, step int) int
+
+func writeRequest(job plan.Job, s int, writers Writers, build string) connect.WriteRequest {
+	step, stream := job.Steps[s], job.Mode == graph.Stream
+	declared, d := step.Op.(graph.Output), step.Dataset
+	oneFile := place.Scheme(declared.URI) == "" && !strings.HasSuffix(declared.URI, "/")
+	return connect.WriteRequest{
+		URI: declared.URI, Options: declared.Options, Schema: d.Schema, Append: stream || declared.Write == graph.Append,
+		Writers: writers(job, s), Partitioned: d.Source.Partitions > 0 && !oneFile, Key: d.Source.Key,
+		Label: d.Label, ReadBack: d.ReadBack, Stream: stream, Build: build,
+	}
+}

@@ -1,0 +1,51 @@
+// Package fault shapes a job's errors alike on every executor: each names its node, and a panic is one too.
+package fault
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// NodeError is the failure of one step.
+type NodeError struct {
+	Op, Node string
+	Err      error
+}
+
+func (e *NodeError) Error() string { return fmt.Sprintf("%s %q: %v", e.Op, e.Node, e.Err) }
+func (e *NodeError) Unwrap() error { return e.Err }
+
+// Blame returns err as the failure of a step, unless it is nil or another step's.
+func Blame(step plan.Step, err error) error {
+	if _, blamed := errors.AsType[*NodeError](err); err == nil || blamed {
+		return err
+	}
+	return &NodeError{step.Op.Name(), step.ID, err}
+}
+
+// Panic is the error of a job in which something panicked: most likely the host's code.
+type Panic struct{ Value any }
+
+func (p Panic) Error() string { return fmt.Sprintf("panic: %v", p.Value) }
+
+// Guard calls f, and turns a panic into an error.
+func Guard(f func() error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = Panic{p}
+		}
+	}()
+	return f()
+}
+
+// Censor returns a marked job's bad row without its data.
+func Censor(bad *connect.RowError) *connect.RowError {
+	bare := *bad
+	if bare.Value, bare.Row = "", ""; bad.Value != "" {
+		bare.Cause += " (the value is withheld, because the job is marked)"
+	}
+	return &bare
+}

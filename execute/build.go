@@ -40,7 +40,7 @@ func Build(ctx context.Context, p *plan.Plan, executor Executor, opts Options) (
 	}
 	all.Wait()
 
-	report := &Report{Build: opts.Build, Elapsed: time.Since(start).Seconds()}
+	report := &Report{Build: opts.Build, Elapsed: time.Since(start)}
 	var faults []error
 	var cancelled error
 	for _, r := range runs {
@@ -144,7 +144,7 @@ func (b *build) run(buildCtx context.Context, r *jobRun) {
 	if r.err = ctx.Err(); r.err == nil {
 		start := time.Now()
 		b.attempts(ctx, r, stop)
-		r.report.Elapsed = time.Since(start).Seconds()
+		r.report.Elapsed = time.Since(start)
 	}
 	_, skipped := errors.AsType[upstream](context.Cause(ctx))
 	switch stopped := ctx.Err() != nil && (errors.Is(r.err, ctx.Err()) || errors.Is(r.err, context.Cause(ctx))); {

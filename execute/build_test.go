@@ -21,7 +21,7 @@ func TestJobStartsOnceWhatItReadsIsBuilt(t *testing.T) {
 		report, err := execute.Build(t.Context(), jobs(t, graph.Batch, "a", "b<a", "c<a", "d<b,c", "e<c"), s, execute.Options{})
 		equal(t, "error", err, nil)
 		s.started(t, "a@0s", "b@1s", "c@1s", "e@2s", "d@6s")
-		equal(t, "seconds", [2]float64{report.Jobs[0].Elapsed, report.Elapsed}, [2]float64{1, 7})
+		equal(t, "seconds", [2]float64{report.Jobs[0].Elapsed.Seconds(), report.Elapsed.Seconds()}, [2]float64{1, 7})
 	})
 }
 
@@ -29,7 +29,7 @@ func TestConcurrencyIsBounded(t *testing.T) {
 	for concurrency, seconds := range map[int]float64{0: 2, 1: 5, 2: 3, 5: 1} {
 		synctest.Test(t, func(t *testing.T) {
 			report, _ := execute.Build(t.Context(), jobs(t, graph.Batch, "a", "b", "c", "d", "e"), newScript(nil), execute.Options{Concurrency: concurrency})
-			equal(t, fmt.Sprint("seconds at ", concurrency), report.Elapsed, seconds)
+			equal(t, fmt.Sprint("seconds at ", concurrency), report.Elapsed.Seconds(), seconds)
 		})
 	}
 }
@@ -87,7 +87,7 @@ func TestCancellingWaitsForTheRunningJobs(t *testing.T) {
 		ended(t, report, "a succeeded, b cancelled, c cancelled, d cancelled, e succeeded")
 		s.started(t, "a@0s", "b@0s", "d@0s", "e@0s")
 		equal(t, "error", fmt.Sprint(err), "context canceled")
-		equal(t, "seconds", report.Elapsed, 5)
+		equal(t, "seconds", report.Elapsed.Seconds(), 5)
 	})
 }
 

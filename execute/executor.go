@@ -92,7 +92,7 @@ type Bound struct {
 	// Time is the bound: no later row is older. It is zero until every partition has given a row.
 	Time time.Time `json:"time,omitzero"`
 	// Lag is how far Time is behind the clock.
-	Lag time.Duration `json:"lag,omitempty"`
+	Lag time.Duration `json:"lag_ns,omitempty"`
 	// HeldBy names the partition that keeps Time from advancing, and Paused those
 	// that are so far ahead of it that they are not being read.
 	HeldBy string   `json:"held_by,omitempty"`

@@ -40,18 +40,18 @@ type Event struct {
 type Report struct {
 	Build string `json:"build"`
 	// Jobs are in the plan's order.
-	Jobs    []JobReport `json:"jobs"`
-	Elapsed float64     `json:"elapsed"` // in seconds
+	Jobs    []JobReport   `json:"jobs"`
+	Elapsed time.Duration `json:"elapsed_ns"`
 }
 
 // JobReport says what became of one job. Its Result is that of the last attempt.
 type JobReport struct {
-	Name     string   `json:"name"`
-	Outputs  []string `json:"outputs"`
-	Status   Status   `json:"status"`
-	Error    string   `json:"error,omitempty"`
-	Attempts int      `json:"attempts,omitempty"`
-	Elapsed  float64  `json:"elapsed"` // in seconds
+	Name     string        `json:"name"`
+	Outputs  []string      `json:"outputs"`
+	Status   Status        `json:"status"`
+	Error    string        `json:"error,omitempty"`
+	Attempts int           `json:"attempts,omitempty"`
+	Elapsed  time.Duration `json:"elapsed_ns"`
 	Result
 }
 
@@ -85,7 +85,7 @@ func (r *Report) String() string {
 	counts := map[string]int{}
 	for _, job := range r.Jobs {
 		counts[string(job.Status)]++
-		switch took := rounded(job.Elapsed); job.Attempts {
+		switch took := job.Elapsed.Round(time.Millisecond); job.Attempts {
 		case 0:
 			line("%s: %s", job.Name, job.Status)
 		case 1:
@@ -119,10 +119,6 @@ func (r *Report) String() string {
 	for _, status := range diag.Keys(counts) {
 		totals = append(totals, fmt.Sprint(counts[status], " ", status))
 	}
-	line("Total: %s in %v: %s.", phrase.Count(len(r.Jobs), "job"), rounded(r.Elapsed), strings.Join(totals, ", "))
+	line("Total: %s in %v: %s.", phrase.Count(len(r.Jobs), "job"), r.Elapsed.Round(time.Millisecond), strings.Join(totals, ", "))
 	return s.String()
-}
-
-func rounded(seconds float64) time.Duration {
-	return time.Duration(seconds * float64(time.Second)).Round(time.Millisecond)
 }

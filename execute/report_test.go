@@ -3,13 +3,14 @@ package execute_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
 )
 
 func TestReportAsText(t *testing.T) {
-	report := execute.Report{Elapsed: 2.5, Jobs: []execute.JobReport{
-		{Name: "a", Outputs: []string{"out"}, Status: execute.Succeeded, Attempts: 2, Elapsed: 1.25, Result: execute.Result{
+	report := execute.Report{Elapsed: 2500 * time.Millisecond, Jobs: []execute.JobReport{
+		{Name: "a", Outputs: []string{"out"}, Status: execute.Succeeded, Attempts: 2, Elapsed: 1250 * time.Millisecond, Result: execute.Result{
 			Rows: map[string]int64{"in": 9, "out": 1}, Late: map[string]int64{"in": 2, "calm": 0}, SetAside: map[string]int64{"in": 1}, Notes: []string{"a note"},
 		}},
 		{Name: "b", Outputs: []string{"lost"}, Status: execute.Failed, Attempts: 1, Error: "one\ntwo", Result: execute.Result{Rows: map[string]int64{"lost": 5}}},

@@ -15,7 +15,7 @@ func TestStreamJobsRunSideBySideAndStopWithWhatTheyRead(t *testing.T) {
 		report, _ := execute.Build(t.Context(), jobs(t, graph.Stream, "a", "b<a", "c"), s, execute.Options{Concurrency: 1, Restarts: 1})
 		s.started(t, "a@0s", "a@2s", "b@0s", "c@0s")
 		ended(t, report, "a failed, b skipped, c succeeded")
-		equal(t, "seconds", report.Elapsed, 60)
+		equal(t, "seconds", report.Elapsed.Seconds(), 60)
 	})
 }
 

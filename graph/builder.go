@@ -36,8 +36,8 @@ func (b *Builder) AddNode(n Node) string {
 // Param declares a parameter, which is :name in expressions and ${name} in URIs.
 func (b *Builder) Param(name string, t Type) { b.params = append(b.params, Column{name, t}) }
 
-// Func declares a function of the host's own.
-func (b *Builder) Func(f Function) { b.functions = append(b.functions, clone(f)) }
+// Function declares a function of the host's own.
+func (b *Builder) Function(f Function) { b.functions = append(b.functions, clone(f)) }
 
 // Build checks the declarations and returns their graph. Its error holds a
 // [Diagnostic] for each fault. The Builder may be used again.

@@ -40,8 +40,8 @@ func (d Diagnostic) Error() string {
 	return fmt.Sprintf("%s [%s]: %s\n  fix: %s", d.Severity, d.Code, phrase.Printable(d.Message), phrase.Printable(d.Fix))
 }
 
-// Refusal returns an error that holds the diagnostics in a fixed order, or nil if
-// none of them is an [Error].
+// Refusal returns an error that holds the diagnostics in a fixed order, or nil if none of
+// them is an [Error]. With it a host's own checks of a pipeline report as the planner's do.
 func Refusal(diagnostics []Diagnostic) error {
 	if !slices.ContainsFunc(diagnostics, func(d Diagnostic) bool { return d.Severity == Error }) {
 		return nil

@@ -59,10 +59,10 @@ func (s sample) fingerprint(t *testing.T) string {
 	}
 	var b graph.Builder
 	b.Param("least", s.param)
-	b.Func(s.function)
+	b.Function(s.function)
 	if s.unused {
 		b.Param("other", graph.Date())
-		b.Func(graph.Function{Name: "other", Result: graph.Date()})
+		b.Function(graph.Function{Name: "other", Result: graph.Date()})
 		b.Add("other", graph.Output{}, p+"filter")
 	}
 	for _, n := range nodes {

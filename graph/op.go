@@ -153,8 +153,8 @@ type Custom struct {
 	// Config is any JSON, for the implementation.
 	Config json.RawMessage `json:"config,omitempty"`
 	// Schema is what the step gives. A pipeline that is only planned may leave it out.
-	Schema Schema `json:"schema,omitempty"`
-	State  State  `json:"state,omitempty"`
+	Schema Schema       `json:"schema,omitempty"`
+	State  Statefulness `json:"state,omitempty"`
 	// Key lists the columns by which a Keyed step keeps state. Each parent has them.
 	Key []string `json:"key,omitempty"`
 	// Preserves lists the columns that each row it gives copies from the rows that it came from.
@@ -163,14 +163,14 @@ type Custom struct {
 	Volatile bool `json:"volatile,omitempty"`
 }
 
-// State says which rows a [Custom] step must see together. The zero value is Global.
-type State string
+// Statefulness says which rows a [Custom] step must see together. The zero value is Global.
+type Statefulness string
 
 // The kinds of state.
 const (
-	Stateless State = "none"   // each row on its own
-	Keyed     State = "keyed"  // all the rows of one key
-	Global    State = "global" // all rows
+	Stateless Statefulness = "none"   // each row on its own
+	Keyed     Statefulness = "keyed"  // all the rows of one key
+	Global    Statefulness = "global" // all rows
 )
 
 // Output stores its parent's rows. Further nodes may read them from it.

@@ -59,7 +59,7 @@ func join(kind graph.JoinType, on string) graph.Join {
 	return op
 }
 
-func custom(state graph.State, key, preserves string) graph.Custom {
+func custom(state graph.Statefulness, key, preserves string) graph.Custom {
 	return graph.Custom{Kind: "step", Schema: left().Schema, State: state, Key: words(key), Preserves: words(preserves)}
 }
 

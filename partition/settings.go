@@ -39,6 +39,9 @@ type Source struct {
 	Take *Take `json:"take,omitempty"`
 }
 
+// ReadOnce reports whether the source cannot be rewound.
+func (s Source) ReadOnce() bool { return s.Rewindable != nil && !*s.Rewindable }
+
 // Take picks the partitions of one of several duplicates of a pipeline, which never
 // talk to each other. They are divided as among shards.
 type Take struct {

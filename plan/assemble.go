@@ -96,15 +96,13 @@ func own(s partition.Source) partition.Source {
 	return s
 }
 
-func (d *Dataset) readOnce() bool { return d.Source.Rewindable != nil && !*d.Source.Rewindable }
-
 // outputs adds a job's outputs to the plan, which has those of the jobs before it.
 func (c *compiler) outputs(p *Plan, job Job) {
 	var limits [][]string // by step
 	for _, step := range job.Steps {
 		var limit []string
 		if c.Mode == graph.Stream {
-			if step.IsSource() && step.Dataset.readOnce() {
+			if step.IsSource() && step.Dataset.Source.ReadOnce() {
 				limit = append(limit, step.ID)
 			}
 			limit = append(limit, p.Outputs[step.ID].Guarantee.LimitedBy...)

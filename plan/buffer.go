@@ -77,7 +77,7 @@ func rebuilder(g *graph.Graph, except int) *graph.Builder {
 		b.Param(name, t)
 	}
 	for _, f := range g.Functions() {
-		b.Func(f)
+		b.Function(f)
 	}
 	for i := range g.Len() {
 		if i != except {
@@ -123,7 +123,7 @@ func (s *Spec) regroup(group, buffer string) {
 func (c *compiler) warnUnbuffered(job Job) {
 	once, single := make([]string, len(job.Steps)), make([]string, len(job.Steps)) // by step: such an input whose rows reach it
 	for s, step := range job.Steps {
-		if _, isInput := step.Op.(graph.Input); isInput && !step.Static && step.Dataset.readOnce() {
+		if _, isInput := step.Op.(graph.Input); isInput && !step.Static && step.Dataset.Source.ReadOnce() {
 			once[s] = step.ID
 		} else if isInput && !step.Static && step.Dataset.Source.Partitions == 1 && job.Profile.Parallelism > 1 {
 			single[s] = step.ID

@@ -119,7 +119,7 @@ func (c *compiler) note(err error) {
 
 func (s Spec) readOnce() (ids []string) {
 	for _, id := range diag.Keys(s.Sources) {
-		if r := s.Sources[id].Rewindable; r != nil && !*r {
+		if s.Sources[id].ReadOnce() {
 			ids = append(ids, id)
 		}
 	}

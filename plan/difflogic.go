@@ -35,7 +35,7 @@ func ownLogic(job Job, s int, standIn func(Step) graph.Input) (graph.Fingerprint
 	}
 	var b graph.Builder
 	for _, f := range job.Functions {
-		b.Func(f)
+		b.Function(f)
 	}
 	added := map[string]bool{}
 	for queue := []int{s}; len(queue) > 0; queue = queue[1:] {

@@ -61,7 +61,7 @@ func ParseDocument(data []byte) (Spec, error) {
 		}
 	}
 	for _, f := range d.Functions {
-		b.Func(f)
+		b.Function(f)
 	}
 	for _, n := range d.Nodes {
 		b.AddNode(n)

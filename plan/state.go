@@ -174,7 +174,7 @@ func listState(job Job) []State {
 		}
 		switch {
 		case len(step.From) == 0:
-			placed.Kind, placed.ReadOnce, sources[s] = SourceState, step.IsSource() && step.Dataset.readOnce(), []int{s}
+			placed.Kind, placed.ReadOnce, sources[s] = SourceState, step.IsSource() && step.Dataset.Source.ReadOnce(), []int{s}
 			list = append(list, placed)
 		case job.holdsRows(step):
 			state.Kind, state.Logic, state.Label, state.Sources = StepState, held, job.Label, sources[s]

@@ -16,7 +16,7 @@ import (
 func pipeline() (plan.Spec, error) {
 	var b graph.Builder
 	b.Param("day", graph.Date())
-	b.Func(graph.Function{Name: "mask", Version: "1", Args: []graph.Type{graph.String()}, Result: graph.String()})
+	b.Function(graph.Function{Name: "mask", Version: "1", Args: []graph.Type{graph.String()}, Result: graph.String()})
 	sales := addSales(&b)
 
 	totals := b.Add("totals", graph.Aggregate{By: []string{"day", "region"}, Columns: []string{"count(*) AS orders", "sum(euros) AS euros"}}, sales)

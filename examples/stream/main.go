@@ -82,7 +82,7 @@ func run(ctx context.Context, w io.Writer) error {
 		Sources: map[string]connect.Source{"memory": &store},
 		Sinks:   map[string]connect.Sink{"memory": &store},
 		State:   state, SnapshotEvery: 50 * time.Millisecond,
-		Late: func(late local.LateRows) error {
+		Late: func(_ context.Context, late local.LateRows) error {
 			rows, err := memory.Rows[click](late.Rows)
 			for _, c := range rows {
 				fmt.Fprintf(w, "late, and left out: %s at %s\n", c.Page, c.At.Format(time.TimeOnly))
@@ -126,7 +126,7 @@ func run(ctx context.Context, w io.Writer) error {
 }
 
 // runUntilOutput stops the job once it has committed some rows. A service would stop on a signal.
-func runUntilOutput(ctx context.Context, p *plan.Plan, runner *local.Runner, out *memory.Stream) error {
+func runUntilOutput(ctx context.Context, p *plan.Plan, runner *local.Executor, out *memory.Stream) error {
 	committed := errors.New("some rows are committed")
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

@@ -95,7 +95,7 @@ func TestBadRowsAreSetAsideUpToALimit(t *testing.T) {
 	r := newRig(t)
 	r.write("in.csv", "k,v", "a,1", "b,x", "c,3", "d,y")
 	var aside []string
-	r.SetAside = func(bad local.BadRow) error {
+	r.SetAside = func(_ context.Context, bad local.BadRow) error {
 		aside = append(aside, fmt.Sprint(bad.Job, " ", bad.Node, " ", bad.Fault.Place, " ", bad.Fault.Row))
 		return nil
 	}
@@ -107,7 +107,7 @@ func TestBadRowsAreSetAsideUpToALimit(t *testing.T) {
 	equal(t, "notes", len(report.Notes), 2)
 	equal(t, "handed over", aside, []string{"out in in.csv, line 3 b,x", "out in in.csv, line 5 d,y"})
 	_ = r.fails(allowing(1), "more than the 1 bad row that max_bad_rows allows", "line 5")
-	r.SetAside = func(local.BadRow) error { return errors.New("no room") }
+	r.SetAside = func(context.Context, local.BadRow) error { return errors.New("no room") }
 	_ = r.fails(allowing(2), "no room")
 	r.holds("out.csv", "a,1", "c,3")
 }

@@ -16,7 +16,7 @@ import (
 
 // Check says why the runner cannot run a job, if it cannot: a missing schema, connector
 // or implementation, or an option that a connector refuses. It looks at no data.
-func (r *Runner) Check(job plan.Job) error {
+func (r *Executor) Check(job plan.Job) error {
 	if c := r.config; c.BatchRows < 0 || c.QueueSize < 0 || c.SnapshotEvery < 0 {
 		return errors.New("the runner's BatchRows, QueueSize and SnapshotEvery cannot be negative")
 	}
@@ -46,7 +46,7 @@ func (r *Runner) Check(job plan.Job) error {
 	return wired.Close()
 }
 
-func (r *Runner) checkStep(job plan.Job, s int) error {
+func (r *Executor) checkStep(job plan.Job, s int) error {
 	step := job.Steps[s]
 	_, isJoin := step.Op.(graph.Join)
 	if !step.Static && !isJoin && slices.ContainsFunc(step.From, func(p int) bool { return job.Steps[p].Static }) {
@@ -65,7 +65,7 @@ func (r *Runner) checkStep(job plan.Job, s int) error {
 	return nil
 }
 
-func (r *Runner) checkCustom(declared graph.Custom) error {
+func (r *Executor) checkCustom(declared graph.Custom) error {
 	step, ok := r.config.Steps[declared.Kind]
 	if err := implemented("custom step", declared.Kind, "Steps", ok && step.New != nil, step.Version, declared.Version); err != nil {
 		return err
@@ -76,7 +76,7 @@ func (r *Runner) checkCustom(declared graph.Custom) error {
 	return nil
 }
 
-func (r *Runner) checkFunction(f graph.Function) error {
+func (r *Executor) checkFunction(f graph.Function) error {
 	if !f.Aggregate {
 		host := r.config.Functions[f.Name]
 		return implemented("function", f.Name, "Functions", host.Call != nil, host.Version, f.Version)

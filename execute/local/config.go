@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute/column"
@@ -8,7 +9,7 @@ import (
 	"github.com/pipeplan/pipeplan/markings"
 )
 
-// Config says what a [Runner] may reach, and holds the host's own code.
+// Config says what an [Executor] may reach, and holds the host's own code.
 type Config struct {
 	// Root is the folder under which URIs without a scheme lie. Nothing outside it
 	// is read or written. With no Root, such URIs are refused.
@@ -37,8 +38,8 @@ type Config struct {
 	// without it, they are kept in a file under the root that the report names. Both may
 	// be called from several goroutines, and again for the same rows after a restart. An
 	// error from either fails the job.
-	Late     func(LateRows) error
-	SetAside func(BadRow) error
+	Late     func(context.Context, LateRows) error
+	SetAside func(context.Context, BadRow) error
 
 	// ShowMarkedValues lets the errors of marked jobs quote data.
 	ShowMarkedValues bool
@@ -51,16 +52,11 @@ type Config struct {
 	BatchRows, QueueSize int
 }
 
-// Origin says where rows that were left out came from.
-type Origin struct {
-	Job, Node string
-	// Label is the job's, and must guard the rows wherever they are put.
-	Label markings.Label
-}
-
 // LateRows are rows of a stream that are left out for their time.
 type LateRows struct {
-	Origin
+	Job, Node string
+	// Label is the job's, and must guard the data wherever it is put.
+	Label     markings.Label
 	Partition string
 	// Ahead means that they are dated past the input's max_ahead, and not late.
 	Ahead bool
@@ -69,6 +65,8 @@ type LateRows struct {
 
 // BadRow is a row that was set aside, since it could not be read.
 type BadRow struct {
-	Origin
+	Job, Node string
+	// Label is the job's, and must guard the data wherever it is put.
+	Label markings.Label
 	Fault *connect.RowError
 }

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"errors"
 
 	"github.com/pipeplan/pipeplan/execute"
@@ -59,8 +60,6 @@ func (a *attempt) explain(err error) error {
 	return err
 }
 
-func (a *attempt) origin(step plan.Step) Origin { return Origin{a.Job.Name, step.ID, a.Job.Label} }
-
-func (a *attempt) late(step plan.Step, partition string, ahead bool, rows *vec.Batch) error {
-	return fromHost(a.config.Late(LateRows{a.origin(step), partition, ahead, (*column.Batch)(vec.Seal(rows))}))
+func (a *attempt) late(ctx context.Context, step plan.Step, partition string, ahead bool, rows *vec.Batch) error {
+	return fromHost(a.config.Late(ctx, LateRows{a.Job.Name, step.ID, a.Job.Label, partition, ahead, (*column.Batch)(vec.Seal(rows))}))
 }

@@ -50,7 +50,7 @@ type Merger interface {
 }
 
 // flowConfig returns the settings and the host's code, as the flow takes them.
-func (r *Runner) flowConfig() flow.Config {
+func (r *Executor) flowConfig() flow.Config {
 	c := flow.Config{
 		BatchRows: r.config.BatchRows, QueueSize: r.config.QueueSize, TrustKeys: r.config.TrustKeys,
 		Functions: map[string]eval.Host{}, Aggregates: map[string]agg.Host{}, Custom: r.newCustom,

@@ -39,7 +39,7 @@ func (m *merging) Merge(other local.Accumulator) error {
 
 func squaring(version string, mergeable bool) (*graph.Builder, map[string]local.Aggregate) {
 	var b graph.Builder
-	b.Func(graph.Function{Name: "squares", Version: version, Args: []graph.Type{graph.Int64()}, Result: graph.Int64(), Aggregate: true, Mergeable: mergeable})
+	b.Function(graph.Function{Name: "squares", Version: version, Args: []graph.Type{graph.Int64()}, Result: graph.Int64(), Aggregate: true, Mergeable: mergeable})
 	return &b, map[string]local.Aggregate{"squares": {Version: version, New: func() local.Accumulator {
 		if mergeable {
 			return &merging{combine: func(a, b int64) int64 { return a + b }}
@@ -108,7 +108,7 @@ func TestCheckAggregate(t *testing.T) {
 func masking(f graph.Function) *graph.Builder {
 	var b graph.Builder
 	f.Name, f.Args, f.Result = "mask", []graph.Type{graph.String()}, graph.String()
-	b.Func(f)
+	b.Function(f)
 	return &b
 }
 

@@ -41,13 +41,13 @@ func TestMarkedJobNeverQuotesData(t *testing.T) {
 	for name, c := range map[string]struct {
 		in, step graph.Node
 		sources  map[string]partition.Source
-		setAside func(local.BadRow) error
+		setAside func(context.Context, local.BadRow) error
 	}{
 		"bad cell":          {in: misread(0), step: copied},
 		"set aside":         {in: misread(9), step: copied},
 		"too many aside":    {in: misread(1), step: copied},
-		"handler's error":   {in: misread(9), step: copied, setAside: func(bad local.BadRow) error { return errors.New(bad.Fault.Row) }},
-		"handler's panic":   {in: misread(9), step: copied, setAside: func(bad local.BadRow) error { panic(bad.Fault.Row) }},
+		"handler's error":   {in: misread(9), step: copied, setAside: func(_ context.Context, bad local.BadRow) error { return errors.New(bad.Fault.Row) }},
+		"handler's panic":   {in: misread(9), step: copied, setAside: func(_ context.Context, bad local.BadRow) error { panic(bad.Fault.Row) }},
 		"cast":              {in: in, step: project("x", "in", "CAST(k AS date) AS d")},
 		"function":          {in: in, step: project("x", "in", "mask(k) AS k")},
 		"aggregate":         {in: in, step: group("x", "in", "", "blab(k) AS k")},
@@ -75,7 +75,7 @@ func TestMarkedJobNeverQuotesData(t *testing.T) {
 				var told strings.Builder
 				r.Events = func(e execute.Event) { fmt.Fprintln(&told, e.Err) }
 				b := masking(graph.Function{})
-				b.Func(graph.Function{Name: "blab", Args: []graph.Type{graph.String()}, Result: graph.String(), Aggregate: true})
+				b.Function(graph.Function{Name: "blab", Args: []graph.Type{graph.String()}, Result: graph.String(), Aggregate: true})
 				report, err := r.try(t.Context(), compileWith(t, b, plan.Spec{Sources: c.sources, Markings: policy}, c.in, c.step, output("out", "memory://out", "x")))
 				if fmt.Fprintln(&told, report, err); strings.Contains(told.String(), secret) != quotes {
 					t.Errorf("labels %v: want it to quote the value: %t\n%s", policy.Labels, quotes, &told)
@@ -94,11 +94,11 @@ func TestRowsLeftOutCarryTheJobsLabel(t *testing.T) {
 	r, spec := newRig(t), streaming(1)
 	r.write("in.csv", "at,k,v", "1970-01-01T00:00:09Z,a,1", "1970-01-01T00:00:01Z,a,2", "1970-01-01T00:00:09Z,a,x")
 	var got []string
-	r.Late = func(late local.LateRows) error {
+	r.Late = func(_ context.Context, late local.LateRows) error {
 		got = append(got, late.Label.Markings...)
 		return fmt.Errorf("%v", late.Rows.Row(0))
 	}
-	r.SetAside = func(bad local.BadRow) error {
+	r.SetAside = func(_ context.Context, bad local.BadRow) error {
 		got = append(got, bad.Label.Markings...)
 		return nil
 	}

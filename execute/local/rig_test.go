@@ -164,7 +164,7 @@ func (r *rig) fails(p *plan.Plan, phrases ...string) error {
 func (r *rig) lines(uri string) (rows []string) {
 	r.t.Helper()
 	if name, ok := strings.CutPrefix(uri, "memory://"); ok {
-		b, err := r.store.Batch(name)
+		b, err := r.store.GetBatch(name)
 		if err != nil {
 			return nil
 		}

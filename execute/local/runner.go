@@ -27,29 +27,29 @@ import (
 	"github.com/pipeplan/pipeplan/plan"
 )
 
-// Runner is an [execute.Executor] and an [execute.Checker]. It is safe for
+// Executor is the local runner: an [execute.Executor] and an [execute.Checker]. It is safe for
 // concurrent use, and holds nothing open between jobs.
-type Runner struct {
+type Executor struct {
 	config Config
 	places *connections.Registry
 }
 
-// New returns a Runner. What is wrong with the configuration, Check and Run report.
-func New(c Config) *Runner {
+// New returns an executor. What is wrong with the configuration, Check and Run report.
+func New(c Config) *Executor {
 	c.Steps, c.Aggregates, c.Functions = maps.Clone(c.Steps), maps.Clone(c.Aggregates), maps.Clone(c.Functions)
 	c.BatchRows, c.QueueSize, c.SnapshotEvery = cmp.Or(c.BatchRows, 2048), cmp.Or(c.QueueSize, 4), cmp.Or(c.SnapshotEvery, 10*time.Second)
-	return &Runner{c, connections.New(c.Root, c.Sources, c.Sinks)}
+	return &Executor{c, connections.New(c.Root, c.Sources, c.Sinks)}
 }
 
 // Run runs one job. Errors that another attempt cannot mend are [execute.Permanent].
-func (r *Runner) Run(ctx context.Context, req execute.Request) (result execute.Result, err error) {
+func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute.Result, err error) {
 	if err := r.Check(req.Job); err != nil {
 		return result, execute.Permanent(err)
 	}
 	if req.Progress == nil {
 		req.Progress = func(execute.Progress) {}
 	}
-	a := &attempt{Runner: r, Request: req, outputs: r.places.Outputs(req.Job, connections.Key(req.Job))}
+	a := &attempt{Executor: r, Request: req, outputs: r.places.Outputs(req.Job, connections.Key(req.Job))}
 	err = fault.Guard(func() (err error) {
 		if req.Job.Mode == graph.Stream {
 			result, err = a.stream(ctx)
@@ -67,7 +67,7 @@ func (r *Runner) Run(ctx context.Context, req execute.Request) (result execute.R
 
 // attempt is one call of Run.
 type attempt struct {
-	*Runner
+	*Executor
 	execute.Request
 	outputs *connections.Outputs
 	aside   asideFile
@@ -98,7 +98,7 @@ func (a *attempt) prepare(ctx context.Context, req connect.PrepareRequest) ([]co
 
 // flowConfig adds to the host's code what one attempt reads and writes.
 func (a *attempt) flowConfig() flow.Config {
-	c := a.Runner.flowConfig()
+	c := a.Executor.flowConfig()
 	c.Outputs, c.Scratch = a.outputs.ByStep, a.scratch
 	c.Open = func(ctx context.Context, step plan.Step, req connect.ReadRequest) (connect.Input, error) {
 		source, err := a.places.Source(logic.URI(step.Op))

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -37,10 +38,10 @@ func (a *attempt) asidePath() string {
 	return path.Join(ownFolder, "set-aside", fileName(a.Job.Name+" "+connections.Key(a.Job))+".jsonl")
 }
 
-func (a *attempt) setAside(step plan.Step, bad *connect.RowError) error {
+func (a *attempt) setAside(ctx context.Context, step plan.Step, bad *connect.RowError) error {
 	var err error
 	if a.config.SetAside != nil {
-		err = fromHost(fault.Guard(func() error { return a.config.SetAside(BadRow{a.origin(step), bad}) }))
+		err = fromHost(fault.Guard(func() error { return a.config.SetAside(ctx, BadRow{a.Job.Name, step.ID, a.Job.Label, bad}) }))
 	} else if a.config.Root != "" {
 		err = a.keepAside(asideLine{a.Job.Label, step.ID, bad.Place, bad.Column, bad.Cause, bad.Value, bad.Row})
 	}

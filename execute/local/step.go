@@ -20,8 +20,8 @@ import (
 type Step struct {
 	// Version must equal the one that a node declares.
 	Version string
-	// New starts the step on one shard.
-	New func(StepRequest) (Processor, error)
+	// New starts the step on one shard. The context ends with the job.
+	New func(context.Context, StepRequest) (Processor, error)
 }
 
 // StepRequest describes a custom node to its implementation.
@@ -69,7 +69,7 @@ type customStep struct {
 	emitErr   error // kept, in case the Processor drops it
 }
 
-func (r *Runner) newCustom(ctx context.Context, e op.Env, step plan.Step, shard int) (op.Operator, error) {
+func (r *Executor) newCustom(ctx context.Context, e op.Env, step plan.Step, shard int) (op.Operator, error) {
 	declared := step.Op.(graph.Custom)
 	c := &customStep{Env: e, ctx: ctx, declared: declared, bounds: make([]op.Bounds, max(len(e.In), 1)), preserved: make([][]int, max(len(e.In), 1))}
 	for k, in := range e.In {
@@ -87,7 +87,7 @@ func (r *Runner) newCustom(ctx context.Context, e op.Env, step plan.Step, shard 
 		}
 	}
 	var err error
-	c.processor, err = r.config.Steps[declared.Kind].New(StepRequest{step.ID, declared.Config, e.In, e.Out, shard})
+	c.processor, err = r.config.Steps[declared.Kind].New(ctx, StepRequest{step.ID, declared.Config, e.In, e.Out, shard})
 	if err != nil || c.processor == nil {
 		return nil, errors.Join(errors.New("its implementation did not start"), err)
 	}

@@ -27,10 +27,12 @@ type tally struct {
 }
 
 func tallyStep() local.Step {
-	return local.Step{New: func(req local.StepRequest) (local.Processor, error) { return &tally{req, map[string]int64{}}, nil }}
+	return local.Step{New: func(_ context.Context, req local.StepRequest) (local.Processor, error) {
+		return &tally{req, map[string]int64{}}, nil
+	}}
 }
 
-func tallyNode(id, from string, state graph.State) graph.Node {
+func tallyNode(id, from string, state graph.Statefulness) graph.Node {
 	declared := graph.Custom{Kind: "tally", State: state, Schema: schema("k string, total int64")}
 	if state == graph.Keyed {
 		declared.Key = []string{"k"}
@@ -92,7 +94,7 @@ func (h hook) Close() error {
 }
 
 func (h hook) steps() map[string]local.Step {
-	return map[string]local.Step{"hook": {New: func(local.StepRequest) (local.Processor, error) { return h, nil }}}
+	return map[string]local.Step{"hook": {New: func(context.Context, local.StepRequest) (local.Processor, error) { return h, nil }}}
 }
 
 func hookNode(id, columns string, from ...string) graph.Node {
@@ -108,7 +110,7 @@ func scattered(r *rig) graph.Node {
 }
 
 func TestStatefulStepSeesAllItsRows(t *testing.T) {
-	for _, state := range []graph.State{graph.Keyed, graph.Global} {
+	for _, state := range []graph.Statefulness{graph.Keyed, graph.Global} {
 		r := newRig(t)
 		r.Steps = map[string]local.Step{"tally": tallyStep()}
 		r.run(compile(t, plan.Spec{Profiles: shards(3), Sources: inThree()}, scattered(r), tallyNode("t", "in", state),
@@ -118,7 +120,7 @@ func TestStatefulStepSeesAllItsRows(t *testing.T) {
 }
 
 func TestStepWithNoParentGetsItsConfig(t *testing.T) {
-	start := func(req local.StepRequest) (local.Processor, error) {
+	start := func(_ context.Context, req local.StepRequest) (local.Processor, error) {
 		var n int
 		return hook{finish: func(emit emitter) (err error) {
 			out := column.NewBatch(req.Schema)

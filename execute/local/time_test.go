@@ -1,6 +1,7 @@
 package local_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -39,7 +40,7 @@ func TestWindowClosesWhenEveryPartitionHasPassedIt(t *testing.T) {
 // keepLate has the runner list the rows that it leaves out of a stream with one partition.
 func keepLate(r *rig) *[]string {
 	var left []string
-	r.Late = func(late local.LateRows) error {
+	r.Late = func(_ context.Context, late local.LateRows) error {
 		for _, row := range brief(linesOf(late.Rows)) {
 			left = append(left, fmt.Sprintf("%s/%s/%s ahead=%t %s", late.Job, late.Node, late.Partition, late.Ahead, row))
 		}
@@ -73,7 +74,7 @@ func TestLateRowsDependOnTheDataAlone(t *testing.T) {
 func TestLateHandlerFailsTheJob(t *testing.T) {
 	live(t, func(t *testing.T, r *rig) {
 		r.feed("in", 1).send(0, at(20, "a", 1), at(1, "a", 2))
-		r.Late = func(local.LateRows) error { return errors.New("no room") }
+		r.Late = func(context.Context, local.LateRows) error { return errors.New("no room") }
 		_ = r.fails(compile(t, streaming(1), events("in"), output("out", "memory://out", "in")), `input "in"`, "no room")
 		r.holds("memory://out")
 	})

@@ -71,7 +71,7 @@ var _ = func(ctx context.Context, p *plan.Plan, dir string) error {
 }
 
 var _ = func(b *graph.Builder, config *local.Config, key []byte) {
-	b.Func(graph.Function{Name: "mask", Version: "1", Args: []graph.Type{graph.String()}, Result: graph.String()})
+	b.Function(graph.Function{Name: "mask", Version: "1", Args: []graph.Type{graph.String()}, Result: graph.String()})
 
 	config.Functions = map[string]local.Function{"mask": {Version: "1", Call: func(args *column.Batch, row int) (any, error) {
 		if args.Column(0).IsNull(row) {

@@ -39,7 +39,7 @@ func rebuilt(t fataler, g *graph.Graph, nodes []graph.Node) *graph.Graph {
 		b.Param(name, typ)
 	}
 	for _, f := range slices.Backward(g.Functions()) {
-		b.Func(f)
+		b.Function(f)
 	}
 	for _, n := range nodes {
 		b.AddNode(n)

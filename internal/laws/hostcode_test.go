@@ -14,8 +14,8 @@ import (
 // withHostCode adds what plantest.Options.HostCode describes.
 func withHostCode(c local.Config) local.Config {
 	c.Steps = map[string]local.Step{
-		"copy": {Version: "1", New: func(local.StepRequest) (local.Processor, error) { return copier{}, nil }},
-		"tally": {Version: "1", New: func(req local.StepRequest) (local.Processor, error) {
+		"copy": {Version: "1", New: func(context.Context, local.StepRequest) (local.Processor, error) { return copier{}, nil }},
+		"tally": {Version: "1", New: func(_ context.Context, req local.StepRequest) (local.Processor, error) {
 			return &tally{StepRequest: req, counts: map[string]*count{}}, nil
 		}},
 	}

@@ -149,7 +149,7 @@ func (tr trial) run(t fataler) {
 
 func stored(store *memory.Store, p *plan.Plan) func(output string) ([]reference.Row, error) {
 	return func(output string) ([]reference.Row, error) {
-		b, err := store.Batch(name(p.Outputs[output].URI))
+		b, err := store.GetBatch(name(p.Outputs[output].URI))
 		if err != nil {
 			return nil, err
 		}

@@ -102,9 +102,9 @@ func (p *pipeline) declare() {
 		p.builder.Param("p", p.params[0].Type)
 	}
 	if text := []graph.Type{graph.String()}; p.HostCode {
-		p.builder.Func(graph.Function{Name: "reverse", Args: text, Result: graph.String()})
-		p.builder.Func(graph.Function{Name: "total_bytes", Args: text, Result: graph.Int64(), Aggregate: true, Mergeable: true})
-		p.builder.Func(graph.Function{Name: "most_bytes", Args: text, Result: graph.Int64(), Aggregate: true})
+		p.builder.Function(graph.Function{Name: "reverse", Args: text, Result: graph.String()})
+		p.builder.Function(graph.Function{Name: "total_bytes", Args: text, Result: graph.Int64(), Aggregate: true, Mergeable: true})
+		p.builder.Function(graph.Function{Name: "most_bytes", Args: text, Result: graph.Int64(), Aggregate: true})
 	}
 }
 

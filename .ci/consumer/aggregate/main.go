@@ -50,7 +50,7 @@ func main() {
 	must(os.WriteFile("p0.csv", []byte("user,rights\nada,1\nbob,2\nada,\n"), 0o600))
 	must(os.WriteFile("p1.csv", []byte("user,rights\nada,5\nbob,8\n"), 0o600))
 	var b graph.Builder
-	b.Func(graph.Function{Name: "bit_or", Version: "1", Args: []graph.Type{graph.Int64()}, Result: graph.Int64(), Aggregate: true, Mergeable: true})
+	b.Function(graph.Function{Name: "bit_or", Version: "1", Args: []graph.Type{graph.Int64()}, Result: graph.Int64(), Aggregate: true, Mergeable: true})
 	grants := b.Add("grants", graph.Input{URI: "p*.csv", Schema: schema})
 	all := b.Add("all", graph.Aggregate{By: []string{"user"}, Columns: []string{"bit_or(rights) AS rights"}}, grants)
 	b.Add("rights", graph.Output{URI: "rights.csv"}, b.Add("sorted", graph.Sort{Order: []string{"user"}}, all))

@@ -123,7 +123,7 @@ func (b *broker) values(topic string) (values []string) {
 	return values
 }
 
-func runner(c *kafka.Cluster, config local.Config) *local.Runner {
+func runner(c *kafka.Cluster, config local.Config) *local.Executor {
 	config.Sources, config.Sinks = map[string]connect.Source{"kafka://main": c}, map[string]connect.Sink{"kafka://main": c}
 	config.SnapshotEvery = 20 * time.Millisecond
 	return local.New(config)

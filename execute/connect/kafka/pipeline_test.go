@@ -34,7 +34,7 @@ func TestMalformedRecordFailsTheJobOrIsSetAside(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(2, "t", "u"))
 	b.produce(append(numbers(1, 1, 2), &kgo.Record{Topic: "t", Partition: 1, Value: []byte(`{"n": `)})...)
 	var aside []string
-	r := runner(b.connect(kafka.Config{}), local.Config{SetAside: func(bad local.BadRow) error {
+	r := runner(b.connect(kafka.Config{}), local.Config{SetAside: func(_ context.Context, bad local.BadRow) error {
 		aside = append(aside, bad.Fault.Row)
 		return nil
 	}})

@@ -140,9 +140,9 @@ func (s *Store) PutBatches(name string, partitions ...*column.Batch) error {
 	return nil
 }
 
-// Batch returns a copy of all that a table holds, or that a stream retains: commit
+// GetBatch returns a copy of all that a table holds, or that a stream retains: commit
 // after commit, and within each, partition after partition.
-func (s *Store) Batch(name string) (*column.Batch, error) {
+func (s *Store) GetBatch(name string) (*column.Batch, error) {
 	s.lock()
 	t, err := s.existing(name)
 	if err != nil {

@@ -44,9 +44,9 @@ func Put[T any](store *Store, name string, partitions ...[]T) error {
 	return store.PutBatches(name, batches...)
 }
 
-// Get returns the rows that [Store.Batch] does, as [Rows] gives them.
+// Get returns the rows that [Store.GetBatch] does, as [Rows] gives them.
 func Get[T any](store *Store, name string) ([]T, error) {
-	b, err := store.Batch(name)
+	b, err := store.GetBatch(name)
 	if err != nil {
 		return nil, err
 	}

@@ -118,7 +118,7 @@ func TestReplaceAppendAndLabels(t *testing.T) {
 	drive.Refused(t, drive.Write(&store, connect.WriteRequest{URI: uri, Append: true, Partitioned: true}, nil), "partitioned otherwise")
 	drive.Refused(t, drive.Write(&store, connect.WriteRequest{URI: uri, Append: true}, nil, nil), "partitioned otherwise")
 	drive.OK(t, store.Delete("t"))
-	_, err = store.Batch("t")
+	_, err = store.GetBatch("t")
 	drive.Refused(t, err, "no table")
 }
 

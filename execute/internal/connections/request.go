@@ -14,7 +14,7 @@ import (
 func ReadRequest(step plan.Step, req connect.ReadRequest) connect.ReadRequest {
 	d := step.Dataset
 	req.URI, req.Schema, req.Partitions, req.Label = logic.URI(step.Op), d.Schema, d.Source.Partitions, d.Label
-	req.ReadOnce = d.Source.Rewindable != nil && !*d.Source.Rewindable
+	req.ReadOnce = d.Source.ReadOnce()
 	switch declared := step.Op.(type) {
 	case graph.Input:
 		req.Options = declared.Options

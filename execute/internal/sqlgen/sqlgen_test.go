@@ -16,7 +16,7 @@ const hostile = "a`b'; --"
 func generate(t *testing.T, mode graph.Mode, op graph.Op) (string, error) {
 	t.Helper()
 	var b graph.Builder
-	b.Func(graph.Function{Name: "mine", Args: []graph.Type{graph.String()}, Result: graph.String()})
+	b.Function(graph.Function{Name: "mine", Args: []graph.Type{graph.String()}, Result: graph.String()})
 	in := b.Add(hostile, graph.Input{URI: hostile + ".csv", Time: &graph.EventTime{Column: "t"}, Schema: graph.Schema{
 		{Name: hostile, Type: graph.String()}, {Name: "s", Type: graph.String()}, {Name: "t", Type: graph.Timestamp()},
 	}})

@@ -86,7 +86,7 @@ func (s *source) sift(l *lane, b *vec.Batch, name string, bound, newest *int64) 
 		if len(rows) > 0 && s.flow.Late != nil {
 			left := vec.NewBatch(s.columns)
 			left.Append(b.Only(rows))
-			if err := s.flow.Late(s.step, name, ahead == 1, left); err != nil {
+			if err := s.flow.Late(s.flow.ctx, s.step, name, ahead == 1, left); err != nil {
 				return err
 			}
 		}

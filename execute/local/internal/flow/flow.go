@@ -39,8 +39,8 @@ type Config struct {
 	// Outputs are by step. They are not used until the job runs.
 	Outputs map[int]connect.Output
 	// Late and SetAside, unless nil, get the rows that are left out.
-	Late     func(step plan.Step, partition string, ahead bool, rows *vec.Batch) error
-	SetAside func(step plan.Step, bad *connect.RowError) error
+	Late     func(ctx context.Context, step plan.Step, partition string, ahead bool, rows *vec.Batch) error
+	SetAside func(ctx context.Context, step plan.Step, bad *connect.RowError) error
 }
 
 // Flow is one attempt at a job.

@@ -104,7 +104,7 @@ func (s *source) reject(bad *connect.RowError, most int) error {
 		return &over
 	}
 	s.setAside.Add(1)
-	return s.flow.SetAside(s.step, bad)
+	return s.flow.SetAside(s.flow.ctx, s.step, bad)
 }
 
 // list returns the partitions that are new, and that this pipeline takes.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pipeplan/pipeplan/graph"
@@ -13,7 +14,7 @@ import (
 )
 
 func streamCases() []testCase {
-	return []testCase{{"time/late-rows", lateRows}, {"conduct/stop-and-resume", stopAndResume}}
+	return []testCase{{"time/late-rows", lateRows}, {"time/rows-ahead", rowsAhead}, {"conduct/stop-and-resume", stopAndResume}}
 }
 
 // minutes returns rows of the key "a" at some minutes past noon.
@@ -38,6 +39,20 @@ func lateRows(b *bench) error {
 	report, err := d.check()
 	if err == nil && report.Jobs[0].Late["in"] != 2 {
 		return fmt.Errorf("%d rows are counted as late, want 2", report.Jobs[0].Late["in"])
+	}
+	return err
+}
+
+// rowsAhead has a row from a bad clock, which must not make the next one late.
+func rowsAhead(b *bench) error {
+	d := b.draft()
+	op := timed(d)
+	op.Time.MaxAhead = 100 * 365 * 24 * time.Hour
+	d.show(counting(graph.Window{Column: "t", Size: 10 * time.Minute}), d.input("in", op, slices.Insert(minutes(1, 2), 1, "9000-01-01T00:00:00Z|a")))
+	d.inputs["in/in/"] = d.parse(op.Schema, minutes(1, 2))
+	report, err := d.check()
+	if err == nil && report.Jobs[0].SetAside["in"] != 1 {
+		return fmt.Errorf("%d rows are counted as set aside, want 1", report.Jobs[0].SetAside["in"])
 	}
 	return err
 }

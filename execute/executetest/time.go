@@ -15,6 +15,9 @@ func timeCases() []testCase {
 		return d.table(id, "t timestamp; k string", "1969-12-31T23:59:59.999999Z|a", "1969-12-31T23:58:30Z|a", "1970-01-01T00:00:00Z|a", "1970-01-01T00:02:00Z|a",
 			"1970-01-01T00:00:59.999999Z|b", "1970-01-01T00:01:00Z|~", "1970-01-01T00:01:00.000001Z|a", "1970-01-01T00:03:00Z|a", "2026-03-29T21:59:59Z|b", "2026-03-29T22:00:00Z|b")
 	}
+	tied := func(d *draft) string {
+		return d.table("tied", "t timestamp; k string; f float64", atNoon(cross(cells("~|a|\uff5e|😀"), cells("1|~|NaN|-1"))...)...)
+	}
 	within := func(types ...graph.JoinType) func(*draft) {
 		return func(d *draft) {
 			left := events(d, "left")
@@ -46,14 +49,30 @@ func timeCases() []testCase {
 		}),
 		rowsCase("time/sessions", func(d *draft) { d.show(counting(graph.Window{Column: "t", Gap: time.Minute}), events(d, "in")) }),
 		rowsCase("time/within", within(graph.InnerJoin, graph.LeftJoin, graph.FullJoin)),
-		rowsCase("time/within-semi", within(graph.SemiJoin, graph.AntiJoin)),
+		rowsCase("time/within-semi", within(graph.SemiJoin)),
+		rowsCase("time/within-anti", within(graph.AntiJoin)),
 		rowsCase("time/top-of-window", func(d *draft) {
-			d.show(graph.Sort{Order: []string{"n DESC"}, Limit: 1, Per: []string{graph.WindowEnd}}, d.step(counting(graph.Window{Column: "t", Size: time.Minute}), events(d, "in")))
+			counts := d.step(counting(graph.Window{Column: "t", Size: time.Minute}), events(d, "in"))
+			top := d.step(graph.Sort{Order: []string{"n DESC"}, Limit: 1, Per: []string{graph.WindowEnd}}, counts)
+			d.compute(top)
+			d.show(counting(graph.Window{Column: graph.WindowStart, Size: time.Hour}), top)
+			groups := d.step(graph.Aggregate{By: []string{"k", "f"}, Window: &graph.Window{Column: "t", Size: time.Hour}}, tied(d))
+			d.show(graph.Sort{Order: []string{"f DESC"}, Limit: 2, Per: []string{"k", graph.WindowEnd}}, groups)
+			d.show(graph.Sort{Order: []string{"k DESC"}, Limit: 3, Per: []string{graph.WindowEnd, "f"}}, groups)
+		}),
+		rowsCase("time/in-order", func(d *draft) {
+			d.show(graph.Sort{Order: []string{"t"}}, events(d, "in"))
+			d.show(graph.Sort{Order: []string{"t", "f DESC"}}, tied(d))
+		}),
+		rowsCase("time/another-job", func(d *draft) {
+			first := d.Add("first", outputAt("first"), events(d, "in"))
+			d.spec.Groups["before"] = []string{first}
+			d.show(counting(graph.Window{Column: "t", Size: time.Minute}), first)
 		}),
 		rowsCase("time/static-table", func(d *draft) {
 			in := events(d, "in")
 			names := d.input("names", graph.Input{Schema: d.schema("k string; name string"), Static: d.stream()}, []string{"a|first", "a|again", "~|nobody", "c|unused"})
-			for _, t := range []graph.JoinType{graph.InnerJoin, graph.LeftJoin} {
+			for _, t := range []graph.JoinType{graph.InnerJoin, graph.LeftJoin, graph.SemiJoin, graph.AntiJoin} {
 				joined := d.step(graph.Join{Type: t, On: [][2]string{{"k", "k"}}}, in, names)
 				d.compute(joined)
 				d.show(counting(graph.Window{Column: "t", Size: time.Hour}), joined)

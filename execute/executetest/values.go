@@ -99,7 +99,7 @@ func valueCases() []testCase {
 		}),
 		rowsCase("values/ties", func(d *draft) {
 			d.summarize(d.table("in", "t timestamp; k int64; v string; r float64", atNoon("1|b|1", "1|~|1", "1|a|1", "1|c|1", "1|z|~", "2|~|0", "2|x|NaN", "3|y|~")...),
-				"min_by(v, r)", "max_by(v, r)")
+				"min_by(v, r)", "max_by(v, r)", "min_by(r, v)", "max_by(r > 0, v)", "min_by(t, v IS NULL)")
 		}),
 	}
 }

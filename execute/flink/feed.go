@@ -56,6 +56,8 @@ type lane struct {
 	*position
 	reader connect.Reader // nil until its first turn, and after its end
 	turn   int
+	active time.Time // when it last had rows
+	idle   bool
 }
 
 // backlog reports whether Flink has yet to read more than some number of files.
@@ -92,7 +94,7 @@ func (f *feed) list(ctx context.Context) error {
 		if f.mark.Partitions[p.Name] == nil {
 			f.mark.Partitions[p.Name] = &position{Bound: unbounded}
 		}
-		f.lanes[p.Name] = &lane{Partition: p, position: f.mark.Partitions[p.Name]}
+		f.lanes[p.Name] = &lane{Partition: p, position: f.mark.Partitions[p.Name], active: time.Now()}
 		f.active = append(f.active, f.lanes[p.Name])
 	}
 	f.listed = !growing
@@ -115,13 +117,27 @@ func (f *feed) step(ctx context.Context) (moved bool, err error) {
 	before := f.mark.Bound
 	if f.ended = f.listed && len(f.active) == 0; f.ended && f.time != nil {
 		f.mark.Bound = finished
-	} else if len(f.active) > 0 {
-		f.mark.Bound = max(before, slices.MinFunc(f.active, func(a, b *lane) int { return cmp.Compare(a.Bound, b.Bound) }).Bound)
+	} else if l := f.holder(); l != nil {
+		f.mark.Bound = max(before, l.Bound)
+	} else {
+		for _, p := range f.mark.Partitions { // None holds it back.
+			f.mark.Bound = max(f.mark.Bound, p.Bound)
+		}
 	}
 	if len(frames) > 0 || f.mark.Bound != before {
 		err = f.send(frames)
 	}
-	return moved || f.ended, err
+	return moved || f.ended || f.mark.Bound != before, err
+}
+
+// holder returns the partition with the least bound of those that can hold it back, or nil.
+func (f *feed) holder() (least *lane) {
+	for _, l := range f.active {
+		if !l.idle && (least == nil || l.Bound < least.Bound) {
+			least = l
+		}
+	}
+	return least
 }
 
 func (f *feed) read(ctx context.Context, l *lane) (frames []byte, moved bool, err error) {
@@ -139,37 +155,40 @@ func (f *feed) read(ctx context.Context, l *lane) (frames []byte, moved bool, er
 		l.reader, f.active = nil, slices.DeleteFunc(f.active, func(other *lane) bool { return other == l })
 		return nil, true, nil
 	case err != nil || split == nil:
+		l.idle = f.time != nil && f.time.Idle > 0 && time.Since(l.active) >= f.time.Idle
 		return nil, false, f.in.Fail(err)
 	}
-	err = f.in.Drain(ctx, l.Partition, split, func(b *vec.Batch) (late int, err error) {
-		frames, late, err = f.encode(frames, l, b)
-		return late, err
+	err = f.in.Drain(ctx, l.Partition, split, func(b *vec.Batch) (left relay.LeftOut, err error) {
+		frames, left, err = f.encode(frames, l, b)
+		return left, err
 	})
-	l.At = slices.Clone(l.reader.Position())
+	l.At, l.active, l.idle = slices.Clone(l.reader.Position()), time.Now(), false
 	return frames, true, err
 }
 
-// encode appends the rows that are not late, each with its rowtime.
-func (f *feed) encode(frames []byte, l *lane, b *vec.Batch) (_ []byte, late int, err error) {
+// encode appends the rows that are on time, each with its rowtime.
+func (f *feed) encode(frames []byte, l *lane, b *vec.Batch) (_ []byte, left relay.LeftOut, err error) {
 	if f.time == nil {
 		for row := range b.N {
 			frames = appendRow(frames, b, row)
 		}
-		return frames, 0, nil
+		return frames, left, nil
 	}
-	times := b.Cols[b.Schema.Index(f.time.Column)]
+	times, limit := b.Cols[b.Schema.Index(f.time.Column)], time.Now().Add(f.time.MaxAhead).UnixMicro()
 	for row, t := range times.Ints[:b.N] {
 		switch {
 		case times.IsNull(row):
-			return nil, 0, execute.Permanent(fmt.Errorf("a row of %q has no time: its %q is NULL", l.Name, f.time.Column))
+			return nil, left, execute.Permanent(fmt.Errorf("a row of %q has no time: its %q is NULL", l.Name, f.time.Column))
 		case t < max(l.Bound, f.mark.Bound):
-			late++
+			left.Late++
+		case f.time.MaxAhead > 0 && t > limit:
+			left.Ahead++
 		default:
 			frames = appendWord(appendRow(frames, b, row), 1, f.clock.Rowtime(t))
 			l.Bound = max(l.Bound, t-f.time.Delay.Microseconds())
 		}
 	}
-	return frames, late, nil
+	return frames, left, nil
 }
 
 // acknowledge tells the readers that what they have given is committed.

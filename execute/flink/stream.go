@@ -190,8 +190,8 @@ func (s *stream) report() {
 			b.Time = time.UnixMicro(bound).UTC()
 			b.Lag = time.Since(b.Time)
 		}
-		if len(f.active) > 0 {
-			b.HeldBy = f.active[0].Name
+		if l := f.holder(); l != nil {
+			b.HeldBy = l.Name
 		}
 		p.Bounds = append(p.Bounds, b)
 	}

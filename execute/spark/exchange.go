@@ -90,7 +90,7 @@ func copyPartition(ctx context.Context, in *relay.Input, p relay.Partition, free
 		writer := <-free
 		splits.Go(func() error {
 			defer func() { free <- writer }()
-			return in.Drain(ctx, p, split, func(b *vec.Batch) (int, error) { return 0, write(writer, b) })
+			return in.Drain(ctx, p, split, func(b *vec.Batch) (relay.LeftOut, error) { return relay.LeftOut{}, write(writer, b) })
 		})
 	}
 }

@@ -183,3 +183,12 @@ func Key(op graph.Op, k int) []string {
 	}
 	return nil
 }
+
+// OutputOrder returns the order, if any, in which an output is written: that of its parent,
+// if that is a sort of all the rows, or else that of the time by which another job reads it.
+func OutputOrder(parent graph.Op, orderedBy string) (graph.Sort, bool) {
+	if sort, ok := parent.(graph.Sort); ok && len(sort.Per) == 0 {
+		return sort, true
+	}
+	return graph.Sort{Order: []string{expr.Quote(orderedBy)}}, orderedBy != ""
+}

@@ -62,11 +62,13 @@ public final class Ends {
     public static final class Static extends LookupFunction {
         private final Folder folder;
         private final int[] key;
+        private final boolean single;
         private transient Map<RowData, List<RowData>> rows;
 
-        Static(Folder folder, int[] key) {
+        Static(Folder folder, int[] key, boolean single) {
             this.folder = folder;
             this.key = key;
+            this.single = single;
         }
 
         @Override
@@ -85,7 +87,9 @@ public final class Ends {
                 }
                 values.setField(i, row.getField(key[i]));
             }
-            rows.computeIfAbsent(values, k -> new ArrayList<>()).add(row);
+            if (!single || !rows.containsKey(values)) {
+                rows.computeIfAbsent(values, k -> new ArrayList<>()).add(row);
+            }
         }
 
         @Override

@@ -10,7 +10,7 @@ import org.apache.flink.table.functions.ScalarFunction;
 public final class Entry {
     public static void main(String[] statements) {
         TableEnvironment tables = TableEnvironment.create(EnvironmentSettings.inStreamingMode());
-        for (Class<?> group : new Class<?>[] {Numbers.class, Texts.class, Times.class, Casts.class}) {
+        for (Class<?> group : new Class<?>[] {Numbers.class, Texts.class, Times.class, Casts.class, Pairs.class}) {
             for (Class<?> function : group.getClasses()) {
                 if (!Modifier.isAbstract(function.getModifiers())) {
                     String name = function.getSimpleName().replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT);

@@ -5,6 +5,7 @@ import java.math.BigInteger;
 import java.math.RoundingMode;
 import java.util.Arrays;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.apache.flink.table.annotation.DataTypeHint;
 import org.apache.flink.table.functions.ScalarFunction;
 
@@ -102,8 +103,12 @@ public final class Numbers {
 
     public static final class Ranked extends Fallible {
         public Double eval(Long rank) {
-            return rank == null ? null : Double.longBitsToDouble(mirror(rank));
+            return rank == null ? null : unrank(rank);
         }
+    }
+
+    static double unrank(long rank) {
+        return Double.longBitsToDouble(mirror(rank));
     }
 
     private static long mirror(long bits) {
@@ -122,6 +127,16 @@ public final class Numbers {
         }
     }
 
+    /** Takes off one of the values before their mean, so that those far from zero keep their digits. */
+    static double[] centred(double[] xs) {
+        double origin = xs[xs.length / 2], mean = Arrays.stream(xs).map(x -> x - origin).sum() / xs.length;
+        return Arrays.stream(xs).map(x -> x - origin - mean).toArray();
+    }
+
+    static double products(double[] xs, double[] ys) {
+        return IntStream.range(0, xs.length).mapToDouble(i -> xs[i] * ys[i]).sum();
+    }
+
     public static final class Statistic extends Fallible {
         public Double eval(Integer step, String name, Double[] values, Double quantile) {
             double[] xs = values == null ? new double[0] : Arrays.stream(values).filter(Objects::nonNull).mapToDouble(x -> x).sorted().toArray();
@@ -138,8 +153,8 @@ public final class Numbers {
                 }
                 return xs[(int) (quantile * (n - 1))];
             }
-            double origin = xs[n / 2], mean = Arrays.stream(xs).map(x -> x - origin).sum() / n;
-            double variance = Arrays.stream(xs).map(x -> Math.pow(x - origin - mean, 2)).sum() / (n - 1);
+            double[] distances = centred(xs);
+            double variance = products(distances, distances) / (n - 1);
             return name.equals("var_samp") ? variance : Math.sqrt(variance);
         }
     }

@@ -19,7 +19,7 @@ import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 
-/** The connector "pipeplan". Its option "folder" is an absolute path, as UTF-8 in hex. */
+/** The connector "pipeplan". Its option "folder" is an absolute path, as UTF-8 in hex. With "single", a lookup gives at most one row. */
 public final class Tables implements DynamicTableSourceFactory, DynamicTableSinkFactory {
     @Override
     public String factoryIdentifier() {
@@ -38,7 +38,7 @@ public final class Tables implements DynamicTableSourceFactory, DynamicTableSink
 
     @Override
     public DynamicTableSource createDynamicTableSource(Context context) {
-        return new Source(folder(context));
+        return new Source(folder(context), context.getCatalogTable().getOptions().containsKey("single"));
     }
 
     @Override
@@ -54,9 +54,11 @@ public final class Tables implements DynamicTableSourceFactory, DynamicTableSink
 
     private static final class Source implements ScanTableSource, LookupTableSource, SupportsSourceWatermark {
         private final Folder folder;
+        private final boolean single;
 
-        Source(Folder folder) {
+        Source(Folder folder, boolean single) {
             this.folder = folder;
+            this.single = single;
         }
 
         @Override
@@ -66,7 +68,7 @@ public final class Tables implements DynamicTableSourceFactory, DynamicTableSink
 
         @Override
         public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
-            return LookupFunctionProvider.of(new Ends.Static(folder, Arrays.stream(context.getKeys()).mapToInt(key -> key[0]).toArray()));
+            return LookupFunctionProvider.of(new Ends.Static(folder, Arrays.stream(context.getKeys()).mapToInt(key -> key[0]).toArray(), single));
         }
 
         @Override

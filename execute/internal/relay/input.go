@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/execute"
@@ -38,10 +39,12 @@ func (r *Run) Open(ctx context.Context, s int, resumed bool) (*Input, error) {
 	req := readRequest(r.job, step)
 	req.Build, req.Resumed = r.build, resumed
 	if op, _ := step.Op.(graph.Input); op.MaxBadRows > 0 {
+		var rejected atomic.Int64
 		req.Reject = func(bad *connect.RowError) error {
-			if r.count(&r.result.SetAside, step, 1) > int64(op.MaxBadRows) {
+			if rejected.Add(1) > int64(op.MaxBadRows) {
 				return bad
 			}
+			r.count(&r.result.SetAside, step, 1)
 			return nil
 		}
 	}
@@ -80,9 +83,11 @@ func (in *Input) Read(ctx context.Context, p Partition, position []byte) (connec
 	return reader, in.Fail(err)
 }
 
-// Drain passes on the rows of a split of p, with the step's columns. Emit returns
-// how many of them it left out as late.
-func (in *Input) Drain(ctx context.Context, p Partition, split connect.Split, emit func(*vec.Batch) (late int, err error)) error {
+// LeftOut counts rows that are late, and those dated past their input's max_ahead.
+type LeftOut struct{ Late, Ahead int }
+
+// Drain passes on the rows of a split of p, with the step's columns. Emit says how many of them it left out.
+func (in *Input) Drain(ctx context.Context, p Partition, split connect.Split, emit func(*vec.Batch) (LeftOut, error)) error {
 	for batch := column.NewBatch(in.columns); ; batch.Reset() {
 		if err := fault.Guard(func() error { return split.Read(ctx, batch) }); errors.Is(err, io.EOF) {
 			return nil
@@ -100,12 +105,15 @@ func (in *Input) Drain(ctx context.Context, p Partition, split connect.Split, em
 		if err := checkText(b); err != nil {
 			return in.Fail(err)
 		}
-		late, err := emit(b)
+		left, err := emit(b)
 		if err != nil {
 			return in.Fail(err)
 		}
-		if in.run.count(&in.run.result.Rows, in.step, b.N-late); late > 0 {
-			in.run.count(&in.run.result.Late, in.step, late)
+		if in.run.count(&in.run.result.Rows, in.step, b.N-left.Late-left.Ahead); left.Late > 0 {
+			in.run.count(&in.run.result.Late, in.step, left.Late)
+		}
+		if left.Ahead > 0 {
+			in.run.count(&in.run.result.SetAside, in.step, left.Ahead)
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)

@@ -40,27 +40,29 @@ func Flink(job plan.Job, folder string) (FlinkScript, error) {
 
 // EventTime returns the time of a source that is read as a stream, or nil.
 func EventTime(step plan.Step) *graph.EventTime {
-	if op, _ := step.Op.(graph.Input); !step.Static {
-		return op.Time
+	op, _ := step.Op.(graph.Input)
+	switch by := step.Dataset.OrderedBy; {
+	case step.Static:
+		return nil
+	case by != "" && step.Schema.Index(by) >= 0:
+		return &graph.EventTime{Column: by}
 	}
-	return nil
+	return op.Time
 }
 
 func (g *flink) add(format string, args ...any) {
 	g.script.Statements = append(g.script.Statements, fmt.Sprintf(format, args...))
 }
 
-func (g *flink) table(name, folder string, schema graph.Schema, more ...string) {
+// table declares one of the entry point's. Options is empty, or starts with a comma.
+func (g *flink) table(name, folder, options string, schema graph.Schema, more ...string) {
 	columns := each(schema, func(c graph.Column) string { return c.Name + " " + flinkType(value.Type(c.Type)) })
-	g.add("CREATE TEMPORARY TABLE %s (%s) WITH ('connector' = 'pipeplan', 'folder' = '%x')",
-		name, list(append(columns, more...)), path.Join(g.folder, folder))
+	g.add("CREATE TEMPORARY TABLE %s (%s) WITH ('connector' = 'pipeplan', 'folder' = '%x'%s)",
+		name, list(append(columns, more...)), path.Join(g.folder, folder), options)
 }
 
 func (g *flink) step(step plan.Step) {
 	g.times[g.s] = map[string]int64{}
-	if step.Dataset != nil && step.Dataset.OrderedBy != "" {
-		g.refuse("pass a stream from one job to another in the order of its time (group the outputs)")
-	}
 	if step.IsSource() {
 		g.source(step)
 		return
@@ -79,29 +81,27 @@ func (g *flink) step(step plan.Step) {
 	case graph.Join:
 		query = g.join(op, step)
 	case graph.Sort:
-		g.refuse("sort a stream")
+		if op.Limit > 0 {
+			query = g.top(op, step)
+		} else { // Only an output shows an order, and it sorts for itself.
+			query = g.rowwise(step, g.inherit(step, step.From, "rt"))
+		}
 	default:
 		query = g.rowwise(step, g.inherit(step, step.From, "rt"))
 	}
 	if g.add("CREATE TEMPORARY VIEW %s AS %s", view(g.s), query); step.IsSink() {
-		g.table("out_"+view(g.s), Out(g.s), Results(step))
-		g.inserts = append(g.inserts, fmt.Sprintf("INSERT INTO out_%[1]s %s FROM %[1]s;", view(g.s), selectList(g.results(step))))
+		g.table("out_"+view(g.s), Out(g.s), "", Results(step))
+		g.inserts = append(g.inserts, fmt.Sprintf("INSERT INTO out_%[1]s %s FROM %[1]s%[3]s;", view(g.s), selectList(g.results(step)), g.outputOrder(step)))
 	}
 }
 
 func (g *flink) source(step plan.Step) {
-	switch t := EventTime(step); {
-	case step.Static:
-		g.table(view(g.s), In(g.s), Columns(step.Schema))
-	case t == nil:
-		g.table(view(g.s), In(g.s), Columns(step.Schema))
-	default:
-		if t.Idle > 0 || t.MaxAhead > 0 {
-			g.refuse("keep to idle or max_ahead")
-		}
+	var rowtime []string
+	if t := EventTime(step); t != nil {
 		g.times[g.s][t.Column] = g.script.Clock.Rowtime(0)
-		g.table(view(g.s), In(g.s), Columns(step.Schema), "rt TIMESTAMP(3)", "WATERMARK FOR rt AS SOURCE_WATERMARK()")
+		rowtime = []string{"rt TIMESTAMP(3)", "WATERMARK FOR rt AS SOURCE_WATERMARK()"}
 	}
+	g.table(view(g.s), In(g.s), "", Columns(step.Schema), rowtime...)
 }
 
 // inherit keeps the times that some parents agree on, and returns what selects the rowtime, if any is kept.
@@ -145,8 +145,14 @@ func (g *flink) join(op graph.Join, step plan.Step) string {
 			g.refuse("join on %q, which is %s", pair[0], a)
 		}
 	}
-	if op.Type == graph.SemiJoin || op.Type == graph.AntiJoin {
-		g.refuse("do a semi or an anti join")
+	kind, where := op.Type, ""
+	switch {
+	case kind == graph.AntiJoin:
+		kind, where = graph.LeftJoin, " WHERE "+g.guard(right.column(op.On[0][1])+" IS NULL")
+	case kind == graph.SemiJoin && static:
+		kind = graph.InnerJoin
+	case kind == graph.SemiJoin:
+		g.refuse("do a semi join of two streams")
 	}
 	// The unmatched rows of two streams come out behind the watermark, so no time survives them.
 	if static || op.Type == "" || op.Type == graph.InnerJoin {
@@ -154,8 +160,13 @@ func (g *flink) join(op graph.Join, step plan.Step) string {
 	}
 	switch w := op.Within; {
 	case static:
+		table := g.parent(1).view
+		if kind != op.Type { // One match says all.
+			table = "keys_" + view(g.s)
+			g.table(table, In(step.From[1]), ", 'single' = 'true'", Columns(right.schema))
+		}
 		left.view = "(SELECT *, PROCTIME() AS pt FROM " + g.parent(0).view + ") AS l"
-		right.view = g.parent(1).view + " FOR SYSTEM_TIME AS OF l.pt AS r"
+		right.view = table + " FOR SYSTEM_TIME AS OF l.pt AS r"
 		if w != nil {
 			g.refuse("join a static input with within")
 		}
@@ -163,5 +174,5 @@ func (g *flink) join(op graph.Join, step plan.Step) string {
 		ahead, span := g.offset(0, w.Left)-g.offset(1, w.Right), w.Span.Microseconds()
 		terms = append(terms, "l.rt >= r.rt"+g.shifted(ahead-span), "l.rt < r.rt"+g.shifted(ahead+span+1))
 	}
-	return selectList(values) + rowtime + " FROM " + left.view + joinKeyword(op.Type) + right.view + " ON " + strings.Join(terms, " AND ")
+	return selectList(values) + rowtime + " FROM " + left.view + joinKeyword(kind) + right.view + " ON " + strings.Join(terms, " AND ") + where
 }

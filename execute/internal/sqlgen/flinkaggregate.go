@@ -36,7 +36,7 @@ func (g *flink) aggregate(op graph.Aggregate, gives graph.Schema) string {
 	w, table := *op.Window, "TABLE rows_"+view(g.s)
 	offset, tick := g.offset(0, w.Column), g.script.Clock.tick
 	times := map[string]int64{graph.WindowEnd: offset - 1}
-	var windows string
+	var windows, having string
 	if gap := w.Gap.Microseconds(); gap > 0 {
 		if gap == 1 {
 			g.refuse("make sessions with a gap of a microsecond")
@@ -50,7 +50,7 @@ func (g *flink) aggregate(op graph.Aggregate, gives graph.Schema) string {
 		values[graph.WindowStart], values[graph.WindowEnd] = "MIN("+t+")", g.shift("MAX("+t+")", gap)
 		times[graph.WindowEnd]--
 	} else {
-		windows = g.grid(w, table, offset)
+		windows, having = g.grid(w, table, offset)
 		for _, name := range []string{graph.WindowStart, graph.WindowEnd} {
 			values[name] = g.shift(fmt.Sprintf("(pipeplan_ticks(%s) - %d) * %d", name, offset, tick), 0)
 		}
@@ -63,23 +63,54 @@ func (g *flink) aggregate(op graph.Aggregate, gives graph.Schema) string {
 			g.times[g.s][name], rowtime = offset, ", window_time AS rt"
 		}
 	}
-	return fmt.Sprintf("%s%s FROM TABLE(%s) GROUP BY %s", selectList(each(gives.Names(), func(name string) string { return values[name] })),
-		rowtime, windows, list(append(keys, "window_start", "window_end", "window_time")))
+	return fmt.Sprintf("%s%s FROM TABLE(%s) GROUP BY %s%s", selectList(each(gives.Names(), func(name string) string { return values[name] })),
+		rowtime, windows, list(append(keys, "window_start", "window_end", "window_time")), having)
 }
 
-// grid aligns windows to the rowtime that stands for 1970.
-func (g *flink) grid(w graph.Window, table string, offset int64) string {
+// grid aligns windows to the rowtime that stands for 1970. Flink's slide must divide the
+// size, so where ours does not it is given a finer one, and having drops the windows between.
+func (g *flink) grid(w graph.Window, table string, offset int64) (windows, having string) {
+	const mostBetween = 60
 	tick := g.script.Clock.tick
 	size, slide := w.Size.Microseconds()/tick, cmp.Or(w.Slide, w.Size).Microseconds()/tick
+	pane := value.GCD(size, slide)
 	switch {
 	case w.Zone != "" && w.Zone != "UTC":
-		return g.refuse("count the days of a zone")
-	case slide == 0 || size%slide != 0:
-		return g.refuse("slide a window by what does not divide its size")
-	case size == slide:
-		return fmt.Sprintf("TUMBLE(%s, DESCRIPTOR(rt), %s, %s)", table, g.interval(size), g.interval(offset%slide))
+		return g.refuse("count the days of a zone"), ""
+	case pane == 0 || slide/pane > mostBetween:
+		return g.refuse("slide a window by over %d times the largest span that divides both its size and its slide", mostBetween), ""
+	case pane != slide:
+		having = " HAVING " + g.guard(fmt.Sprintf("MOD(pipeplan_ticks(window_start) - %d, %s) = 0", offset, g.integer(slide)))
 	}
-	return fmt.Sprintf("HOP(%s, DESCRIPTOR(rt), %s, %s, %s)", table, g.interval(slide), g.interval(size), g.interval(offset%slide))
+	if size == pane {
+		return fmt.Sprintf("TUMBLE(%s, DESCRIPTOR(rt), %s, %s)", table, g.interval(size), g.interval(offset%pane)), having
+	}
+	return fmt.Sprintf("HOP(%s, DESCRIPTOR(rt), %s, %s, %s)", table, g.interval(pane), g.interval(size), g.interval(offset%pane)), having
+}
+
+// sortable returns text that orders as a value does, for the entry point's pairs.
+func (g *flink) sortable(sql string, t value.Type) string {
+	if t.Kind() == value.Bool {
+		sql = "CAST(" + sql + " AS BIGINT)"
+	}
+	return "pipeplan_sortable(" + g.key(sql, t) + ")"
+}
+
+// champion writes min_by or max_by as the least or the greatest of pairs, in which a NULL value loses.
+func (g *flink) champion(call logic.Call, args []string, operand func(string) string) string {
+	t, extreme, null := call.Args[0].Type, "MIN", "z"
+	if call.Func == "max_by" {
+		extreme, null = "MAX", "!"
+	}
+	pair := fmt.Sprintf("%s || '.' || IFNULL('=' || %s, CAST('%s' AS STRING))", g.sortable(args[1], call.Args[1].Type), g.sortable(args[0], t), null)
+	switch best := extreme + "(" + operand(pair) + ")"; t.Kind() {
+	case value.String:
+		return "pipeplan_second_text(" + best + ")"
+	case value.Bool:
+		return "(pipeplan_second_number(" + best + ") <> 0)"
+	default:
+		return unkey("pipeplan_second_number("+best+")", t)
+	}
 }
 
 func (g *flink) summary(call logic.Call, args []string, operand func(string) string) string {
@@ -105,8 +136,10 @@ func (g *flink) summary(call logic.Call, args []string, operand func(string) str
 		return "SUM(DISTINCT " + operand(unkey(g.key(x, t), t)) + ")"
 	case name == "sum", name == "avg":
 		return name + "(" + operand(x) + ")"
-	case name == "min_by", name == "max_by", name == "corr":
-		return g.refuse("compute %s", name)
+	case name == "min_by", name == "max_by":
+		return g.champion(call, args, operand)
+	case name == "corr":
+		return "pipeplan_correlation(ARRAY_AGG(" + operand(g.sortable(x, t)+" || '.=' || "+g.sortable(args[1], t)) + "))"
 	}
 	return g.call("statistic", "'"+call.Func+"'", "ARRAY_AGG("+operand(x)+")", g.literal(value.Scalar{Float: call.Quantile}, t))
 }

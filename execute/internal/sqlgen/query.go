@@ -72,6 +72,30 @@ func joinKeyword(t graph.JoinType) string {
 	}[t] + " JOIN "
 }
 
+// order lists a sort's terms, and then every column, to break ties.
+func (g *generator) order(op graph.Sort, in relation) []string {
+	var terms []expr.Order
+	for _, text := range op.Order {
+		term, err := expr.ParseOrder(text)
+		if err != nil {
+			g.fail(err)
+		}
+		terms = append(terms, term)
+	}
+	for _, c := range in.schema {
+		if !slices.ContainsFunc(terms, func(o expr.Order) bool { return o.Column == c.Name }) {
+			terms = append(terms, expr.Order{Column: c.Name})
+		}
+	}
+	return each(terms, func(o expr.Order) string {
+		sql := g.key(in.column(o.Column), in.typeOf(o.Column))
+		if o.Descending {
+			sql += " DESC"
+		}
+		return sql + " NULLS LAST"
+	})
+}
+
 // calls returns those of an aggregate's columns that are needed, and can be computed.
 func (g *generator) calls(op graph.Aggregate, gives graph.Schema) []logic.Call {
 	calls, err := logic.Calls(op, g.scope(g.parent(0)), func(name string) bool { return gives.Index(name) >= 0 })

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/logic"
 	"github.com/pipeplan/pipeplan/internal/value"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -103,7 +103,7 @@ func (g *spark) step(step plan.Step) {
 	}
 	if step.IsSink() {
 		var order []string
-		if sort, ok := g.job.Steps[step.From[0]].Op.(graph.Sort); ok && len(sort.Per) == 0 {
+		if sort, ok := logic.OutputOrder(g.job.Steps[step.From[0]].Op, ""); ok {
 			order = g.order(sort, relation{schema: step.Schema})
 		}
 		g.store(Out(g.s), selectList(g.results(step))+" FROM "+view(g.s)+clause("ORDER BY", order))
@@ -148,28 +148,4 @@ func (g *spark) query(step plan.Step) string {
 		}
 	}
 	return g.rowwise(step, "")
-}
-
-// order lists a sort's terms, and then every column, to break ties.
-func (g *spark) order(op graph.Sort, in relation) []string {
-	var terms []expr.Order
-	for _, text := range op.Order {
-		term, err := expr.ParseOrder(text)
-		if err != nil {
-			g.fail(err)
-		}
-		terms = append(terms, term)
-	}
-	for _, c := range in.schema {
-		if !slices.ContainsFunc(terms, func(o expr.Order) bool { return o.Column == c.Name }) {
-			terms = append(terms, expr.Order{Column: c.Name})
-		}
-	}
-	return each(terms, func(o expr.Order) string {
-		sql := g.key(in.column(o.Column), in.typeOf(o.Column))
-		if o.Descending {
-			sql += " DESC"
-		}
-		return sql + " NULLS LAST"
-	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/logic"
 	"github.com/pipeplan/pipeplan/internal/partitioner"
 	"github.com/pipeplan/pipeplan/partition"
 )
@@ -89,10 +90,8 @@ func (f *Flow) operator(t *task, shard int, e op.Env) (op.Operator, error) {
 		return f.Custom(f.ctx, e, t.step, shard)
 	case graph.Output:
 		if t.Part == partition.OrderPart {
-			if sort, ok := f.job.Steps[t.step.From[0]].Op.(graph.Sort); ok && len(sort.Per) == 0 {
-				return op.NewSort(e, sort) // It is by that time first, and its ties must stay as they are.
-			}
-			return op.NewSort(e, graph.Sort{Order: []string{expr.Quote(t.step.Dataset.OrderedBy)}})
+			sort, _ := logic.OutputOrder(f.job.Steps[t.step.From[0]].Op, t.step.Dataset.OrderedBy)
+			return op.NewSort(e, sort)
 		}
 		if shard == 0 {
 			f.sinks = append(f.sinks, newSink(f, t, declared))

@@ -14,7 +14,10 @@ import (
 )
 
 func streamCases() []testCase {
-	return []testCase{{"time/late-rows", lateRows}, {"time/rows-ahead", rowsAhead}, {"conduct/stop-and-resume", stopAndResume}}
+	return []testCase{
+		{"time/late-rows", lateRows}, {"time/rows-ahead", rowsAhead}, rowsCase("time/moving-bound", movingBound),
+		{"conduct/stop-and-resume", stopAndResume},
+	}
 }
 
 // minutes returns rows of the key "a" at some minutes past noon.
@@ -41,6 +44,23 @@ func lateRows(b *bench) error {
 		return fmt.Errorf("%d rows are counted as late, want 2", report.Jobs[0].Late["in"])
 	}
 	return err
+}
+
+// movingBound has a partition for each minute, so that the bound passes every window's end in small steps.
+func movingBound(d *draft) {
+	var partitions [][]string
+	for m := range 40 {
+		partitions = append(partitions, minutes(m))
+	}
+	in := d.input("in", timed(d), partitions...)
+	for _, w := range []graph.Window{{Size: 7 * time.Minute}, {Size: 22 * time.Minute, Slide: 11 * time.Minute}, {Size: 5 * time.Minute, Slide: 2 * time.Minute}} {
+		w.Column = "t"
+		d.show(counting(w), in)
+	}
+	small := d.step(counting(graph.Window{Column: "t", Size: 2 * time.Minute}), in)
+	for _, column := range []string{graph.WindowStart, graph.WindowEnd} {
+		d.show(counting(graph.Window{Column: column, Size: 10 * time.Minute}), small)
+	}
 }
 
 // rowsAhead has a row from a bad clock, which must not make the next one late.

@@ -36,6 +36,8 @@ func timeCases() []testCase {
 			sliding := counting(graph.Window{Column: "t", Size: 3 * time.Minute, Slide: time.Minute})
 			sliding.Columns = numbered(cells("count(*)|count(DISTINCT hour(t))|max(t)|median(day(t))"))
 			d.show(sliding, in)
+			sliding.Columns = []string{"sum(DISTINCT hour(t)) AS hours"}
+			d.show(sliding, in)
 			small := d.step(counting(graph.Window{Column: "t", Size: time.Minute}), in)
 			for _, column := range []string{graph.WindowStart, graph.WindowEnd} {
 				d.show(counting(graph.Window{Column: column, Size: 150 * time.Second}), small)
@@ -47,7 +49,12 @@ func timeCases() []testCase {
 		rowsCase("time/local-days", func(d *draft) {
 			d.show(counting(graph.Window{Column: "t", Size: 24 * time.Hour, Zone: "Europe/Berlin"}), events(d, "in"))
 		}),
-		rowsCase("time/sessions", func(d *draft) { d.show(counting(graph.Window{Column: "t", Gap: time.Minute}), events(d, "in")) }),
+		rowsCase("time/sessions", func(d *draft) {
+			op := counting(graph.Window{Column: "t", Gap: time.Minute})
+			d.show(op, events(d, "in"))
+			op.By = []string{"k", "f", "small"}
+			d.show(op, d.step(graph.Select{Columns: []string{"*", "f < 2 AS small"}}, tied(d)))
+		}),
 		rowsCase("time/within", within(graph.InnerJoin, graph.LeftJoin, graph.FullJoin)),
 		rowsCase("time/within-semi", within(graph.SemiJoin)),
 		rowsCase("time/within-anti", within(graph.AntiJoin)),

@@ -188,11 +188,3 @@ func KeyFloat(f float64) float64 {
 	}
 	return f
 }
-
-// GCD returns the greatest number that divides two which are not negative.
-func GCD(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
-}

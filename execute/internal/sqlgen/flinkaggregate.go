@@ -4,11 +4,24 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/logic"
 	"github.com/pipeplan/pipeplan/internal/value"
 )
+
+// flinkWindows is how an aggregate's query groups its rows in time.
+type flinkWindows struct {
+	from    string
+	groups  []string
+	rowtime string // a window's last tick
+}
+
+func windowTable(call string) flinkWindows {
+	return flinkWindows{"TABLE(" + call + ")", []string{"window_start", "window_end", "window_time"}, "window_time"}
+}
 
 // aggregate adds a view of the keys and the arguments, and returns the query that groups it.
 func (g *flink) aggregate(op graph.Aggregate, gives graph.Schema) string {
@@ -23,69 +36,80 @@ func (g *flink) aggregate(op graph.Aggregate, gives graph.Schema) string {
 		}
 		return column(slices.Index(rows, sql))
 	}
-	keys := each(g.keys(in, op.By), operand)
+	w, keys := *op.Window, each(g.keys(in, op.By), operand)
 	for i, name := range op.By {
 		values[name] = unkey(keys[i], in.typeOf(name))
 	}
-	for _, call := range g.calls(op, gives) {
-		if w := op.Window; call.Distinct && call.Func == "sum" && cmp.Or(w.Slide, w.Size) != w.Size {
-			g.refuse("sum distinct values in a sliding window")
+	if w.Gap > 0 && len(keys) > 1 { // Flink garbles a view that partitions sessions by several columns.
+		var texts []string
+		for i, name := range op.By {
+			values[name] = unkey("MIN("+keys[i]+")", in.typeOf(name))
+			texts = append(texts, g.sortableOr(in.column(name), in.typeOf(name), "!"))
 		}
-		values[call.Name] = g.summary(call, g.expressions(call.Args, in), operand)
+		keys = []string{operand(strings.Join(texts, " || "))}
 	}
-	w, table := *op.Window, "TABLE rows_"+view(g.s)
-	offset, tick := g.offset(0, w.Column), g.script.Clock.tick
-	times := map[string]int64{graph.WindowEnd: offset - 1}
-	var windows, having string
-	if gap := w.Gap.Microseconds(); gap > 0 {
-		if gap == 1 {
-			g.refuse("make sessions with a gap of a microsecond")
-		}
-		if len(keys) > 0 {
-			table += " PARTITION BY (" + list(keys) + ")"
-		}
-		// Flink joins sessions that only touch, so its gap is a tick less than ours.
-		windows = fmt.Sprintf("SESSION(%s, DESCRIPTOR(rt), %s)", table, g.interval(gap-1))
+	distinctSum := false
+	for _, call := range g.calls(op, gives) {
+		values[call.Name], distinctSum = g.summary(call, g.expressions(call.Args, in), operand), distinctSum || call.Distinct && call.Func == "sum"
+	}
+	if w.Gap > 0 {
 		t := operand(in.column(w.Column))
-		values[graph.WindowStart], values[graph.WindowEnd] = "MIN("+t+")", g.shift("MAX("+t+")", gap)
-		times[graph.WindowEnd]--
-	} else {
-		windows, having = g.grid(w, table, offset)
-		for _, name := range []string{graph.WindowStart, graph.WindowEnd} {
-			values[name] = g.shift(fmt.Sprintf("(pipeplan_ticks(%s) - %d) * %d", name, offset, tick), 0)
-		}
-		times[graph.WindowStart] = offset - 1 + w.Size.Microseconds()/tick
+		values[graph.WindowStart], values[graph.WindowEnd] = "MIN("+t+")", g.shift("MAX("+t+")", w.Gap.Microseconds())
 	}
 	g.add("CREATE TEMPORARY VIEW rows_%s AS %s, rt FROM %s", view(g.s), selectList(rows), in.view)
+
+	offset, tick := g.offset(0, w.Column), g.script.Clock.tick
+	var windows flinkWindows
+	var times map[string]int64
+	if w.Gap > 0 {
+		windows, times = g.sessions(w, keys), map[string]int64{graph.WindowEnd: offset - 2}
+	} else {
+		windows = g.grid(w, offset, each(rows, operand), distinctSum)
+		times = map[string]int64{graph.WindowEnd: offset - 1, graph.WindowStart: offset - 1 + w.Size.Microseconds()/tick}
+		end := fmt.Sprintf("(pipeplan_ticks(%s) - %d) * %d", windows.rowtime, offset-1, tick)
+		values[graph.WindowStart], values[graph.WindowEnd] = g.shift(end, -w.Size.Microseconds()), g.shift(end, 0)
+	}
 	rowtime := ""
 	for name, offset := range times {
 		if gives.Index(name) >= 0 {
-			g.times[g.s][name], rowtime = offset, ", window_time AS rt"
+			g.times[g.s][name], rowtime = offset, ", "+windows.rowtime+" AS rt"
 		}
 	}
-	return fmt.Sprintf("%s%s FROM TABLE(%s) GROUP BY %s%s", selectList(each(gives.Names(), func(name string) string { return values[name] })),
-		rowtime, windows, list(append(keys, "window_start", "window_end", "window_time")), having)
+	return fmt.Sprintf("%s%s FROM %s GROUP BY %s", selectList(each(gives.Names(), func(name string) string { return values[name] })),
+		rowtime, windows.from, list(append(keys, windows.groups...)))
 }
 
-// grid aligns windows to the rowtime that stands for 1970. Flink's slide must divide the
-// size, so where ours does not it is given a finer one, and having drops the windows between.
-func (g *flink) grid(w graph.Window, table string, offset int64) (windows, having string) {
-	const mostBetween = 60
+// sessions gives Flink a gap that is a tick less than ours, since it joins sessions that only touch.
+func (g *flink) sessions(w graph.Window, key []string) flinkWindows {
+	if w.Gap == time.Microsecond {
+		g.refuse("make sessions with a gap of a microsecond")
+	}
+	return windowTable(fmt.Sprintf("SESSION(TABLE rows_%s%s, DESCRIPTOR(rt), %s)", view(g.s), clause("PARTITION BY", key), g.interval(w.Gap.Microseconds()-1)))
+}
+
+// grid aligns windows to the rowtime that stands for 1970.
+//
+// Flink's aggregate of slices loses rows in windows with an offset (FLINK-36664), refuses a slide that does
+// not divide the size, and cannot merge a distinct sum. For those, a view first gives each row its windows,
+// whose last tick becomes its rowtime. The rows of each tick are then grouped in the older syntax,
+// since the planner fails on a window function that reads another.
+func (g *flink) grid(w graph.Window, offset int64, columns []string, distinctSum bool) flinkWindows {
 	tick := g.script.Clock.tick
-	size, slide := w.Size.Microseconds()/tick, cmp.Or(w.Slide, w.Size).Microseconds()/tick
-	pane := value.GCD(size, slide)
-	switch {
-	case w.Zone != "" && w.Zone != "UTC":
-		return g.refuse("count the days of a zone"), ""
-	case pane == 0 || slide/pane > mostBetween:
-		return g.refuse("slide a window by over %d times the largest span that divides both its size and its slide", mostBetween), ""
-	case pane != slide:
-		having = " HAVING " + g.guard(fmt.Sprintf("MOD(pipeplan_ticks(window_start) - %d, %s) = 0", offset, g.integer(slide)))
+	size, slide := w.Size.Microseconds()/tick, max(cmp.Or(w.Slide, w.Size).Microseconds()/tick, 1)
+	if w.Zone != "" && w.Zone != "UTC" {
+		g.refuse("count the days of a zone")
 	}
-	if size == pane {
-		return fmt.Sprintf("TUMBLE(%s, DESCRIPTOR(rt), %s, %s)", table, g.interval(size), g.interval(offset%pane)), having
+	function, spans := "TUMBLE", []int64{size, offset % slide}
+	if size != slide {
+		function, spans = "HOP", slices.Insert(spans, 0, slide)
 	}
-	return fmt.Sprintf("HOP(%s, DESCRIPTOR(rt), %s, %s, %s)", table, g.interval(pane), g.interval(size), g.interval(offset%pane)), having
+	windows := windowTable(fmt.Sprintf("%s(TABLE rows_%s, DESCRIPTOR(rt), %s)", function, view(g.s), list(each(spans, g.interval))))
+	if offset%slide == 0 && size%slide == 0 && (size == slide || !distinctSum) {
+		return windows
+	}
+	g.add("CREATE TEMPORARY VIEW assigned_%s AS %s, window_time AS ends FROM %s", view(g.s), selectList(columns), windows.from)
+	ticks := "(ends, " + g.interval(1) + ")"
+	return flinkWindows{"assigned_" + view(g.s), []string{"TUMBLE" + ticks}, "TUMBLE_ROWTIME" + ticks}
 }
 
 // sortable returns text that orders as a value does, for the entry point's pairs.
@@ -96,13 +120,18 @@ func (g *flink) sortable(sql string, t value.Type) string {
 	return "pipeplan_sortable(" + g.key(sql, t) + ")"
 }
 
+// sortableOr is '=' and that text, or else a character that stands for NULL.
+func (g *flink) sortableOr(sql string, t value.Type, null string) string {
+	return fmt.Sprintf("IFNULL('=' || %s, CAST('%s' AS STRING))", g.sortable(sql, t), null)
+}
+
 // champion writes min_by or max_by as the least or the greatest of pairs, in which a NULL value loses.
 func (g *flink) champion(call logic.Call, args []string, operand func(string) string) string {
 	t, extreme, null := call.Args[0].Type, "MIN", "z"
 	if call.Func == "max_by" {
 		extreme, null = "MAX", "!"
 	}
-	pair := fmt.Sprintf("%s || '.' || IFNULL('=' || %s, CAST('%s' AS STRING))", g.sortable(args[1], call.Args[1].Type), g.sortable(args[0], t), null)
+	pair := g.sortable(args[1], call.Args[1].Type) + " || '.' || " + g.sortableOr(args[0], t, null)
 	switch best := extreme + "(" + operand(pair) + ")"; t.Kind() {
 	case value.String:
 		return "pipeplan_second_text(" + best + ")"

@@ -62,7 +62,7 @@ func TestRefusalsNameTheNode(t *testing.T) {
 		{graph.Batch, graph.Aggregate{Columns: []string{"count(*) AS n"}, Phase: graph.Partial}, "partial states"},
 		{graph.Batch, selecting("regexp_extract(s, '(a*)*', 1)"), "may be empty"},
 		{graph.Batch, selecting("hour(t, 'Mars/Olympus')"), "Mars/Olympus"},
-		{graph.Stream, graph.Aggregate{Window: &graph.Window{Column: "t", Size: time.Hour, Slide: 61 * time.Second}}, "slide a window"},
+		{graph.Stream, graph.Aggregate{Window: &graph.Window{Column: "t", Size: 24 * time.Hour, Zone: "Europe/Berlin"}}, "days of a zone"},
 		{graph.Stream, graph.Aggregate{Window: &graph.Window{Column: "t", Gap: 48 * time.Hour}}, "1d or more"},
 	} {
 		_, err := generate(t, c.mode, c.op)

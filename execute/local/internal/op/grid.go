@@ -26,7 +26,10 @@ func newGrid(w graph.Window) (_ *grid, err error) {
 		unit = value.Day
 	}
 	size, slide := int64(w.Size/unit), int64(cmp.Or(w.Slide, w.Size)/unit)
-	g.pane = value.GCD(size, slide)
+	g.pane = size
+	for rest := slide; rest != 0; {
+		g.pane, rest = rest, g.pane%rest
+	}
 	g.size, g.slide = size/g.pane, slide/g.pane
 	return g, err
 }

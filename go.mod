@@ -40,4 +40,5 @@ require (
 	github.com/parquet-go/jsonlite v1.5.5 // indirect
 	github.com/stretchr/testify v1.12.1 // indirect
 	github.com/twpayne/go-geom v1.6.1 // indirect
+	golang.org/x/tools v0.53.0 // indirect
 )

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"strconv"
 	"strings"
@@ -138,7 +139,9 @@ func BenchmarkRowsMoved(b *testing.B) {
 }
 
 // peakHeap returns the most bytes that the heap's objects, garbage included, took while f ran.
-func peakHeap(f func()) uint64 {
+// The collector lets garbage grow to some percentage of what is live.
+func peakHeap(percent int, f func()) uint64 {
+	defer debug.SetGCPercent(debug.SetGCPercent(percent))
 	runtime.GC()
 	done, peak := make(chan struct{}), make(chan uint64)
 	go func() {
@@ -159,6 +162,8 @@ func peakHeap(f func()) uint64 {
 }
 
 // BenchmarkStreamMemory compares the peak heap of a windowed count, with snapshots, over 10 and 100 million events.
+// One partition stalls now and then, so that both runs meet the most skew that the runner allows.
+// With GOGC at 10 that is what the job needs. At Go's default of 100 it also shows how long garbage has had to pile up.
 func BenchmarkStreamMemory(b *testing.B) {
 	const partitions, keys, window = 4, 20_000, 100 * time.Second
 	p := compile(b, plan.Spec{Mode: graph.Stream, Profiles: shards(2)},
@@ -168,13 +173,14 @@ func BenchmarkStreamMemory(b *testing.B) {
 	for _, sink := range []struct {
 		name   string
 		perRow time.Duration
-	}{{"fast-sink", 0}, {"slow-sink", 4 * time.Microsecond}} {
+		gogc   int
+	}{{"fast-sink/gogc=10", 0, 10}, {"slow-sink/gogc=10", 4 * time.Microsecond, 10}, {"fast-sink/gogc=100", 0, 100}, {"slow-sink/gogc=100", 4 * time.Microsecond, 100}} {
 		b.Run(sink.name, func(b *testing.B) {
 			peak := func(events int64) float64 {
 				r, out := newRig(b).remembering(), &drain{perRow: sink.perRow}
-				r.Sources["ticks"], r.Sinks["drain"] = ticker{partitions: partitions, rows: events / partitions, keys: keys}, out
+				r.Sources["ticks"], r.Sinks["drain"] = ticker{partitions: partitions, rows: events / partitions, keys: keys, stall: 10 * time.Millisecond}, out
 				r.SnapshotEvery = 50 * time.Millisecond // so that the short run has its share of snapshots
-				bytes := peakHeap(func() { r.run(p) })
+				bytes := peakHeap(sink.gogc, func() { r.run(p) })
 				equal(b, "rows", out.rows.Load(), events/partitions/window.Milliseconds()*keys)
 				return float64(bytes) / (1 << 20)
 			}

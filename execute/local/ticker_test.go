@@ -21,6 +21,8 @@ type ticker struct {
 	rows, keys int64 // rows is for each partition
 	// limit, unless nil, says how many rows a partition has so far.
 	limit func(partition int) int64
+	// stall is how long the first partition hangs after every hundredth split, while the others run ahead.
+	stall time.Duration
 }
 
 func (t ticker) Open(_ context.Context, req connect.ReadRequest) (connect.Input, error) {
@@ -60,6 +62,9 @@ func (r *tickReader) Position() []byte { return strconv.AppendInt(nil, r.at, 10)
 func (r *tickReader) Next(context.Context) (connect.Split, error) {
 	if r.at == r.rows {
 		return nil, io.EOF
+	}
+	if r.partition == 0 && r.at%(100*r.batchRows) == 0 {
+		time.Sleep(r.stall)
 	}
 	split := &tickSplit{r.at, min(r.at+r.batchRows, r.rows), r.keys}
 	if r.limit != nil {

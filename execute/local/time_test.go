@@ -120,7 +120,7 @@ func TestPartitionFarAheadIsPaused(t *testing.T) {
 			windowed("s", "in", graph.Window{Column: "at", Size: 200 * time.Second}, "sum(v) AS v"), output("out", "memory://out", "s")))
 		status := <-b.status
 		equal(t, "paused", status.Bounds[0].Paused, []string{"0"})
-		equal(t, "rows read", status.Rows["in"], 65*2048+1)
+		equal(t, "rows read", status.Rows["in"], 33*2048+1)
 		slow.Store(rows)
 		b.end()
 		r.holds("memory://out", "00:00,03:20,0,400000", "03:20,06:40,0,400000")

@@ -149,7 +149,7 @@ func (s *source) announce() error {
 }
 
 // pausedAfter is how many batches a partition may be ahead of the slowest of its peers'.
-const pausedAfter = 64
+const pausedAfter = 32
 
 // floor returns the bound of the slowest peer that is still expected to move.
 func (s *source) floor() int64 {

@@ -27,8 +27,9 @@ type store struct {
 
 func (s *store) keyBytes() int { return 8 * (s.n*s.keyWords - s.spared) }
 
+// dropKeys keeps the first blocks, since a stream fills them again for each window.
 func (s *store) dropKeys() {
-	s.blocks = s.blocks[:min(len(s.blocks), 1)]
+	s.blocks = s.blocks[:min(len(s.blocks), plainBlocks)]
 	for i := range s.blocks {
 		s.blocks[i] = s.blocks[i][:0]
 	}

@@ -19,7 +19,8 @@ type grouper struct {
 
 	states  *vec.Batch
 	results *vec.Batch
-	given   *Projection // from results
+	given   *Projection  // from results
+	lifted  []*vec.Batch // the live states during a compaction, and then memory for the next
 }
 
 // NewAggregate returns one part of an aggregate. Rows is the schema of the step's
@@ -112,14 +113,17 @@ func (g *grouper) give(n int, groups []uint32, lead describe) error {
 
 // compact frees the groups that are not live, by taking the live ones out and putting them back.
 func (g *grouper) compact(live []uint32, lead describe, reset func(), restore func(*vec.Batch) error) error {
-	var saved []*vec.Batch
+	n := 0
 	err := g.exportTo(func(b *vec.Batch) error {
-		saved, g.states = append(saved, b), vec.NewBatch(b.Schema)
+		if n == len(g.lifted) {
+			g.lifted = append(g.lifted, vec.NewBatch(b.Schema))
+		}
+		g.lifted[n], g.states, n = b, g.lifted[n], n+1
 		return nil
 	}, live, lead)
 	reset()
-	for i := 0; err == nil && i < len(saved); i++ {
-		err = restore(saved[i])
+	for i := 0; err == nil && i < n; i++ {
+		err = restore(g.lifted[i])
 	}
 	return err
 }

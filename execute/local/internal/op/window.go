@@ -1,7 +1,6 @@
 package op
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -21,11 +20,13 @@ type windows struct {
 	merging    bool // its rows are partial states, each of a whole window
 	time, ends int  // the columns of its rows' times, or of their windows' starts and ends
 	span       int64
+	passed     int64 // the last bound that was acted on
 
 	table  *keys.Table        // of a slice's first pane, and the keys
 	open   map[int64][]uint32 // the groups of each slice
 	listed int                // groups that have been put there
 	live   int                // and are still there
+	spare  [][]uint32         // the memory of lists that have closed
 
 	firsts, panes *vec.Vector
 	cols          []*vec.Vector
@@ -39,7 +40,7 @@ func newWindows(g *grouper, declared graph.Aggregate) (Operator, error) {
 	}
 	number := value.Of(value.Int64)
 	w := &windows{
-		grouper: g, grid: grid, merging: declared.Phase == graph.Merge, span: grid.size, open: map[int64][]uint32{},
+		grouper: g, grid: grid, merging: declared.Phase == graph.Merge, span: grid.size, passed: NoBound, open: map[int64][]uint32{},
 		table:  keys.NewTable(append([]value.Type{number}, typesOf(g.by.Schema)...)),
 		firsts: vec.New(number), panes: vec.New(number),
 	}
@@ -76,7 +77,11 @@ func (w *windows) find(keyCols []*vec.Vector, n int) []uint32 {
 	groups := w.table.Find(w.cols, n)
 	for i := 0; w.listed < w.table.Len(); i++ {
 		if first := w.firsts.Ints[i]; int(groups[i]) == w.listed {
-			w.open[first], w.listed, w.live = append(w.open[first], groups[i]), w.listed+1, w.live+1
+			list, known := w.open[first]
+			if last := len(w.spare) - 1; !known && last >= 0 {
+				list, w.spare = w.spare[last], w.spare[:last]
+			}
+			w.open[first], w.listed, w.live = append(list, groups[i]), w.listed+1, w.live+1
 		}
 	}
 	return groups
@@ -198,6 +203,15 @@ func (w *windows) groupsOf(takes func(first int64) bool) []uint32 {
 
 func every(int64) bool { return true }
 
+func (w *windows) drop(takes func(first int64) bool) {
+	for first, groups := range w.open {
+		if takes(first) {
+			w.live, w.spare = w.live-len(groups), append(w.spare, groups[:0])
+			delete(w.open, first)
+		}
+	}
+}
+
 // close gives and drops the slices that end by an instant.
 func (w *windows) close(by int64) error {
 	over := func(first int64) bool { return w.start(first+w.span) <= by }
@@ -207,20 +221,15 @@ func (w *windows) close(by int64) error {
 	if err := w.give(w.table.Len(), closing, w.describe); err != nil {
 		return err
 	}
-	maps.DeleteFunc(w.open, func(first int64, groups []uint32) bool {
-		if over(first) {
-			w.live -= len(groups)
-		}
-		return over(first)
-	})
-	if w.listed <= 3*w.live {
+	w.drop(over)
+	if closed := w.listed - w.live; 2*closed <= w.live { // Compacting then copies under two groups for each that it frees.
 		return nil
 	}
 	reset := func() {
 		w.table.Reset()
 		w.calls.reset()
-		clear(w.open)
-		w.listed, w.live = 0, 0
+		w.drop(every)
+		w.listed = 0
 	}
 	if err := w.compact(w.groupsOf(every), w.describe, reset, func(b *vec.Batch) error { return w.absorb(b, true) }); err != nil {
 		return err
@@ -233,9 +242,13 @@ func (w *windows) Advance(t Bounds) error {
 	if ends := t.Of(w.ends); w.merging && w.part != partition.MergePart && ends != NoBound && !t.End {
 		now = ends - 1 // A window that ends just then may still come.
 	}
-	if now == NoBound {
+	if !t.End && now != NoBound {
+		now = w.start(w.at(now)) // Within a pane nothing closes, and later steps have nothing to learn.
+	}
+	if now <= w.passed {
 		return nil
 	}
+	w.passed = now
 	if err := w.close(now); err != nil {
 		return err
 	}

@@ -11,13 +11,14 @@ const mostDirect = 1 << 21
 // direct is a cache in front of a Table, for keys whose columns are all dictionary
 // codes, integers in a narrow range, or a few short strings. It indexes an array by them.
 type direct struct {
-	axes   []axis
-	coders []*coder      // by column, for flat strings
-	cols   []*vec.Vector // with those as their numbers
-	groups []uint32      // a group plus one, or 0
-	cells  []uint32      // by row
-	credit int           // rows since the array was last cleared, which pay for clearing it
-	rest   int           // batches for which not to try again
+	axes     []axis
+	coders   []*coder      // by column, for flat strings
+	cols     []*vec.Vector // with those as their numbers
+	groups   []uint32      // a group plus one, or 0
+	cells    []uint32      // by row
+	credit   int           // rows since the array was last cleared, which pay for clearing it
+	rest     int           // batches for which not to try again
+	setbacks int           // how often a column has had too many strings, each of which doubles the rest
 }
 
 // axis is one column's values: the rows of a dictionary, or a range of integers.
@@ -66,7 +67,8 @@ func (d *direct) code(cols []*vec.Vector, n int) bool {
 			d.coders[c] = newCoder()
 		}
 		if !d.coders[c].code(col, n) {
-			d.coders[c], d.axes, d.rest = nil, d.axes[:0], 128
+			d.coders[c], d.axes, d.rest = nil, d.axes[:0], 128<<d.setbacks
+			d.setbacks = min(d.setbacks+1, 8)
 			return false
 		}
 		d.cols[c] = &d.coders[c].codes

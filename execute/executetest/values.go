@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/partition"
 )
 
 func cells(text string) []string { return strings.Split(text, "|") }
@@ -96,6 +97,12 @@ func valueCases() []testCase {
 		}),
 		rowsCase("values/correlation", func(d *draft) {
 			d.summarize(d.table("in", "t timestamp; k string; x float64; y float64", samples...), "corr(x, y)")
+		}),
+		rowsCase("values/taken-partitions", func(d *draft) {
+			op := graph.Input{Schema: d.schema("n int64")}
+			d.compute(d.input("in", op, cells("0"), cells("1"), cells("2"), cells("3"), cells("4")))
+			d.spec.Sources = map[string]partition.Source{"in": {Partitions: 5, Take: &partition.Take{Shard: 1, Of: 3}}}
+			d.inputs["in/in/"] = d.parse(op.Schema, cells("2|3"))
 		}),
 		rowsCase("values/ties", func(d *draft) {
 			d.summarize(d.table("in", "t timestamp; k int64; v string; r float64", atNoon("1|b|1", "1|~|1", "1|a|1", "1|c|1", "1|z|~", "2|~|0", "2|x|NaN", "3|y|~")...),

@@ -23,6 +23,7 @@ import (
 type Input struct {
 	run     *Run
 	step    plan.Step
+	at      int // its position
 	source  connect.Input
 	columns graph.Schema // the step's, and its key
 }
@@ -48,7 +49,7 @@ func (r *Run) Open(ctx context.Context, s int, resumed bool) (*Input, error) {
 			return nil
 		}
 	}
-	in := &Input{run: r, step: step, columns: req.Columns}
+	in := &Input{run: r, step: step, at: s, columns: req.Columns}
 	source, err := r.host.places.Source(req.URI)
 	if err == nil {
 		in.source, err = source.Open(ctx, req)
@@ -70,7 +71,7 @@ func (in *Input) Close() { in.source.Close() }
 func (in *Input) Partitions(ctx context.Context) (list []Partition, growing bool, err error) {
 	listing, err := in.source.Partitions(ctx)
 	for i, name := range listing.Names {
-		if taken(in.step.Dataset.Source, i) {
+		if taken(in.run.job, in.at, i) {
 			list = append(list, Partition{name, i})
 		}
 	}

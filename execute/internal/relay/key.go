@@ -1,10 +1,12 @@
 package relay
 
 import (
+	"slices"
+
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/internal/partitioner"
-	"github.com/pipeplan/pipeplan/internal/value"
 	"github.com/pipeplan/pipeplan/partition"
+	"github.com/pipeplan/pipeplan/plan"
 )
 
 // partitions returns the partition of each row, or nil if the source has no known key.
@@ -20,28 +22,20 @@ func partitions(b *vec.Batch, source partition.Source) []int {
 	var text []byte
 	places := make([]int, b.N)
 	for row := range places {
-		text = text[:0]
-		for i, c := range columns {
-			if i > 0 {
-				text = append(text, partitioner.Separator)
-			}
-			if c.Type.Kind() == value.Float64 && !c.IsNull(row) {
-				text = value.AppendFloat(text, value.KeyFloat(c.Floats[row]))
-			} else {
-				text = c.Format(text, row)
-			}
-		}
+		text = vec.KeyText(text[:0], columns, row)
 		places[row] = place(text, source.Partitions)
 	}
 	return places
 }
 
-// taken reports whether this duplicate of a pipeline reads a partition.
-func taken(source partition.Source, p int) bool {
-	if source.Take == nil {
-		return true
+// taken reports whether a job reads a partition of the source at step s, which a duplicate may not.
+func taken(job plan.Job, s, p int) bool {
+	for _, stage := range job.Stages {
+		for _, task := range stage.Tasks {
+			if task.Step == s && job.Steps[s].Dataset.Source.Take != nil {
+				return slices.ContainsFunc(task.Assignment, func(r partition.Range) bool { return r.First <= p && p < r.End })
+			}
+		}
 	}
-	size, extra := source.Partitions/source.Take.Of, source.Partitions%source.Take.Of
-	first := func(shard int) int { return shard*size + min(shard, extra) }
-	return first(source.Take.Shard) <= p && p < first(source.Take.Shard+1)
+	return true
 }

@@ -1,13 +1,13 @@
 package agg
 
 import (
+	"math"
+
 	"github.com/DataDog/sketches-go/ddsketch"
 	"github.com/axiomhq/hyperloglog"
-	"math"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
 )
 
 // growth guesses a sketch's size: a little for each row, until it is full.
@@ -33,7 +33,7 @@ func newCardinality() Object { return &cardinality{sketch: hyperloglog.New14()} 
 
 func (c *cardinality) Update(args []*vec.Vector, row int) (int, error) {
 	if !args[0].IsNull(row) {
-		c.text = keys.Text(c.text[:0], args, row)
+		c.text = vec.KeyText(c.text[:0], args, row)
 		c.sketch.Insert(c.text)
 	}
 	return c.next(), nil

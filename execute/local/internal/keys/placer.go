@@ -30,26 +30,10 @@ func (p *Placer) Place(cols []*vec.Vector, n int) []uint32 {
 	p.result = vec.Resize(p.result, n)
 	for i, g := range p.seen.Find(cols, n) {
 		if int(g) == len(p.places) {
-			p.text = Text(p.text[:0], cols, i)
+			p.text = vec.KeyText(p.text[:0], cols, i)
 			p.places = append(p.places, uint32(p.place(p.text, p.count)))
 		}
 		p.result[i] = p.places[g]
 	}
 	return p.result
-}
-
-// Text appends the text of row i's key: its values as CSV would write them unquoted,
-// joined by a separator. Equal keys have equal text.
-func Text(dst []byte, cols []*vec.Vector, i int) []byte {
-	for c, col := range cols {
-		if c > 0 {
-			dst = append(dst, partitioner.Separator)
-		}
-		if col.Type.Kind() == value.Float64 && !col.IsNull(i) {
-			dst = value.AppendFloat(dst, value.KeyFloat(col.Floats[i]))
-		} else {
-			dst = col.Format(dst, i)
-		}
-	}
-	return dst
 }

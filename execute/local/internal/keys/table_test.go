@@ -43,11 +43,11 @@ func TestTableNumbersKeysAsAMapDoes(t *testing.T) {
 					groups := table.Find(cols, batch)
 					table.Keys(back, groups)
 					for i, g := range groups {
-						key := string(Text(nil, cols, i))
+						key := string(vec.KeyText(nil, cols, i))
 						if _, seen := want[key]; !seen {
 							want[key] = uint32(len(want))
 						}
-						if got := string(Text(nil, back, i)); g != want[key] || got != key {
+						if got := string(vec.KeyText(nil, back, i)); g != want[key] || got != key {
 							t.Fatalf("%q is group %d, whose key is %q; want group %d", key, g, got, want[key])
 						}
 					}
@@ -79,7 +79,7 @@ func TestSqueezedKeysAreFoundAndGivenBack(t *testing.T) {
 		for row, g := range groups {
 			for c := range cols {
 				if int(g) != first+row*step || vec.Compare(cols[c], row, back[c], row) != 0 {
-					t.Fatalf("key %d is group %d, whose key is %q", first+row*step, g, Text(nil, back, row))
+					t.Fatalf("key %d is group %d, whose key is %q", first+row*step, g, vec.KeyText(nil, back, row))
 				}
 			}
 		}

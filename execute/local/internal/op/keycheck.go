@@ -17,7 +17,7 @@ import (
 func FalseKey(sources []string, where string, cols []*vec.Vector, row int) error {
 	return &connect.RowError{
 		Cause: fmt.Sprintf("the declared key of %s is false: %s", phrase.Names(sources), where),
-		Value: string(keys.Text(nil, cols, row)),
+		Value: string(vec.KeyText(nil, cols, row)),
 		Fix:   "correct the source's key and partitioner, or remove them so that the planner moves the rows",
 	}
 }

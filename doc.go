@@ -31,5 +31,6 @@
 // grouping, profiles, markings, checkpoint and partition. All planning is pure, and a
 // program that only plans links no module but gonum, go-multierror and x/exp.
 //
-// The programs in examples/ are whole, and docs/ has a page for each topic.
+// The programs in examples/ are whole, and docs/ has a page for each topic. What is
+// exported and what is stored stay valid in later releases, as docs/compatibility.md sets out.
 package pipeplan

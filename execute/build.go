@@ -164,6 +164,9 @@ func (b *build) run(buildCtx context.Context, r *jobRun) {
 	if r.err != nil {
 		r.report.Error = r.err.Error()
 	}
+	if r.report.Status == Failed && len(r.after) < len(r.job.After) {
+		r.report.Notes = append(r.report.Notes, "it reads outputs of jobs that were not chosen; if those are not stored yet, build the jobs upstream too")
+	}
 	// The job is over, so a panic of the handler has nothing left to fail.
 	_ = b.emit(Event{Job: r.job.Name, Status: r.report.Status, Attempt: r.report.Attempts, Err: r.err})
 }

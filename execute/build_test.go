@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -97,6 +98,14 @@ func TestChosenOutputs(t *testing.T) {
 			report, _ := execute.Build(t.Context(), jobs(t, graph.Batch, "a", "b<a", "c<b", "d<c", "e<a"), newScript(nil), execute.Options{Outputs: []string{"c"}, Upstream: upstream})
 			ended(t, report, want)
 		})
+	}
+}
+
+func TestFailureOfAChosenJobPointsUpstream(t *testing.T) {
+	fails := map[string]action{"b": func(context.Context, execute.Request) error { return errDown }}
+	for _, upstream := range []bool{false, true} {
+		report, _ := execute.Build(t.Context(), jobs(t, graph.Batch, "a", "b<a"), newScript(fails), execute.Options{Outputs: []string{"b"}, Upstream: upstream})
+		equal(t, fmt.Sprint("a note, with Upstream ", upstream), strings.Contains(report.String(), "jobs that were not chosen"), !upstream)
 	}
 }
 

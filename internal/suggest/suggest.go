@@ -15,7 +15,7 @@ func Nearest(name string, known []string) string {
 		return ""
 	}
 	typed := []rune(strings.ToLower(name))
-	best, least := "", min(len(typed)/3+1, 4)
+	best, least := "", min(max((len(typed)+1)/3, 1), 4)
 	for _, k := range known {
 		if n := utf8.RuneCountInString(k); len(k) > longest || max(n-len(typed), len(typed)-n) > least {
 			continue

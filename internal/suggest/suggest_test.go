@@ -13,6 +13,7 @@ func TestFix(t *testing.T) {
 		{"AMOUNT", "amounts amount", `did you mean "amount"?`},
 		{"grösse", "größe", `did you mean "größe"?`},
 		{"cat", "hat bat", `did you mean "bat"?`},
+		{"nope", "zone", `the columns are "zone"`},
 		{"price", "id day", `the columns are "id" "day"`},
 		{"price", "", "there are no columns"},
 		{"price", "a b c d e f g h i j k l m", `use one of the columns, such as "a" "b" "c" "d" "e" "f" "g" "h" "i" "j" "k" "l"`},

@@ -179,7 +179,7 @@ func BenchmarkStreamMemory(b *testing.B) {
 			peak := func(events int64) float64 {
 				r, out := newRig(b).remembering(), &drain{perRow: sink.perRow}
 				r.Sources["ticks"], r.Sinks["drain"] = ticker{partitions: partitions, rows: events / partitions, keys: keys, stall: 10 * time.Millisecond}, out
-				r.SnapshotEvery = 50 * time.Millisecond // so that the short run has its share of snapshots
+				r.SnapshotEvery = 20 * time.Millisecond // so that the short run has its share of snapshots
 				bytes := peakHeap(sink.gogc, func() { r.run(p) })
 				equal(b, "rows", out.rows.Load(), events/partitions/window.Milliseconds()*keys)
 				return float64(bytes) / (1 << 20)

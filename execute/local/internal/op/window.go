@@ -26,6 +26,7 @@ type windows struct {
 	open   map[int64][]uint32 // the groups of each slice
 	listed int                // groups that have been put there
 	live   int                // and are still there
+	closed int                // slices, since the last compaction
 	spare  [][]uint32         // the memory of lists that have closed
 
 	firsts, panes *vec.Vector
@@ -206,7 +207,7 @@ func every(int64) bool { return true }
 func (w *windows) drop(takes func(first int64) bool) {
 	for first, groups := range w.open {
 		if takes(first) {
-			w.live, w.spare = w.live-len(groups), append(w.spare, groups[:0])
+			w.live, w.closed, w.spare = w.live-len(groups), w.closed+1, append(w.spare, groups[:0])
 			delete(w.open, first)
 		}
 	}
@@ -222,16 +223,24 @@ func (w *windows) close(by int64) error {
 		return err
 	}
 	w.drop(over)
-	if closed := w.listed - w.live; 2*closed <= w.live { // Compacting then copies under two groups for each that it frees.
+	// Compacting copies the live groups. After half as many groups have closed, or half as many slices, none is copied often.
+	if 2*(w.listed-w.live) <= w.live && 2*w.closed <= len(w.open) {
 		return nil
 	}
 	reset := func() {
 		w.table.Reset()
 		w.calls.reset()
 		w.drop(every)
-		w.listed = 0
+		w.listed, w.closed = 0, 0
 	}
-	if err := w.compact(w.groupsOf(every), w.describe, reset, func(b *vec.Batch) error { return w.absorb(b, true) }); err != nil {
+	var err error
+	if live := w.groupsOf(every); w.part == partition.PartialPart { // The merge can hold them, for no more than a copy would cost.
+		err = w.give(w.table.Len(), live, w.describe)
+		reset()
+	} else {
+		err = w.compact(live, w.describe, reset, func(b *vec.Batch) error { return w.absorb(b, true) })
+	}
+	if err != nil {
 		return err
 	}
 	return w.account()

@@ -94,11 +94,10 @@ func (e *Executor) Run(ctx context.Context, req execute.Request) (execute.Result
 	if err := e.Check(req.Job); err != nil {
 		return execute.Result{}, execute.Permanent(err)
 	}
-	run, err := e.host.Begin(ctx, req)
-	if err != nil {
-		return execute.Result{}, err
-	}
-	defer run.Close(ctx)
+	return e.host.Attempt(ctx, req, func(run *relay.Run) (execute.Result, error) { return e.attempt(ctx, req, run) })
+}
+
+func (e *Executor) attempt(ctx context.Context, req execute.Request, run *relay.Run) (_ execute.Result, err error) {
 	s := &stream{Request: req, run: run, every: cmp.Or(e.config.SnapshotEvery, 10*time.Second), remote: &remote{
 		client: cmp.Or(e.config.Client, http.DefaultClient), endpoint: e.config.endpoint(req.Job), explain: run.Explain,
 	}}

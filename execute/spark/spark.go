@@ -81,15 +81,14 @@ func (e *Executor) Check(job plan.Job) error {
 }
 
 // Run implements [execute.Executor]. It counts the rows of inputs and outputs only.
-func (e *Executor) Run(ctx context.Context, req execute.Request) (result execute.Result, err error) {
+func (e *Executor) Run(ctx context.Context, req execute.Request) (execute.Result, error) {
 	if err := e.Check(req.Job); err != nil {
-		return result, execute.Permanent(err)
+		return execute.Result{}, execute.Permanent(err)
 	}
-	run, err := e.host.Begin(ctx, req)
-	if err != nil {
-		return result, err
-	}
-	defer run.Close(ctx)
+	return e.host.Attempt(ctx, req, func(run *relay.Run) (execute.Result, error) { return e.attempt(ctx, req, run) })
+}
+
+func (e *Executor) attempt(ctx context.Context, req execute.Request, run *relay.Run) (result execute.Result, err error) {
 	if note, done, err := run.Committed(req.Build); err != nil {
 		return result, err
 	} else if done {

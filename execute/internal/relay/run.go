@@ -38,21 +38,27 @@ type Run struct {
 	result execute.Result
 }
 
-// Begin takes the job's outputs, finishes earlier commits, and discards what
-// earlier writers staged. The caller must Close the run.
-func (h Host) Begin(ctx context.Context, req execute.Request) (_ *Run, err error) {
+// Attempt takes the job's outputs, finishes earlier commits, discards what earlier writers
+// staged, and calls do. It then discards what is not committed, and gives the outputs up.
+func (h Host) Attempt(ctx context.Context, req execute.Request, do func(*Run) (execute.Result, error)) (result execute.Result, err error) {
 	r := &Run{host: h, job: req.Job, build: req.Build, claimed: h.places.Outputs(req.Job, key(req.Job))}
 	if r.host.root, err = filepath.Abs(h.root); err != nil {
-		return nil, err
+		return result, err
 	}
 	if r.Dir, err = (disk.Root{Path: h.root}).Open(); err != nil {
-		return nil, fmt.Errorf("opening the root folder: %w", err)
+		return result, fmt.Errorf("opening the root folder: %w", err)
 	}
-	if err := r.begin(ctx); err != nil {
-		r.Close(ctx)
-		return nil, err
+	defer r.close(ctx)
+	err = fault.Guard(func() (err error) {
+		if err = r.begin(ctx); err == nil {
+			result, err = do(r)
+		}
+		return err
+	})
+	if _, panicked := errors.AsType[fault.Panic](err); panicked {
+		err = r.Unreadable(err)
 	}
-	return r, nil
+	return result, err
 }
 
 func (r *Run) begin(ctx context.Context) (err error) {
@@ -106,7 +112,7 @@ func (r *Run) Committed(tag string) (note []byte, ok bool, err error) {
 }
 
 // Commit publishes what all the outputs have been given, and stores a note with it.
-// Once an error has come back, the run can only be closed.
+// Once an error has come back, the attempt must end.
 func (r *Run) Commit(ctx context.Context, req connect.PrepareRequest, tag string, note []byte) error {
 	for _, out := range r.Outputs {
 		if err := out.verifyCount(); err != nil {
@@ -120,8 +126,7 @@ func (r *Run) Commit(ctx context.Context, req connect.PrepareRequest, tag string
 	return r.claimed.Commit(ctx, entries, tag, note)
 }
 
-// Close discards what is not committed, and gives up the outputs.
-func (r *Run) Close(ctx context.Context) {
+func (r *Run) close(ctx context.Context) {
 	_ = r.claimed.Close(ctx) // What was published stands, and the next writer clears the rest.
 	if r.lock != nil {
 		r.lock.Release()

@@ -67,10 +67,12 @@ func check(executor Executor, jobs []plan.Job) error {
 }
 
 // guard turns a panic in the host's code into an error.
+type panicError struct{ error }
+
 func guard(f func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
-			err = Permanent(fmt.Errorf("panic: %v", p))
+			err = Permanent(panicError{fmt.Errorf("panic: %v", p)})
 		}
 	}()
 	return f()
@@ -222,8 +224,10 @@ func (b *build) attempts(ctx context.Context, r *jobRun, stop context.CancelCaus
 		r.report.Attempts++
 		req := Request{Job: r.job, Build: b.Build, Attempt: r.report.Attempts, Force: b.Force, Resume: r.resume}
 		req.Progress = func(p Progress) {
-			r.resume = "" // It has been done, and a restart must not lose state again.
-			r.start()
+			if p.Resumed { // A restart must not lose state again.
+				r.resume = ""
+				r.start()
+			}
 			tell(Event{Status: Running, Progress: &p})
 		}
 		tell(Event{Status: Running})
@@ -232,6 +236,9 @@ func (b *build) attempts(ctx context.Context, r *jobRun, stop context.CancelCaus
 			r.report.Result, err = b.executor.Run(ctx, req)
 			return err
 		})
+		if _, panicked := errors.AsType[panicError](r.err); panicked && !r.job.Label.IsZero() {
+			r.err = Permanent(errors.New("the executor panicked, and its message is withheld because the job is marked"))
+		}
 		if r.job.Mode == graph.Stream && time.Since(began) >= longestBackoff {
 			failures, wait = 0, first
 		}

@@ -143,7 +143,7 @@ func TestNothingStartsIfSomethingIsWrong(t *testing.T) {
 func progressing(then action) action {
 	return func(ctx context.Context, req execute.Request) error {
 		time.Sleep(time.Second)
-		req.Progress(execute.Progress{StateBytes: 7})
+		req.Progress(execute.Progress{Resumed: true, StateBytes: 7})
 		return then(ctx, req)
 	}
 }

@@ -40,9 +40,7 @@ type Request struct {
 	// Resume says how a stream job treats its saved state.
 	Resume Resume `json:"resume,omitempty"`
 	// Progress, unless nil, may be called from time to time, by one goroutine at a
-	// time, until Run returns. An executor that is asked to Reset or Replay must call it
-	// as soon as that is durable, and not before: later attempts are not asked again,
-	// and the jobs downstream of a replay wait for it.
+	// time, until Run returns. A stream job must call it to report [Progress.Resumed].
 	Progress func(Progress) `json:"-"`
 }
 
@@ -55,7 +53,7 @@ const (
 	// Reset keeps the sources' positions, drops the state that is lost, and withholds
 	// the windows that began before.
 	Reset Resume = "reset"
-	// Replay starts again from the beginning, and clears the outputs where the sink can.
+	// Replay starts again from the beginning, and clears the outputs where the sink can. A job does so once for a build ID.
 	Replay Resume = "replay"
 )
 
@@ -78,6 +76,9 @@ type Result struct {
 
 // Progress is the live status of a job.
 type Progress struct {
+	// Resumed means that a stream job has durably done what its request's Resume asks. Until
+	// it says so, each attempt is asked again, and the jobs downstream of a replay wait.
+	Resumed bool `json:"resumed,omitempty"`
 	// Rows counts what each node has produced so far.
 	Rows map[string]int64 `json:"rows,omitempty"`
 	// StateBytes is the memory that its steps hold.

@@ -52,9 +52,15 @@ func (o Options) choose(p *plan.Plan) ([]plan.Job, error) {
 	if o.Concurrency < 0 || o.Retries < 0 || o.Backoff < 0 {
 		faults = append(faults, errors.New("the options Concurrency, Retries and Backoff cannot be negative"))
 	}
+	var streams []string
+	for _, job := range p.Jobs {
+		if p.Mode == graph.Stream {
+			streams = append(streams, job.Name)
+		}
+	}
 	for _, name := range diag.Keys(o.Resume) {
-		if _, ok := p.Job(name); !ok || p.Mode != graph.Stream {
-			faults = append(faults, fmt.Errorf("the plan has no stream job %q to resume", name))
+		if !slices.Contains(streams, name) {
+			faults = append(faults, fmt.Errorf("the plan has no stream job %q to resume; %s", name, suggest.Fix(name, "stream jobs", streams)))
 		} else if how := o.Resume[name]; how != "" && how != Reset && how != Replay {
 			faults = append(faults, fmt.Errorf("job %q cannot resume by %q: use %q or %q", name, how, Reset, Replay))
 		}

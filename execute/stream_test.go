@@ -1,12 +1,15 @@
 package execute_test
 
 import (
+	"context"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/markings"
 )
 
 func TestStreamJobsRunSideBySideAndStopWithWhatTheyRead(t *testing.T) {
@@ -45,6 +48,25 @@ func TestReplayWaitsForTheOutputsUpstreamToBeCleared(t *testing.T) {
 		s.started(t, "a@0s", "b@0s replay", "c@1s replay", "d@2s replay", "x@0s replay")
 		ended(t, report, "a succeeded, b succeeded, c succeeded, d succeeded, x failed, y skipped")
 	})
+}
+
+func TestOtherProgressDoesNotEndAReplay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newScript(map[string]action{"a": func(_ context.Context, req execute.Request) error {
+			req.Progress(execute.Progress{StateBytes: 1})
+			return errDown
+		}})
+		_, _ = execute.Build(t.Context(), jobs(t, graph.Stream, "a", "b<a"), s, execute.Options{Restarts: 1, Resume: map[string]execute.Resume{"a": execute.Replay}})
+		s.started(t, "a@0s replay", "a@1s replay")
+	})
+}
+
+func TestPanicOfAMarkedJobIsWithheld(t *testing.T) {
+	p := jobs(t, graph.Batch, "a", "b")
+	p.Jobs[0].Label = markings.Label{Markings: []string{"pii"}}
+	blab := func(context.Context, execute.Request) error { panic("a secret") }
+	report, _ := execute.Build(t.Context(), p, newScript(map[string]action{"a": blab, "b": blab}), execute.Options{})
+	equal(t, "quoted", []bool{strings.Contains(report.Jobs[0].Error, "secret"), strings.Contains(report.Jobs[1].Error, "secret")}, []bool{false, true})
 }
 
 func TestResetOrReplayIsAskedForUntilItIsDone(t *testing.T) {

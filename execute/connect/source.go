@@ -88,7 +88,8 @@ type Reader interface {
 	// stream it does not wait for data: it returns nil, nil if there is none now.
 	Next(ctx context.Context) (Split, error)
 	// Position returns where the last split that Next returned ends. It is stored
-	// in snapshots, so later versions of the source must understand it.
+	// in snapshots, so later versions of the source must understand it. In a stream that
+	// can be rewound it is never nil, which stands for the start.
 	Position() []byte
 	// Close is called once no split is being read.
 	Close() error
@@ -97,8 +98,8 @@ type Reader interface {
 // Split is a run of rows. Splits of one batch partition may be read at the same
 // time, and while their Reader looks for the next.
 type Split interface {
-	// Read fills b, which is empty, with the next rows. When there are no more it
-	// returns io.EOF and leaves b empty.
+	// Read fills b, which is empty, with the next rows. It returns io.EOF when there are
+	// no more, either with the last of them or after. Any other error, even one that wraps io.EOF, is a failure.
 	Read(ctx context.Context, b *column.Batch) error
 }
 

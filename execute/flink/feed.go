@@ -3,9 +3,7 @@ package flink
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"path"
 	"slices"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/relay"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
@@ -148,9 +147,9 @@ func (f *feed) read(ctx context.Context, l *lane) (frames []byte, moved bool, er
 	}
 	f.turns++
 	l.turn = f.turns
-	split, err := l.reader.Next(ctx)
+	split, ended, err := connections.NextSplit(ctx, l.reader, true)
 	switch {
-	case errors.Is(err, io.EOF):
+	case ended:
 		l.reader.Close()
 		l.reader, f.active = nil, slices.DeleteFunc(f.active, func(other *lane) bool { return other == l })
 		return nil, true, nil

@@ -47,8 +47,9 @@ func TestChangedJobNeedsAReplay(t *testing.T) {
 		{"amount > 0", "", false, "1 2"},
 		{"amount > 1", "", true, "1 2"},
 		{"amount > 1", execute.Replay, false, "2"},
+		{"amount > 0", execute.Replay, true, "2"}, // This build has had its replay.
 	} {
-		_, err := executor.Run(t.Context(), execute.Request{Job: job(c.where), Resume: c.resume})
+		_, err := executor.Run(t.Context(), execute.Request{Job: job(c.where), Build: "only", Resume: c.resume})
 		parts, _ := filepath.Glob(filepath.Join(root, "report.csv/part-*"))
 		var rows []string
 		for _, part := range parts {

@@ -27,6 +27,8 @@ type state struct {
 	// Snapshot is Flink's checkpoint or savepoint, which lies in the folder Work. Both are under the root.
 	Work     string `json:"work,omitempty"`
 	Snapshot string `json:"snapshot,omitempty"`
+	// Replayed is the build that last replayed the job, and so must not again.
+	Replayed string `json:"replayed,omitempty"`
 	// Sources are by step.
 	Sources map[int]*mark `json:"sources"`
 }
@@ -60,17 +62,20 @@ func logicOf(job plan.Job) string {
 // load returns the state to go on from. For a replay it first clears the outputs.
 func load(ctx context.Context, run *relay.Run, req execute.Request) (*state, error) {
 	fresh := &state{Logic: logicOf(req.Job), Label: req.Job.Label, Sources: map[int]*mark{}}
-	if req.Resume == execute.Replay {
-		return fresh, fresh.commit(ctx, run, connect.PrepareRequest{Clear: true})
-	}
 	record, found, err := run.Committed(stateTag)
-	if err != nil || !found {
-		return fresh, err
-	}
 	var saved state
-	switch err := stateFormat().Decode(record, &saved); {
+	var unreadable error
+	if found {
+		unreadable = stateFormat().Decode(record, &saved)
+	}
+	switch fresh.Replayed = saved.Replayed; {
 	case err != nil:
-		return nil, execute.Permanent(fmt.Errorf("the job's saved state %w: replay it", err))
+		return nil, err
+	case req.Resume == execute.Replay && (req.Build == "" || req.Build != saved.Replayed):
+		fresh.Replayed = req.Build
+		return fresh, fresh.commit(ctx, run, connect.PrepareRequest{Clear: true})
+	case unreadable != nil:
+		return nil, execute.Permanent(fmt.Errorf("the job's saved state %w: replay it", unreadable))
 	case saved.Snapshot == "":
 		return fresh, nil
 	case saved.Logic != fresh.Logic:

@@ -180,7 +180,7 @@ func (s *stream) report() {
 	if s.Progress == nil {
 		return
 	}
-	p := execute.Progress{Rows: maps.Clone(s.run.Result().Rows)}
+	p := execute.Progress{Resumed: true, Rows: maps.Clone(s.run.Result().Rows)}
 	for _, f := range s.feeds {
 		if f.time == nil || f.ended {
 			continue

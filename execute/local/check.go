@@ -81,13 +81,16 @@ func (r *Executor) checkFunction(f graph.Function) error {
 		host := r.config.Functions[f.Name]
 		return implemented("function", f.Name, "Functions", host.Call != nil, host.Version, f.Version)
 	}
-	host := r.config.Aggregates[f.Name]
-	if err := implemented("aggregate", f.Name, "Aggregates", host.New != nil, host.Version, f.Version); err != nil {
+	return r.config.Aggregates[f.Name].check(f)
+}
+
+func (a Aggregate) check(f graph.Function) error {
+	if err := implemented("aggregate", f.Name, "Aggregates", a.New != nil, a.Version, f.Version); err != nil {
 		return err
 	}
 	return fault.Guard(func() error {
-		if _, merges := host.New().(Merger); f.Mergeable && !merges {
-			return fmt.Errorf("the aggregate %q is declared mergeable, and its state has no Merge method; add one, or declare it otherwise", f.Name)
+		if _, merges := a.New().(Merger); f.Mergeable && !merges {
+			return fmt.Errorf("the aggregate %q is declared mergeable, and its state has no method Merge(local.Accumulator) error; add one, or declare it otherwise", f.Name)
 		}
 		return nil
 	})

@@ -6,20 +6,28 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
+	"github.com/pipeplan/pipeplan/graph"
 )
 
 // CheckAggregate tests, for the host's own tests, the laws that the runner relies on.
-// Over sample rows, with a column for each argument, the result must not change when
-// the rows come in another order, or when a state is marshalled and read back midway.
-// If the state is a [Merger], nor when the rows are divided among states, some of them
+// Over sample rows, with a column for each argument, the result must be of the declared type, and
+// not change when the rows come in another order, or when a state is marshalled and read back midway.
+// If it is declared mergeable, nor when the rows are divided among states, some of them
 // empty, that are merged in any order. Floats may differ in their last bits. The
 // trials are always the same.
-func CheckAggregate(a Aggregate, rows *column.Batch) error {
+func CheckAggregate(declared graph.Function, a Aggregate, rows *column.Batch) error {
 	if a.New == nil || rows == nil || rows.Len() < 2 {
 		return errors.New("the check needs an aggregate, and at least two sample rows")
+	}
+	if !slices.EqualFunc(rows.Schema(), declared.Args, func(c graph.Column, t graph.Type) bool { return c.Type == t }) {
+		return fmt.Errorf("the sample has the columns (%s), and %q takes %v", rows.Schema(), declared.Name, declared.Args)
+	}
+	if err := a.check(declared); err != nil {
+		return err
 	}
 	return fault.Guard(func() error {
 		t := trial{Aggregate: a, rows: rows, random: rand.New(rand.NewPCG(1, 2))}
@@ -28,12 +36,12 @@ func CheckAggregate(a Aggregate, rows *column.Batch) error {
 			order[i] = i
 		}
 		want := t.finish(t.update(a.New(), order))
-		_, merges := a.New().(Merger)
+		t.fail(column.NewBatch(graph.Schema{{Name: declared.Name, Type: declared.Result}}).AppendRow(want))
 		for range 200 {
 			t.compare("a state is marshalled and read back", t.update(t.reload(t.update(a.New(), order[:len(order)/2])), order[len(order)/2:]), want)
 			t.random.Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })
 			t.compare("the rows come in another order", t.update(a.New(), order), want)
-			if merges {
+			if declared.Mergeable {
 				t.compare("the rows are divided among states that are then merged", t.divide(order, 4), want)
 			}
 		}

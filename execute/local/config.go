@@ -22,7 +22,7 @@ type Config struct {
 	// State, unless empty, is a folder in which the runner remembers things between
 	// runs. With one, a stream job resumes from its snapshot, and a batch job is
 	// skipped if nothing has changed since it last succeeded. Pipelines that share
-	// the folder need different names.
+	// the folder need different names. With no Root, decisions to commit are kept there too.
 	State string
 	// SnapshotEvery is how often a stream job commits its outputs. Zero means 10 s.
 	SnapshotEvery time.Duration

@@ -131,8 +131,11 @@ func (h *hostState) Merge(state []byte) error {
 
 func (h *hostState) Finish(out *vec.Vector) error {
 	result, err := h.state.Finish()
-	if err == nil {
-		err = batchOf([]*vec.Vector{out}, out.Len()).AppendRow(result)
+	if err != nil {
+		return fromHost(err)
 	}
-	return fromHost(err)
+	if err := batchOf([]*vec.Vector{out}, out.Len()).AppendRow(result); err != nil {
+		return fromHost(fmt.Errorf("the Finish of its aggregate gave what is not the declared %s: %w", out.Type, err))
+	}
+	return nil
 }

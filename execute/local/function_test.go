@@ -90,10 +90,16 @@ func (l *last) Update(args *column.Batch, row int) error {
 func TestCheckAggregate(t *testing.T) {
 	rows := column.NewBatch(schema("v int64"))
 	must(t, errors.Join(rows.AppendRow(1), rows.AppendRow(2), rows.AppendRow(3), rows.AppendRow(4)))
+	declared := func(mergeable bool, result graph.Type) graph.Function {
+		return graph.Function{Name: "squares", Args: []graph.Type{graph.Int64()}, Result: result, Aggregate: true, Mergeable: mergeable}
+	}
 	for _, mergeable := range []bool{true, false} {
 		_, sound := squaring("", mergeable)
-		must(t, local.CheckAggregate(sound["squares"], rows))
+		must(t, local.CheckAggregate(declared(mergeable, graph.Int64()), sound["squares"], rows))
 	}
+	_, plain := squaring("", false)
+	says(t, local.CheckAggregate(declared(true, graph.Int64()), plain["squares"], rows), "no method Merge")
+	says(t, local.CheckAggregate(declared(false, graph.Date()), plain["squares"], rows), "date")
 	for want, create := range map[string]func() local.Accumulator{
 		"then merged":   func() local.Accumulator { return &merging{combine: func(a, b int64) int64 { return max(a, b) }} },
 		"read back":     func() local.Accumulator { return &forgetful{} },
@@ -101,7 +107,7 @@ func TestCheckAggregate(t *testing.T) {
 		"panic":         func() local.Accumulator { return &merging{} },
 		"needs an agg":  nil,
 	} {
-		says(t, local.CheckAggregate(local.Aggregate{New: create}, rows), want)
+		says(t, local.CheckAggregate(declared(want == "then merged" || want == "panic", graph.Int64()), local.Aggregate{New: create}, rows), want)
 	}
 }
 
@@ -143,7 +149,7 @@ func TestWhatIsMissingIsFoundBeforeAnyJobStarts(t *testing.T) {
 	r.holds("fine.csv")
 	_, r.Aggregates = squaring("2", false)
 	r.Root = ""
-	_ = r.fails(p, "has no Merge method", "set Config.Root")
+	_ = r.fails(p, "has no method Merge", "set Config.Root")
 }
 
 func TestMergeRefusesStatesThatAreNotItsOwn(t *testing.T) {

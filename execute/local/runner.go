@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"sync"
 	"time"
 
@@ -38,7 +39,7 @@ type Executor struct {
 func New(c Config) *Executor {
 	c.Steps, c.Aggregates, c.Functions = maps.Clone(c.Steps), maps.Clone(c.Aggregates), maps.Clone(c.Functions)
 	c.BatchRows, c.QueueSize, c.SnapshotEvery = cmp.Or(c.BatchRows, 2048), cmp.Or(c.QueueSize, 4), cmp.Or(c.SnapshotEvery, 10*time.Second)
-	return &Executor{c, connections.New(c.Root, c.Sources, c.Sinks)}
+	return &Executor{c, connections.New(c.Root, c.Sources, c.Sinks, commit.New(cmp.Or(c.Root, c.State)))}
 }
 
 // Run runs one job. Errors that another attempt cannot mend are [execute.Permanent].
@@ -51,6 +52,11 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 	}
 	a := &attempt{Executor: r, Request: req, outputs: r.places.Outputs(req.Job, connections.Key(req.Job))}
 	err = fault.Guard(func() (err error) {
+		if r.config.State != "" { // It holds rows, so it is made before the commit log can make it for all to read.
+			if err := os.MkdirAll(r.config.State, 0o700); err != nil {
+				return fmt.Errorf("the folder for state: %w", err)
+			}
+		}
 		if req.Job.Mode == graph.Stream {
 			result, err = a.stream(ctx)
 		} else {

@@ -23,10 +23,11 @@ func ownerFormat() disk.Format { return disk.Format{Kind: "owner", Version: 1} }
 // snapshots takes and resumes those of one attempt, which has their lock.
 type snapshots struct {
 	*attempt
-	state   stateDir
-	static  map[string]string
-	retired map[string]handover
-	unowned []plan.State // outputs that are not yet recorded as this job's
+	state    stateDir
+	replayed string
+	static   map[string]string
+	retired  map[string]handover
+	unowned  []plan.State // outputs that are not yet recorded as this job's
 }
 
 // take decides a commit, and carries it out.
@@ -36,7 +37,7 @@ func (s *snapshots) take(ctx context.Context, tokens []commit.Entry, save func()
 		return err
 	}
 	s.outputs.Littered = false // If the write fails, the snapshot may be durable all the same.
-	if err := s.state.writeSnapshot(s.Job.Name, snapshot{s.Job.Label, s.Job.State, saved, tokens, s.static, s.retired}); err != nil {
+	if err := s.state.writeSnapshot(s.Job.Name, snapshot{s.Job.Label, s.Job.State, saved, tokens, s.replayed, s.static, s.retired}); err != nil {
 		return err
 	}
 	for ; len(s.unowned) > 0; s.unowned = s.unowned[1:] {
@@ -74,6 +75,11 @@ func (s *snapshots) resume(ctx context.Context) (last snapshot, kept *flow.Saved
 		return last, nil, execute.Permanent(fmt.Errorf("%w; restore it, or replay the job", err))
 	case err != nil:
 		return last, nil, err
+	}
+	if s.replayed = last.Replayed; s.Resume == execute.Replay && s.replayed == s.Build {
+		s.Resume = ""
+	} else if s.Resume == execute.Replay {
+		s.replayed = s.Build
 	}
 	s.retired = last.retire(s.Job.State)
 	before, err := s.withOwners(&last)
@@ -177,7 +183,9 @@ func (s *snapshots) carry(last snapshot, changes []plan.StateChange) (*flow.Save
 	}
 	if len(lost) > 0 && !reset {
 		return nil, fmt.Errorf("it cannot go on from its snapshot.\n  %s\nReset it, to keep its positions, drop that state and withhold "+
-			"the windows that began before; or replay it, from the start and with its outputs cleared", strings.Join(lost, "\n  "))
+			"the windows that began before; or replay it, from the start and with its outputs cleared. Choose with the build's option Resume", strings.Join(lost, "\n  "))
+	} else if len(lost) > 0 {
+		s.note("it was reset, and the windows that began before are withheld: %s", strings.Join(lost, "; "))
 	}
 	kept.Lost = s.downstream(kept.Lost)
 	return kept, nil

@@ -20,6 +20,8 @@ type snapshot struct {
 	State  []plan.State   `json:"state"`
 	Saved  *flow.Saved    `json:"saved"`
 	Tokens []commit.Entry `json:"tokens"`
+	// Replayed is the build that last replayed the job, and so must not again.
+	Replayed string `json:"replayed,omitempty"`
 	// Static gives the version of each static table, by URI.
 	Static map[string]string `json:"static,omitempty"`
 	// Retired has an entry for each output that the job once wrote, by URI.

@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
@@ -17,9 +16,6 @@ type stateDir struct {
 }
 
 func (a *attempt) openState() (stateDir, error) {
-	if err := os.MkdirAll(a.config.State, 0o700); err != nil {
-		return stateDir{}, fmt.Errorf("the folder for state: %w", err)
-	}
 	dir, err := disk.Root{Path: a.config.State}.Open()
 	if err != nil {
 		return stateDir{}, fmt.Errorf("the folder for state: %w", err)

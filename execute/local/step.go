@@ -161,7 +161,10 @@ func (c *customStep) Export(_ int, emit func(*vec.Batch) error) error {
 	}
 	rows := column.NewBatch(c.StateSchema(0))
 	err := c.processor.(Saver).Export(func(key []any, state []byte) error {
-		return rows.AppendRow(append(slices.Clip(key), state)...)
+		if err := rows.AppendRow(append(slices.Clip(key), state)...); err != nil {
+			return fmt.Errorf("its Export gave a key that is not one of (%s): %w", logic.Pick(c.In[0], c.declared.Key), err)
+		}
+		return nil
 	})
 	if err != nil || rows.Len() == 0 {
 		return fromHost(err)

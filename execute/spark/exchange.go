@@ -14,6 +14,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/relay"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
@@ -80,8 +81,8 @@ func copyPartition(ctx context.Context, in *relay.Input, p relay.Partition, free
 	defer reader.Close()
 	splits, ctx := errgroup.WithContext(ctx)
 	for {
-		split, err := reader.Next(ctx)
-		if errors.Is(err, io.EOF) {
+		split, ended, err := connections.NextSplit(ctx, reader, false)
+		if ended {
 			return splits.Wait()
 		} else if err != nil || ctx.Err() != nil {
 			splits.Go(func() error { return in.Fail(errors.Join(err, ctx.Err())) })

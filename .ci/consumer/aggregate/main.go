@@ -39,18 +39,19 @@ func (b *bits) UnmarshalBinary(data []byte) (err error) {
 }
 
 func main() {
+	declared := graph.Function{Name: "bit_or", Version: "1", Args: []graph.Type{graph.Int64()}, Result: graph.Int64(), Aggregate: true, Mergeable: true}
 	bitOr := local.Aggregate{Version: "1", New: func() local.Accumulator { return new(bits) }}
 	schema := graph.Schema{{Name: "user", Type: graph.String()}, {Name: "rights", Type: graph.Int64()}}
 	sample := column.NewBatch(schema[1:])
 	for _, v := range []any{1, nil, 6, 4} {
 		must(sample.AppendRow(v))
 	}
-	must(local.CheckAggregate(bitOr, sample))
+	must(local.CheckAggregate(declared, bitOr, sample))
 
 	must(os.WriteFile("p0.csv", []byte("user,rights\nada,1\nbob,2\nada,\n"), 0o600))
 	must(os.WriteFile("p1.csv", []byte("user,rights\nada,5\nbob,8\n"), 0o600))
 	var b graph.Builder
-	b.Function(graph.Function{Name: "bit_or", Version: "1", Args: []graph.Type{graph.Int64()}, Result: graph.Int64(), Aggregate: true, Mergeable: true})
+	b.Function(declared)
 	grants := b.Add("grants", graph.Input{URI: "p*.csv", Schema: schema})
 	all := b.Add("all", graph.Aggregate{By: []string{"user"}, Columns: []string{"bit_or(rights) AS rights"}}, grants)
 	b.Add("rights", graph.Output{URI: "rights.csv"}, b.Add("sorted", graph.Sort{Order: []string{"user"}}, all))

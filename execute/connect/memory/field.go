@@ -46,7 +46,7 @@ func appendFields(fields []field, t reflect.Type, prefix []int) ([]field, error)
 			}
 		case !sf.IsExported() && !sf.Anonymous:
 		case kind == 0 || !sf.IsExported():
-			return nil, fmt.Errorf("the field %s is a %s, which no column can be: skip it with the tag `pipeplan:\"-\"`", sf.Name, sf.Type)
+			return nil, fmt.Errorf("the field %s is a %s, which no column can be: use a pointer for what may be NULL, or skip it with the tag `pipeplan:\"-\"`", sf.Name, sf.Type)
 		default:
 			name, typeName, typed := strings.Cut(tag, ",")
 			f := field{graph.Column{Name: cmp.Or(name, sf.Name), Type: natural}, sf.Name, index, kind}

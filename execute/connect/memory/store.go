@@ -86,7 +86,7 @@ func (s *Store) existing(name string) (*table, error) {
 	if t := s.tables[name]; t != nil && t.exists() {
 		return t, nil
 	}
-	return nil, fmt.Errorf("there is no table or stream %q in memory: put it in the store first", name)
+	return nil, fmt.Errorf("there is no table or stream %q in memory: put it in the store first, under its name with no scheme", name)
 }
 
 func nameOf(uri string) (string, error) {

@@ -87,7 +87,7 @@ func Rows[T any](b *column.Batch) ([]T, error) {
 		}
 		c := b.Column(i)
 		if !f.takes(c.Type()) {
-			return nil, fmt.Errorf("column %q is %s, which the field %s cannot hold", f.Name, c.Type(), f.goName)
+			return nil, fmt.Errorf("column %q is %s, which the field %s cannot hold: give the field a Go type for that, or name the type in its tag", f.Name, c.Type(), f.goName)
 		}
 		for row := range rows {
 			if err := set(all.Index(row).FieldByIndex(f.index), c, row); err != nil {

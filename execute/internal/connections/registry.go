@@ -14,7 +14,6 @@ import (
 	"github.com/pipeplan/pipeplan/internal/diag"
 	"github.com/pipeplan/pipeplan/internal/logic"
 	"github.com/pipeplan/pipeplan/internal/place"
-	"github.com/pipeplan/pipeplan/internal/suggest"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -27,9 +26,9 @@ type Registry struct {
 	log     *commit.Log
 }
 
-// New takes the fields of an executor's configuration. With no root, paths are refused and the log is in memory.
-func New(root string, sources map[string]connect.Source, sinks map[string]connect.Sink) *Registry {
-	return &Registry{root, file.New(root), maps.Clone(sources), maps.Clone(sinks), commit.New(root)}
+// New takes the fields of an executor's configuration. With no root, paths are refused.
+func New(root string, sources map[string]connect.Source, sinks map[string]connect.Sink, log *commit.Log) *Registry {
+	return &Registry{root, file.New(root), maps.Clone(sources), maps.Clone(sinks), log}
 }
 
 // find looks a URI up by its scheme and connection, and then by its scheme. A path belongs to files.
@@ -49,8 +48,8 @@ func find[C any](r *Registry, uri string, registered map[string]C, files C, role
 			return c, nil
 		}
 	}
-	return none, fmt.Errorf("no %s is registered for %q; register one with the executor (%s)",
-		role, scheme+"://"+name, suggest.Fix(scheme+"://"+name, "registered ones", diag.Keys(registered)))
+	return none, fmt.Errorf("no %s is registered for %q; register one with the executor, as that or as %q (it has %q)",
+		role, scheme+"://"+name, scheme, diag.Keys(registered))
 }
 
 // Source returns the connector that reads a URI.

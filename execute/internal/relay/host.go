@@ -8,6 +8,7 @@ import (
 	"errors"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/commit"
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/graph"
@@ -28,7 +29,7 @@ type Host struct {
 
 // NewHost takes the fields of an executor's configuration.
 func NewHost(root string, sources map[string]connect.Source, sinks map[string]connect.Sink, showMarkedValues bool) Host {
-	return Host{root, connections.New(root, sources, sinks), showMarkedValues}
+	return Host{root, connections.New(root, sources, sinks, commit.New(root)), showMarkedValues}
 }
 
 // Check refuses a job whose inputs or outputs the host could not serve.

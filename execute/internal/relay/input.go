@@ -2,9 +2,7 @@ package relay
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"sync/atomic"
 	"unicode/utf8"
@@ -12,6 +10,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/graph"
@@ -89,11 +88,15 @@ type LeftOut struct{ Late, Ahead int }
 
 // Drain passes on the rows of a split of p, with the step's columns. Emit says how many of them it left out.
 func (in *Input) Drain(ctx context.Context, p Partition, split connect.Split, emit func(*vec.Batch) (LeftOut, error)) error {
-	for batch := column.NewBatch(in.columns); ; batch.Reset() {
-		if err := fault.Guard(func() error { return split.Read(ctx, batch) }); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+	for batch, last := column.NewBatch(in.columns), false; !last; {
+		err := fault.Guard(func() (err error) {
+			last, err = connections.ReadSplit(ctx, split, batch)
+			return err
+		})
+		if err != nil {
 			return in.Fail(err)
+		} else if batch.Len() == 0 {
+			continue
 		}
 		read := (*vec.Sealed)(batch).Open()
 		b := &vec.Batch{Schema: in.step.Schema, N: read.N}
@@ -116,10 +119,8 @@ func (in *Input) Drain(ctx context.Context, p Partition, split connect.Split, em
 		if left.Ahead > 0 {
 			in.run.count(&in.run.result.SetAside, in.step, left.Ahead)
 		}
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
 	}
+	return nil
 }
 
 // checkText refuses bytes that Java would silently replace.

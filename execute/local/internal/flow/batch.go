@@ -3,11 +3,10 @@ package flow
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
 )
 
 // orderSources finds, for each source, the joins whose tables should be whole before
@@ -115,9 +114,7 @@ func (s *source) next(p *part) (split connect.Split, finished bool, err error) {
 				return err
 			}
 		}
-		if split, err = p.reader.Next(s.flow.ctx); errors.Is(err, io.EOF) {
-			split, finished, err = nil, true, nil
-		}
+		split, finished, err = connections.NextSplit(s.flow.ctx, p.reader, s.streams())
 		return err
 	})
 	return split, finished, err

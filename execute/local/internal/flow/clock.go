@@ -30,6 +30,7 @@ type clock struct {
 type pace struct {
 	bound    int64
 	position []byte // once its reader is closed
+	begun    bool   // it has given a split
 	quiet    bool   // it had nothing when last asked
 	idle     bool
 	active   time.Time // when it last had something

@@ -133,7 +133,7 @@ func (s *source) readOn(worker int, p *part, wakes int) error {
 		p.claimed, p.finished, p.quiet = false, finished, split == nil && wakes == s.wakes
 		if split != nil {
 			p.bound, p.active, s.newest, s.flow.changes = bound, time.Now(), max(s.newest, newest), s.flow.changes+1
-			p.ahead, p.aheadRows = append(p.ahead, mark{bound, rows}), p.aheadRows+rows
+			p.ahead, p.aheadRows, p.begun = append(p.ahead, mark{bound, rows}), p.aheadRows+rows, true
 		}
 		s.retire(p)
 		if s.finish(); s.ended {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
@@ -46,6 +47,10 @@ func (r *streamRun) save() (*Saved, error) {
 		for name, p := range s.byName {
 			if p.reader != nil {
 				p.position = slices.Clone(p.reader.Position())
+			}
+			if p.begun && p.position == nil && !s.step.Dataset.Source.ReadOnce() {
+				return nil, fault.Blame(s.step, execute.Permanent(errors.New("its reader has no position, so a restart would repeat its rows; "+
+					"give it one, or declare that the source cannot be rewound")))
 			}
 			source.Partitions[name] = SavedPartition{p.position, p.bound}
 		}

@@ -3,12 +3,12 @@ package flow
 import (
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"sync/atomic"
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
@@ -148,25 +148,17 @@ func (s *source) pump(worker int, p *part, split connect.Split, sift func(*lane,
 	if p.shard >= 0 {
 		to = s.inlets[p.shard]
 	}
-	for b := (*vec.Sealed)(l.batch).Open(); err == nil; {
-		over := false
-		err = s.timed(func() error {
-			b.Reset()
-			err := split.Read(s.flow.ctx, l.batch)
-			if over = errors.Is(err, io.EOF); over {
-				return nil
-			}
-			if err == nil {
+	for over := false; err == nil && !over; {
+		b := (*vec.Sealed)(l.batch).Open()
+		err = s.timed(func() (err error) {
+			if over, err = connections.ReadSplit(s.flow.ctx, split, l.batch); err == nil && b.N > 0 {
 				err = s.checkKey(l, p, b)
 			}
-			if err == nil && sift != nil {
+			if err == nil && b.N > 0 && sift != nil {
 				err = sift(l, b)
 			}
 			return err
 		})
-		if over {
-			break
-		}
 		if err == nil && b.Rows() > 0 {
 			err = to.send(l.keep.View(b))
 		}

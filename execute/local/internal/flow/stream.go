@@ -243,6 +243,7 @@ func (r *streamRun) relist() error {
 
 func (r *streamRun) status() execute.Progress {
 	status := r.Status()
+	status.Resumed = true // None is asked for before the first commit.
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
 	for _, s := range r.streams {

@@ -61,6 +61,7 @@ func movingBound(d *draft) {
 	for _, column := range []string{graph.WindowStart, graph.WindowEnd} {
 		d.show(counting(graph.Window{Column: column, Size: 10 * time.Minute}), small)
 	}
+	d.show(counting(graph.Window{Column: graph.WindowEnd, Gap: 2*time.Minute + time.Microsecond}), small)
 }
 
 // rowsAhead has a row from a bad clock, which must not make the next one late.

@@ -78,6 +78,10 @@ func timeCases() []testCase {
 		}),
 		rowsCase("time/static-table", func(d *draft) {
 			in := events(d, "in")
+			flags := d.input("flags", graph.Input{Schema: d.schema("k string; flag bool"), Static: d.stream()}, []string{"a|false", "a|true", "a|true", "b|false"})
+			for _, t := range []graph.JoinType{graph.SemiJoin, graph.AntiJoin} {
+				d.show(graph.Join{Type: t, On: [][2]string{{"k", "k"}, {"flag", "flag"}}}, d.step(graph.Select{Columns: []string{"k", "TRUE AS flag"}}, in), flags)
+			}
 			names := d.input("names", graph.Input{Schema: d.schema("k string; name string"), Static: d.stream()}, []string{"a|first", "a|again", "~|nobody", "c|unused"})
 			for _, t := range []graph.JoinType{graph.InnerJoin, graph.LeftJoin, graph.SemiJoin, graph.AntiJoin} {
 				joined := d.step(graph.Join{Type: t, On: [][2]string{{"k", "k"}}}, in, names)

@@ -43,16 +43,10 @@ func (a *attempt) guarded() bool { return !a.Job.Label.IsZero() && !a.config.Sho
 // explain takes marked data out of a job's error, and marks one that another attempt cannot mend.
 func (a *attempt) explain(err error) error {
 	permanent := execute.IsPermanent(err) || is[*connect.RowError](err) || is[op.OverBudget](err) || is[op.Broken](err) || is[fault.Panic](err)
-	var cause error
 	if bad, ok := errors.AsType[*connect.RowError](err); a.guarded() && (is[hostError](err) || is[fault.Panic](err)) {
-		cause = withheld{err}
+		err = fault.Instead(err, withheld{err})
 	} else if a.guarded() && ok {
-		cause = fault.Censor(bad)
-	}
-	if node, ok := errors.AsType[*fault.NodeError](err); ok && cause != nil {
-		err = &fault.NodeError{Op: node.Op, Node: node.Node, Err: cause}
-	} else if cause != nil {
-		err = cause
+		err = fault.Instead(err, fault.Censor(bad))
 	}
 	if permanent {
 		return execute.Permanent(err)

@@ -109,7 +109,7 @@ func (x exchange) fetch(ctx context.Context, out *relay.Output) error {
 	for i := 0; err == nil && i < len(listing.Names); i++ {
 		err = fetchFile(ctx, in, listing.Names[i], column.NewBatch(schema), out)
 	}
-	return x.run.Unreadable(err)
+	return err
 }
 
 func fetchFile(ctx context.Context, in connect.Input, name string, b *column.Batch, out *relay.Output) error {

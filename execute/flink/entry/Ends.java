@@ -6,10 +6,13 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import org.apache.flink.runtime.state.FunctionInitializationContext;
 import org.apache.flink.runtime.state.FunctionSnapshotContext;
@@ -62,34 +65,33 @@ public final class Ends {
     public static final class Static extends LookupFunction {
         private final Folder folder;
         private final int[] key;
-        private final boolean single;
+        private final int[] distinct;
         private transient Map<RowData, List<RowData>> rows;
 
-        Static(Folder folder, int[] key, boolean single) {
+        Static(Folder folder, int[] key, int[] distinct) {
             this.folder = folder;
             this.key = key;
-            this.single = single;
+            this.distinct = distinct;
         }
 
         @Override
         public void open(FunctionContext context) throws IOException {
             rows = new HashMap<>();
+            Set<RowData> seen = new HashSet<>();
             for (long next = 0; Files.exists(folder.file(Long.toString(next))); next++) {
-                folder.read(folder.file(Long.toString(next)), this::add, time -> {});
+                folder.read(folder.file(Long.toString(next)), row -> add(row, seen), time -> {});
             }
         }
 
-        private void add(GenericRowData row) {
-            GenericRowData values = new GenericRowData(key.length);
-            for (int i = 0; i < key.length; i++) {
-                if (row.isNullAt(key[i])) {
-                    return;
-                }
-                values.setField(i, row.getField(key[i]));
+        /** Flink may look rows up by only a part of the join's key, and filter them by the rest. */
+        private void add(GenericRowData row, Set<RowData> seen) {
+            if (Arrays.stream(key).noneMatch(row::isNullAt) && (distinct.length == 0 || seen.add(pick(row, distinct)))) {
+                rows.computeIfAbsent(pick(row, key), k -> new ArrayList<>()).add(row);
             }
-            if (!single || !rows.containsKey(values)) {
-                rows.computeIfAbsent(values, k -> new ArrayList<>()).add(row);
-            }
+        }
+
+        private static RowData pick(GenericRowData row, int[] columns) {
+            return GenericRowData.of(Arrays.stream(columns).mapToObj(row::getField).toArray());
         }
 
         @Override

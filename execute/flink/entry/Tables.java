@@ -19,7 +19,7 @@ import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 
-/** The connector "pipeplan". Its option "folder" is an absolute path, as UTF-8 in hex. With "single", a lookup gives at most one row. */
+/** The connector "pipeplan". Its option "folder" is an absolute path, as UTF-8 in hex. "distinct" lists columns in which a static table is to repeat no values. */
 public final class Tables implements DynamicTableSourceFactory, DynamicTableSinkFactory {
     @Override
     public String factoryIdentifier() {
@@ -38,7 +38,8 @@ public final class Tables implements DynamicTableSourceFactory, DynamicTableSink
 
     @Override
     public DynamicTableSource createDynamicTableSource(Context context) {
-        return new Source(folder(context), context.getCatalogTable().getOptions().containsKey("single"));
+        String distinct = context.getCatalogTable().getOptions().get("distinct");
+        return new Source(folder(context), distinct == null ? new int[0] : Arrays.stream(distinct.split(",")).mapToInt(Integer::parseInt).toArray());
     }
 
     @Override
@@ -54,11 +55,11 @@ public final class Tables implements DynamicTableSourceFactory, DynamicTableSink
 
     private static final class Source implements ScanTableSource, LookupTableSource, SupportsSourceWatermark {
         private final Folder folder;
-        private final boolean single;
+        private final int[] distinct;
 
-        Source(Folder folder, boolean single) {
+        Source(Folder folder, int[] distinct) {
             this.folder = folder;
-            this.single = single;
+            this.distinct = distinct;
         }
 
         @Override
@@ -68,7 +69,7 @@ public final class Tables implements DynamicTableSourceFactory, DynamicTableSink
 
         @Override
         public LookupRuntimeProvider getLookupRuntimeProvider(LookupContext context) {
-            return LookupFunctionProvider.of(new Ends.Static(folder, Arrays.stream(context.getKeys()).mapToInt(key -> key[0]).toArray(), single));
+            return LookupFunctionProvider.of(new Ends.Static(folder, Arrays.stream(context.getKeys()).mapToInt(key -> key[0]).toArray(), distinct));
         }
 
         @Override

@@ -26,6 +26,14 @@ func Blame(step plan.Step, err error) error {
 	return &NodeError{step.Op.Name(), step.ID, err}
 }
 
+// Instead returns another cause in place of an error, as the failure of the same step.
+func Instead(err, cause error) error {
+	if node, ok := errors.AsType[*NodeError](err); ok {
+		return &NodeError{node.Op, node.Node, cause}
+	}
+	return cause
+}
+
 // Panic is the error of a job in which something panicked: most likely the host's code.
 type Panic struct{ Value any }
 

@@ -44,17 +44,16 @@ func (r *Run) Explain(f Fault) error {
 	return err
 }
 
-// Unreadable marks a bad row or a panic as permanent, and withholds its data if need be.
-func (r *Run) Unreadable(err error) error {
+// conclude marks a bad row or a panic as permanent, and withholds its data if need be.
+func (r *Run) conclude(err error) error {
 	row, bad := errors.AsType[*connect.RowError](err)
 	switch _, panicked := errors.AsType[fault.Panic](err); {
-	case panicked && r.withholds():
-		err = errors.New("a connector panicked, and its message is withheld because the job is marked")
-	case panicked:
-	case !bad:
+	case !bad && !panicked:
 		return err
+	case panicked && r.withholds():
+		err = fault.Instead(err, errors.New("a connector panicked, and its message is withheld because the job is marked"))
 	case r.withholds():
-		err = fault.Censor(row)
+		err = fault.Instead(err, fault.Censor(row))
 	}
 	return execute.Permanent(err)
 }

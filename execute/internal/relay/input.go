@@ -61,7 +61,7 @@ func (r *Run) Open(ctx context.Context, s int, resumed bool) (*Input, error) {
 }
 
 // Fail makes an error of the source's the job's. It returns nil for nil.
-func (in *Input) Fail(err error) error { return fault.Blame(in.step, in.run.Unreadable(err)) }
+func (in *Input) Fail(err error) error { return fault.Blame(in.step, err) }
 
 // Close closes the source.
 func (in *Input) Close() { in.source.Close() }

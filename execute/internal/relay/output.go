@@ -46,7 +46,7 @@ func (o *Output) Write(ctx context.Context, b *vec.Batch) error {
 		return fault.Blame(o.step, execute.Permanent(err))
 	}
 	o.rows = o.run.count(&o.run.result.Rows, o.step, b.N)
-	return fault.Blame(o.step, o.run.Unreadable(o.route(ctx, rows)))
+	return fault.Blame(o.step, o.route(ctx, rows))
 }
 
 func (o *Output) verify(rows *vec.Batch, verdicts []*vec.Vector) error {

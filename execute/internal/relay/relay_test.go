@@ -24,16 +24,19 @@ func firstJob(t *testing.T, document string) plan.Job {
 	return p.Jobs[0]
 }
 
-type blabbing struct{}
+type blabbing func() error
 
-func (blabbing) Open(context.Context, connect.ReadRequest) (connect.Input, error) { panic("a secret") }
+func (b blabbing) Open(context.Context, connect.ReadRequest) (connect.Input, error) { return nil, b() }
 
-func TestPanicOfAConnectorFailsOnlyItsJob(t *testing.T) {
+func TestFaultsOfAConnectorQuoteNoMarkedData(t *testing.T) {
 	job := firstJob(t, `{"version": 1, "markings": {"labels": {"in": {"markings": ["pii"]}}}, "nodes": [
 		{"id": "in", "op": "input", "uri": "mine://in", "schema": [{"name": "n", "type": "int64"}]},
 		{"id": "out", "op": "output", "from": ["in"], "uri": "out.csv"}]}`)
-	for _, show := range []bool{false, true} {
-		host := relay.NewHost(t.TempDir(), map[string]connect.Source{"mine": blabbing{}}, nil, show)
+	panics := func() error { panic("a secret") }
+	rejects := func() error { return &connect.RowError{Cause: "too long", Value: "a secret"} }
+	for i, source := range []blabbing{panics, rejects, panics, rejects} {
+		show := i >= 2
+		host := relay.NewHost(t.TempDir(), map[string]connect.Source{"mine": source}, nil, show)
 		_, err := host.Attempt(t.Context(), execute.Request{Job: job}, func(run *relay.Run) (execute.Result, error) {
 			_, err := run.Open(t.Context(), 0, false)
 			return execute.Result{}, err

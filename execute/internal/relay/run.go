@@ -55,10 +55,7 @@ func (h Host) Attempt(ctx context.Context, req execute.Request, do func(*Run) (e
 		}
 		return err
 	})
-	if _, panicked := errors.AsType[fault.Panic](err); panicked {
-		err = r.Unreadable(err)
-	}
-	return result, err
+	return result, r.conclude(err)
 }
 
 func (r *Run) begin(ctx context.Context) (err error) {

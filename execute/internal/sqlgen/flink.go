@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
@@ -163,7 +164,8 @@ func (g *flink) join(op graph.Join, step plan.Step) string {
 		table := g.parent(1).view
 		if kind != op.Type { // One match says all.
 			table = "keys_" + view(g.s)
-			g.table(table, In(step.From[1]), ", 'single' = 'true'", Columns(right.schema))
+			keys := each(logic.Side(op, 1), func(name string) string { return strconv.Itoa(right.schema.Index(name)) })
+			g.table(table, In(step.From[1]), ", 'distinct' = '"+strings.Join(keys, ",")+"'", Columns(right.schema))
 		}
 		left.view = "(SELECT *, PROCTIME() AS pt FROM " + g.parent(0).view + ") AS l"
 		right.view = table + " FOR SYSTEM_TIME AS OF l.pt AS r"
@@ -171,7 +173,7 @@ func (g *flink) join(op graph.Join, step plan.Step) string {
 			g.refuse("join a static input with within")
 		}
 	case w != nil:
-		ahead, span := g.offset(0, w.Left)-g.offset(1, w.Right), w.Span.Microseconds()
+		ahead, span := g.offset(0, w.Left)-g.offset(1, w.Right), g.script.Clock.ticks(w.Span)
 		terms = append(terms, "l.rt >= r.rt"+g.shifted(ahead-span), "l.rt < r.rt"+g.shifted(ahead+span+1))
 	}
 	return selectList(values) + rowtime + " FROM " + left.view + joinKeyword(kind) + right.view + " ON " + strings.Join(terms, " AND ") + where

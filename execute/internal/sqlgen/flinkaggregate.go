@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/logic"
@@ -58,15 +57,15 @@ func (g *flink) aggregate(op graph.Aggregate, gives graph.Schema) string {
 	}
 	g.add("CREATE TEMPORARY VIEW rows_%s AS %s, rt FROM %s", view(g.s), selectList(rows), in.view)
 
-	offset, tick := g.offset(0, w.Column), g.script.Clock.tick
+	offset, clock := g.offset(0, w.Column), g.script.Clock
 	var windows flinkWindows
 	var times map[string]int64
 	if w.Gap > 0 {
 		windows, times = g.sessions(w, keys), map[string]int64{graph.WindowEnd: offset - 2}
 	} else {
 		windows = g.grid(w, offset, each(rows, operand), distinctSum)
-		times = map[string]int64{graph.WindowEnd: offset - 1, graph.WindowStart: offset - 1 + w.Size.Microseconds()/tick}
-		end := fmt.Sprintf("(pipeplan_ticks(%s) - %d) * %d", windows.rowtime, offset-1, tick)
+		times = map[string]int64{graph.WindowEnd: offset - 1, graph.WindowStart: offset - 1 + clock.ticks(w.Size)}
+		end := clock.micros(fmt.Sprintf("pipeplan_ticks(%s) - %d", windows.rowtime, offset-1))
 		values[graph.WindowStart], values[graph.WindowEnd] = g.shift(end, -w.Size.Microseconds()), g.shift(end, 0)
 	}
 	rowtime := ""
@@ -80,11 +79,9 @@ func (g *flink) aggregate(op graph.Aggregate, gives graph.Schema) string {
 }
 
 // sessions gives Flink a gap that is a tick less than ours, since it joins sessions that only touch.
+// Rows are an even number of ticks apart, so none then touches a session that Flink may have closed.
 func (g *flink) sessions(w graph.Window, key []string) flinkWindows {
-	if w.Gap == time.Microsecond {
-		g.refuse("make sessions with a gap of a microsecond")
-	}
-	return windowTable(fmt.Sprintf("SESSION(TABLE rows_%s%s, DESCRIPTOR(rt), %s)", view(g.s), clause("PARTITION BY", key), g.interval(w.Gap.Microseconds()-1)))
+	return windowTable(fmt.Sprintf("SESSION(TABLE rows_%s%s, DESCRIPTOR(rt), %s)", view(g.s), clause("PARTITION BY", key), g.interval(g.script.Clock.ticks(w.Gap)-1)))
 }
 
 // grid aligns windows to the rowtime that stands for 1970.
@@ -94,8 +91,7 @@ func (g *flink) sessions(w graph.Window, key []string) flinkWindows {
 // whose last tick becomes its rowtime. The rows of each tick are then grouped in the older syntax,
 // since the planner fails on a window function that reads another.
 func (g *flink) grid(w graph.Window, offset int64, columns []string, distinctSum bool) flinkWindows {
-	tick := g.script.Clock.tick
-	size, slide := w.Size.Microseconds()/tick, max(cmp.Or(w.Slide, w.Size).Microseconds()/tick, 1)
+	size, slide := g.script.Clock.ticks(w.Size), max(g.script.Clock.ticks(cmp.Or(w.Slide, w.Size)), 1)
 	if w.Zone != "" && w.Zone != "UTC" {
 		g.refuse("count the days of a zone")
 	}

@@ -10,23 +10,22 @@ import (
 )
 
 // Clock maps a job's times to Flink's, which count milliseconds and go wrong in a join
-// before 1970. Flink's count is of ticks since long before the year 1, and a tick is a
-// microsecond wherever that could change a row.
-type Clock struct {
-	tick     int64 // in microseconds
-	sessions bool
-}
+// before 1970. Flink's count is of ticks since long before the year 1. A tick is a microsecond
+// wherever that could change a row, and half of one in a job with sessions.
+type Clock struct{ halves int64 } // the halves of a microsecond in a tick
 
 func clockOf(job plan.Job) Clock {
-	c := Clock{tick: 1000}
+	c := Clock{2000}
 	for _, step := range job.Steps {
 		join, _ := step.Op.(graph.Join)
 		var w graph.Window
 		if op, _ := step.Op.(graph.Aggregate); op.Window != nil {
 			w = *op.Window
 		}
-		if join.Within != nil || w.Gap > 0 || w.Size%time.Millisecond != 0 || w.Slide%time.Millisecond != 0 {
-			c.tick, c.sessions = 1, c.sessions || w.Gap > 0
+		if w.Gap > 0 {
+			c.halves = 1
+		} else if join.Within != nil || w.Size%time.Millisecond != 0 || w.Slide%time.Millisecond != 0 {
+			c.halves = min(c.halves, 2)
 		}
 	}
 	return c
@@ -34,22 +33,22 @@ func clockOf(job plan.Job) Clock {
 
 // Rowtime returns Flink's time for one of ours.
 func (c Clock) Rowtime(micros int64) int64 {
-	return value.FloorDiv(micros-value.MinTimestamp+10*value.MicrosPerDay, c.tick)
+	return value.FloorDiv(2*(micros-value.MinTimestamp+10*value.MicrosPerDay), c.halves)
 }
 
 // Watermark returns the latest rowtime that a bound rules out.
-func (c Clock) Watermark(bound int64) int64 {
-	if c.sessions { // Their gaps are given a tick short, so they must be held for one.
-		return c.Rowtime(bound) - 2
-	}
-	return c.Rowtime(bound) - 1
-}
+func (c Clock) Watermark(bound int64) int64 { return c.Rowtime(bound) - 1 }
+
+func (c Clock) ticks(span time.Duration) int64 { return 2 * span.Microseconds() / c.halves }
+
+// micros writes the microseconds in a count of ticks, which make a whole number of them.
+func (c Clock) micros(ticks string) string { return fmt.Sprintf("(%s) * %d / 2", ticks, c.halves) }
 
 // interval writes some ticks, as the milliseconds that Flink takes them for.
 func (g *flink) interval(ticks int64) string {
 	const day, mostDays = 86_400_000, 1000
 	if ticks >= mostDays*day {
-		g.refuse("measure %s or more in this job", value.FormatDuration(time.Duration(mostDays*day*g.script.Clock.tick)*time.Microsecond))
+		g.refuse("measure %s or more in this job", value.FormatDuration(time.Duration(mostDays*day*g.script.Clock.halves/2)*time.Microsecond))
 	}
 	return fmt.Sprintf("INTERVAL '%d %s' DAY(3) TO SECOND(3)", ticks/day, time.UnixMilli(ticks%day).UTC().Format("15:04:05.000"))
 }

@@ -63,7 +63,7 @@ func TestRefusalsNameTheNode(t *testing.T) {
 		{graph.Batch, selecting("regexp_extract(s, '(a*)*', 1)"), "may be empty"},
 		{graph.Batch, selecting("hour(t, 'Mars/Olympus')"), "Mars/Olympus"},
 		{graph.Stream, graph.Aggregate{Window: &graph.Window{Column: "t", Size: 24 * time.Hour, Zone: "Europe/Berlin"}}, "days of a zone"},
-		{graph.Stream, graph.Aggregate{Window: &graph.Window{Column: "t", Gap: 48 * time.Hour}}, "1d or more"},
+		{graph.Stream, graph.Aggregate{Window: &graph.Window{Column: "t", Gap: 48 * time.Hour}}, "12h or more"},
 	} {
 		_, err := generate(t, c.mode, c.op)
 		if err == nil || !strings.Contains(err.Error(), c.op.Name()+` "culprit"`) || !strings.Contains(err.Error(), c.says) {

@@ -66,9 +66,10 @@ func check(executor Executor, jobs []plan.Job) error {
 	return errors.Join(faults...)
 }
 
-// guard turns a panic in the host's code into an error.
+// panicError is a panic that Build caught. One that an executor caught is its own to word.
 type panicError struct{ error }
 
+// guard turns a panic in the host's code into an error.
 func guard(f func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {

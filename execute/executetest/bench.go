@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/reference"
 	"github.com/pipeplan/pipeplan/internal/reference/sample"
@@ -71,31 +71,12 @@ func (b *bench) get(o plan.Output, label markings.Label, partitions int) (all []
 	listing, err := in.Partitions(b.ctx)
 	all = make([][]reference.Row, len(listing.Names))
 	for i := 0; err == nil && i < len(all); i++ {
-		all[i], err = b.read(in, listing.Names[i], o.Schema)
+		err = connections.ReadPartition(b.ctx, in, listing.Names[i], column.NewBatch(o.Schema), func(batch *column.Batch) error {
+			all[i] = append(all[i], sample.Rows(batch)...)
+			return nil
+		})
 	}
 	return all, err
-}
-
-func (b *bench) read(in connect.Input, partition string, schema graph.Schema) (rows []reference.Row, err error) {
-	reader, err := in.Read(b.ctx, partition, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer reader.Close()
-	for {
-		split, err := reader.Next(b.ctx)
-		if errors.Is(err, io.EOF) {
-			return rows, nil
-		}
-		for err == nil {
-			batch := column.NewBatch(schema)
-			err = split.Read(b.ctx, batch)
-			rows = append(rows, sample.Rows(batch)...)
-		}
-		if !errors.Is(err, io.EOF) {
-			return nil, err
-		}
-	}
 }
 
 func (b *bench) rows(o plan.Output) ([]reference.Row, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -107,30 +106,9 @@ func (x exchange) fetch(ctx context.Context, out *relay.Output) error {
 	defer in.Close()
 	listing, err := in.Partitions(ctx)
 	for i := 0; err == nil && i < len(listing.Names); i++ {
-		err = fetchFile(ctx, in, listing.Names[i], column.NewBatch(schema), out)
+		err = connections.ReadPartition(ctx, in, listing.Names[i], column.NewBatch(schema), func(b *column.Batch) error {
+			return out.Write(ctx, (*vec.Sealed)(b).Open())
+		})
 	}
 	return err
-}
-
-func fetchFile(ctx context.Context, in connect.Input, name string, b *column.Batch, out *relay.Output) error {
-	reader, err := in.Read(ctx, name, nil)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	for ctx.Err() == nil {
-		split, err := reader.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		for ; err == nil; b.Reset() {
-			if err = split.Read(ctx, b); err == nil {
-				err = out.Write(ctx, (*vec.Sealed)(b).Open())
-			}
-		}
-		if !errors.Is(err, io.EOF) {
-			return err
-		}
-	}
-	return ctx.Err()
 }

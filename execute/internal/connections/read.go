@@ -36,3 +36,23 @@ func ReadSplit(ctx context.Context, split connect.Split, b *column.Batch) (last 
 	}
 	return false, err
 }
+
+// ReadPartition passes on all the rows of a partition that ends, in order. It reads them into b.
+func ReadPartition(ctx context.Context, in connect.Input, partition string, b *column.Batch, emit func(*column.Batch) error) error {
+	reader, err := in.Read(ctx, partition, nil)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	for {
+		split, ended, err := NextSplit(ctx, reader, false)
+		for last := ended; err == nil && !last; {
+			if last, err = ReadSplit(ctx, split, b); err == nil && b.Len() > 0 {
+				err = emit(b)
+			}
+		}
+		if ended || err != nil {
+			return err
+		}
+	}
+}

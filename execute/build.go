@@ -118,10 +118,11 @@ func (b *build) link(jobs []plan.Job) []*jobRun {
 	return runs
 }
 
-func (b *build) emit(e Event) error {
+func (b *build) emit(r *jobRun, e Event) error {
 	if b.Events == nil {
 		return nil
 	}
+	e.Job, e.Attempt, e.Label = r.job.Name, r.report.Attempts, new(r.job.Label)
 	b.events.Lock()
 	defer b.events.Unlock()
 	return guard(func() error {
@@ -171,7 +172,7 @@ func (b *build) run(buildCtx context.Context, r *jobRun) {
 		r.report.Notes = append(r.report.Notes, "it reads outputs of jobs that were not chosen; if those are not stored yet, build the jobs upstream too")
 	}
 	// The job is over, so a panic of the handler has nothing left to fail.
-	_ = b.emit(Event{Job: r.job.Name, Status: r.report.Status, Attempt: r.report.Attempts, Err: r.err})
+	_ = b.emit(r, Event{Status: r.report.Status, Err: r.err})
 }
 
 // wait returns when a job may start, or has been stopped.
@@ -216,8 +217,7 @@ func (b *build) attempts(ctx context.Context, r *jobRun, stop context.CancelCaus
 		allowed = cmp.Or(b.Restarts, 10)
 	}
 	tell := func(e Event) {
-		e.Job, e.Attempt = r.job.Name, r.report.Attempts
-		if err := b.emit(e); err != nil {
+		if err := b.emit(r, e); err != nil {
 			stop(fmt.Errorf("the handler of events: %w", err))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -70,6 +71,9 @@ type Result struct {
 	Crossed map[string]int64 `json:"crossed,omitempty"`
 	// Seconds is the time spent computing each node, over all shards.
 	Seconds map[string]float64 `json:"seconds,omitempty"`
+	// Labels gives the label that each output is really stored with, where its connector can tell.
+	// Rows that were there before an append can make it stricter than the plan's.
+	Labels map[string]markings.Label `json:"labels,omitempty"`
 	// Notes tell people of anything else that they should know.
 	Notes []string `json:"notes,omitempty"`
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/internal/diag"
 	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/markings"
 )
 
 // Status is how a job stands.
@@ -30,6 +31,9 @@ type Event struct {
 	Job     string
 	Status  Status
 	Attempt int
+	// Label is the job's, and is never nil in an event from [Build]. It must guard the
+	// event wherever that is shown, since the times in a Progress come from the job's rows.
+	Label *markings.Label
 	// Err says why a job is Retrying or did not succeed.
 	Err error
 	// Progress is set on news from a Running job, and nil when an attempt starts.
@@ -98,7 +102,11 @@ func (r *Report) String() string {
 		}
 		for _, id := range job.Outputs {
 			if rows, known := job.Rows[id]; known && job.Status == Succeeded {
-				line("  wrote %s to %s", phrase.Count(rows, "row"), id)
+				text := fmt.Sprintf("wrote %s to %s", phrase.Count(rows, "row"), id)
+				if label := job.Labels[id]; !label.IsZero() {
+					text += fmt.Sprintf(" (%s)", label)
+				}
+				line("  %s", text)
 			}
 		}
 		for _, left := range []struct {

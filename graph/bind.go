@@ -54,6 +54,7 @@ func (g *Graph) Bind(values map[string]string) (*Graph, error) {
 	}
 	for i := range result.facts {
 		result.facts[i].logic = g.facts[i].logic
+		result.facts[i].canonical = g.facts[i].canonical
 	}
 	return result, nil
 }

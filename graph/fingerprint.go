@@ -77,6 +77,7 @@ func (n *nodeCheck) identify() {
 	if err := errors.Join(errID, errOp); err != nil {
 		n.fail("bad-field", "use UTF-8 text", "%v", err)
 	}
+	f.canonical = string(text)
 	for _, p := range n.Parents(n.at) {
 		text = append(text, n.facts[p].fingerprint[:]...)
 	}

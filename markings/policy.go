@@ -18,7 +18,8 @@ type Policy struct {
 	Ceilings map[string]Label `json:"ceilings,omitempty"`
 
 	// Authorizer, unless nil, is asked about each data removal whose approval names
-	// the output's present seal, and returns an error to refuse it.
+	// the output's present seal, and about any for other seals beside one that holds.
+	// It returns an error to refuse one.
 	//
 	// An approval is only a claim: anyone who can edit the pipeline can compute
 	// the seal and write any name beside it. Set an Authorizer that checks your own
@@ -56,6 +57,12 @@ type Approval struct {
 	By string `json:"by,omitempty"`
 	// Seal is the output's [Outcome.Seal] when it was reviewed.
 	Seal string `json:"seal,omitempty"`
+}
+
+func (a Approval) given() bool { return a.By != "" && a.Seal != "" }
+
+func (r Removal) sameSubject(other Removal) bool {
+	return r.Marking == other.Marking && r.Organization == other.Organization
 }
 
 func (r Removal) subject() string {

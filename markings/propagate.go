@@ -3,7 +3,6 @@ package markings
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
@@ -24,13 +23,6 @@ type Outcome struct {
 	Removals []Verdict `json:"removals,omitempty"`
 }
 
-// Verdict says whether a removal holds, and why.
-type Verdict struct {
-	Removal Removal `json:"removal"`
-	Holds   bool    `json:"holds"`
-	Reason  string  `json:"reason"`
-}
-
 // Result is the labels of one grouping of a pipeline. It is immutable.
 type Result struct {
 	g        *graph.Graph
@@ -40,6 +32,7 @@ type Result struct {
 	twins    map[int][]int // by input, the labelled inputs whose URIs overlap its own
 	outputs  map[int]*output
 	jobLabel []Label
+	given    [][]carried // by job and step: what it gives its readers
 	warnings []graph.Diagnostic
 }
 
@@ -55,7 +48,7 @@ type output struct {
 func Propagate(g *graph.Graph, jobs []grouping.Job, p Policy) (*Result, error) {
 	r := &Result{
 		g: g, jobs: jobs, own: map[int]Label{}, declared: map[int]Label{}, twins: map[int][]int{},
-		outputs: make(map[int]*output, len(jobs)), jobLabel: make([]Label, len(jobs)),
+		outputs: make(map[int]*output, len(jobs)), jobLabel: make([]Label, len(jobs)), given: make([][]carried, len(jobs)),
 	}
 	w := walk{Result: r, policy: p}
 	r.declare(p, &w.faults)
@@ -95,6 +88,16 @@ func (r *Result) Declared(id string) Label {
 // Whatever it leaves behind besides its outputs must carry this.
 func (r *Result) Job(j int) Label { return r.jobLabel[j] }
 
+// Flow returns the label of the rows that a node gives its readers in the j'th job.
+func (r *Result) Flow(j int, id string) Label {
+	node, known := r.g.Index(id)
+	s, found := slices.BinarySearchFunc(r.jobs[j].Steps, node, func(step grouping.Step, node int) int { return step.Node - node })
+	if !known || !found {
+		return Label{}
+	}
+	return r.given[j][s].label
+}
+
 // Warnings returns the inherited markings and the removals that do not hold.
 func (r *Result) Warnings() []graph.Diagnostic { return slices.Clone(r.warnings) }
 
@@ -103,7 +106,7 @@ type walk struct {
 	policy   Policy
 	removals map[int][]Removal
 	faults   diag.List
-	given    []carried // by step of the present job: what it gives its readers
+	unmarked []carried // all zero, and shared by the jobs of a pipeline with no label
 	hasher   hasher
 }
 
@@ -122,27 +125,36 @@ func (r *Result) held(step grouping.Step) Label {
 
 func (w *walk) job(j int) {
 	steps := w.jobs[j].Steps
-	for s := 0; s < len(steps) && len(w.own) > 0; s++ {
-		for _, p := range steps[s].From {
-			w.jobLabel[j] = join(w.jobLabel[j], w.held(steps[p]))
+	if len(w.own) == 0 {
+		w.unmarked = slices.Grow(w.unmarked[:0], len(steps))[:len(steps)]
+		w.given[j] = w.unmarked
+	} else {
+		w.given[j] = make([]carried, len(steps))
+		for _, step := range steps {
+			for _, p := range step.From {
+				w.jobLabel[j] = join(w.jobLabel[j], w.held(steps[p]))
+			}
 		}
 	}
-	w.given = slices.Grow(w.given[:0], len(steps))[:len(steps)]
+	given := w.given[j]
+	var parents []carried
 	for s, step := range steps {
+		declared := w.declared[step.Node]
 		if step.Stored {
 			o := w.outputs[step.Node]
-			w.given[s] = w.hasher.carry(o.Label, w.declared[step.Node], o.origins)
+			given[s] = w.hasher.carry(o.Label, declared, o.origins)
 			continue
 		}
-		var flow Label
+		parents = parents[:0]
 		for _, p := range step.From {
-			flow = join(flow, w.given[p].label)
+			parents = append(parents, given[p])
 		}
-		from := w.hasher.gather(flow, step.From, w.given)
+		in := w.hasher.gather(parents)
+		flow := in.label
 		if logic.IsOutput(w.g.Node(step.Node).Op) {
-			flow = w.settle(step.Node, &output{job: j, step: s, flow: flow, origins: from})
+			flow = w.settle(step.Node, &output{job: j, step: s, flow: flow, origins: in.origins})
 		}
-		w.given[s] = w.hasher.carry(join(flow, w.declared[step.Node]), w.declared[step.Node], from)
+		given[s] = w.hasher.carry(join(flow, declared), declared, in.origins)
 	}
 }
 
@@ -153,10 +165,12 @@ func (w *walk) settle(node int, o *output) Label {
 	flow, job := o.flow, w.jobLabel[o.job]
 	for _, removal := range slices.SortedFunc(slices.Values(w.removals[node]), compareRemovals) {
 		verdict := w.judge(removal, o)
-		if o.Removals = append(o.Removals, verdict); verdict.Holds {
+		o.Removals = append(o.Removals, verdict)
+		if verdict.Holds {
 			flow, job = removal.From(flow), removal.From(job)
 		}
 	}
+	w.judgeEarlier(o)
 	needed := join(w.declared[node], flow)
 	o.Label = join(needed, job)
 	o.Inherited = o.Label.Beyond(needed)
@@ -170,34 +184,6 @@ func (w *walk) settle(node int, o *output) Label {
 		w.faults.Errorf("over-ceiling", []string{id}, fix, "output %q would carry %s, beyond its ceiling (%s)", id, over, Combine(ceiling))
 	}
 	return flow
-}
-
-func compareRemovals(a, b Removal) int {
-	fields := func(r Removal) []string {
-		return []string{r.Marking, r.Organization, string(r.Scope), r.Reason, r.Approval.By, r.Approval.Seal}
-	}
-	return slices.Compare(fields(a), fields(b))
-}
-
-func (w *walk) judge(removal Removal, o *output) Verdict {
-	lapses := func(reason string) Verdict { return Verdict{removal, false, reason} }
-	switch {
-	case removal.Scope == Group && removal.touches(o.flow):
-		return lapses("data that carries it now flows into the output")
-	case removal.Scope == Group:
-		return Verdict{removal, true, "no data that carries it flows into the output"}
-	case removal.Approval.By == "" || removal.Approval.Seal == "":
-		return lapses("it has no approval")
-	case !strings.EqualFold(removal.Approval.Seal, o.Seal):
-		return lapses("the logic or the markings upstream are not those that were approved")
-	case w.policy.Authorizer == nil:
-		return Verdict{removal, true, fmt.Sprintf("%q is said to have approved it; no authorizer checked that", removal.Approval.By)}
-	}
-	removal.Approval.Seal = o.Seal
-	if err := w.policy.Authorizer(removal); err != nil {
-		return lapses("the authorizer refused it: " + strings.ToValidUTF8(err.Error(), "?"))
-	}
-	return Verdict{removal, true, fmt.Sprintf("%q approved it, and the authorizer agrees", removal.Approval.By)}
 }
 
 func (w *walk) warn(node int, o *output) {

@@ -19,16 +19,18 @@ type origins [sha256.Size]byte
 // hasher keeps a buffer between hashes.
 type hasher struct{ text []byte }
 
-// gather returns the origins of the flow from the given steps.
-func (h *hasher) gather(flow Label, from []int, given []carried) origins {
-	if flow.IsZero() {
-		return origins{}
-	}
+// gather returns what flows into a step from its parents.
+func (h *hasher) gather(parents []carried) carried {
+	var flow Label
 	h.text = append(h.text[:0], 'g')
-	for _, p := range from {
-		h.text = append(h.text, given[p].origins[:]...)
+	for _, p := range parents {
+		flow = join(flow, p.label)
+		h.text = append(h.text, p.origins[:]...)
 	}
-	return sha256.Sum256(h.text)
+	if flow.IsZero() {
+		return carried{}
+	}
+	return carried{flow, sha256.Sum256(h.text)}
 }
 
 // carry returns what a node passes on, given the origins of what reached it.

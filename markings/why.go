@@ -129,6 +129,8 @@ func (e Explanation) String() string {
 		verdict := "has lapsed"
 		if v.Holds {
 			verdict = "holds"
+		} else if v.Earlier {
+			verdict = "is kept"
 		}
 		line("    the %s removal on %s %s: %s", v.Removal.Scope, v.Removal.Output, verdict, v.Reason)
 	}

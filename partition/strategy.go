@@ -153,7 +153,7 @@ func (ch *choice) choose() (Strategy, string) {
 				"%q cannot be %s: %s", id, forced, why)
 			return Gather, ""
 		}
-		return forced, "it is forced, and safe"
+		return forced, logic.ForcedReason
 	}
 	apart := ch.unsafe(Local)
 	switch _, isJoin := ch.node(ch.s).Op.(graph.Join); {

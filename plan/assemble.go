@@ -21,7 +21,8 @@ func (c *compiler) job(j int) Job {
 	job := Job{
 		Version: formatVersion, Name: cut.Name, Pipeline: c.Name, Mode: c.Mode, Color: cut.Color,
 		Outputs: cut.Outputs, After: cut.After, Profile: c.choices[j].Profile, ProfileReason: c.choices[j].Reason,
-		Label: c.labels.Job(j), Steps: make([]Step, len(cut.Steps)),
+		Params: c.Params, Label: c.labels.Job(j), Derivation: c.labels.Derivation(j),
+		Steps:       make([]Step, len(cut.Steps)),
 		Checkpoints: c.shared.Checkpoints[j], Placements: layout.Placements, Stages: layout.Stages,
 	}
 	for s, step := range cut.Steps {
@@ -42,7 +43,7 @@ func (c *compiler) job(j int) Job {
 	slices.SortFunc(job.Functions, func(a, b graph.Function) int { return cmp.Compare(a.Name, b.Name) })
 	job.Functions = slices.CompactFunc(job.Functions, func(a, b graph.Function) bool { return a.Name == b.Name })
 	if c.Mode == graph.Stream {
-		job.State = listState(job)
+		job.State = listState(job, func(id string) markings.Label { return c.labels.Flow(j, id) })
 		c.warnUnbuffered(job)
 	}
 	return job

@@ -140,12 +140,13 @@ func (s Spec) variants() map[string]string {
 }
 
 func (c *compiler) assemble() *Plan {
-	p := &Plan{
-		Version: formatVersion, Name: c.Name, Mode: c.Mode,
-		Jobs: make([]Job, len(c.jobs)), Outputs: make(map[string]Output, len(c.jobs)),
+	c.Params = maps.Clone(c.Params)
+	if len(c.Params) == 0 {
+		c.Params = nil
 	}
-	if len(c.Params) > 0 {
-		p.Params = maps.Clone(c.Params)
+	p := &Plan{
+		Version: formatVersion, Name: c.Name, Mode: c.Mode, Params: c.Params,
+		Jobs: make([]Job, len(c.jobs)), Outputs: make(map[string]Output, len(c.jobs)),
 	}
 	c.datasets = make(map[datasetKey]*Dataset, 2*len(c.jobs))
 	for j := range c.jobs {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/diag"
+	"github.com/pipeplan/pipeplan/internal/logic"
 	"github.com/pipeplan/pipeplan/markings"
 )
 
@@ -14,6 +15,8 @@ import (
 type Changes struct {
 	// Outputs has those that differ, by ID.
 	Outputs []OutputChange `json:"outputs"`
+	// Inputs has those that are read under a looser label than the old plan gave their data, by ID.
+	Inputs []InputChange `json:"inputs,omitempty"`
 	// Streams has the stream jobs whose state is not simply kept, by name.
 	Streams []StreamChange `json:"streams"`
 	// Reserved is the compute that streams hold.
@@ -35,6 +38,10 @@ type OutputChange struct {
 	URI     Change[string] `json:"uri"`
 	Job     Change[string] `json:"job"`
 	Profile Change[string] `json:"profile"`
+	// Compute is what its job may use. Settings says, for people, what else is declared
+	// otherwise about how it is built: the mode, the profile's settings, partitions, checkpoints and strategies.
+	Compute  Change[Compute] `json:"compute"`
+	Settings []string        `json:"settings,omitempty"`
 
 	// Logic means that the steps between it and the inputs and outputs that it reads
 	// have changed, or a parameter's value in them has. Through lists those outputs whose own rows may change.
@@ -43,6 +50,8 @@ type OutputChange struct {
 	// OldSchema and NewSchema are set if they differ.
 	OldSchema graph.Schema `json:"old_schema,omitempty"`
 	NewSchema graph.Schema `json:"new_schema,omitempty"`
+	// Retyped names the columns of an appended output whose stored rows have another type than the new ones will.
+	Retyped []string `json:"retyped,omitempty"`
 
 	// Narrowed is what readers newly need, and Widened what they need no longer. An
 	// added output's label counts as Narrowed.
@@ -50,6 +59,15 @@ type OutputChange struct {
 	Widened  markings.Label `json:"widened,omitzero"`
 	// Voided are the removals that held before, and are still declared but do not hold.
 	Voided []markings.Verdict `json:"voided,omitempty"`
+	// Granted are the removals that newly hold, or hold for another seal than before.
+	Granted []markings.Verdict `json:"granted,omitempty"`
+}
+
+// InputChange is an input whose data was marked in the old plan, and is read without that marking.
+type InputChange struct {
+	ID      string         `json:"id"`
+	URI     string         `json:"uri"`
+	Widened markings.Label `json:"widened"`
 }
 
 // StreamChange is what becomes of one stream job's state.
@@ -63,10 +81,13 @@ type StreamChange struct {
 	ReadOnce []string `json:"read_once,omitempty"`
 }
 
-// WidensAccess reports whether anyone may read an output who could not before.
+// WidensAccess reports whether some data may reach readers who could not see it before: an output's
+// label or an input's gets looser, or a removal newly holds.
 func (c *Changes) WidensAccess() bool {
-	return slices.ContainsFunc(c.Outputs, func(o OutputChange) bool { return !o.Widened.IsZero() })
+	return len(c.Inputs) > 0 || slices.ContainsFunc(c.Outputs, OutputChange.widens)
 }
+
+func (o OutputChange) widens() bool { return !o.Widened.IsZero() || len(o.Granted) > 0 }
 
 // LosesState reports whether a stream job cannot go on from its snapshot.
 func (c *Changes) LosesState() bool {
@@ -77,7 +98,7 @@ func (c *Changes) LosesState() bool {
 func Diff(old, next *Plan) *Changes {
 	d := differ{old: cmp.Or(old, &Plan{}), next: cmp.Or(next, &Plan{}), was: map[string]string{}, moved: map[string]bool{}}
 	d.oldJobs, d.nextJobs = jobsByName(d.old), jobsByName(d.next)
-	c := &Changes{Reserved: Change[Compute]{d.old.Reserved(), d.next.Reserved()}, Streams: d.streams()}
+	c := &Changes{Reserved: Change[Compute]{d.old.Reserved(), d.next.Reserved()}, Inputs: d.loosenedInputs(), Streams: d.streams()}
 	for _, id := range d.match() {
 		o := d.old.Outputs[id]
 		c.Outputs = append(c.Outputs, OutputChange{ID: Change[string]{Old: id}, URI: Change[string]{Old: o.URI}, Job: Change[string]{Old: o.Job}})
@@ -132,30 +153,35 @@ func (d *differ) output(job Job, s int) (c OutputChange, differs bool) {
 	id := job.Steps[s].ID
 	before, after := d.old.Outputs[d.was[id]], d.next.Outputs[id]
 	c = OutputChange{
-		ID: Change[string]{d.was[id], id}, URI: Change[string]{before.URI, after.URI}, Job: Change[string]{before.Job, after.Job},
-		Profile: Change[string]{New: job.Profile.Name}, Narrowed: after.Label.Beyond(before.Label), Widened: before.Label.Beyond(after.Label),
+		ID:       Change[string]{d.was[id], id},
+		URI:      Change[string]{before.URI, after.URI},
+		Job:      Change[string]{before.Job, after.Job},
+		Profile:  Change[string]{New: job.Profile.Name},
+		Compute:  Change[Compute]{New: job.compute()},
+		Narrowed: after.Label.Beyond(before.Label),
+		Widened:  before.Label.Beyond(after.Label),
+		Voided:   voided(before.Removals, after.Removals),
+		Granted:  granted(before.Removals, after.Removals),
 	}
 	oldJob := d.oldJobs[before.Job]
 	if c.ID.Old == "" || oldJob == nil {
 		c.NewSchema = after.Schema
 		return c, true
 	}
-	c.Profile.Old = oldJob.Profile.Name
-	c.Logic, c.Through = d.logic(*oldJob, job, s)
+	at := slices.IndexFunc(oldJob.Steps, func(step Step) bool { return step.IsSink() && step.ID == c.ID.Old })
+	c.Profile.Old, c.Compute.Old = oldJob.Profile.Name, oldJob.compute()
+	c.Settings = changedSettings(oldJob.settings(at), job.settings(s))
+	c.Logic, c.Through = d.logic(*oldJob, at, job, s)
 	d.moved[id] = c.Logic || len(c.Through) > 0
 	if !slices.Equal(before.Schema, after.Schema) {
 		c.OldSchema, c.NewSchema = before.Schema, after.Schema
 	}
-	for _, now := range after.Removals {
-		same := func(v markings.Verdict) bool {
-			return v.Holds && v.Removal.Marking == now.Removal.Marking && v.Removal.Organization == now.Removal.Organization && v.Removal.Scope == now.Removal.Scope
-		}
-		if !slices.ContainsFunc(after.Removals, same) && slices.ContainsFunc(before.Removals, same) {
-			c.Voided = append(c.Voided, now)
-		}
+	if write, _ := job.Steps[s].Op.(graph.Output); !c.URI.differs() && (write.Write == graph.Append || job.Mode == graph.Stream) {
+		c.Retyped = logic.Retyped(before.Schema, after.Schema)
 	}
-	return c, d.moved[id] || c.ID.differs() || c.Job.differs() || c.Profile.differs() || len(c.OldSchema)+len(c.NewSchema)+len(c.Voided) > 0 ||
-		!c.Narrowed.IsZero() || !c.Widened.IsZero()
+	runsOtherwise := c.ID.differs() || c.Job.differs() || c.Profile.differs() || c.Compute.differs() || len(c.Settings) > 0
+	accessChanges := c.widens() || !c.Narrowed.IsZero() || len(c.Voided) > 0
+	return c, d.moved[id] || runsOtherwise || accessChanges || len(c.OldSchema)+len(c.NewSchema) > 0
 }
 
 // streams applies [CompareState] to each job, as its runner will.

@@ -55,6 +55,12 @@ func diffPlan(t *testing.T, document string, edits ...string) *plan.Plan {
 
 func TestDiffOfBatches(t *testing.T) {
 	const mid, through = "~ output mid\n  logic its own steps have changed\n", "~ output last\n  logic it reads mid, whose rows may change\n"
+	each := func(line string, outputs ...string) (text string) {
+		for _, id := range outputs {
+			text += "~ output " + id + "\n" + line
+		}
+		return text
+	}
 	for name, c := range map[string]struct {
 		edits  []string
 		want   string
@@ -76,7 +82,8 @@ func TestDiffOfBatches(t *testing.T) {
 		},
 		"a renamed output that loses a label": {
 			[]string{`"copy", "op"`, `"public", "op"`, `"src": {"markings"`, `"big": {"markings"`},
-			"~ output public\n  ID copy -> public\n  job copy -> public\n  access WIDENS: readers no longer need pii\n", true,
+			"~ output public\n  ID copy -> public\n  job copy -> public\n  access WIDENS: readers no longer need pii\n" +
+				"~ input src\n  access WIDENS: its data was marked pii, and is now read without that\n", true,
 		},
 		"another output": {
 			[]string{`"id": "copy"`, `"id": "twin"`, "copy.csv", "twin.csv"},
@@ -84,7 +91,23 @@ func TestDiffOfBatches(t *testing.T) {
 		},
 		"a group": {
 			[]string{`"sources"`, `"groups": {"g": ["copy"]}, "profiles": {"groups": {"g": "large"}}, "sources"`},
-			"~ output copy\n  job copy -> g\n  profile small -> large\n", false,
+			"~ output copy\n  job copy -> g\n  profile small -> large\n  compute up to 2 shards in 4 GiB -> 8 shards in 16 GiB\n", false,
+		},
+		"a profile that grows under its name": {
+			[]string{`"sources"`, `"profiles": {"define": {"small": {"parallelism": 4096, "memory": "4GiB"}}}, "sources"`},
+			each("  compute up to 2 shards in 4 GiB -> 4,096 shards in 4 GiB\n", "copy", "last", "mid"), false,
+		},
+		"a profile's settings": {
+			[]string{`"sources"`, `"profiles": {"define": {"small": {"settings": {"a": "b"}}}}, "sources"`},
+			each("  setting profile's a: none -> b\n", "copy", "last", "mid"), false,
+		},
+		"partitions": {
+			[]string{`"partitions": 4`, `"partitions": 8`},
+			each(`  setting source src/: {"partitions":4} -> {"partitions":8}`+"\n", "copy", "mid"), false,
+		},
+		"a forced strategy": {
+			[]string{`"sources"`, `"strategies": {"n": "gather"}, "sources"`},
+			each("  setting strategy of n: none -> gather\n", "last"), false,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

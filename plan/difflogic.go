@@ -8,10 +8,8 @@ import (
 )
 
 // logic says whether the own logic of the output at step s of a job differs from that
-// of its old self, and which of the outputs that it reads may have other rows.
-func (d *differ) logic(old, job Job, s int) (changed bool, through []string) {
-	id := d.was[job.Steps[s].ID]
-	at := slices.IndexFunc(old.Steps, func(step Step) bool { return step.IsSink() && step.ID == id })
+// of its old self, at another step, and which of the outputs that it reads may have other rows.
+func (d *differ) logic(old Job, at int, job Job, s int) (changed bool, through []string) {
 	// Both sides get the same stand-in for an output that they read, so only their own steps can differ.
 	standIns := map[string]graph.Input{}
 	after, okAfter := ownLogic(job, s, func(read Step) graph.Input {

@@ -18,15 +18,22 @@ func (c *Changes) String() string {
 		case o.ID.Old == "":
 			added++
 			out.line("+ output %s, in job %s (%s)", o.ID.New, o.Job.New, o.Narrowed)
+			o.describeGranted(&out)
 		case o.ID.New == "":
 			removed++
 			out.line("- output %s; what it has stored stays", o.ID.Old)
 		default:
 			o.describe(&out)
 		}
-		if voided += len(o.Voided); !o.Widened.IsZero() {
+		voided += len(o.Voided)
+		if o.widens() {
 			widened++
 		}
+		out.line("")
+	}
+	for _, in := range c.Inputs {
+		out.line("~ input %s", in.ID)
+		out.entry("access", "WIDENS: its data was marked %s, and is now read without that", in.Widened)
 		out.line("")
 	}
 	for _, s := range c.Streams {
@@ -37,11 +44,15 @@ func (c *Changes) String() string {
 	}
 	if r := c.Reserved; r.differs() {
 		out.line("Reserved compute goes from %s to %s.", r.Old, r.New)
-	} else if len(c.Outputs)+len(c.Streams) == 0 {
+	} else if len(c.Outputs)+len(c.Inputs)+len(c.Streams) == 0 {
 		return "No changes.\n"
 	}
+	widensOn := phrase.Count(widened, "output")
+	if len(c.Inputs) > 0 {
+		widensOn += " and " + phrase.Count(len(c.Inputs), "input")
+	}
 	out.line("Total: %d added, %d changed, %d removed. Access widens on %s, %s voided, and state is lost in %s.", added,
-		len(c.Outputs)-added-removed, removed, phrase.Count(widened, "output"), phrase.Count(voided, "removal"), phrase.Count(lost, "job"))
+		len(c.Outputs)-added-removed, removed, widensOn, phrase.Count(voided, "removal"), phrase.Count(lost, "job"))
 	return out.String()
 }
 
@@ -57,6 +68,13 @@ func (o OutputChange) describe(out *page) {
 			out.entry([]string{"ID", "URI", "job", "profile"}[i], "%s -> %s", cmp.Or(change.Old, "none"), cmp.Or(change.New, "none"))
 		}
 	}
+	if old, next := o.Compute.Old, o.Compute.New; o.Compute.differs() {
+		out.entry("compute", "up to %s in %s -> %s in %s", phrase.Count(old.Parallelism, "shard"), phrase.Bytes(int64(old.Memory)),
+			phrase.Count(next.Parallelism, "shard"), phrase.Bytes(int64(next.Memory)))
+	}
+	for _, setting := range o.Settings {
+		out.entry("setting", "%s", setting)
+	}
 	if o.Logic {
 		out.entry("logic", "its own steps have changed")
 	}
@@ -64,6 +82,10 @@ func (o OutputChange) describe(out *page) {
 		out.entry("logic", "it reads %s, whose rows may change", phrase.List(o.Through, 6))
 	}
 	describeSchemas(out, o.OldSchema, o.NewSchema)
+	if len(o.Retyped) > 0 {
+		out.entry("warning", "its stored rows keep the old type of %s, and a reader fails on a value that the new type cannot hold",
+			phrase.List(o.Retyped, 6))
+	}
 	if !o.Narrowed.IsZero() {
 		out.entry("access", "narrows: readers now need %s", o.Narrowed)
 	}
@@ -72,6 +94,14 @@ func (o OutputChange) describe(out *page) {
 	}
 	for _, v := range o.Voided {
 		out.entry("voided", "the %s removal of %s: %s", v.Removal.Scope, v.Removal.Marking+v.Removal.Organization, v.Reason)
+	}
+	o.describeGranted(out)
+}
+
+func (o OutputChange) describeGranted(out *page) {
+	for _, v := range o.Granted {
+		r := v.Removal
+		out.entry("access", "WIDENS: the %s removal of %s newly holds: %s", r.Scope, r.Marking+r.Organization, v.Reason)
 	}
 }
 

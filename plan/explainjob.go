@@ -162,6 +162,8 @@ func explainOutput(out *page, step Step, o Output) {
 		verdict := "does not hold"
 		if v.Holds {
 			verdict = "holds"
+		} else if v.Earlier {
+			verdict = "is kept"
 		}
 		out.detail("the %s removal of %s %s: %s", v.Removal.Scope, v.Removal.Marking+v.Removal.Organization, verdict, v.Reason)
 	}

@@ -40,6 +40,8 @@ type Job struct {
 	Name     string     `json:"name"`
 	Pipeline string     `json:"pipeline,omitempty"`
 	Mode     graph.Mode `json:"mode"`
+	// Params are the values that were bound, which are recorded with what it writes.
+	Params map[string]string `json:"params,omitempty"`
 	// Color is set, as "#rrggbb", if the job is one of the user's groups.
 	Color string `json:"color,omitempty"`
 	// Outputs are the IDs of what it publishes: all of them, or none.
@@ -52,6 +54,8 @@ type Job struct {
 	// Label is that of all that the job reads. Whatever it leaves behind, and its
 	// errors, must be guarded by it.
 	Label markings.Label `json:"label,omitzero"`
+	// Derivation holds the job's approvals to the rows that are really stored.
+	Derivation markings.Derivation `json:"derivation,omitempty"`
 
 	// Steps are its logic, parents first, for engines that distribute work themselves.
 	Steps []Step `json:"steps"`

@@ -22,7 +22,7 @@ func runCommand(c *call) func(context.Context, []string) error {
 	c.StringVar(&config.Root, "root", "", "the `folder` that URIs lie under (default: the document's)")
 	c.StringVar(&config.State, "state", "", "a `folder` for streams' snapshots, and for skipping unchanged batch jobs")
 	c.DurationVar(&config.SnapshotEvery, "snapshot-every", 10*time.Second, "how often a stream commits")
-	c.BoolVar(&config.ShowMarkedValues, "show-marked", false, "let the errors of marked jobs quote data")
+	c.BoolVar(&config.ShowMarkedValues, "show-marked", false, "let the errors and progress of marked jobs quote data")
 	c.Var(&outputs, "output", "build only the job of this `output` (may be repeated)")
 	c.BoolVar(&opts.Upstream, "upstream", false, "with -output, also build the jobs that it comes after")
 	c.BoolVar(&opts.Force, "force", false, "run batch jobs even if nothing has changed")
@@ -45,7 +45,8 @@ func runCommand(c *call) func(context.Context, []string) error {
 			fmt.Fprintln(c.log, "note: with no -state there are no snapshots, so another run would append these rows again")
 		}
 		config.Root = cmp.Or(config.Root, filepath.Dir(operands[0]))
-		opts.Outputs, opts.Events, opts.Resume = outputs, c.showEvent, map[string]execute.Resume{}
+		opts.Outputs, opts.Resume = outputs, map[string]execute.Resume{}
+		opts.Events = func(e execute.Event) { c.showEvent(e, config.ShowMarkedValues) }
 		for how, jobs := range map[execute.Resume]list{execute.Reset: reset, execute.Replay: replay} {
 			for _, job := range jobs {
 				if opts.Resume[job] != "" && opts.Resume[job] != how {
@@ -86,18 +87,19 @@ func (c *call) finish(report *execute.Report, mode graph.Mode) (err error) {
 	return err
 }
 
-func (c *call) showEvent(e execute.Event) {
+func (c *call) showEvent(e execute.Event, showMarked bool) {
 	text := string(e.Status)
 	switch {
 	case e.Progress != nil:
-		text = describeProgress(*e.Progress)
+		text = describeProgress(*e.Progress, showMarked || e.Label.IsZero())
 	case e.Status == execute.Retrying:
 		text += " after: " + e.Err.Error()
 	}
 	fmt.Fprintln(c.log, printable(e.Job+": "+text))
 }
 
-func describeProgress(p execute.Progress) string {
+// describeProgress shows event times only if it may, since they are values from the rows.
+func describeProgress(p execute.Progress, showTimes bool) string {
 	var most int64
 	for _, rows := range p.Rows {
 		most = max(most, rows)
@@ -105,7 +107,9 @@ func describeProgress(p execute.Progress) string {
 	parts := []string{fmt.Sprintf("%d rows so far, holding %d KiB", most, p.StateBytes>>10)}
 	for _, b := range p.Bounds {
 		part := b.Node + " has no bound yet"
-		if !b.Time.IsZero() {
+		if !b.Time.IsZero() && !showTimes {
+			part = b.Node + " is at a time that is withheld, because the job is marked"
+		} else if !b.Time.IsZero() {
 			part = fmt.Sprintf("%s is at %s (%v behind)", b.Node, b.Time.Format(time.RFC3339), b.Lag.Round(time.Second))
 		}
 		if b.HeldBy != "" {

@@ -133,3 +133,22 @@ func TestStreamWithoutStateSaysSo(t *testing.T) {
 	_, log := pipectl(t, 0, "run hourly.json")
 	contains(t, log, "with no -state")
 }
+
+func TestProgressWithholdsTheTimesOfAMarkedJob(t *testing.T) {
+	t.Chdir(t.TempDir())
+	followed := strings.Replace(hourly, `"uri": "in/",`, `"uri": "in/", "options": {"follow": true},`, 1)
+	write(t, "marked.json", strings.TrimSuffix(followed, "}")+`, "markings": {"labels": {"events": {"markings": ["pii"]}}}}`)
+	write(t, "in/1.csv", morning)
+	for flags, want := range map[string]string{"": "events is at a time that is withheld", " -show-marked": "events is at 2026-03-14T08:20:00Z"} {
+		p := start(t, "marked.json"+flags)
+		line := ""
+		for !strings.Contains(line, "events is at") {
+			var err error
+			line, err = p.log.ReadString('\n')
+			check(t, err)
+		}
+		contains(t, line, want)
+		check(t, p.Process.Kill())
+		_ = p.Wait() // It was killed.
+	}
+}

@@ -3,8 +3,8 @@
 // the runner under a URI scheme.
 //
 // The required methods are few. A connector opts into more by also implementing
-// [Versioner], [ReadChecker], [WriteChecker] or [Acknowledger]. The packages under
-// this one are the built-in connectors, and docs/extending.md says how to write another.
+// [Historian], [Versioner], [ReadChecker], [WriteChecker] or [Acknowledger]. The packages
+// under this one are the built-in connectors, and docs/extending.md says how to write another.
 //
 // A connector's errors are shown even for a marked job, so none but a [RowError] may quote data.
 package connect

@@ -81,6 +81,8 @@ type PrepareRequest struct {
 	// Clear makes an appending output drop what the place held, as a replacing
 	// one does. A stream that is replayed from its start sets it once.
 	Clear bool
+	// History is that of these rows, for a [Historian] to store with them. It is nil if the executor keeps none.
+	History *History
 }
 
 // WriteChecker is a [Sink] that can refuse an output before any job starts.

@@ -57,6 +57,9 @@ type ReadRequest struct {
 	// reading fails with what it returned. If Reject is nil, the first bad row fails.
 	Reject func(*RowError) error
 
+	// Witness, unless nil, is called by a [Historian], from any goroutine, with the history
+	// of the rows that it is about to give. They may have been stored since the job last asked.
+	Witness func(History)
 	// Wake, unless nil, may be called from any goroutine when a stream that had
 	// nothing to give has more. The runner also asks again from time to time.
 	Wake func()

@@ -101,6 +101,9 @@ func (e *Executor) attempt(ctx context.Context, req execute.Request, run *relay.
 	s := &stream{Request: req, run: run, every: cmp.Or(e.config.SnapshotEvery, 10*time.Second), remote: &remote{
 		client: cmp.Or(e.config.Client, http.DefaultClient), endpoint: e.config.endpoint(req.Job), explain: run.Explain,
 	}}
+	if err := run.Admit(ctx); err != nil {
+		return execute.Result{}, err
+	}
 	if s.state, err = load(ctx, run, req); err != nil {
 		return execute.Result{}, err
 	}

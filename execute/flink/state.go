@@ -8,6 +8,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/relay"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
@@ -24,11 +25,12 @@ type state struct {
 	// Logic identifies the job that made it, and Label guards what it holds.
 	Logic string         `json:"logic"`
 	Label markings.Label `json:"label,omitzero"`
+	// Flows has the label of the rows of each source and stateful step, by step. Version 1 has none.
+	Flows map[int]markings.Label `json:"flows,omitempty"`
 	// Snapshot is Flink's checkpoint or savepoint, which lies in the folder Work. Both are under the root.
 	Work     string `json:"work,omitempty"`
 	Snapshot string `json:"snapshot,omitempty"`
-	// Replayed is the build that last replayed the job, and so must not again.
-	Replayed string `json:"replayed,omitempty"`
+	connections.Replay
 	// Sources are by step.
 	Sources map[int]*mark `json:"sources"`
 }
@@ -44,7 +46,7 @@ type position struct {
 	Bound int64  `json:"bound"`
 }
 
-func stateFormat() disk.Format { return disk.Format{Kind: "flink", Version: 1} }
+func stateFormat() disk.Format { return disk.Format{Kind: "flink", Version: 2} }
 
 // logicOf covers all that must be the same for Flink to take its state back, and for that to mean the same.
 func logicOf(job plan.Job) string {
@@ -61,18 +63,22 @@ func logicOf(job plan.Job) string {
 
 // load returns the state to go on from. For a replay it first clears the outputs.
 func load(ctx context.Context, run *relay.Run, req execute.Request) (*state, error) {
-	fresh := &state{Logic: logicOf(req.Job), Label: req.Job.Label, Sources: map[int]*mark{}}
+	fresh := &state{Logic: logicOf(req.Job), Label: req.Job.Label, Flows: flowsOf(req.Job), Sources: map[int]*mark{}}
 	record, found, err := run.Committed(stateTag)
+	if err != nil {
+		return nil, err
+	}
 	var saved state
 	var unreadable error
 	if found {
 		unreadable = stateFormat().Decode(record, &saved)
 	}
-	switch fresh.Replayed = saved.Replayed; {
+	var startsOver bool
+	fresh.Replay, startsOver, err = saved.Next(req)
+	switch {
 	case err != nil:
 		return nil, err
-	case req.Resume == execute.Replay && (req.Build == "" || req.Build != saved.Replayed):
-		fresh.Replayed = req.Build
+	case startsOver:
 		return fresh, fresh.commit(ctx, run, connect.PrepareRequest{Clear: true})
 	case unreadable != nil:
 		return nil, execute.Permanent(fmt.Errorf("the job's saved state %w: replay it", unreadable))
@@ -84,8 +90,23 @@ func load(ctx context.Context, run *relay.Run, req execute.Request) (*state, err
 	case !fresh.Label.Covers(saved.Label):
 		return nil, execute.Permanent(fmt.Errorf("the job's saved state has the label %q, which the job no longer has: replay it", saved.Label))
 	}
-	saved.Label = fresh.Label
+	for s, step := range req.Job.Steps {
+		if lost := saved.Flows[s].Beyond(fresh.Flows[s]); !lost.IsZero() {
+			return nil, execute.Permanent(fmt.Errorf("the job's saved state has rows of %q that are marked %s, which they no longer are: replay it", step.ID, lost))
+		}
+	}
+	saved.Label, saved.Flows = fresh.Label, fresh.Flows
 	return &saved, nil
+}
+
+func flowsOf(job plan.Job) map[int]markings.Label {
+	flows := map[int]markings.Label{}
+	for _, held := range job.State {
+		if !held.Flow.IsZero() {
+			flows[held.Step] = held.Flow
+		}
+	}
+	return flows
 }
 
 func (s *state) commit(ctx context.Context, run *relay.Run, req connect.PrepareRequest) error {

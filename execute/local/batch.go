@@ -17,10 +17,10 @@ func (a *attempt) batch(ctx context.Context) (result execute.Result, err error) 
 	if err := a.claim(ctx); err != nil {
 		return result, err
 	}
-	if recorded, done, err := a.outputs.Committed(a.Build); err != nil || done {
-		if done {
-			err = json.Unmarshal(recorded, &result)
-		}
+	if result, done, err := a.outputs.Built(); err != nil || done {
+		return result, err
+	}
+	if err := a.outputs.Admit(ctx); err != nil {
 		return result, err
 	}
 	if err := a.outputs.Sweep(ctx); err != nil {

@@ -19,6 +19,8 @@ func builtFormat() disk.Format { return disk.Format{Kind: "built", Version: 1} }
 type built struct {
 	Inputs  string `json:"inputs"`  // a hash of its logic, its labels and its sources' versions
 	Outputs string `json:"outputs"` // and of its outputs' versions
+	// Provenance is a hash of that of the rows that it wrote. The first release recorded none.
+	Provenance string `json:"provenance,omitempty"`
 }
 
 // freshness decides whether a batch job can be skipped. Whatever it cannot find out means that the job runs.
@@ -56,12 +58,7 @@ func (f freshness) versions(ctx context.Context, of func(plan.Step) bool, facts 
 			continue
 		}
 		uri := logic.URI(step.Op)
-		source, _ := f.places.Source(uri)
-		versioner, ok := source.(connect.Versioner)
-		if !ok {
-			sink, _ := f.places.Sink(uri)
-			versioner, ok = sink.(connect.Versioner)
-		}
+		versioner, ok := connections.Optional[connect.Versioner](f.places, uri)
 		req := connections.ReadRequest(step, connect.ReadRequest{})
 		if !ok || step.IsSource() && req.ReadOnce {
 			return ""
@@ -72,6 +69,22 @@ func (f freshness) versions(ctx context.Context, of func(plan.Step) bool, facts 
 		}
 		facts = append(facts, uri, version)
 	}
+	return hashOf(facts)
+}
+
+// provenance hashes that of each output's rows, so that an output which no longer stands for its plan can be rebuilt.
+func (f freshness) provenance() string {
+	histories, _ := f.outputs.Histories() // They have been admitted.
+	var facts []any
+	for _, step := range f.Job.Steps {
+		if step.IsSink() {
+			facts = append(facts, histories[step.ID].Provenance)
+		}
+	}
+	return hashOf(facts)
+}
+
+func hashOf(facts []any) string {
 	text, err := json.Marshal(facts)
 	if err != nil {
 		return ""
@@ -91,7 +104,10 @@ func (f freshness) unchanged(ctx context.Context) bool {
 	defer state.Close()
 	var last built
 	found, _ := state.read(builtFormat(), connections.Key(f.Job), &last)
-	return found && last.Inputs == f.inputs && last.Outputs != "" && last.Outputs == f.versions(ctx, plan.Step.IsSink, nil)
+	if !found || last.Inputs != f.inputs || last.Provenance != "" && last.Provenance != f.provenance() {
+		return false
+	}
+	return last.Outputs != "" && last.Outputs == f.versions(ctx, plan.Step.IsSink, nil)
 }
 
 // record is called after the commit, while the job still has its outputs to itself.
@@ -102,7 +118,8 @@ func (f freshness) record(ctx context.Context) {
 	state, err := f.openState()
 	if err == nil {
 		defer state.Close()
-		err = state.write(builtFormat(), connections.Key(f.Job), built{f.inputs, f.versions(ctx, plan.Step.IsSink, nil)})
+		now := built{Inputs: f.inputs, Outputs: f.versions(ctx, plan.Step.IsSink, nil), Provenance: f.provenance()}
+		err = state.write(builtFormat(), connections.Key(f.Job), now)
 	}
 	if err != nil {
 		f.note("it will run again next time, since its success could not be recorded: %v", err)

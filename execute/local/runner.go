@@ -21,11 +21,10 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
+	"github.com/pipeplan/pipeplan/execute/internal/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/logic"
-	"github.com/pipeplan/pipeplan/plan"
 )
 
 // Executor is the local runner: an [execute.Executor] and an [execute.Checker]. It is safe for
@@ -50,7 +49,10 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 	if req.Progress == nil {
 		req.Progress = func(execute.Progress) {}
 	}
-	a := &attempt{Executor: r, Request: req, outputs: r.places.Outputs(req.Job, connections.Key(req.Job))}
+	if req.Job.Mode == graph.Stream {
+		req.Build = cmp.Or(req.Build, disk.NewID())
+	}
+	a := &attempt{Executor: r, Request: req, outputs: r.places.Outputs(req.Job, connections.Key(req.Job), req.Build)}
 	err = fault.Guard(func() (err error) {
 		if r.config.State != "" { // It holds rows, so it is made before the commit log can make it for all to read.
 			if err := os.MkdirAll(r.config.State, 0o700); err != nil {
@@ -64,6 +66,7 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 		}
 		return err
 	})
+	a.outputs.Report(ctx, &result)
 	if err = errors.Join(err, a.aside.close(), a.outputs.Close(ctx)); err != nil {
 		err = a.explain(err)
 	}
@@ -92,7 +95,7 @@ func (a *attempt) note(format string, args ...any) {
 }
 
 func (a *attempt) claim(ctx context.Context) error {
-	return a.outputs.Claim(ctx, flow.Writers, a.Build)
+	return a.outputs.Claim(ctx, flow.Writers)
 }
 
 func (a *attempt) prepare(ctx context.Context, req connect.PrepareRequest) ([]commit.Entry, error) {
@@ -106,15 +109,7 @@ func (a *attempt) prepare(ctx context.Context, req connect.PrepareRequest) ([]co
 func (a *attempt) flowConfig() flow.Config {
 	c := a.Executor.flowConfig()
 	c.Outputs, c.Scratch = a.outputs.ByStep, a.scratch
-	c.Open = func(ctx context.Context, step plan.Step, req connect.ReadRequest) (connect.Input, error) {
-		source, err := a.places.Source(logic.URI(step.Op))
-		if err != nil {
-			return nil, err
-		}
-		req.Build = a.Build
-		return source.Open(ctx, connections.ReadRequest(step, req))
-	}
-	c.SetAside = a.setAside
+	c.Open, c.SetAside = a.outputs.Open, a.setAside
 	if a.config.Late != nil {
 		c.Late = a.late
 	}

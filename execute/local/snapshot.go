@@ -24,7 +24,7 @@ func ownerFormat() disk.Format { return disk.Format{Kind: "owner", Version: 1} }
 type snapshots struct {
 	*attempt
 	state    stateDir
-	replayed string
+	replayed connections.Replay
 	static   map[string]string
 	retired  map[string]handover
 	unowned  []plan.State // outputs that are not yet recorded as this job's
@@ -36,8 +36,21 @@ func (s *snapshots) take(ctx context.Context, tokens []commit.Entry, save func()
 	if err != nil {
 		return err
 	}
+	histories, err := s.outputs.Histories()
+	if err != nil {
+		return err
+	}
+	snap := snapshot{
+		Label: s.Job.Label, State: s.Job.State, Saved: saved, Tokens: tokens,
+		Histories: map[int]connect.History{}, Replay: s.replayed, Static: s.static, Retired: s.retired,
+	}
+	for step := range saved.Steps {
+		if sink := s.Job.Steps[step]; sink.IsSink() {
+			snap.Histories[step] = histories[sink.ID]
+		}
+	}
 	s.outputs.Littered = false // If the write fails, the snapshot may be durable all the same.
-	if err := s.state.writeSnapshot(s.Job.Name, snapshot{s.Job.Label, s.Job.State, saved, tokens, s.replayed, s.static, s.retired}); err != nil {
+	if err := s.state.writeSnapshot(s.Job.Name, snap); err != nil {
 		return err
 	}
 	for ; len(s.unowned) > 0; s.unowned = s.unowned[1:] {
@@ -76,10 +89,12 @@ func (s *snapshots) resume(ctx context.Context) (last snapshot, kept *flow.Saved
 	case err != nil:
 		return last, nil, err
 	}
-	if s.replayed = last.Replayed; s.Resume == execute.Replay && s.replayed == s.Build {
+	var startsOver bool
+	if s.replayed, startsOver, err = last.Next(s.Request); err != nil {
+		return last, nil, err
+	}
+	if s.Resume == execute.Replay && !startsOver {
 		s.Resume = ""
-	} else if s.Resume == execute.Replay {
-		s.replayed = s.Build
 	}
 	s.retired = last.retire(s.Job.State)
 	before, err := s.withOwners(&last)
@@ -170,6 +185,7 @@ func (s *snapshots) carry(last snapshot, changes []plan.StateChange) (*flow.Save
 			}
 		case c.Fate == plan.Kept && next.Kind == plan.StepState:
 			kept.Steps[step] = last.Saved.Steps[c.Saved.Step]
+			s.carryHistory(last, c)
 			if slices.ContainsFunc(next.Sources, func(source int) bool { return reopened[source] }) {
 				kept.Lost = append(kept.Lost, step) // It may have given windows that more rows now fall in.
 			}
@@ -189,6 +205,22 @@ func (s *snapshots) carry(last snapshot, changes []plan.StateChange) (*flow.Save
 	}
 	kept.Lost = s.downstream(kept.Lost)
 	return kept, nil
+}
+
+// carryHistory accounts for the rows that a step resumes with. Those of an output were computed by the earlier plan.
+func (s *snapshots) carryHistory(last snapshot, c plan.StateChange) {
+	if last.Saved.Steps[c.Saved.Step].Empty() {
+		return
+	}
+	step := s.Job.Steps[c.Next.Step]
+	history, recorded := last.Histories[c.Saved.Step]
+	if step.IsSink() {
+		history.Unrecorded = history.Unrecorded || !recorded
+		s.outputs.Holds(step.ID, history)
+	}
+	if unknown := c.Saved.Label.Beyond(c.Next.Flow); last.Histories == nil && !unknown.IsZero() {
+		s.note("%q resumes with rows that were saved before labels were recorded step by step; they are taken not to carry the job's %s", step.ID, unknown)
+	}
 }
 
 // downstream adds to some steps that withhold rows all those that will miss them.

@@ -92,7 +92,7 @@ func TestRestartOnAnOpaqueKey(t *testing.T) {
 }
 
 func TestUnreadableSnapshotIsNeverStartedOver(t *testing.T) {
-	newer, err := disk.Format{Kind: "snapshot", Version: 2}.Encode(struct{}{})
+	newer, err := disk.Format{Kind: "snapshot", Version: 999}.Encode(struct{}{})
 	must(t, err)
 	for _, c := range []struct {
 		says  string

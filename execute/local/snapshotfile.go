@@ -3,14 +3,16 @@ package local
 import (
 	"io"
 
+	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
+	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
-func snapshotFormat() disk.Format { return disk.Format{Kind: "snapshot", Version: 1} }
+func snapshotFormat() disk.Format { return disk.Format{Kind: "snapshot", Version: 2} }
 
 // snapshot is a stream job's decision to commit: once it is durable, its tokens will be
 // committed, by this process or the next, and the job goes on from its positions.
@@ -20,8 +22,9 @@ type snapshot struct {
 	State  []plan.State   `json:"state"`
 	Saved  *flow.Saved    `json:"saved"`
 	Tokens []commit.Entry `json:"tokens"`
-	// Replayed is the build that last replayed the job, and so must not again.
-	Replayed string `json:"replayed,omitempty"`
+	// Histories has that of each output's rows, by its step, for those that wait to be written in order. Version 1 has none.
+	Histories map[int]connect.History `json:"histories"`
+	connections.Replay
 	// Static gives the version of each static table, by URI.
 	Static map[string]string `json:"static,omitempty"`
 	// Retired has an entry for each output that the job once wrote, by URI.

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 )
 
 func (a *attempt) stream(ctx context.Context) (execute.Result, error) {
-	a.Build = cmp.Or(a.Build, disk.NewID())
 	if a.config.State == "" {
 		return a.streamOnce(ctx)
 	}
@@ -62,6 +60,9 @@ func (a *attempt) streamOnce(ctx context.Context) (execute.Result, error) {
 func (a *attempt) follow(ctx context.Context, saved *flow.Saved,
 	decide func(context.Context, []commit.Entry, func() (*flow.Saved, error)) error,
 ) (execute.Result, error) {
+	if err := a.outputs.Admit(ctx); err != nil {
+		return execute.Result{}, err
+	}
 	if err := a.outputs.Sweep(ctx); err != nil {
 		return execute.Result{}, err
 	}

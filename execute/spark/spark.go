@@ -89,11 +89,11 @@ func (e *Executor) Run(ctx context.Context, req execute.Request) (execute.Result
 }
 
 func (e *Executor) attempt(ctx context.Context, req execute.Request, run *relay.Run) (result execute.Result, err error) {
-	if note, done, err := run.Committed(req.Build); err != nil {
+	if result, done, err := run.Built(); err != nil || done {
 		return result, err
-	} else if done {
-		_ = json.Unmarshal(note, &result) // Another executor's note only lacks the counts.
-		return result, nil
+	}
+	if err := run.Admit(ctx); err != nil {
+		return result, err
 	}
 	defer run.Sweep() //nolint:errcheck // the next run sweeps first
 	settings, notes := settingsOf(req.Job)

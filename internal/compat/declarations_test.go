@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/types"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -15,6 +16,17 @@ func declarations(p *types.Package) string {
 	for _, name := range p.Scope().Names() {
 		if object := p.Scope().Lookup(name); object.Exported() {
 			w.declare(object)
+		}
+	}
+	for more := true; more; { // The parts of an opaque type are not exported, and yet must stay.
+		more = false
+		for _, name := range p.Scope().Names() {
+			_, isType := p.Scope().Lookup(name).(*types.TypeName)
+			used := regexp.MustCompile(`(?m)[] ]` + name + `$`).MatchString(w.String())
+			if isType && used && !strings.Contains(w.String(), "\ntype "+name+" ") {
+				w.declare(p.Scope().Lookup(name))
+				more = true
+			}
 		}
 	}
 	head := "package " + p.Name() + "\n\n"

@@ -23,8 +23,14 @@ import (
 
 var record = flag.Bool("record", false, "record what the API has gained, and the fixtures that the present edition lacks")
 
-// edition names the folder of new fixtures. Raise it with the version of any format, and keep the older folders as they are.
-const edition = "v1"
+// edition names the folder for a new fixture: that of the highest version among its formats. Older folders stay as they are.
+func edition(fixture string) string {
+	switch fixture {
+	case "commit", "snapshot", "flink":
+		return "v2"
+	}
+	return "v1"
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -71,7 +77,7 @@ func copyOf(t *testing.T, folder string) string {
 // gets a copy of a folder in testdata/given, or else an empty one, and returns the folder to keep.
 func fixture(t *testing.T, name, from string, store func(root string) string, open func(t *testing.T, stored string)) {
 	t.Helper()
-	latest := filepath.Join("testdata", edition, name)
+	latest := filepath.Join("testdata", edition(name), name)
 	if _, err := os.Stat(latest); err != nil && *record {
 		root := t.TempDir()
 		if from != "" {

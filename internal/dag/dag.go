@@ -172,3 +172,19 @@ func FromNames(n int, vertex func(i int) (name string, parents []string)) *DAG {
 	}
 	return New(names, parents)
 }
+
+// Upstream returns, in order, a node and all that it is computed from. Parents have lower numbers than their readers.
+func Upstream(last int, parents func(node int) []int) []int {
+	nodes := []int{last}
+	seen := map[int]bool{last: true}
+	for at := 0; at < len(nodes); at++ {
+		for _, p := range parents(nodes[at]) {
+			if !seen[p] {
+				seen[p] = true
+				nodes = append(nodes, p)
+			}
+		}
+	}
+	slices.Sort(nodes)
+	return nodes
+}

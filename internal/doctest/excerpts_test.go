@@ -15,6 +15,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/feed"
+	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/execute/connect/kafka"
 	"github.com/pipeplan/pipeplan/execute/connect/sqldb"
 	"github.com/pipeplan/pipeplan/execute/executetest"
@@ -87,4 +88,11 @@ var _ = func(ctx context.Context, p *plan.Plan, dir, stateDir string) (*execute.
 	runner := local.New(local.Config{Root: dir, State: stateDir, SnapshotEvery: 10 * time.Second})
 	report, err := execute.Build(ctx, p, runner, execute.Options{})
 	return report, err
+}
+
+var _ = func(ctx context.Context, dir string, reader markings.Reader) {
+	h, found, err := file.New(dir).History(ctx, "out/orders/")
+	if err == nil && found && h.Label.Allows(reader) {
+		fmt.Println(h.Schema, h.Builds)
+	}
 }

@@ -192,3 +192,16 @@ func OutputOrder(parent graph.Op, orderedBy string) (graph.Sort, bool) {
 	}
 	return graph.Sort{Order: []string{expr.Quote(orderedBy)}}, orderedBy != ""
 }
+
+// ForcedReason is the reason of a strategy that the user forced. Stored plans tell those by it, so it cannot be reworded.
+const ForcedReason = "it is forced, and safe"
+
+// Retyped returns the names of the columns that two schemas have with different types.
+func Retyped(old, next graph.Schema) (names []string) {
+	for _, c := range next {
+		if i := old.Index(c.Name); i >= 0 && old[i].Type != c.Type {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}

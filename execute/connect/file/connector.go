@@ -3,8 +3,8 @@
 //
 // A URI is a slash path. An input is a file, a glob or a folder. An output is one
 // file or, if its URI ends in a slash, a folder of part files. The format comes from
-// the extension, or from the option "format". An output's label is stored beside it,
-// and a job that did not assume that label cannot read it.
+// the extension, or from the option "format". An output's label and history are stored
+// beside it, and a job that did not assume that label cannot read it.
 //
 // docs/files.md is the manual, and docs/commits.md says how outputs are published.
 package file
@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -49,6 +50,45 @@ func (c *Connector) Commit(ctx context.Context, token connect.Token) error {
 	}
 	defer dir.Close()
 	return dataset.Publish(ctx, dir, token)
+}
+
+// History implements [connect.Historian]. The URI may be any that an input can have, and the
+// label covers all the files that it matches.
+func (c *Connector) History(ctx context.Context, uri string) (h connect.History, found bool, err error) {
+	dir, err := c.open()
+	if err != nil {
+		return h, false, err
+	}
+	defer dir.Close()
+	const mostTries = 20
+	for range mostTries {
+		if h, found, err = historyOf(ctx, dir, uri); !errors.Is(err, dataset.ErrChanged) {
+			break
+		}
+	}
+	return h, found, err
+}
+
+func historyOf(ctx context.Context, dir *disk.Dir, uri string) (h connect.History, found bool, err error) {
+	l, err := list(ctx, dir, uri)
+	if err != nil {
+		return h, false, err
+	}
+	for _, folder := range slices.Sorted(maps.Keys(l.outputs)) {
+		h = h.Append(l.outputs[folder].History())
+	}
+	for _, e := range l.files {
+		if _, isPart := l.outputs[path.Dir(e.real)].Part(path.Base(e.real)); isPart {
+			continue
+		}
+		f, err := l.guard.Open(e.real)
+		if err != nil {
+			return connect.History{}, false, err
+		}
+		f.Close()
+		h = h.Append(f.History)
+	}
+	return h, len(l.outputs)+len(l.files) > 0, nil
 }
 
 // Version implements [connect.Versioner], from the names, sizes, times, identities

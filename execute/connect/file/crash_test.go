@@ -66,7 +66,7 @@ func runJob(on disk.Root, build string) (decided bool, err error) {
 		}
 		entries = append(entries, commit.Entry{URI: jobURIs()[i], Token: token})
 	}
-	if decided, err = log.Commit(ctx, sinks, "job", build, entries, nil); !decided {
+	if decided, err = log.Commit(ctx, sinks, "job", build, entries, commit.Receipt{}); !decided {
 		err = errors.Join(err, abort())
 	}
 	return decided, err

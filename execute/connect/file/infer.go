@@ -54,5 +54,5 @@ func InferSchema(path string, options map[string]string) (graph.Schema, error) {
 	if !f.Label.IsZero() {
 		return nil, fmt.Errorf("%q is stored with the label %q, so it is not read: take its schema from the pipeline that wrote it", path, f.Label)
 	}
-	return k.format.Infer(k.file(path, f), k.options)
+	return k.format.Infer(k.file(path, f, errChanged), k.options)
 }

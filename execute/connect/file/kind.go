@@ -90,8 +90,9 @@ func (k kind) checkRead(stored bool) error {
 	return k.format.CheckRead(k.options)
 }
 
-func (k kind) file(name string, f dataset.Labelled) format.File {
-	return format.File{Name: name, Data: f.File, Size: f.Info.Size(), Compression: k.compression}
+// file returns an open file for its format to read. Reading fails with the given error if it changes.
+func (k kind) file(name string, f dataset.Labelled, changed error) format.File {
+	return format.File{Name: name, Data: steady{f, changed}, Size: f.Info.Size(), Compression: k.compression}
 }
 
 // cutFollow takes the option "follow" from an input's options.

@@ -60,7 +60,7 @@ func TestLabelsAccumulateUntilReplaced(t *testing.T) {
 }
 
 func TestUnreadableLabelIsARefusal(t *testing.T) {
-	newer, _ := disk.Format{Kind: "state", Version: 2}.Encode(options{})
+	newer, _ := disk.Format{Kind: "state", Version: 999}.Encode(options{})
 	blank, _ := disk.Format{Kind: "state", Version: 1}.Encode(options{})
 	for uri, side := range map[string]string{"x.csv": ".pipeplan.x.csv.state", "x.csv/": "x.csv/.pipeplan.state"} {
 		r := newRoot(t)

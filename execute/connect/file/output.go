@@ -16,6 +16,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/history"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 )
 
@@ -131,7 +132,8 @@ func (o *output) prepare(req connect.PrepareRequest) (connect.Token, error) {
 	}
 	commit := o.commit
 	commit.Clear, commit.Final = commit.Clear || req.Clear, req.Final
-	return o.stage.Seal(commit, staged)
+	record := dataset.Record{History: history.Of(o.req, req, len(staged) > 0), Options: o.kind.options}
+	return o.stage.Seal(commit, record, staged)
 }
 
 // discard drops what has not been prepared.

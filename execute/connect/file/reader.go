@@ -36,7 +36,7 @@ func decodePosition(saved []byte) (position, error) {
 // reader reads a sequence of files as one partition.
 type reader struct {
 	files   sequence
-	req     connect.ReadRequest
+	in      *input
 	at      position
 	current *decoder
 
@@ -72,14 +72,12 @@ func (r *reader) advance() error {
 	}
 	d := &decoder{file: f}
 	if d.mark, err = f.mark(); err == nil {
-		req := r.req
-		req.Options = f.kind.options
-		d.Reader, err = f.kind.format.Read(f.kind.file(f.name, f.Labelled), req, r.at.Within)
+		d.Reader, err = r.in.read(f, r.at.Within)
 	}
 	if err != nil {
 		f.Close()
 		if errors.Is(err, io.EOF) { // which would pass for the partition's end
-			return errors.New(f.name + ": the file is cut short")
+			return errors.New(f.entry.name + ": the file is cut short")
 		}
 		return err
 	}

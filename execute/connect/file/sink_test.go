@@ -192,7 +192,7 @@ func TestTokensAreChecked(t *testing.T) {
 	} {
 		drive.Refused(t, r.Commit(t.Context(), bad), "is damaged")
 	}
-	drive.Refused(t, r.Commit(t.Context(), token(2, "id", id)), "newer version")
+	drive.Refused(t, r.Commit(t.Context(), token(999, "id", id)), "newer version")
 	drive.OK(t, r.Commit(t.Context(), token(1, "id", id))) // as if another process had staged it
 	r.holds("x/", rows{1})
 }

@@ -62,6 +62,8 @@ type input struct {
 	req    connect.ReadRequest
 	follow bool // more files may come
 
+	unrecorded sync.Map // by folder: the names of the columns in its parts that have no recorded layout
+
 	mu      sync.Mutex
 	listing listing
 	writers *writers           // if the partitions are the writers of a stream
@@ -164,7 +166,7 @@ func (in *input) Read(_ context.Context, partition string, from []byte) (connect
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{files: files, req: in.req, at: at}
+	r := &reader{files: files, in: in, at: at}
 	if err := r.resume(); err != nil {
 		r.Close()
 		return nil, err

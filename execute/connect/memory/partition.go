@@ -29,31 +29,10 @@ func (p *pile) add(b *vec.Batch) {
 		if n == b.N {
 			last.Append(b)
 		} else {
-			sel = run(sel, from, n)
+			sel = vec.Span(sel, from, from+n)
 			last.Append(b.Only(sel))
 		}
 		from += n
-	}
-}
-
-// run returns n row numbers, counting up from the given one.
-func run(sel []uint32, from, n int) []uint32 {
-	sel = vec.Resize(sel, n)
-	for i := range sel {
-		sel[i] = uint32(from + i)
-	}
-	return sel
-}
-
-// copyRows adds to dst the rows of src that sel lists, or all. It finds columns by name.
-func copyRows(dst, src *vec.Batch, sel []uint32) {
-	for i, c := range dst.Schema {
-		dst.Cols[i].Append(src.Cols[src.Schema.Index(c.Name)], sel)
-	}
-	if sel == nil {
-		dst.N += src.N
-	} else {
-		dst.N += len(sel)
 	}
 }
 

@@ -85,14 +85,14 @@ func (r *reader) Next(context.Context) (connect.Split, error) {
 		}
 		return nil, io.EOF
 	}
-	if err := r.table.admit(r.req.Label, r.req.Schema); err != nil {
+	if err := r.table.admit(r.req); err != nil {
 		return nil, err
 	}
 	if err := r.checkCount(); err != nil {
 		return nil, err
 	}
 	c := r.part.at(r.at.Row)
-	next := &split{rows: c.rows, from: int(r.at.Row - c.start), batchRows: r.req.BatchRows}
+	next := &split{table: r.table.name, rows: c.rows, from: int(r.at.Row - c.start), batchRows: r.req.BatchRows}
 	r.at.Row = c.end()
 	r.part.track(&r.at.Row, r.table.stream)
 	r.table.signal()

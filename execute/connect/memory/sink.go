@@ -9,7 +9,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/markings"
+	"github.com/pipeplan/pipeplan/execute/internal/history"
 )
 
 const tokenLayout = "memory 1 %s %d" // the store's ID, and the key of what is prepared
@@ -136,9 +136,8 @@ func (o *output) Prepare(_ context.Context, req connect.PrepareRequest) (connect
 // fits fails if the rows cannot be put beside those that will stay.
 func (p *prepared) fits() error {
 	t, f := p.table, p.feed
-	alone := p.Clear && len(t.feeds) == 1
 	switch {
-	case !alone && t.schema != nil && !sameColumns(t.schema, p.req.Schema):
+	case len(t.feeds) > 1 && t.schema != nil && !sameColumns(t.schema, p.req.Schema):
 		return fmt.Errorf("rows of (%s) cannot be added to %q, which has (%s)", p.req.Schema, t.name, t.schema)
 	case p.Clear || f.empty():
 		return nil
@@ -174,7 +173,9 @@ func (s *Store) Commit(_ context.Context, token connect.Token) error {
 	if p.Clear {
 		f.clear()
 	}
-	f.label = markings.Combine(f.label, p.req.Label)
+	hasRows := slices.ContainsFunc(p.rows, func(rows pile) bool { return len(rows) > 0 })
+	f.history = f.history.Append(history.Of(p.req, p.PrepareRequest, hasRows))
+	p.table.appended = p.req.Append
 	p.table.add(f, p.req.Schema, p.rows, s.tick())
 	f.spread, f.ended, f.build = byChance, p.Final, p.req.Build
 	if p.req.Partitioned {

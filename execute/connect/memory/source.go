@@ -9,6 +9,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/history"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 )
 
@@ -32,6 +33,17 @@ func (s *Store) Version(_ context.Context, req connect.ReadRequest) (string, err
 	return "", err
 }
 
+// History implements [connect.Historian].
+func (s *Store) History(_ context.Context, uri string) (h connect.History, found bool, err error) {
+	name, err := nameOf(uri)
+	s.lock()
+	defer s.mu.Unlock()
+	if t := s.tables[name]; t != nil && t.exists() {
+		return t.history(), true, nil
+	}
+	return h, false, err
+}
+
 // Open implements [connect.Source]. A batch read sees the rows of this moment.
 func (s *Store) Open(_ context.Context, req connect.ReadRequest) (connect.Input, error) {
 	if err := s.CheckRead(req); err != nil {
@@ -46,7 +58,7 @@ func (s *Store) Open(_ context.Context, req connect.ReadRequest) (connect.Input,
 	} else if err != nil {
 		return nil, err
 	}
-	if err := t.admit(req.Label, req.Schema); err != nil {
+	if err := t.admit(req); err != nil {
 		return nil, err
 	}
 	// A table that no stream is writing is read to its present end, even as a stream.
@@ -62,7 +74,7 @@ func (s *Store) Open(_ context.Context, req connect.ReadRequest) (connect.Input,
 }
 
 func (t *table) snapshot() *table {
-	frozen := &table{name: t.name, schema: t.schema, version: t.version, closed: true}
+	frozen := &table{name: t.name, schema: t.schema, version: t.version, closed: true, appended: t.appended}
 	for _, f := range t.feeds {
 		f := *f
 		f.parts = slices.Clone(f.parts)
@@ -129,6 +141,7 @@ func (in *input) Close() error {
 
 // split is some of a chunk's rows.
 type split struct {
+	table     string
 	rows      *vec.Batch
 	from      int
 	batchRows int
@@ -140,8 +153,7 @@ func (s *split) Read(_ context.Context, b *column.Batch) error {
 	if n == 0 {
 		return io.EOF
 	}
-	s.sel = run(s.sel, s.from, n)
-	copyRows(inner(b), s.rows, s.sel)
+	s.sel = vec.Span(s.sel, s.from, s.from+n)
 	s.from += n
-	return nil
+	return history.Conform(inner(b), s.rows, s.sel, s.table)
 }

@@ -7,7 +7,7 @@
 // pipelines, and is read by pipelines or followed by the host.
 //
 // Columns are found by name, and must have exactly the declared types. What a
-// pipeline writes keeps its label, which binds other pipelines but not the host.
+// pipeline writes keeps its history, and its label, which binds other pipelines but not the host.
 // The one option is an output's "writer": see [StreamConfig].
 package memory
 
@@ -21,6 +21,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/history"
 	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/graph"
 )
@@ -136,6 +137,7 @@ func (s *Store) PutBatches(name string, partitions ...*column.Batch) error {
 	}
 	f.clear()
 	t.add(f, schema, rows, s.tick())
+	t.appended, f.history.Unrecorded = false, true
 	f.spread, f.ended, f.build = byHost, true, ""
 	return nil
 }
@@ -157,7 +159,9 @@ func (s *Store) GetBatch(name string) (*column.Batch, error) {
 	s.mu.Unlock()
 	slices.SortStableFunc(chunks, func(a, b chunk) int { return cmp.Compare(a.commit, b.commit) })
 	for _, c := range chunks {
-		copyRows(inner(all), c.rows, nil)
+		if err := history.Conform(inner(all), c.rows, nil, name); err != nil {
+			return nil, err
+		}
 	}
 	return all, nil
 }

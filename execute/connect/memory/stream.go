@@ -9,6 +9,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/history"
 )
 
 // StreamConfig describes a [Stream]. With neither Partitions nor Writers, one
@@ -78,6 +79,7 @@ func (s *Store) NewStream(name string, config StreamConfig) (*Stream, error) {
 			t.feeds[0].epoch = fmt.Sprintf("%x", config.Epoch)
 		}
 		t.feeds[0].use(config.Partitions)
+		t.feeds[0].history.Unrecorded = true
 	}
 	return &Stream{s, t}, nil
 }
@@ -171,8 +173,7 @@ func (f follower) next(ctx context.Context) (*column.Batch, error) {
 			from.settle(t.stream)
 			t.signal()
 			b := column.NewBatch(slices.Clone(t.schema))
-			copyRows(inner(b), oldest.rows, nil)
-			return b, nil
+			return b, history.Conform(inner(b), oldest.rows, nil, t.name)
 		}
 		if t.closed || !slices.ContainsFunc(t.feeds, func(f *feed) bool { return !f.ended }) {
 			return nil, nil

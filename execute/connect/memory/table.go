@@ -3,32 +3,35 @@ package memory
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/markings"
 )
 
 // table is a table or a stream. The store's lock guards it, and all that it holds.
 type table struct {
-	name    string
-	stream  *StreamConfig // nil unless the host declared it
-	schema  graph.Schema
-	feeds   []*feed
-	version int64 // the store's clock at the last change; 0 before the first
-	closed  bool
-	changed chan struct{} // nil unless someone waits
+	name     string
+	stream   *StreamConfig // nil unless the host declared it
+	schema   graph.Schema
+	feeds    []*feed
+	version  int64 // the store's clock at the last change; 0 before the first
+	closed   bool
+	appended bool          // its latest writer appends
+	changed  chan struct{} // nil unless someone waits
 }
 
 // feed is the partitions that have one writer: the host, or an output.
 type feed struct {
-	writer string
-	epoch  string // changes when positions in it lose their meaning
-	label  markings.Label
-	parts  []*partition
-	active int // how many of parts the latest writer uses; 0 until one has come
-	spread spread
+	writer  string
+	epoch   string // changes when positions in it lose their meaning
+	history connect.History
+	parts   []*partition
+	active  int // how many of parts the latest writer uses; 0 until one has come
+	spread  spread
 
 	busy  bool   // an Output is open
 	ended bool   // the latest writer has finished
@@ -56,26 +59,39 @@ func (t *table) partitions() (all []*partition) {
 // add appends rows[i] to partition i of f.
 func (t *table) add(f *feed, schema graph.Schema, rows []pile, now int64) {
 	f.use(len(rows))
-	if !sameColumns(t.schema, schema) || len(t.feeds) == 1 && f.empty() {
-		t.schema = schema
+	if len(t.feeds) == 1 && f.empty() {
+		t.schema = nil
 	}
+	t.schema = connect.History{Schema: t.schema}.Append(connect.History{Schema: schema}).Schema
 	for i, p := range rows {
 		f.parts[i].add(p, now)
 	}
 	t.version = now
 }
 
-// admit fails unless a job that assumed a label may read the declared columns.
-func (t *table) admit(assumed markings.Label, declared graph.Schema) error {
+func (t *table) history() (h connect.History) {
 	for _, f := range t.feeds {
-		if !assumed.Covers(f.label) {
-			return fmt.Errorf("%q is stored with the label %q, but the plan assumed %q: declare that label on the input", t.name, f.label, assumed)
+		h = h.Append(f.history)
+	}
+	h.Schema = slices.Clone(t.schema)
+	return h
+}
+
+// admit fails unless a job may read the table as it asks to, and tells it the rows' history.
+func (t *table) admit(req connect.ReadRequest) error {
+	for _, f := range t.feeds {
+		if err := dataset.Admit(t.name, f.history.Label, req.Label); err != nil {
+			return err
+		}
+		if req.Witness != nil {
+			req.Witness(f.history)
 		}
 	}
-	if t.version == 0 {
+	// The plan's own output may be about to be appended to with other columns.
+	if t.version == 0 || req.Stored && t.appended {
 		return nil
 	}
-	for _, c := range declared {
+	for _, c := range req.Schema {
 		if i := t.schema.Index(c.Name); i < 0 {
 			return fmt.Errorf("%q has no column %q: it has (%s)", t.name, c.Name, t.schema)
 		} else if t.schema[i].Type != c.Type {
@@ -126,7 +142,7 @@ func (f *feed) partitionName(i int) string {
 	return f.writer + "/" + strconv.Itoa(i)
 }
 
-func (f *feed) clear() { f.epoch, f.label, f.parts = "", markings.Label{}, nil }
+func (f *feed) clear() { f.epoch, f.history, f.parts = "", connect.History{}, nil }
 
 func (f *feed) empty() bool {
 	for _, p := range f.parts {

@@ -90,7 +90,6 @@ func TestReadsAreChecked(t *testing.T) {
 		N float64 `pipeplan:"n"`
 	}{}))
 	drive.Refused(t, fault(connect.ReadRequest{URI: uri}), "is float64, but is declared as int64")
-	drive.Refused(t, drive.Write(&store, connect.WriteRequest{URI: uri, Append: true}, []int64{1}), "cannot be added")
 }
 
 func TestReplaceAppendAndLabels(t *testing.T) {

@@ -16,9 +16,9 @@ import (
 // decision is stored as two records: its URIs, and then all of it. So one that is
 // damaged or too new can usually still say which jobs it must stop.
 type decision struct {
-	Job     string  `json:"job,omitempty"`   // a digest
-	Build   string  `json:"build,omitempty"` // a digest
-	Result  []byte  `json:"result,omitempty"`
+	Job   string `json:"job,omitempty"`   // a digest
+	Build string `json:"build,omitempty"` // a digest
+	Receipt
 	Entries []Entry `json:"entries"`
 }
 

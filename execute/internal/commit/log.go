@@ -41,15 +41,15 @@ func On(root disk.Root) *Log {
 }
 
 // Commit makes the decision durable, commits each token, and then remembers the
-// result under the build ID, unless that is "". Once it has decided, ctx no
+// receipt under the build ID, unless that is "". Once it has decided, ctx no
 // longer stops it.
 //
 // The caller may abort its outputs only if decided is false. If it is true and
 // there is an error, [Log.Recover] finishes whatever was decided.
-func (l *Log) Commit(ctx context.Context, sinks Sinks, job, build string, entries []Entry, result []byte) (decided bool, err error) {
+func (l *Log) Commit(ctx context.Context, sinks Sinks, job, build string, entries []Entry, receipt Receipt) (decided bool, err error) {
 	d := decision{Entries: entries}
 	if build != "" {
-		d.Job, d.Build, d.Result = digest(job), digest(build), result
+		d.Job, d.Build, d.Receipt = digest(job), digest(build), receipt
 	}
 	targets, err := d.sinks(sinks)
 	if err != nil {
@@ -90,7 +90,7 @@ func (l *Log) finish(ctx context.Context, id string, d decision, targets []conne
 		return errors.Join(faults...)
 	}
 	if d.Build != "" {
-		if err := l.remember(ctx, d.Job, build{d.Build, d.Result}); err != nil {
+		if err := l.remember(ctx, d.Job, build{d.Build, d.Receipt}); err != nil {
 			return err
 		}
 	}

@@ -63,7 +63,7 @@ func eachLog(t *testing.T, test func(*testing.T, *commit.Log)) {
 func abandon(t *testing.T, log *commit.Log) {
 	t.Helper()
 	down := sink(func(context.Context, string) error { return errors.New("down") })
-	decided, err := log.Commit(t.Context(), down.find, "job", "one", entries(), []byte("result"))
+	decided, err := log.Commit(t.Context(), down.find, "job", "one", entries(), commit.Receipt{Logic: "logic", Result: []byte("result")})
 	check(t, err, `publishing "out/b/": down`)
 	equal(t, decided, true)
 }
@@ -76,13 +76,13 @@ func TestCancellingStopsOnlyWhatIsUndecided(t *testing.T) {
 			cancel()
 			return recording(&tokens)(ctx, token)
 		})
-		decided, err := log.Commit(ctx, cancelling.find, "job", "one", entries(), nil)
+		decided, err := log.Commit(ctx, cancelling.find, "job", "one", entries(), commit.Receipt{})
 		check(t, err, "")
 		equal(t, decided, true)
-		decided, err = log.Commit(ctx, cancelling.find, "job", "two", entries(), nil)
+		decided, err = log.Commit(ctx, cancelling.find, "job", "two", entries(), commit.Receipt{})
 		check(t, err, "canceled")
 		equal(t, decided, false)
-		decided, err = log.Commit(t.Context(), unknown, "job", "two", entries(), nil)
+		decided, err = log.Commit(t.Context(), unknown, "job", "two", entries(), commit.Receipt{})
 		check(t, err, "no such sink")
 		equal(t, decided, false)
 		check(t, log.Recover(t.Context(), cancelling.find, []string{"out/"}), "")
@@ -104,7 +104,7 @@ func TestRecoverFinishes(t *testing.T) {
 		equal(t, tokens, []string{"a", "b"})
 		result, done, err := log.Done("job", "one")
 		check(t, err, "")
-		equal(t, []any{string(result), done}, []any{"result", true})
+		equal(t, []any{string(result.Result), done}, []any{"result", true})
 	})
 }
 
@@ -114,7 +114,7 @@ func TestRecoverWaitsOnlyForCommitsThatMatter(t *testing.T) {
 			proceed, ended := make(chan struct{}), make(chan error, 2)
 			slow := sink(func(context.Context, string) error { <-proceed; return nil })
 			go func() {
-				_, err := log.Commit(t.Context(), slow.find, "job", "", entries(), nil)
+				_, err := log.Commit(t.Context(), slow.find, "job", "", entries(), commit.Receipt{})
 				ended <- err
 			}()
 			synctest.Wait()
@@ -131,10 +131,10 @@ func TestRecoverWaitsOnlyForCommitsThatMatter(t *testing.T) {
 func TestHistoryIsBoundedAndByJob(t *testing.T) {
 	log := commit.New("")
 	for i := range 101 {
-		_, err := log.Commit(t.Context(), unknown, "../job", fmt.Sprint(i), nil, nil)
+		_, err := log.Commit(t.Context(), unknown, "../job", fmt.Sprint(i), nil, commit.Receipt{})
 		check(t, err, "")
 	}
-	_, err := log.Commit(t.Context(), unknown, "../job", "", nil, nil)
+	_, err := log.Commit(t.Context(), unknown, "../job", "", nil, commit.Receipt{})
 	check(t, err, "")
 	for key, want := range map[[2]string]bool{
 		{"../job", "0"}: false, {"../job", "1"}: true, {"../job", "100"}: true, {"../job", ""}: false, {"other", "1"}: false,
@@ -187,7 +187,7 @@ func TestRecordsThatCannotBeRead(t *testing.T) {
 func TestDamagedHistoryIsNotTakenForEmpty(t *testing.T) {
 	root := t.TempDir()
 	log := commit.New(root)
-	_, err := log.Commit(t.Context(), unknown, "job", "one", nil, nil)
+	_, err := log.Commit(t.Context(), unknown, "job", "one", nil, commit.Receipt{})
 	check(t, err, "")
 	rewrite(t, filepath.Join(root, ".pipeplan/builds/*"), func(b []byte) []byte { return b[1:] })
 	_, _, err = log.Done("job", "one")

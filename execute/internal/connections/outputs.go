@@ -2,9 +2,14 @@ package connections
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
@@ -25,7 +30,28 @@ func Key(job plan.Job) string {
 	return fmt.Sprintf("%q %q %q", job.Pipeline, job.Name, uris)
 }
 
-// Outputs are those of one attempt at a job. Call Claim and Sweep, write to them, call
+// Logic identifies what a job writes: its logic with its parameters' values, its share of the inputs, and its labels.
+// It is stored with each build, so it must stay the same for an unchanged job.
+func Logic(job plan.Job) string {
+	var facts []string
+	for _, step := range job.Steps {
+		switch d := step.Dataset; {
+		case step.IsSink():
+			facts = append(facts, fmt.Sprintf("%s %q %q", step.Fingerprint, d.Label.Markings, d.Label.Organizations))
+		case step.IsSource() && d.Source.Take != nil:
+			facts = append(facts, fmt.Sprintf("%s %d %d %d", step.Fingerprint, d.Source.Take.Shard, d.Source.Take.Of, d.Source.Partitions))
+		}
+	}
+	slices.Sort(facts)
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(slices.Compact(facts), "\n"))))
+}
+
+// reused returns the error of a job that has already done something under a build's ID, with other logic.
+func reused(build, did string) error {
+	return execute.Permanent(fmt.Errorf("it has already %s under the build ID %q, with other logic, parameters or labels: give this build an ID of its own", did, build))
+}
+
+// Outputs are those of one attempt at a job. Call Claim, Admit and Sweep, write to them, call
 // Prepare and Commit (a stream does so many times), and in any case Close.
 type Outputs struct {
 	// ByStep holds those that are claimed.
@@ -36,16 +62,19 @@ type Outputs struct {
 	registry *Registry
 	job      plan.Job
 	key      string
+	ledger   *ledger
+	notes    []string
 }
 
 // Outputs returns a job's, not yet claimed. Its commits are remembered under the key.
-func (r *Registry) Outputs(job plan.Job, key string) *Outputs {
-	return &Outputs{ByStep: map[int]connect.Output{}, registry: r, job: job, key: key}
+func (r *Registry) Outputs(job plan.Job, key, build string) *Outputs {
+	l := &ledger{job: job, build: build, found: map[string]connect.History{}}
+	return &Outputs{ByStep: map[int]connect.Output{}, registry: r, job: job, key: key, ledger: l}
 }
 
 // Claim takes charge of the outputs, and finishes any commit that a dead process had
 // decided on for the places that the job reads or writes.
-func (o *Outputs) Claim(ctx context.Context, writers Writers, build string) error {
+func (o *Outputs) Claim(ctx context.Context, writers Writers) error {
 	var uris []string
 	for s, step := range o.job.Steps {
 		if step.Dataset != nil {
@@ -58,7 +87,7 @@ func (o *Outputs) Claim(ctx context.Context, writers Writers, build string) erro
 		if err != nil {
 			return fault.Blame(step, err)
 		}
-		out, err := sink.Create(ctx, writeRequest(o.job, s, writers, build))
+		out, err := sink.Create(ctx, writeRequest(o.job, s, writers, o.ledger.build))
 		if err != nil {
 			return fault.Blame(step, err)
 		}
@@ -85,9 +114,14 @@ func (o *Outputs) Sweep(ctx context.Context) error {
 	return o.each(func(_ plan.Step, out connect.Output) error { return out.Abort(ctx) })
 }
 
-// Prepare makes what has been written durable, and not yet visible.
+// Prepare makes what has been written durable, and not yet visible. It fails if an approval does not cover what was read.
 func (o *Outputs) Prepare(ctx context.Context, req connect.PrepareRequest) (entries []commit.Entry, err error) {
+	histories, err := o.ledger.histories()
+	if err != nil {
+		return nil, err
+	}
 	err = o.each(func(step plan.Step, out connect.Output) error {
+		req.History = new(histories[step.ID])
 		token, err := out.Prepare(ctx, req)
 		entries = append(entries, commit.Entry{URI: logic.URI(step.Op), Token: token})
 		return err
@@ -97,14 +131,34 @@ func (o *Outputs) Prepare(ctx context.Context, req connect.PrepareRequest) (entr
 
 // Commit publishes what was prepared and, unless the build is "", remembers a note under it.
 func (o *Outputs) Commit(ctx context.Context, entries []commit.Entry, build string, note []byte) error {
-	decided, err := o.registry.log.Commit(ctx, o.registry.Sink, o.key, build, entries, note)
+	decided, err := o.registry.log.Commit(ctx, o.registry.Sink, o.key, build, entries, commit.Receipt{Logic: Logic(o.job), Result: note})
 	o.Littered = !decided || err == nil && o.job.Mode == graph.Stream
 	return err
 }
 
-// Committed returns the note of the job's commit under a build, if it has made one.
-func (o *Outputs) Committed(build string) (note []byte, ok bool, err error) {
-	return o.registry.log.Done(o.key, build)
+// Committed returns the note of the job's commit under a tag, if it has made one.
+func (o *Outputs) Committed(tag string) (note []byte, ok bool, err error) {
+	receipt, ok, err := o.registry.log.Done(o.key, tag)
+	return receipt.Result, ok, err
+}
+
+// Built returns the result of a batch job's commit under its build's ID, if it has made one.
+// It fails if that was with other logic, since the job would then succeed and write nothing.
+func (o *Outputs) Built() (result execute.Result, ok bool, err error) {
+	receipt, ok, err := o.registry.log.Done(o.key, o.ledger.build)
+	if err != nil || !ok {
+		return result, false, err
+	}
+	if receipt.Logic != "" && receipt.Logic != Logic(o.job) {
+		return result, false, reused(o.ledger.build, "committed")
+	}
+	if err := json.Unmarshal(receipt.Result, &result); err != nil {
+		return result, false, fmt.Errorf("the result of its earlier commit under this build ID: %w", err)
+	}
+	if receipt.Logic == "" {
+		result.Notes = append(result.Notes, "nothing was written now: it has committed under this build ID before, with logic and parameters that were not recorded")
+	}
+	return result, true, nil
 }
 
 // Close gives up the outputs.

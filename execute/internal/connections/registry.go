@@ -62,6 +62,17 @@ func (r *Registry) Sink(uri string) (connect.Sink, error) {
 	return find[connect.Sink](r, uri, r.sinks, r.files, "sink")
 }
 
+// Optional returns the source of a URI as one of the optional interfaces, or else its sink.
+func Optional[T any](r *Registry, uri string) (T, bool) {
+	source, _ := r.Source(uri) // One that is missing implements nothing.
+	if t, ok := source.(T); ok {
+		return t, true
+	}
+	sink, _ := r.Sink(uri)
+	t, ok := sink.(T)
+	return t, ok
+}
+
 // CheckRead says why a source's step cannot be read, without looking at data. The request is as for [ReadRequest].
 func (r *Registry) CheckRead(step plan.Step, req connect.ReadRequest) error {
 	source, err := r.Source(logic.URI(step.Op))

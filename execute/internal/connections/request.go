@@ -32,8 +32,12 @@ func writeRequest(job plan.Job, s int, writers Writers, build string) connect.Wr
 	declared, d := step.Op.(graph.Output), step.Dataset
 	oneFile := place.Scheme(declared.URI) == "" && !strings.HasSuffix(declared.URI, "/")
 	return connect.WriteRequest{
-		URI: declared.URI, Options: declared.Options, Schema: d.Schema, Append: stream || declared.Write == graph.Append,
+		URI: declared.URI, Options: declared.Options, Schema: d.Schema, Append: appends(job, step),
 		Writers: writers(job, s), Partitioned: d.Source.Partitions > 0 && !oneFile, Key: d.Source.Key,
 		Label: d.Label, ReadBack: d.ReadBack, Stream: stream, Build: build,
 	}
+}
+
+func appends(job plan.Job, sink plan.Step) bool {
+	return job.Mode == graph.Stream || sink.Op.(graph.Output).Write == graph.Append
 }

@@ -1,6 +1,8 @@
 package dataset
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
 	"github.com/pipeplan/pipeplan/markings"
 )
@@ -37,14 +40,18 @@ func NewGuard(dir *disk.Dir) *Guard {
 // Labelled is an open file.
 type Labelled struct {
 	*os.File
-	Info  fs.FileInfo
-	Label markings.Label
+	Info fs.FileInfo
+	// History has its label. It is Unrecorded unless the file is an output, or a part of one.
+	connect.History
+	// Folder is the state of the folder that it lies in.
+	Folder State
 }
 
-// Changed returns the error for a file that is not what it was when it was listed.
-func Changed(name string) error {
-	return fmt.Errorf("%q was changed, replaced or removed while it was being read: run the job again", name)
-}
+// ErrChanged is the fault of a file that is not what it was when it was listed.
+var ErrChanged = errors.New("was changed, replaced or removed while it was being read: run the job again")
+
+// Changed returns [ErrChanged] for a file.
+func Changed(name string) error { return fmt.Errorf("%q %w", name, ErrChanged) }
 
 // Admit fails unless a job that assumed one label may read data stored with another.
 func Admit(name string, stored, assumed markings.Label) error {
@@ -54,7 +61,7 @@ func Admit(name string, stored, assumed markings.Label) error {
 	return fmt.Errorf("%q is stored with the label %q, but the plan assumed %q: declare that label on the input", name, stored, assumed)
 }
 
-// Open opens a plain file whose path has no symbolic link in it. Its label combines
+// Open opens a plain file whose path has no symbolic link in it. Its history combines
 // those stored for each of its names under the root, and for their folders.
 func (g *Guard) Open(name string) (Labelled, error) {
 	f, err := g.dir.Open(name)
@@ -65,7 +72,7 @@ func (g *Guard) Open(name string) (Labelled, error) {
 	}
 	l := Labelled{File: f}
 	if l.Info, err = f.Stat(); err == nil {
-		l.Label, err = g.label(name, l)
+		err = g.describe(name, &l)
 	}
 	if err != nil {
 		f.Close()
@@ -74,44 +81,58 @@ func (g *Guard) Open(name string) (Labelled, error) {
 	return l, nil
 }
 
-func (g *Guard) label(name string, f Labelled) (label markings.Label, err error) {
-	links, err := disk.Links(f.File)
-	if err != nil {
-		return label, err
-	}
+// names returns the name by which a file was opened, and then its other hard links.
+func (g *Guard) names(name string, f *Labelled) ([]string, error) {
 	names := []string{name}
-	if links > 1 {
-		index, err := g.bySize()
-		if err != nil {
-			return label, fmt.Errorf("%q has several hard links, and the search for their labels failed: %w; read a copy instead", name, err)
-		}
-		for _, twin := range index[f.Info.Size()] {
-			if twin.name != name && os.SameFile(twin.info, f.Info) {
-				names = append(names, twin.name)
-			}
+	links, err := disk.Links(f.File)
+	if err != nil || links <= 1 {
+		return names, err
+	}
+	index, err := g.bySize()
+	if err != nil {
+		return nil, fmt.Errorf("%q has several hard links, and the search for their labels failed: %w; read a copy instead", name, err)
+	}
+	for _, twin := range index[f.Info.Size()] {
+		if twin.name != name && os.SameFile(twin.info, f.Info) {
+			names = append(names, twin.name)
 		}
 	}
+	return names, nil
+}
+
+func (g *Guard) describe(name string, f *Labelled) error {
+	names, err := g.names(name, f)
+	if err != nil {
+		return err
+	}
+	written := false
 	for _, twin := range names {
 		if slices.ContainsFunc(strings.Split(twin, "/"), Reserved) {
-			return label, fmt.Errorf("%q %w", name, errReserved)
+			return fmt.Errorf("%q %w", name, errReserved)
 		}
-		for _, p := range []Place{FileAt(twin), {Folder: path.Dir(twin)}} {
-			s, err := Load(g.dir, p)
-			if err != nil {
-				return label, err
-			}
-			label = markings.Combine(label, s.Label)
+		own, errOwn := Load(g.dir, FileAt(twin))
+		folder, errFolder := Load(g.dir, Place{Folder: path.Dir(twin)})
+		if err := cmp.Or(errOwn, errFolder); err != nil {
+			return err
 		}
+		if twin == name {
+			f.Folder = folder
+		}
+		_, isPart := folder.Part(path.Base(twin))
+		written = written || isPart || own.Exists()
+		f.History = f.Append(folder.History()).Append(own.History())
+
 		// A label covers what is visible. The file had this name before the label
 		// was read, and if it has it still, then that label was this file's.
 		now, err := g.dir.Lstat(twin)
 		if err != nil && !disk.Missing(err) {
-			return label, err
+			return err
 		} else if err != nil || !os.SameFile(now, f.Info) {
-			return label, Changed(name)
+			return Changed(name)
 		}
 	}
-	return label, nil
+	f.Unrecorded = f.Unrecorded || !written
+	return nil
 }
 
 // indexGuarded finds, under a folder, the files that are ours or lie beside ours.

@@ -29,7 +29,7 @@ func publish(t *testing.T, root, text string, label markings.Label) {
 	stage, err := claim.Stage(label)
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(root, stage.Folder(), "rows"), []byte(text), 0o666))
-	token, err := stage.Seal(Commit{Clear: true, Writers: 1}, []Staged{{Name: "rows"}})
+	token, err := stage.Seal(Commit{Clear: true, Writers: 1}, Record{}, []Staged{{Name: "rows"}})
 	must(t, err)
 	must(t, Publish(t.Context(), dir, token))
 }

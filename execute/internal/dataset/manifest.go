@@ -49,6 +49,8 @@ type manifest struct {
 	Label markings.Label `json:"label"`
 	Files []sealedFile   `json:"files"`
 	Commit
+	// Record is nil in a token of version 1.
+	Record *Record `json:"record,omitempty"`
 }
 
 type sealedFile struct {
@@ -57,7 +59,7 @@ type sealedFile struct {
 	Modified int64 `json:"modified"` // nanoseconds since 1970
 }
 
-func tokenFormat() disk.Format { return disk.Format{Kind: "files", Version: 1} }
+func tokenFormat() disk.Format { return disk.Format{Kind: "files", Version: 2} }
 
 func (m *manifest) stage() string { return m.Place.side(stagePrefix + m.ID) }
 

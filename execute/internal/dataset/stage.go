@@ -46,9 +46,10 @@ func (s *Stage) Folder() string { return s.claim.place.side(stagePrefix + s.id) 
 func (s *Stage) Discard() error { return s.claim.dir.RemoveAll(s.Folder()) }
 
 // Seal returns the token that [Publish] takes. A writer's files keep the order given.
-func (s *Stage) Seal(commit Commit, files []Staged) ([]byte, error) {
+func (s *Stage) Seal(commit Commit, record Record, files []Staged) ([]byte, error) {
 	dir := s.claim.dir
-	m := &manifest{ID: s.id, Place: s.claim.place, Label: s.label, Commit: commit}
+	record.History.Label = markings.Label{}
+	m := &manifest{ID: s.id, Place: s.claim.place, Label: s.label, Commit: commit, Record: &record}
 	for _, f := range files {
 		info, err := dir.Lstat(path.Join(s.Folder(), f.Name))
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/disk"
 	"github.com/pipeplan/pipeplan/markings"
 )
@@ -31,12 +32,17 @@ type State struct {
 
 	// Last describes the latest commit.
 	Last Commit `json:"last,omitzero"`
+
+	// Recorded is the history of this generation, less the label. It is nil in version 1.
+	Recorded *connect.History `json:"history,omitempty"`
+	// Layouts are those of a folder's parts, oldest first.
+	Layouts []Layout `json:"layouts,omitempty"`
 }
 
 // rememberedCommits is how many tokens of a place can be committed again.
 const rememberedCommits = 16
 
-func stateFormat() disk.Format { return disk.Format{Kind: "state", Version: 1} }
+func stateFormat() disk.Format { return disk.Format{Kind: "state", Version: 2} }
 
 // Load reads the state of a place.
 func Load(dir *disk.Dir, p Place) (State, error) {
@@ -117,8 +123,10 @@ func (s State) Strangers(dir *disk.Dir, folder string) ([]string, error) {
 func (s State) after(m *manifest) (next State, targets []string) {
 	next = s
 	if m.Clear || s.Generation == "" {
-		next = State{Generation: m.ID, Streamed: m.Stream}
+		next = State{Generation: m.ID, Streamed: m.Stream, Recorded: &connect.History{}}
 	}
+	next.Recorded = new(next.committed().Append(m.history()))
+	next.Layouts = next.layoutsAfter(m)
 	next.Label = m.Label
 	if !m.Clear {
 		next.Label = markings.Combine(s.Label, m.Label)

@@ -37,7 +37,7 @@ type Partition struct {
 func (r *Run) Open(ctx context.Context, s int, resumed bool) (*Input, error) {
 	step := r.job.Steps[s]
 	req := readRequest(r.job, step)
-	req.Build, req.Resumed = r.build, resumed
+	req.Resumed = resumed
 	if op, _ := step.Op.(graph.Input); op.MaxBadRows > 0 {
 		var rejected atomic.Int64
 		req.Reject = func(bad *connect.RowError) error {
@@ -49,10 +49,8 @@ func (r *Run) Open(ctx context.Context, s int, resumed bool) (*Input, error) {
 		}
 	}
 	in := &Input{run: r, step: step, at: s, columns: req.Columns}
-	source, err := r.host.places.Source(req.URI)
-	if err == nil {
-		in.source, err = source.Open(ctx, req)
-	}
+	var err error
+	in.source, err = r.claimed.Open(ctx, step, req)
 	if err != nil && place.Scheme(req.URI) == "" {
 		err = refusal(err)
 	}

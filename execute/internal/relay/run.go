@@ -30,7 +30,6 @@ type Run struct {
 
 	host    Host
 	job     plan.Job
-	build   string
 	claimed *connections.Outputs
 	lock    *disk.Lock
 
@@ -41,7 +40,7 @@ type Run struct {
 // Attempt takes the job's outputs, finishes earlier commits, discards what earlier writers
 // staged, and calls do. It then discards what is not committed, and gives the outputs up.
 func (h Host) Attempt(ctx context.Context, req execute.Request, do func(*Run) (execute.Result, error)) (result execute.Result, err error) {
-	r := &Run{host: h, job: req.Job, build: req.Build, claimed: h.places.Outputs(req.Job, key(req.Job))}
+	r := &Run{host: h, job: req.Job, claimed: h.places.Outputs(req.Job, key(req.Job), req.Build)}
 	if r.host.root, err = filepath.Abs(h.root); err != nil {
 		return result, err
 	}
@@ -55,11 +54,12 @@ func (h Host) Attempt(ctx context.Context, req execute.Request, do func(*Run) (e
 		}
 		return err
 	})
+	r.claimed.Report(ctx, &result)
 	return result, r.conclude(err)
 }
 
 func (r *Run) begin(ctx context.Context) (err error) {
-	if err := r.claimed.Claim(ctx, writers, r.build); err != nil {
+	if err := r.claimed.Claim(ctx, writers); err != nil {
 		return err
 	}
 	for _, s := range slices.Sorted(maps.Keys(r.claimed.ByStep)) {
@@ -107,6 +107,12 @@ func (r *Run) Sweep(keep ...string) error {
 func (r *Run) Committed(tag string) (note []byte, ok bool, err error) {
 	return r.claimed.Committed(tag)
 }
+
+// Built returns the result of a batch job's commit under its build's ID, if it has made one.
+func (r *Run) Built() (execute.Result, bool, error) { return r.claimed.Built() }
+
+// Admit fails if one of the job's approvals does not cover the stored rows that it would read.
+func (r *Run) Admit(ctx context.Context) error { return r.claimed.Admit(ctx) }
 
 // Commit publishes what all the outputs have been given, and stores a note with it.
 // Once an error has come back, the attempt must end.

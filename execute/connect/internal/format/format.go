@@ -21,6 +21,9 @@ type Format interface {
 	// Read opens a file at its start, or at a position that a Reader of it gave.
 	// Closing the Reader leaves the file open.
 	Read(f File, req connect.ReadRequest, position []byte) (connect.Reader, error)
+	// Names lists the columns of a file that Write made with some options. It gives nil if the file does not show them.
+	Names(f File, options map[string]string) ([]string, error)
+
 	// Infer proposes a schema under which the file can be read.
 	Infer(f File, options map[string]string) (graph.Schema, error)
 

@@ -70,6 +70,22 @@ func (Format) Read(f format.File, req connect.ReadRequest, position []byte) (con
 	return l.Read(req, position)
 }
 
+// Names implements [format.Format]. Every row that was written has all the keys.
+func (Format) Names(f format.File, options map[string]string) ([]string, error) {
+	o, err := parseStoredOptions(options)
+	if err != nil {
+		return nil, err
+	}
+	l, err := open(f, o, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer l.Source.Close()
+	var keys keySet
+	keys.listen(l).Sample(func(*table.Table) bool { return false })
+	return keys.names, nil
+}
+
 // Infer implements [format.Format]. It reads the whole file.
 func (Format) Infer(f format.File, options map[string]string) (graph.Schema, error) {
 	o, err := parseReadOptions(options)

@@ -41,6 +41,11 @@ type SavedStep struct {
 	Opaque string `json:"opaque,omitempty"`
 }
 
+// Empty reports whether a step that has been read back holds no rows.
+func (s SavedStep) Empty() bool {
+	return !slices.ContainsFunc(s.Tables, func(t SavedTable) bool { return len(t.batches) > 0 })
+}
+
 // SavedTable is what one shard held for one of a step's parents.
 type SavedTable struct {
 	Parent int          `json:"parent"`

@@ -11,6 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
+	"github.com/pipeplan/pipeplan/internal/dag"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -106,15 +107,9 @@ func (r *streamRun) findPeers() {
 }
 
 // feeders returns the sources upstream of a step.
-func (f *Flow) feeders(step int) (sources []*source) {
-	above := make([]bool, step+1)
-	above[step] = true
-	for s := step; s >= 0; s-- {
-		for _, p := range f.job.Steps[s].From {
-			above[p] = above[p] || above[s]
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(f.sources), func(s *source) bool { return s.Step > step || !above[s.Step] })
+func (f *Flow) feeders(step int) []*source {
+	above := dag.Upstream(step, func(i int) []int { return f.job.Steps[i].From })
+	return slices.DeleteFunc(slices.Clone(f.sources), func(s *source) bool { return !slices.Contains(above, s.Step) })
 }
 
 // hadEnded reports whether an earlier run reached the end of all the streams above a step, which has some.

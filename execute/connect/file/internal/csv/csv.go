@@ -39,6 +39,24 @@ func (Format) Read(f format.File, req connect.ReadRequest, position []byte) (con
 	return l.Read(req, position)
 }
 
+// Names implements [format.Format].
+func (Format) Names(f format.File, options map[string]string) ([]string, error) {
+	o, err := parseStoredOptions(options)
+	if err != nil || !o.header {
+		return nil, err
+	}
+	src, err := textfile.Open(f, o.encoding)
+	if err != nil {
+		return nil, err
+	}
+	defer src.Close()
+	h := newHead(src, o)
+	if len(h.text) == 0 {
+		return nil, h.noHeader()
+	}
+	return o.record(h.text, 0).cells, nil
+}
+
 // Infer implements [format.Format]. It reads the whole file.
 func (Format) Infer(f format.File, options map[string]string) (graph.Schema, error) {
 	o, err := parseReadOptions(options)

@@ -56,6 +56,15 @@ func (Format) Read(f format.File, req connect.ReadRequest, position []byte) (con
 	return r, nil
 }
 
+// Names implements [format.Format].
+func (Format) Names(f format.File, _ map[string]string) (names []string, err error) {
+	_, fields, err := open(f)
+	for _, field := range fields {
+		names = append(names, field.name)
+	}
+	return names, err
+}
+
 func open(f format.File) (meta *footer, fields []field, err error) {
 	if meta, err = readFooter(f); err == nil {
 		fields, err = meta.fields()

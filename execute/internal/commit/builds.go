@@ -11,30 +11,37 @@ import (
 // remembered is how many builds of each job are kept.
 const remembered = 100
 
-type build struct {
-	ID     string `json:"build"` // a digest
+// Receipt is what is remembered of a build's commit.
+type Receipt struct {
+	// Logic identifies what was committed. The first release recorded none.
+	Logic  string `json:"logic,omitempty"`
 	Result []byte `json:"result,omitempty"`
 }
 
-func historyFormat() disk.Format { return disk.Format{Kind: "builds", Version: 1} }
+type build struct {
+	ID string `json:"build"` // a digest
+	Receipt
+}
+
+func buildsFormat() disk.Format { return disk.Format{Kind: "builds", Version: 1} }
 
 // Done reports whether the job has committed under a build ID, as one of its last
-// hundred builds, and with what result. Call [Log.Recover] first.
-func (l *Log) Done(job, build string) (result []byte, ok bool, err error) {
+// hundred builds, and with what receipt. Call [Log.Recover] first.
+func (l *Log) Done(job, build string) (r Receipt, ok bool, err error) {
 	if build == "" {
-		return nil, false, nil
+		return r, false, nil
 	}
-	builds, err := l.history(digest(job))
+	builds, err := l.buildsOf(digest(job))
 	id := digest(build)
 	for _, b := range builds {
 		if b.ID == id {
-			return b.Result, true, nil
+			return b.Receipt, true, nil
 		}
 	}
-	return nil, false, err
+	return r, false, err
 }
 
-func (l *Log) history(job string) ([]build, error) {
+func (l *Log) buildsOf(job string) ([]build, error) {
 	stored, err := l.builds.read(job)
 	if disk.Missing(err) {
 		return nil, nil
@@ -42,7 +49,7 @@ func (l *Log) history(job string) ([]build, error) {
 		return nil, err
 	}
 	var builds []build
-	if err := historyFormat().Decode(stored, &builds); err != nil {
+	if err := buildsFormat().Decode(stored, &builds); err != nil {
 		return nil, fmt.Errorf("the list of the job's builds, %s, %w; delete it if no earlier build will be retried", l.builds.where(job), err)
 	}
 	return builds, nil
@@ -55,12 +62,12 @@ func (l *Log) remember(ctx context.Context, job string, b build) error {
 		return err
 	}
 	defer release()
-	builds, err := l.history(job)
+	builds, err := l.buildsOf(job)
 	if err != nil {
 		return err
 	}
 	builds = append(slices.DeleteFunc(builds, func(old build) bool { return old.ID == b.ID }), b)
-	stored, err := historyFormat().Encode(builds[max(0, len(builds)-remembered):])
+	stored, err := buildsFormat().Encode(builds[max(0, len(builds)-remembered):])
 	if err != nil {
 		return err
 	}

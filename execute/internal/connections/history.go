@@ -1,0 +1,93 @@
+package connections
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
+	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/markings"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// history asks the connector of a step's dataset. One that keeps none has only unrecorded rows.
+func (r *Registry) history(ctx context.Context, step plan.Step) (h connect.History, found bool, err error) {
+	uri := logic.URI(step.Op)
+	historian, ok := Optional[connect.Historian](r, uri)
+	if !ok {
+		return connect.History{Unrecorded: true}, false, nil
+	}
+	err = fault.Guard(func() (err error) {
+		h, found, err = historian.History(ctx, uri)
+		return err
+	})
+	return h, found, fault.Blame(step, err)
+}
+
+// Admit looks at the histories of the outputs that the job reads or appends to, before any row is read.
+// It fails if one of the job's approvals does not cover them.
+func (o *Outputs) Admit(ctx context.Context) error {
+	for _, step := range o.job.Steps {
+		stored := step.IsSource() && step.Dataset.Stored
+		appended := step.IsSink() && appends(o.job, step)
+		if !stored && !appended {
+			continue
+		}
+		h, _, err := o.registry.history(ctx, step)
+		if err != nil {
+			return err
+		}
+		if stored {
+			o.ledger.witness(step.ID, h)
+		} else if retyped := logic.Retyped(h.Schema, step.Dataset.Schema); len(retyped) > 0 {
+			o.notes = append(o.notes, fmt.Sprintf("the rows that %q holds already have another type in %s; "+
+				"they are converted as they are read, and a value that does not fit fails its reader", step.ID, phrase.Names(retyped)))
+		}
+	}
+	_, err := o.ledger.histories()
+	return err
+}
+
+// Open opens the source of a step, and takes note of the history of what it gives. The request is as for [ReadRequest].
+func (o *Outputs) Open(ctx context.Context, step plan.Step, req connect.ReadRequest) (connect.Input, error) {
+	source, err := o.registry.Source(logic.URI(step.Op))
+	if err != nil {
+		return nil, err
+	}
+	req.Build = o.ledger.build
+	if step.Dataset.Stored {
+		req.Witness = func(h connect.History) { o.ledger.witness(step.ID, h) }
+	}
+	return source.Open(ctx, ReadRequest(step, req))
+}
+
+// Holds says that an output of a stream resumes with rows that it had not yet written, and gives their history.
+func (o *Outputs) Holds(output string, h connect.History) { o.ledger.witness(output, h) }
+
+// Histories returns that of the rows which the job gives each output, by its ID.
+func (o *Outputs) Histories() (map[string]connect.History, error) { return o.ledger.histories() }
+
+// Report adds to a result the labels that the outputs are really stored with, and what their histories call for.
+func (o *Outputs) Report(ctx context.Context, result *execute.Result) {
+	result.Notes = slices.Concat(result.Notes, o.notes, o.ledger.unchecked())
+	for s, step := range o.job.Steps {
+		if o.ByStep[s] == nil {
+			continue
+		}
+		h, found, err := o.registry.history(context.WithoutCancel(ctx), step)
+		if err != nil || !found { // The label is then left out, which claims nothing.
+			continue
+		}
+		if result.Labels == nil {
+			result.Labels = map[string]markings.Label{}
+		}
+		result.Labels[step.ID] = h.Label
+		if extra := h.Label.Beyond(step.Dataset.Label); !extra.IsZero() {
+			result.Notes = append(result.Notes, fmt.Sprintf("%q is stored with %s, beyond the plan's label, because of rows that were there before", step.ID, extra))
+		}
+	}
+}

@@ -3,8 +3,8 @@ package graph
 import (
 	"cmp"
 
-	"github.com/pipeplan/pipeplan/internal/expr"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // maxOverlap is the most sliding windows that one row may be in.

@@ -10,11 +10,11 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/pipeplan/pipeplan/internal/docjson"
-	"github.com/pipeplan/pipeplan/internal/expr"
-	"github.com/pipeplan/pipeplan/internal/phrase"
-	"github.com/pipeplan/pipeplan/internal/suggest"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/docjson"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/ground/suggest"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // maxColumns is the most columns that a node may give.

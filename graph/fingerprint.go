@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/pipeplan/pipeplan/internal/docjson"
-	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/docjson"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 )
 
 // Fingerprint identifies a computation: it is the SHA-256 of a node's operator in

@@ -7,7 +7,7 @@ import (
 
 	gonum "gonum.org/v1/gonum/graph"
 
-	"github.com/pipeplan/pipeplan/internal/dag"
+	"github.com/pipeplan/pipeplan/internal/ground/dag"
 )
 
 // Node is one operator in a pipeline.

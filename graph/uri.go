@@ -7,15 +7,15 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pipeplan/pipeplan/internal/place"
-	"github.com/pipeplan/pipeplan/internal/suggest"
+	"github.com/pipeplan/pipeplan/internal/ground/suggest"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
 )
 
 // expandURI replaces each ${name}. It reports false if one is not closed.
-func expandURI(uri string, replace func(name string) string) (string, bool) {
+func expandURI(location string, replace func(name string) string) (string, bool) {
 	var out strings.Builder
 	for {
-		before, rest, found := strings.Cut(uri, "${")
+		before, rest, found := strings.Cut(location, "${")
 		if out.WriteString(before); !found {
 			return out.String(), true
 		}
@@ -24,18 +24,18 @@ func expandURI(uri string, replace func(name string) string) (string, bool) {
 			return "", false
 		}
 		out.WriteString(replace(name))
-		uri = after
+		location = after
 	}
 }
 
 func (n *nodeCheck) uri(declared string, written bool) {
-	scheme := place.Scheme(declared)
+	scheme := uri.Scheme(declared)
 	connection, _, _ := strings.Cut(strings.TrimPrefix(declared, scheme+"://"), "/")
 	if scheme != "" && strings.ContainsAny(connection, "@:?") { // Not quoted, since it may hold a password.
 		n.fail("bad-uri", "register the connection with the runner, and write its name", "its URI holds an address or a login")
 		return
 	}
-	uri, closed := expandURI(declared, func(name string) string {
+	location, closed := expandURI(declared, func(name string) string {
 		if _, ok := n.params[name]; !ok {
 			fix := "declare it; " + suggest.Fix(name, "parameters", slices.Sorted(maps.Keys(n.params)))
 			n.fail("unknown-name", fix, "its URI has the unknown parameter %q", name)
@@ -43,19 +43,19 @@ func (n *nodeCheck) uri(declared string, written bool) {
 		return "p"
 	})
 	fail := func(fix, problem string) { n.fail("bad-uri", fix, "its URI %q %s", declared, problem) }
-	switch _, badGlob := path.Match(uri, ""); {
+	switch _, badGlob := path.Match(location, ""); {
 	case !closed:
 		fail("write ${name}", "has a parameter that is not closed")
-	case strings.ContainsFunc(uri, unicode.IsControl):
+	case strings.ContainsFunc(location, unicode.IsControl):
 		fail("remove it", "has a control character")
-	case uri == "" || scheme != "":
-	case strings.Contains(uri, `\`):
+	case location == "" || scheme != "":
+	case strings.Contains(location, `\`):
 		fail("separate folders with /, on every system", "has a backslash")
-	case path.IsAbs(uri) || len(uri) > 2 && uri[1:3] == ":/" || slices.Contains(strings.Split(uri, "/"), ".."):
+	case path.IsAbs(location) || len(location) > 2 && location[1:3] == ":/" || slices.Contains(strings.Split(location, "/"), ".."):
 		fail("write a path under the runner's root, without ..", "may lead out of the root")
-	case written && strings.ContainsAny(uri, "*?["):
+	case written && strings.ContainsAny(location, "*?["):
 		fail("name one file, or a folder that ends in /", "is a glob")
-	case written && path.Clean(uri) == ".":
+	case written && path.Clean(location) == ".":
 		fail("name a file or a folder under it", "is the root itself")
 	case badGlob != nil:
 		fail("close each [ with ]", "is not a valid glob")

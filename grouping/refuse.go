@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/logic"
-	"github.com/pipeplan/pipeplan/internal/phrase"
-	"github.com/pipeplan/pipeplan/internal/place"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // checkPlaces refuses two outputs in one place, and an input in an output's place.
 func (c *cutter) checkPlaces() {
-	var written place.Index
+	var written uri.Index
 	for i := range c.g.Len() {
 		n := c.g.Node(i)
 		if op, ok := n.Op.(graph.Output); ok && op.URI != "" {
@@ -47,7 +47,7 @@ func (c *cutter) checkWrites() {
 		case !ok:
 		case c.Mode == graph.Stream && op.Write == graph.Replace:
 			c.faults.Errorf("bad-write", []string{id}, "remove its write mode", "output %q cannot replace, since a stream only appends", id)
-		case appends && op.URI != "" && place.Scheme(op.URI) == "" && !strings.HasSuffix(op.URI, "/"):
+		case appends && op.URI != "" && uri.Scheme(op.URI) == "" && !strings.HasSuffix(op.URI, "/"):
 			c.faults.Errorf("bad-write", []string{id}, `name a folder, ending in "/", and its format in the options`,
 				"output %q appends, and %q is a single file", id, op.URI)
 		}
@@ -56,7 +56,7 @@ func (c *cutter) checkWrites() {
 
 // checkRereads refuses reads whose rows would depend on the grouping.
 func (c *cutter) checkRereads() {
-	var once place.Index
+	var once uri.Index
 	readOnce := map[int]bool{}
 	for _, id := range c.ReadOnce {
 		if i, ok := c.g.Index(id); ok {
@@ -71,8 +71,8 @@ func (c *cutter) checkRereads() {
 			n := c.g.Node(step.Node)
 			if _, isInput := n.Op.(graph.Input); len(readOnce) > 0 && (isInput || step.Stored) {
 				var sources []int
-				if uri := logic.URI(n.Op); uri != "" {
-					sources = once.Overlapping(uri)
+				if location := logic.URI(n.Op); location != "" {
+					sources = once.Overlapping(location)
 				} else if readOnce[step.Node] {
 					sources = []int{step.Node}
 				}

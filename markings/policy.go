@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/diag"
-	"github.com/pipeplan/pipeplan/internal/place"
-	"github.com/pipeplan/pipeplan/internal/suggest"
+	"github.com/pipeplan/pipeplan/internal/ground/suggest"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
 )
 
 // Policy is what is declared about who may read a pipeline's data.
@@ -101,7 +101,7 @@ func checkLabel(l Label, id, what string, faults *diag.List) {
 
 // declare resolves the declared labels, and shares them among inputs whose URIs overlap.
 func (r *Result) declare(p Policy, faults *diag.List) {
-	var labelled place.Index
+	var labelled uri.Index
 	for _, id := range diag.Keys(p.Labels) {
 		checkLabel(p.Labels[id], id, "label", faults)
 		i, ok := faults.Node(r.g, id, "a label")

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/dag"
-	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/internal/ground/dag"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 )
 
 // Trace returns the provenance of the rows that a job writes, by output. It is given, by output, that of

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pipeplan/pipeplan/internal/diag"
-	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
 )
 
 // trace follows one part of a label upstream.

@@ -3,7 +3,7 @@ package partition
 import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
-	"github.com/pipeplan/pipeplan/internal/diag"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
 )
 
 // Layout is how one job runs on shards.

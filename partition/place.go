@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/logic"
-	"github.com/pipeplan/pipeplan/internal/partitioner"
-	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // place adds the tasks of step s, and returns the spread that it provides.

@@ -5,11 +5,11 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/diag"
-	"github.com/pipeplan/pipeplan/internal/logic"
-	"github.com/pipeplan/pipeplan/internal/partitioner"
-	"github.com/pipeplan/pipeplan/internal/place"
-	"github.com/pipeplan/pipeplan/internal/suggest"
+	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
+	"github.com/pipeplan/pipeplan/internal/ground/suggest"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 const maxPartitions = 100_000
@@ -115,7 +115,7 @@ func (s Source) check(n graph.Node, schema graph.Schema, faults *diag.List) {
 		faults.Errorf("bad-source", []string{n.ID}, fix, "source %q: "+format, append([]any{n.ID}, args...)...)
 	}
 	_, read := n.Op.(graph.Input)
-	written, uri := logic.IsOutput(n.Op), logic.URI(n.Op)
+	written, location := logic.IsOutput(n.Op), logic.URI(n.Op)
 	switch {
 	case !read && !written:
 		fail("name an input or an output", "it is a %s", n.Op.Name())
@@ -132,8 +132,8 @@ func (s Source) check(n graph.Node, schema graph.Schema, faults *diag.List) {
 			"there is no shard %d of %d for %d partitions", s.Take.Shard, s.Take.Of, s.Partitions)
 	case written && s.Partitioner != "" && partitioner.Named(s.Partitioner) == nil:
 		fail("use murmur2, crc32 or fnv1a", "it cannot be written with the opaque partitioner %q", s.Partitioner)
-	case written && s.Partitions > 1 && uri != "" && place.Scheme(uri) == "" && !strings.HasSuffix(uri, "/"):
-		fail(`name a folder, ending in "/"`, "%q is one file, and cannot hold %d partitions", uri, s.Partitions)
+	case written && s.Partitions > 1 && location != "" && uri.Scheme(location) == "" && !strings.HasSuffix(location, "/"):
+		fail(`name a folder, ending in "/"`, "%q is one file, and cannot hold %d partitions", location, s.Partitions)
 	}
 	for _, name := range s.Key {
 		if schema != nil && schema.Index(name) < 0 {

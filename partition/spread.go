@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // spread is what is known of where a step's rows are. Whatever is not proved is

@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"github.com/pipeplan/pipeplan/internal/diag"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/profiles"
 )

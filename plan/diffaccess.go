@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pipeplan/pipeplan/internal/logic"
-	"github.com/pipeplan/pipeplan/internal/place"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 )
 
@@ -41,7 +41,7 @@ func alike(a, b markings.Removal) bool {
 
 // loosenedInputs finds the new plan's inputs on data that the old one read or wrote under a stricter label.
 func (d *differ) loosenedInputs() (changes []InputChange) {
-	var marked place.Index
+	var marked uri.Index
 	var labels []markings.Label
 	for _, step := range d.old.datasets() {
 		if !step.Dataset.Label.IsZero() {

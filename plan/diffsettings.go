@@ -7,9 +7,9 @@ import (
 	"maps"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
-	"github.com/pipeplan/pipeplan/internal/dag"
-	"github.com/pipeplan/pipeplan/internal/diag"
-	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/ground/dag"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 func (j Job) compute() Compute {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 )
 
 // String returns the changes as text that is safe to print, with the totals last.

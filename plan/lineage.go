@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/docjson"
-	"github.com/pipeplan/pipeplan/internal/expr"
-	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/ground/docjson"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // lineage is a finer fingerprint: one hash for which rows a step gives, and one for

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pipeplan/pipeplan/internal/phrase"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 )
 
 // DOT draws the plan for Graphviz. Jobs are coloured boxes, datasets are cylinders,

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/grouping"
-	"github.com/pipeplan/pipeplan/internal/diag"
-	"github.com/pipeplan/pipeplan/internal/suggest"
+	"github.com/pipeplan/pipeplan/internal/ground/suggest"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // Column reads one column of a [Batch].

@@ -9,8 +9,8 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/reference"
-	"github.com/pipeplan/pipeplan/internal/value"
 	"github.com/pipeplan/pipeplan/plan"
 )
 

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
-	"github.com/pipeplan/pipeplan/execute/internal/relay"
+	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 )
 
@@ -32,7 +32,7 @@ type remote struct {
 	client   *http.Client
 	endpoint string
 	id       string
-	explain  func(relay.Fault) error
+	explain  func(enginehost.Fault) error
 }
 
 // rejectedError marks a reply whose status is an error's.
@@ -72,12 +72,12 @@ func (r *remote) call(ctx context.Context, method, path string, body, reply any)
 }
 
 // rootCause reads the last cause in a Java stack trace.
-func rootCause(trace string) relay.Fault {
+func rootCause(trace string) enginehost.Fault {
 	causes := regexp.MustCompile(`(?m)^(?:Caused by: )?(?:[a-z0-9_]+\.)+([\w$]*(?:Exception|Error))(?:: (.*))?$`).FindAllStringSubmatch(trace, -1)
-	f := relay.Fault{Engine: "Flink", Step: -1, Kind: "error", Detail: trace}
+	f := enginehost.Fault{Engine: "Flink", Step: -1, Kind: "error", Detail: trace}
 	for _, cause := range causes {
 		if step, reason, raised := sqlgen.Raised(cause[2]); raised {
-			return relay.Fault{Engine: f.Engine, Step: step, Kind: reason, Permanent: true}
+			return enginehost.Fault{Engine: f.Engine, Step: step, Kind: reason, Permanent: true}
 		}
 		f.Kind, f.Detail = cause[1], cause[2]
 		f.Permanent = f.Permanent || f.Kind == "ValidationException" || f.Kind == "SqlParserException" || f.Kind == "TableException"

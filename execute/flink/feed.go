@@ -13,10 +13,10 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
-	"github.com/pipeplan/pipeplan/execute/internal/disk"
-	"github.com/pipeplan/pipeplan/execute/internal/relay"
+	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/graph"
 )
 
@@ -32,7 +32,7 @@ const listEvery = 250 * time.Millisecond
 // feed sends one source to Flink, as numbered files. It decides which rows are late and
 // what the watermark is, since Flink's own rules depend on speed and on the order of files.
 type feed struct {
-	in     *relay.Input
+	in     *enginehost.Input
 	node   string
 	time   *graph.EventTime // nil if the rows have none
 	clock  sqlgen.Clock
@@ -51,7 +51,7 @@ type feed struct {
 
 // lane is a partition that is being read.
 type lane struct {
-	relay.Partition
+	enginehost.Partition
 	*position
 	reader connect.Reader // nil until its first turn, and after its end
 	turn   int
@@ -157,7 +157,7 @@ func (f *feed) read(ctx context.Context, l *lane) (frames []byte, moved bool, er
 		l.idle = f.time != nil && f.time.Idle > 0 && time.Since(l.active) >= f.time.Idle
 		return nil, false, f.in.Fail(err)
 	}
-	err = f.in.Drain(ctx, l.Partition, split, func(b *vec.Batch) (left relay.LeftOut, err error) {
+	err = f.in.Drain(ctx, l.Partition, split, func(b *vec.Batch) (left enginehost.LeftOut, err error) {
 		frames, left, err = f.encode(frames, l, b)
 		return left, err
 	})
@@ -166,7 +166,7 @@ func (f *feed) read(ctx context.Context, l *lane) (frames []byte, moved bool, er
 }
 
 // encode appends the rows that are on time, each with its rowtime.
-func (f *feed) encode(frames []byte, l *lane, b *vec.Batch) (_ []byte, left relay.LeftOut, err error) {
+func (f *feed) encode(frames []byte, l *lane, b *vec.Batch) (_ []byte, left enginehost.LeftOut, err error) {
 	if f.time == nil {
 		for row := range b.N {
 			frames = appendRow(frames, b, row)

@@ -7,10 +7,10 @@ import (
 	"io"
 	"math"
 
-	"github.com/pipeplan/pipeplan/execute/internal/relay"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // A file that passes between the host and the entry point is a run of frames. A watermark
@@ -63,7 +63,7 @@ func readRows(file io.Reader, schema graph.Schema, emit func(*vec.Batch) error) 
 			}
 			c.AppendScalar(v)
 		}
-		if b.N++; b.N == relay.BatchRows {
+		if b.N++; b.N == enginehost.BatchRows {
 			if err := emit(b); err != nil {
 				return err
 			}

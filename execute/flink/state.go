@@ -9,10 +9,10 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
-	"github.com/pipeplan/pipeplan/execute/internal/disk"
-	"github.com/pipeplan/pipeplan/execute/internal/relay"
+	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
-	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -62,7 +62,7 @@ func logicOf(job plan.Job) string {
 }
 
 // load returns the state to go on from. For a replay it first clears the outputs.
-func load(ctx context.Context, run *relay.Run, req execute.Request) (*state, error) {
+func load(ctx context.Context, run *enginehost.Run, req execute.Request) (*state, error) {
 	fresh := &state{Logic: logicOf(req.Job), Label: req.Job.Label, Flows: flowsOf(req.Job), Sources: map[int]*mark{}}
 	record, found, err := run.Committed(stateTag)
 	if err != nil {
@@ -109,7 +109,7 @@ func flowsOf(job plan.Job) map[int]markings.Label {
 	return flows
 }
 
-func (s *state) commit(ctx context.Context, run *relay.Run, req connect.PrepareRequest) error {
+func (s *state) commit(ctx context.Context, run *enginehost.Run, req connect.PrepareRequest) error {
 	record, err := stateFormat().Encode(s)
 	if err != nil {
 		return err

@@ -11,9 +11,9 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/internal/relay"
+	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
 )
 
 // mostUnread is how many files of a source may wait for Flink.
@@ -23,7 +23,7 @@ const mostUnread = 4
 // snapshot, and commit its rows together with that snapshot and the sources' positions.
 type stream struct {
 	execute.Request
-	run    *relay.Run
+	run    *enginehost.Run
 	remote *remote
 	every  time.Duration
 	state  *state
@@ -157,7 +157,7 @@ func (s *stream) commit(ctx context.Context, last, final bool) error {
 }
 
 // collect stages the files that Flink has closed. Nothing flows, so that is all of them.
-func (s *stream) collect(ctx context.Context, out *relay.Output) error {
+func (s *stream) collect(ctx context.Context, out *enginehost.Output) error {
 	folder := path.Join(s.rows(), sqlgen.Out(out.Step))
 	names, err := s.run.Dir.List(folder)
 	if err != nil {

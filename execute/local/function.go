@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/pipeplan/pipeplan/execute/column"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/agg"
 	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"

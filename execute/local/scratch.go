@@ -4,7 +4,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
 // tickColumns are those of a ticker. Row i of each partition is i ms after 1970, with k = i mod keys and v = 1.

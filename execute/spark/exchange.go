@@ -14,20 +14,20 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
-	"github.com/pipeplan/pipeplan/execute/internal/relay"
+	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
 // exchange is the folder of Parquet files through which a job's rows pass.
 type exchange struct {
-	run   *relay.Run
+	run   *enginehost.Run
 	job   plan.Job
 	files *file.Connector
 }
 
-func newExchange(run *relay.Run, job plan.Job) exchange {
+func newExchange(run *enginehost.Run, job plan.Job) exchange {
 	return exchange{run, job, file.New(filepath.FromSlash(run.Path(run.Work)))}
 }
 
@@ -72,7 +72,7 @@ func (x exchange) send(ctx context.Context, s int) error {
 }
 
 // copyPartition reads as many splits at once as there are free writers.
-func copyPartition(ctx context.Context, in *relay.Input, p relay.Partition, free chan int, write func(writer int, b *vec.Batch) error) error {
+func copyPartition(ctx context.Context, in *enginehost.Input, p enginehost.Partition, free chan int, write func(writer int, b *vec.Batch) error) error {
 	reader, err := in.Read(ctx, p, nil)
 	if err != nil {
 		return err
@@ -90,16 +90,16 @@ func copyPartition(ctx context.Context, in *relay.Input, p relay.Partition, free
 		writer := <-free
 		splits.Go(func() error {
 			defer func() { free <- writer }()
-			return in.Drain(ctx, p, split, func(b *vec.Batch) (relay.LeftOut, error) { return relay.LeftOut{}, write(writer, b) })
+			return in.Drain(ctx, p, split, func(b *vec.Batch) (enginehost.LeftOut, error) { return enginehost.LeftOut{}, write(writer, b) })
 		})
 	}
 }
 
 // fetch passes what Spark wrote for an output to it. Spark numbers a sort's files in order.
-func (x exchange) fetch(ctx context.Context, out *relay.Output) error {
+func (x exchange) fetch(ctx context.Context, out *enginehost.Output) error {
 	step, folder := x.job.Steps[out.Step], sqlgen.Out(out.Step)
 	schema := sqlgen.Results(step)
-	in, err := x.files.Open(ctx, connect.ReadRequest{URI: path.Join(folder, "*.parquet"), Schema: schema, Columns: schema, BatchRows: relay.BatchRows})
+	in, err := x.files.Open(ctx, connect.ReadRequest{URI: path.Join(folder, "*.parquet"), Schema: schema, Columns: schema, BatchRows: enginehost.BatchRows})
 	if err != nil {
 		return fmt.Errorf("finding Spark's rows for output %q; its driver and executors must see the root at the same path: %w", step.ID, err)
 	}

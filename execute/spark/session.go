@@ -13,7 +13,7 @@ import (
 	"connectrpc.com/connect"
 	"github.com/google/uuid"
 
-	"github.com/pipeplan/pipeplan/execute/internal/relay"
+	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 )
 
@@ -100,8 +100,8 @@ func (s *session) run(ctx context.Context, settings map[string]string, script sq
 }
 
 // fault finds the root cause in the error of a call.
-func fault(err error) relay.Fault {
-	f := relay.Fault{Engine: "Spark", Step: -1, Kind: "the call failed", Detail: err.Error()}
+func fault(err error) enginehost.Fault {
+	f := enginehost.Fault{Engine: "Spark", Step: -1, Kind: "the call failed", Detail: err.Error()}
 	failure, ok := errors.AsType[*connect.Error](err)
 	if !ok {
 		return f
@@ -112,7 +112,7 @@ func fault(err error) relay.Fault {
 		return f
 	}
 	if step, reason, raised := sqlgen.Raised(text); raised {
-		return relay.Fault{Engine: f.Engine, Step: step, Kind: reason, Permanent: true}
+		return enginehost.Fault{Engine: f.Engine, Step: step, Kind: reason, Permanent: true}
 	}
 	f.Kind, f.Detail = failure.Code().String(), text
 	f.Permanent = failure.Code() == connect.CodeUnauthenticated || failure.Code() == connect.CodePermissionDenied

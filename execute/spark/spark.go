@@ -21,7 +21,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/internal/relay"
+	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -49,12 +49,12 @@ type Config struct {
 // Executor is an [execute.Executor] and an [execute.Checker]. It holds nothing open between jobs.
 type Executor struct {
 	config Config
-	host   relay.Host
+	host   enginehost.Host
 }
 
 // New returns an executor. Faults in the configuration are reported when a job is checked or run.
 func New(c Config) *Executor {
-	return &Executor{c, relay.NewHost(c.Root, c.Sources, c.Sinks, c.ShowMarkedValues)}
+	return &Executor{c, enginehost.NewHost(c.Root, c.Sources, c.Sinks, c.ShowMarkedValues)}
 }
 
 // SQL returns the statements that run a job, with "/job" for its folder under the
@@ -85,10 +85,10 @@ func (e *Executor) Run(ctx context.Context, req execute.Request) (execute.Result
 	if err := e.Check(req.Job); err != nil {
 		return execute.Result{}, execute.Permanent(err)
 	}
-	return e.host.Attempt(ctx, req, func(run *relay.Run) (execute.Result, error) { return e.attempt(ctx, req, run) })
+	return e.host.Attempt(ctx, req, func(run *enginehost.Run) (execute.Result, error) { return e.attempt(ctx, req, run) })
 }
 
-func (e *Executor) attempt(ctx context.Context, req execute.Request, run *relay.Run) (result execute.Result, err error) {
+func (e *Executor) attempt(ctx context.Context, req execute.Request, run *enginehost.Run) (result execute.Result, err error) {
 	if result, done, err := run.Built(); err != nil || done {
 		return result, err
 	}
@@ -112,7 +112,7 @@ func (e *Executor) attempt(ctx context.Context, req execute.Request, run *relay.
 }
 
 // compute stages the job's outputs.
-func (e *Executor) compute(ctx context.Context, run *relay.Run, job plan.Job, settings map[string]string) error {
+func (e *Executor) compute(ctx context.Context, run *enginehost.Run, job plan.Job, settings map[string]string) error {
 	script, errScript := sqlgen.Spark(job, run.Path(run.Work))
 	address, errAddress := e.config.address(job.Profile.Name)
 	if err := errors.Join(errScript, errAddress, run.Sweep(), run.Dir.MkdirAll(run.Work)); err != nil {

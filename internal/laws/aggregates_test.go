@@ -9,8 +9,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/reference/sample"
-	"github.com/pipeplan/pipeplan/internal/value"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
 	"github.com/pipeplan/pipeplan/plan/plantest"

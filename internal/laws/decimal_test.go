@@ -7,9 +7,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/reference"
 	"github.com/pipeplan/pipeplan/internal/reference/draw"
-	"github.com/pipeplan/pipeplan/internal/value"
 	"github.com/pipeplan/pipeplan/plan"
 )
 

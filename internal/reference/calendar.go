@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pipeplan/pipeplan/internal/expr"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // Lengths of time, in microseconds.

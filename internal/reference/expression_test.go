@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/reference"
-	"github.com/pipeplan/pipeplan/internal/value"
 )
 
 // expressionCases has an expression on each line, then "=>" and its value as text.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 func join(op graph.Join, out *table, left, right table) error {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 )
 
 func sortRows(op graph.Sort, out *table, in table) error {

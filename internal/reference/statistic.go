@@ -5,7 +5,7 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/reference/draw"
-	"github.com/pipeplan/pipeplan/internal/value"
 )
 
 func (p *pipeline) aggregate(in *node) *node {

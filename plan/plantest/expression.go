@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/expr"
-	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/internal/reference/draw"
-	"github.com/pipeplan/pipeplan/internal/value"
 )
 
 // expressions generates those over some columns.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // fact says that each row is on the shard that some function gives for some of its columns.

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
 // queue holds what has been taken until a snapshot does, so that a job that

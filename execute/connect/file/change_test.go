@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/drive"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
 )
 
 func TestAFileThatChangesUnderItsReaderFails(t *testing.T) {
@@ -34,24 +34,24 @@ func TestAFileThatChangesUnderItsReaderFails(t *testing.T) {
 		r := newRoot(t)
 		r.write(writing{URI: name}, values)
 		whole, err := os.ReadFile(r.path(name))
-		drive.OK(t, err)
+		connecttest.OK(t, err)
 		for how, change := range changes {
 			for _, stream := range []bool{false, true} {
 				t.Run(fmt.Sprint(name, " ", how, " ", stream), func(t *testing.T) {
-					drive.OK(t, os.WriteFile(r.path(name), whole, 0o666))
-					drive.OK(t, os.Chtimes(r.path(name), time.Time{}, time.Now().Add(-time.Hour)))
-					in, err := drive.Open(r, reading{URI: name, Stream: stream})
-					drive.OK(t, err)
+					connecttest.OK(t, os.WriteFile(r.path(name), whole, 0o666))
+					connecttest.OK(t, os.Chtimes(r.path(name), time.Time{}, time.Now().Add(-time.Hour)))
+					in, err := connecttest.Open(r, reading{URI: name, Stream: stream})
+					connecttest.OK(t, err)
 					defer in.Close()
 					reader, err := in.Read(t.Context(), name, nil)
-					drive.OK(t, err)
+					connecttest.OK(t, err)
 					defer reader.Close()
 
-					drive.OK(t, change(r.path(name), int64(len(whole))))
-					got, _, err := drive.Drain(reader)
-					drive.Refused(t, err, name, "changed")
-					drive.Equal(t, execute.IsPermanent(err), stream)
-					drive.Equal(t, slices.Equal(got, values[:len(got)]), true)
+					connecttest.OK(t, change(r.path(name), int64(len(whole))))
+					got, _, err := connecttest.Drain(reader)
+					connecttest.Refused(t, err, name, "changed")
+					connecttest.Equal(t, execute.IsPermanent(err), stream)
+					connecttest.Equal(t, slices.Equal(got, values[:len(got)]), true)
 				})
 			}
 		}
@@ -64,14 +64,14 @@ func TestAFileThatIsReplacedIsReadAsItWas(t *testing.T) {
 	}
 	r := newRoot(t)
 	r.write(writing{URI: "x.parquet"}, rows{1})
-	in, err := drive.Open(r, reading{URI: "x.parquet"})
-	drive.OK(t, err)
+	in, err := connecttest.Open(r, reading{URI: "x.parquet"})
+	connecttest.OK(t, err)
 	defer in.Close()
 	reader, err := in.Read(t.Context(), "x.parquet", nil)
-	drive.OK(t, err)
+	connecttest.OK(t, err)
 	defer reader.Close()
 	r.write(writing{URI: "x.parquet"}, rows{2})
-	got, _, err := drive.Drain(reader)
-	drive.OK(t, err)
-	drive.Equal(t, got, rows{1})
+	got, _, err := connecttest.Drain(reader)
+	connecttest.OK(t, err)
+	connecttest.Equal(t, got, rows{1})
 }

@@ -17,9 +17,9 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/drive"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
-	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
 // The job under test writes one file, replaces a folder and appends to another. The
@@ -35,7 +35,7 @@ func runJob(on disk.Root, build string) (decided bool, err error) {
 	sinks := func(string) (connect.Sink, error) { return files, nil }
 	var outputs []connect.Output
 	for _, uri := range jobURIs() {
-		out, err := drive.Create(files, writing{URI: uri, Append: uri == "appended.csv/", Writers: 2, Label: drive.Label(build), Build: build})
+		out, err := connecttest.Create(files, writing{URI: uri, Append: uri == "appended.csv/", Writers: 2, Label: connecttest.Label(build), Build: build})
 		if err != nil {
 			return false, err
 		}
@@ -60,7 +60,7 @@ func runJob(on disk.Root, build string) (decided bool, err error) {
 	first := map[string]int64{"old": 1, "new": 3}[build]
 	var entries []commit.Entry
 	for i, out := range outputs {
-		token, err := drive.Prepare(out, connect.PrepareRequest{Final: true}, rows{first}, rows{first + 1})
+		token, err := connecttest.Prepare(out, connect.PrepareRequest{Final: true}, rows{first}, rows{first + 1})
 		if err != nil {
 			return false, errors.Join(err, abort())
 		}
@@ -75,7 +75,7 @@ func runJob(on disk.Root, build string) (decided bool, err error) {
 func (r root) run(build string) {
 	r.t.Helper()
 	_, err := runJob(disk.Root{Path: r.dir}, build)
-	drive.OK(r.t, err)
+	connecttest.OK(r.t, err)
 }
 
 // oldRoots returns a function that makes a root in which the build "old" has run.
@@ -84,7 +84,7 @@ func oldRoots(t *testing.T) func(*testing.T) root {
 	model.run("old")
 	return func(t *testing.T) root {
 		r := newRoot(t)
-		drive.OK(t, os.CopyFS(r.dir, os.DirFS(model.dir)))
+		connecttest.OK(t, os.CopyFS(r.dir, os.DirFS(model.dir)))
 		return r
 	}
 }
@@ -96,7 +96,7 @@ func (r root) checkVisible() {
 		builds := map[string]bool{}
 		for _, name := range r.glob(pattern) {
 			text, err := os.ReadFile(r.path(name))
-			drive.OK(r.t, err)
+			connecttest.OK(r.t, err)
 			whole := []string{"n\n1\n", "n\n2\n", "n\n3\n", "n\n4\n"}
 			if pattern == name {
 				whole = []string{"n\n1\n2\n", "n\n2\n1\n", "n\n3\n4\n", "n\n4\n3\n"}
@@ -108,7 +108,7 @@ func (r root) checkVisible() {
 			build := buildOf(int64(i + 1))
 			builds[build] = true
 			other := map[string]string{"old": "new", "new": "old"}[build]
-			_, err = drive.Read(r, reading{URI: name, Label: drive.Label(other)})
+			_, err = connecttest.Read(r, reading{URI: name, Label: connecttest.Label(other)})
 			if err == nil {
 				r.t.Errorf("%s can be read without the marking %q", name, build)
 			}
@@ -126,15 +126,15 @@ func (r root) checkVisible() {
 func (r root) checkAll(build string) {
 	r.t.Helper()
 	for _, uri := range jobURIs() {
-		want, label := map[string]rows{"old": {1, 2}, "new": {3, 4}}[build], drive.Label(build)
+		want, label := map[string]rows{"old": {1, 2}, "new": {3, 4}}[build], connecttest.Label(build)
 		if uri == "appended.csv/" && build == "new" {
-			want, label = rows{1, 2, 3, 4}, drive.Label("old", "new")
+			want, label = rows{1, 2, 3, 4}, connecttest.Label("old", "new")
 		}
-		got, err := drive.Read(r, reading{URI: uri, Label: label, Stored: true})
-		drive.OK(r.t, err)
-		drive.Equal(r.t, slices.Sorted(slices.Values(slices.Concat(got...))), want)
+		got, err := connecttest.Read(r, reading{URI: uri, Label: label, Stored: true})
+		connecttest.OK(r.t, err)
+		connecttest.Equal(r.t, slices.Sorted(slices.Values(slices.Concat(got...))), want)
 	}
-	drive.Equal(r.t, r.litter(), nil)
+	connecttest.Equal(r.t, r.litter(), nil)
 }
 
 // checkRecovery returns the build that the next run finds, and then retries "new".
@@ -143,7 +143,7 @@ func (r root) checkRecovery() (found string) {
 	r.checkVisible()
 	r.run("")
 	_, done, err := commit.New(r.dir).Done("job", "new")
-	drive.OK(r.t, err)
+	connecttest.OK(r.t, err)
 	found = map[bool]string{true: "new", false: "old"}[done]
 	r.checkAll(found)
 	r.run("new")
@@ -167,7 +167,7 @@ func stepsOfJob(r root) (steps []string) {
 		steps = append(steps, op+" "+name)
 		return nil
 	}), "new")
-	drive.OK(r.t, err)
+	connecttest.OK(r.t, err)
 	return steps
 }
 
@@ -216,7 +216,7 @@ func TestSyncsPrecedeWhatReliesOnThem(t *testing.T) {
 			unsynced[path.Dir(name)] = step
 		}
 	}
-	drive.Equal(t, unsynced, nil)
+	connecttest.Equal(t, unsynced, nil)
 }
 
 func stepThat(t *testing.T, steps []string, starts string) int {
@@ -236,7 +236,7 @@ func TestCrashDuringRecovery(t *testing.T) {
 		r.checkVisible()
 		_, err = runJob(failing(r.dir, at, true), "new")
 	}
-	drive.Equal(t, r.checkRecovery(), "new")
+	connecttest.Equal(t, r.checkRecovery(), "new")
 }
 
 func TestInterruptedCommitWithoutItsRecord(t *testing.T) {
@@ -244,19 +244,19 @@ func TestInterruptedCommitWithoutItsRecord(t *testing.T) {
 	steps := stepsOfJob(oldRoot(t))
 	r := oldRoot(t)
 	_, err := runJob(failing(r.dir, stepThat(t, steps, "rename out/replaced.csv/part-00001"), true), "new")
-	drive.Refused(t, err, "the commit is decided")
+	connecttest.Refused(t, err, "the commit is decided")
 	r.remove(".pipeplan")
-	r.refuses(reading{URI: "out/replaced.csv/", Label: drive.Label("old", "new")}, "was interrupted")
+	r.refuses(reading{URI: "out/replaced.csv/", Label: connecttest.Label("old", "new")}, "was interrupted")
 	r.run("")
-	drive.Holds(t, r, reading{URI: "out/replaced.csv/", Label: drive.Label("new")}, rows{3}, rows{4})
+	connecttest.Holds(t, r, reading{URI: "out/replaced.csv/", Label: connecttest.Label("new")}, rows{3}, rows{4})
 
 	// The old file, though of the same size, must not pass for the lost one and take its label.
 	r = oldRoot(t)
 	_, err = runJob(failing(r.dir, stepThat(t, steps, "rename out/file.csv"), true), "new")
-	drive.Refused(t, err, "the commit is decided")
+	connecttest.Refused(t, err, "the commit is decided")
 	r.remove("out/.pipeplan.file.csv.staged-*/0")
 	_, err = runJob(disk.Root{Path: r.dir}, "new")
-	drive.Refused(t, err, "cannot be finished", "were lost")
+	connecttest.Refused(t, err, "cannot be finished", "were lost")
 	r.checkVisible()
 }
 
@@ -287,16 +287,16 @@ func TestKilledProcess(t *testing.T) {
 		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestKilledProcess$")
 		child.Env = append(os.Environ(), "KILLED_IN="+r.dir, fmt.Sprint("KILLED_AT=", stepThat(t, steps, step)))
 		_, err := child.StdinPipe()
-		drive.OK(t, err)
+		connecttest.OK(t, err)
 		stdout, err := child.StdoutPipe()
-		drive.OK(t, err)
-		drive.OK(t, child.Start())
+		connecttest.OK(t, err)
+		connecttest.OK(t, child.Start())
 		line, _ := bufio.NewReader(stdout).ReadString('\n')
-		drive.Equal(t, line, "stopped\n")
+		connecttest.Equal(t, line, "stopped\n")
 		_, err = runJob(disk.Root{Path: r.dir}, "new")
-		drive.Refused(t, err, "another job is writing")
-		drive.OK(t, child.Process.Kill())
+		connecttest.Refused(t, err, "another job is writing")
+		connecttest.OK(t, child.Process.Kill())
 		_ = child.Wait() // it was killed
-		drive.Equal(t, r.checkRecovery(), want)
+		connecttest.Equal(t, r.checkRecovery(), want)
 	}
 }

@@ -1,6 +1,6 @@
 package file
 
-import "github.com/pipeplan/pipeplan/execute/internal/disk"
+import "github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 
 // On returns a connector whose file operations pass the root's hook.
 func On(root disk.Root) *Connector { return &Connector{root} }

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pipeplan/pipeplan/execute/internal/dataset"
-	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
 // entry is something that a URI matched.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect/file/internal/csv"
 	"github.com/pipeplan/pipeplan/execute/connect/file/internal/parquet"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/jsonl"
-	"github.com/pipeplan/pipeplan/execute/internal/dataset"
 )
 
 // kind is how a file is encoded.

@@ -7,8 +7,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/pipeplan/pipeplan/execute/internal/dataset"
-	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
 // listing is the files of an input. Of each folder output among them it has

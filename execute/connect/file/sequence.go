@@ -3,7 +3,7 @@ package file
 import (
 	"io"
 
-	"github.com/pipeplan/pipeplan/execute/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 )
 
 // sequence is the files of one partition.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 )
 
 // CheckWrite implements [connect.WriteChecker].

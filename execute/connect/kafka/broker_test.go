@@ -13,7 +13,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/drive"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
 	"github.com/pipeplan/pipeplan/execute/connect/kafka"
 	"github.com/pipeplan/pipeplan/execute/local"
 	"github.com/pipeplan/pipeplan/plan"
@@ -30,7 +30,7 @@ func newBroker(t *testing.T, opts ...kfake.Opt) *broker {
 	t.Helper()
 	t.Parallel()
 	cluster, err := kfake.NewCluster(append(opts, kfake.NumBrokers(2))...)
-	drive.OK(t, err)
+	connecttest.OK(t, err)
 	t.Cleanup(cluster.Close)
 	b := &broker{Cluster: cluster, t: t}
 	b.client = b.dial()
@@ -42,7 +42,7 @@ func (b *broker) dial(opts ...kgo.Opt) *kgo.Client {
 		kgo.SeedBrokers(b.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.MetadataMinAge(10 * time.Millisecond), kgo.ProducerLinger(0),
 	}, opts...)...)
-	drive.OK(b.t, err)
+	connecttest.OK(b.t, err)
 	b.t.Cleanup(client.Close)
 	return client
 }
@@ -51,13 +51,13 @@ func (b *broker) dial(opts ...kgo.Opt) *kgo.Client {
 func (b *broker) connect(config kafka.Config) *kafka.Cluster {
 	config.Brokers = b.ListenAddrs()
 	c, err := kafka.New(config)
-	drive.OK(b.t, err)
+	connecttest.OK(b.t, err)
 	return c
 }
 
 func (b *broker) produce(records ...*kgo.Record) {
 	b.t.Helper()
-	drive.OK(b.t, b.client.ProduceSync(b.t.Context(), records...).FirstErr())
+	connecttest.OK(b.t, b.client.ProduceSync(b.t.Context(), records...).FirstErr())
 }
 
 // numbers returns records for the topic "t".
@@ -70,8 +70,8 @@ func numbers(partition int32, ns ...int) (records []*kgo.Record) {
 
 func (b *broker) grow(topic string, more int) {
 	answers, err := kadm.NewClient(b.client).CreatePartitions(b.t.Context(), more, topic)
-	drive.OK(b.t, err)
-	drive.OK(b.t, answers.Error())
+	connecttest.OK(b.t, err)
+	connecttest.OK(b.t, answers.Error())
 	b.client = b.dial()
 }
 
@@ -147,7 +147,7 @@ func build(ctx context.Context, document string, executor execute.Executor, opti
 
 func permanent(t *testing.T, err error, says ...string) {
 	t.Helper()
-	if drive.Refused(t, err, says...); !execute.IsPermanent(err) {
+	if connecttest.Refused(t, err, says...); !execute.IsPermanent(err) {
 		t.Errorf("the error %v is not permanent", err)
 	}
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/message"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/veil"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/redact"
 	"github.com/pipeplan/pipeplan/graph"
 )
 
@@ -146,9 +146,9 @@ func isName(s string) bool {
 func failure(doing, topic string, err error) error {
 	code, answered := errors.AsType[*kerr.Error](err)
 	if !answered {
-		return fmt.Errorf("%s the topic %q: %w", doing, topic, veil.Error(err))
+		return fmt.Errorf("%s the topic %q: %w", doing, topic, redact.Error(err))
 	}
-	err = fmt.Errorf("%s the topic %q: %w", doing, topic, veil.As(code.Error(), err))
+	err = fmt.Errorf("%s the topic %q: %w", doing, topic, redact.As(code.Error(), err))
 	switch code {
 	case kerr.SaslAuthenticationFailed, kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed,
 		kerr.TransactionalIDAuthorizationFailed, kerr.InvalidTransactionTimeout:

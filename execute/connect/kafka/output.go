@@ -16,11 +16,11 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/jsonl"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
-	"github.com/pipeplan/pipeplan/execute/internal/disk"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
-	"github.com/pipeplan/pipeplan/internal/partitioner"
-	"github.com/pipeplan/pipeplan/internal/phrase"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // output gathers records in memory until they are prepared.
@@ -33,15 +33,15 @@ type output struct {
 	key      []int // columns
 
 	partitions int // how many are written, from options.first on
-	lanes      []lane
+	buffers    []recordBuffer
 	pending    atomic.Int64
 	maxPending int64
 	after      string // the ID of the latest token, or "" if the cluster's receipt says
 	renewal    *time.Timer
 }
 
-// lane is one writer's own memory.
-type lane struct {
+// recordBuffer is one writer's own memory.
+type recordBuffer struct {
 	blocks, open []byte
 	key, value   []byte
 	turn         int
@@ -57,7 +57,7 @@ const (
 func newOutput(req connect.WriteRequest, options writeOptions, s *seat, maxPending int) *output {
 	o := &output{
 		req: req, options: options, seat: s, encode: jsonl.Encoder(req.Schema),
-		lanes: make([]lane, max(req.Writers, 1)), maxPending: int64(maxPending),
+		buffers: make([]recordBuffer, max(req.Writers, 1)), maxPending: int64(maxPending),
 	}
 	for _, name := range req.Key {
 		o.key = append(o.key, req.Schema.Index(name))
@@ -70,8 +70,8 @@ func (o *output) fit(now shape, s settings) error {
 	switch {
 	case slices.Contains(o.key, -1):
 		return refuse("the key %s is not among the columns of %q", phrase.Names(o.req.Key), o.req.URI)
-	case o.req.Partitioned && now.partitions != len(o.lanes):
-		return refuse("%q has %d partitions, but %d are declared: correct the count under sources", o.req.URI, now.partitions, len(o.lanes))
+	case o.req.Partitioned && now.partitions != len(o.buffers):
+		return refuse("%q has %d partitions, but %d are declared: correct the count under sources", o.req.URI, now.partitions, len(o.buffers))
 	case o.options.first+o.options.many > now.partitions:
 		return refuse("%q has only %d partitions: correct the option partitions", o.req.URI, now.partitions)
 	case s.compacted && o.key == nil:
@@ -85,7 +85,7 @@ func (o *output) fit(now shape, s settings) error {
 // if there are enough, and takes them in turn: one that stayed quiet would hold back
 // its reader's time.
 func (o *output) partition(writer int) int {
-	writers, l := len(o.lanes), &o.lanes[writer]
+	writers, l := len(o.buffers), &o.buffers[writer]
 	if writers >= o.partitions {
 		return o.options.first + writer%o.partitions
 	}
@@ -95,10 +95,10 @@ func (o *output) partition(writer int) int {
 }
 
 func (o *output) Write(_ context.Context, writer int, batch *column.Batch) error {
-	if writer < 0 || writer >= len(o.lanes) {
-		return fmt.Errorf("no writer %d among the output's %d", writer, len(o.lanes))
+	if writer < 0 || writer >= len(o.buffers) {
+		return fmt.Errorf("no writer %d among the output's %d", writer, len(o.buffers))
 	}
-	b, l := (*vec.Sealed)(batch).Open(), &o.lanes[writer]
+	b, l := (*vec.Sealed)(batch).Open(), &o.buffers[writer]
 	for row := range b.N {
 		var key []byte
 		if o.key != nil {
@@ -149,8 +149,8 @@ func (o *output) check(key, text []byte) error {
 	return &connect.RowError{Place: fmt.Sprintf("writing the topic %q", o.producer.name), Cause: fault.Cause, Value: fault.Value, Fix: fault.Fix}
 }
 
-// seal compresses a lane's open block.
-func (o *output) seal(l *lane) error {
+// seal compresses a recordBuffer's open block.
+func (o *output) seal(l *recordBuffer) error {
 	if len(l.open) == 0 {
 		return nil
 	}
@@ -180,12 +180,12 @@ func (o *output) Prepare(ctx context.Context, req connect.PrepareRequest) (conne
 		receipt: receipt{ID: disk.NewID(), Final: req.Final, Build: digest(o.req.Build)},
 		After:   cmp.Or(o.after, p.last.ID), Topic: p.name, Writer: o.options.writer,
 	}
-	blocks := make([][]byte, len(o.lanes))
-	for i := range o.lanes {
-		if err := o.seal(&o.lanes[i]); err != nil {
+	blocks := make([][]byte, len(o.buffers))
+	for i := range o.buffers {
+		if err := o.seal(&o.buffers[i]); err != nil {
 			return nil, err
 		}
-		blocks[i] = o.lanes[i].blocks
+		blocks[i] = o.buffers[i].blocks
 	}
 	o.discard()
 	o.after = t.ID
@@ -219,8 +219,8 @@ func (o *output) review(ctx context.Context, wantEmpty bool) error {
 }
 
 func (o *output) discard() {
-	for i := range o.lanes {
-		o.lanes[i].blocks, o.lanes[i].open = nil, o.lanes[i].open[:0]
+	for i := range o.buffers {
+		o.buffers[i].blocks, o.buffers[i].open = nil, o.buffers[i].open[:0]
 	}
 	o.pending.Store(0)
 }

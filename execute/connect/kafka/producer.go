@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/pipeplan/pipeplan/execute"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/veil"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/redact"
 )
 
 // producer is one epoch of a transactional ID. It never takes another, since that
@@ -110,7 +110,7 @@ func (p *producer) explain(err error) error {
 	case errors.Is(err, kerr.ProducerFenced), errors.Is(err, kerr.InvalidProducerEpoch), errors.Is(err, kerr.InvalidTxnState):
 		return refuse("writing the topic %q: %w", p.name, errFenced)
 	case errors.Is(err, context.DeadlineExceeded):
-		return veil.As(fmt.Sprintf("writing the topic %q: the commit took longer than the connection's Timeout of %s", p.name, p.timeout), err)
+		return redact.As(fmt.Sprintf("writing the topic %q: the commit took longer than the connection's Timeout of %s", p.name, p.timeout), err)
 	case execute.IsPermanent(err):
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/drive"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
 	"github.com/pipeplan/pipeplan/execute/connect/kafka"
 	"github.com/pipeplan/pipeplan/graph"
 )
@@ -28,16 +28,16 @@ import (
 func create(t *testing.T, c *kafka.Cluster, req connect.WriteRequest) connect.Output {
 	t.Helper()
 	req.URI, req.Append = uri, true
-	out, err := drive.Create(c, req)
-	drive.OK(t, err)
+	out, err := connecttest.Create(c, req)
+	connecttest.OK(t, err)
 	t.Cleanup(func() { out.Close() })
 	return out
 }
 
 func prepare(t *testing.T, out connect.Output, rows ...int64) connect.Token {
 	t.Helper()
-	token, err := drive.Prepare(out, connect.PrepareRequest{}, rows)
-	drive.OK(t, err)
+	token, err := connecttest.Prepare(out, connect.PrepareRequest{}, rows)
+	connecttest.OK(t, err)
 	return token
 }
 
@@ -47,40 +47,40 @@ func (b *broker) holds(ns ...int) {
 	for _, n := range ns {
 		want = append(want, fmt.Sprintf(`{"n":%d}`, n))
 	}
-	drive.Equal(b.t, b.values("t"), want)
+	connecttest.Equal(b.t, b.values("t"), want)
 }
 
 func (b *broker) forgetReceipt() {
 	answer, err := kadm.NewClient(b.client).DeleteGroup(b.t.Context(), "pipeplan:t")
-	drive.OK(b.t, err)
-	drive.OK(b.t, answer.Err)
+	connecttest.OK(b.t, err)
+	connecttest.OK(b.t, answer.Err)
 }
 
 func TestCommitIsIdempotentAcrossProcesses(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(2, "t"))
 	first := b.connect(kafka.Config{})
 	out := create(t, first, connect.WriteRequest{})
-	_, err := drive.Create(first, connect.WriteRequest{URI: uri, Append: true})
-	drive.Refused(t, err, "another job is writing")
+	_, err := connecttest.Create(first, connect.WriteRequest{URI: uri, Append: true})
+	connecttest.Refused(t, err, "another job is writing")
 	prepare(t, out, 9)
-	drive.OK(t, out.Abort(t.Context()))
+	connecttest.OK(t, out.Abort(t.Context()))
 	token := prepare(t, out, 1, 2)
 	b.holds()
 	out.Close()
 
 	for range 2 { // with no output open
-		drive.OK(t, b.connect(kafka.Config{}).Commit(t.Context(), token))
+		connecttest.OK(t, b.connect(kafka.Config{}).Commit(t.Context(), token))
 		b.holds(1, 2)
 	}
 	next := b.connect(kafka.Config{})
 	out = create(t, next, connect.WriteRequest{})
-	drive.OK(t, next.Commit(t.Context(), token))
+	connecttest.OK(t, next.Commit(t.Context(), token))
 	// Finding that a commit is done does not fence the writer.
-	drive.OK(t, b.connect(kafka.Config{}).Commit(t.Context(), token))
+	connecttest.OK(t, b.connect(kafka.Config{}).Commit(t.Context(), token))
 	for _, rows := range [][]int64{{}, {3}, {4}} {
 		token = prepare(t, out, rows...)
-		drive.OK(t, next.Commit(t.Context(), token))
-		drive.OK(t, next.Commit(t.Context(), token))
+		connecttest.OK(t, next.Commit(t.Context(), token))
+		connecttest.OK(t, next.Commit(t.Context(), token))
 	}
 	b.holds(1, 2, 3, 4)
 
@@ -96,14 +96,14 @@ func TestFailedCommitShowsNothing(t *testing.T) {
 	b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: "t", Partitions: []int32{1}, Err: kerr.InvalidRecord})
 	for range 2 {
 		err := c.Commit(t.Context(), token)
-		if drive.Refused(t, err, "INVALID_RECORD"); execute.IsPermanent(err) {
+		if connecttest.Refused(t, err, "INVALID_RECORD"); execute.IsPermanent(err) {
 			t.Error("the error is permanent")
 		}
 	}
 	b.holds()
 	out.Close()
 	create(t, c, connect.WriteRequest{})
-	drive.OK(t, c.Commit(t.Context(), token))
+	connecttest.OK(t, c.Commit(t.Context(), token))
 	b.holds(1, 2)
 }
 
@@ -114,19 +114,19 @@ func TestFencedWriterStaysFenced(t *testing.T) {
 	stale := prepare(t, old, 1)
 
 	// Neither another writer nor an output that is refused fences it.
-	drive.OK(t, drive.Write(second, connect.WriteRequest{URI: uri, Append: true, Options: options{"writer": "other"}}, []int64{0}))
-	_, err := drive.Create(second, connect.WriteRequest{URI: uri, Append: true, Partitioned: true, Writers: 2})
+	connecttest.OK(t, connecttest.Write(second, connect.WriteRequest{URI: uri, Append: true, Options: options{"writer": "other"}}, []int64{0}))
+	_, err := connecttest.Create(second, connect.WriteRequest{URI: uri, Append: true, Partitioned: true, Writers: 2})
 	permanent(t, err, "has 1 partitions, but 2 are declared")
-	drive.OK(t, first.Commit(t.Context(), stale))
+	connecttest.OK(t, first.Commit(t.Context(), stale))
 
 	stale = prepare(t, old, 2)
 	out := create(t, second, connect.WriteRequest{})
 	permanent(t, first.Commit(t.Context(), stale), "fenced")
 	old.Close()
 	permanent(t, first.Commit(t.Context(), stale), "fenced")
-	drive.OK(t, second.Commit(t.Context(), prepare(t, out, 3)))
+	connecttest.OK(t, second.Commit(t.Context(), prepare(t, out, 3)))
 	permanent(t, b.connect(kafka.Config{}).Commit(t.Context(), stale), "another copy of this job has written")
-	drive.OK(t, second.Commit(t.Context(), prepare(t, out, 4)))
+	connecttest.OK(t, second.Commit(t.Context(), prepare(t, out, 4)))
 	b.holds(0, 1, 3, 4)
 }
 
@@ -134,14 +134,14 @@ func TestRestartDoesNotFenceBack(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(1, "t"))
 	first, second := b.connect(kafka.Config{}), b.connect(kafka.Config{})
 	req := connect.WriteRequest{URI: uri, Append: true, Stream: true, Build: "one"}
-	drive.OK(t, drive.Write(first, req, []int64{1}))
-	drive.OK(t, drive.Write(first, req, []int64{2}))
+	connecttest.OK(t, connecttest.Write(first, req, []int64{1}))
+	connecttest.OK(t, connecttest.Write(first, req, []int64{2}))
 
 	out := create(t, second, req)
-	drive.OK(t, second.Commit(t.Context(), prepare(t, out, 3)))
-	_, err := drive.Create(first, req)
+	connecttest.OK(t, second.Commit(t.Context(), prepare(t, out, 3)))
+	_, err := connecttest.Create(first, req)
 	permanent(t, err, "fenced")
-	drive.OK(t, second.Commit(t.Context(), prepare(t, out, 4)))
+	connecttest.OK(t, second.Commit(t.Context(), prepare(t, out, 4)))
 	b.holds(1, 2, 3, 4)
 }
 
@@ -150,11 +150,11 @@ func TestLostReceiptIsNeverGuessed(t *testing.T) {
 	c := b.connect(kafka.Config{})
 	out := create(t, c, connect.WriteRequest{})
 	token := prepare(t, out, 1)
-	drive.OK(t, c.Commit(t.Context(), token))
+	connecttest.OK(t, c.Commit(t.Context(), token))
 	b.forgetReceipt()
 	kafka.Renew(out)
 	out.Close()
-	drive.OK(t, c.Commit(t.Context(), token))
+	connecttest.OK(t, c.Commit(t.Context(), token))
 
 	for _, step := range []struct {
 		option string
@@ -165,8 +165,8 @@ func TestLostReceiptIsNeverGuessed(t *testing.T) {
 		permanent(t, err, "has forgotten", step.option)
 		id := regexp.MustCompile(`[0-9a-f]{16}`).FindString(fmt.Sprint(err))
 		out = create(t, c, connect.WriteRequest{Options: options{step.option: id}})
-		drive.OK(t, c.Commit(t.Context(), token))
-		drive.OK(t, c.Commit(t.Context(), token))
+		connecttest.OK(t, c.Commit(t.Context(), token))
+		connecttest.OK(t, c.Commit(t.Context(), token))
 		out.Close()
 		b.holds(step.want...)
 	}
@@ -176,36 +176,36 @@ func TestWhereRowsGo(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(5, "t"))
 	c := b.connect(kafka.Config{})
 	req := connect.WriteRequest{URI: uri, Append: true}
-	drive.OK(t, drive.Write(c, req, []int64{1, 2, 3, 4}, []int64{5, 6}))
+	connecttest.OK(t, connecttest.Write(c, req, []int64{1, 2, 3, 4}, []int64{5, 6}))
 	req.Options = options{"partitions": "3-4"}
-	drive.OK(t, drive.Write(c, req, []int64{7}, []int64{8}, []int64{9}))
-	drive.Holds(t, c, connect.ReadRequest{URI: uri}, []int64{3}, []int64{6}, []int64{1, 4}, []int64{5, 7, 9}, []int64{2, 8})
+	connecttest.OK(t, connecttest.Write(c, req, []int64{7}, []int64{8}, []int64{9}))
+	connecttest.Holds(t, c, connect.ReadRequest{URI: uri}, []int64{3}, []int64{6}, []int64{1, 4}, []int64{5, 7, 9}, []int64{2, 8})
 }
 
 func TestStoredStreamEndsWithItsWriter(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(2, "t"))
 	c := b.connect(kafka.Config{})
 	req := connect.WriteRequest{URI: uri, Append: true, Partitioned: true, Writers: 2, Build: "earlier"}
-	drive.OK(t, drive.Write(c, req, []int64{1}, nil))
+	connecttest.OK(t, connecttest.Write(c, req, []int64{1}, nil))
 
 	s := follow(t, c, connect.ReadRequest{Stored: true, Build: "this"})
 	busy, empty := s.read("0", nil), s.read("1", nil)
 	s.gives(busy, 1)
 	req.Build = "this"
 	out := create(t, c, req)
-	drive.OK(t, c.Commit(t.Context(), prepare(t, out, 2)))
+	connecttest.OK(t, c.Commit(t.Context(), prepare(t, out, 2)))
 	s.gives(busy, 2)
-	drive.Lists(t, s, true, "0", "1")
-	drive.OK(t, drive.Commit(c, out, connect.PrepareRequest{Final: true}))
+	connecttest.Lists(t, s, true, "0", "1")
+	connecttest.OK(t, connecttest.Commit(c, out, connect.PrepareRequest{Final: true}))
 	for _, r := range []connect.Reader{busy, empty} {
 		s.until(func() bool {
-			more, ended, err := drive.Drain(r)
-			drive.OK(t, err)
-			drive.Equal(t, more, nil)
+			more, ended, err := connecttest.Drain(r)
+			connecttest.OK(t, err)
+			connecttest.Equal(t, more, nil)
 			return ended
 		})
 	}
-	drive.Lists(t, s, false, "0", "1")
+	connecttest.Lists(t, s, false, "0", "1")
 }
 
 func TestStoredRowsComeBackExactly(t *testing.T) {
@@ -231,15 +231,15 @@ func TestStoredRowsComeBackExactly(t *testing.T) {
 			for c, v := range values {
 				row[c] = rapid.OneOf(v, v, rapid.Just[any](nil)).Draw(rt, schema[c].Name)
 			}
-			drive.OK(t, batch.AppendRow(row...))
+			connecttest.OK(t, batch.AppendRow(row...))
 			want = append(want, batch.Row(i))
 		}
 		topics++
-		drive.OK(t, b.CreateTopic(fmt.Sprint(topics), 1, nil))
+		connecttest.OK(t, b.CreateTopic(fmt.Sprint(topics), 1, nil))
 		uri := fmt.Sprint("kafka://main/", topics)
 		write(t, c, connect.WriteRequest{URI: uri}, batch)
 		got, err := rows(c, t, connect.ReadRequest{URI: uri, Schema: schema, Stored: true})
-		drive.OK(t, err)
+		connecttest.OK(t, err)
 		bits := cmp.Comparer(func(a, b float64) bool { return fmt.Sprint(a) == fmt.Sprint(b) })
 		if diff := cmp.Diff(want, got, bits, cmpopts.EquateEmpty()); diff != "" {
 			rt.Fatal(diff)
@@ -251,18 +251,18 @@ func write(t *testing.T, c *kafka.Cluster, req connect.WriteRequest, batch *colu
 	t.Helper()
 	req.Schema, req.Append, req.Writers = batch.Schema(), true, 1
 	out, err := c.Create(t.Context(), req)
-	drive.OK(t, err)
+	connecttest.OK(t, err)
 	defer out.Close()
-	drive.OK(t, out.Write(t.Context(), 0, batch))
-	drive.OK(t, drive.Commit(c, out, connect.PrepareRequest{Final: true}))
+	connecttest.OK(t, out.Write(t.Context(), 0, batch))
+	connecttest.OK(t, connecttest.Commit(c, out, connect.PrepareRequest{Final: true}))
 }
 
 func TestKeyText(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(1, "t", "u"))
 	c := b.connect(kafka.Config{})
 	batch := column.NewBatch(graph.Schema{{Name: "f", Type: graph.Float64()}, {Name: "s", Type: graph.String()}})
-	drive.OK(t, batch.AppendRow(math.Copysign(0, -1), `a,"b`))
-	drive.OK(t, batch.AppendRow(1.5, nil))
+	connecttest.OK(t, batch.AppendRow(math.Copysign(0, -1), `a,"b`))
+	connecttest.OK(t, batch.AppendRow(1.5, nil))
 	write(t, c, connect.WriteRequest{URI: uri, Partitioned: true, Key: []string{"s", "f"}}, batch)
 	write(t, c, connect.WriteRequest{URI: "kafka://main/u", Partitioned: true, Key: []string{"s"}}, batch)
 	var keys []string
@@ -271,39 +271,39 @@ func TestKeyText(t *testing.T) {
 			t.Error("a record has no key, and other producers would put it anywhere")
 		}
 	}
-	drive.Equal(t, keys, []string{"a,\"b\x1f0.0", "\x1f1.5", `a,"b`, ""})
+	connecttest.Equal(t, keys, []string{"a,\"b\x1f0.0", "\x1f1.5", `a,"b`, ""})
 }
 
 func TestWhatCouldNotBeCommittedIsRefusedFirst(t *testing.T) {
 	b := newBroker(t)
-	drive.OK(t, b.CreateTopic("t", 1, options{"max.message.bytes": "2000"}))
+	connecttest.OK(t, b.CreateTopic("t", 1, options{"max.message.bytes": "2000"}))
 	c := b.connect(kafka.Config{MaxPending: 5000})
 	text := func(s string) *column.Batch {
 		batch := column.NewBatch(graph.Schema{{Name: "s", Type: graph.String()}})
-		drive.OK(t, batch.AppendRow(s))
+		connecttest.OK(t, batch.AppendRow(s))
 		return batch
 	}
 	out, err := c.Create(t.Context(), connect.WriteRequest{URI: uri, Append: true, Writers: 1, Schema: text("").Schema()})
-	drive.OK(t, err)
+	connecttest.OK(t, err)
 	defer out.Close()
-	drive.Refused(t, out.Write(t.Context(), 0, text("\xff")), "not valid UTF-8")
+	connecttest.Refused(t, out.Write(t.Context(), 0, text("\xff")), "not valid UTF-8")
 	const longest = 2000 - 128 - len(`{"s":""}`)
-	drive.Refused(t, out.Write(t.Context(), 0, text(strings.Repeat("x", longest+1))), "longer than the limit")
+	connecttest.Refused(t, out.Write(t.Context(), 0, text(strings.Repeat("x", longest+1))), "longer than the limit")
 	for range 3 {
-		drive.OK(t, out.Write(t.Context(), 0, text(strings.Repeat("x", longest))))
+		connecttest.OK(t, out.Write(t.Context(), 0, text(strings.Repeat("x", longest))))
 	}
-	drive.OK(t, drive.Commit(c, out, connect.PrepareRequest{Clear: true}))
-	drive.Equal(t, len(b.committed("t")), 3)
-	permanent(t, drive.Commit(c, out, connect.PrepareRequest{Clear: true}), "a replay would repeat")
+	connecttest.OK(t, connecttest.Commit(c, out, connect.PrepareRequest{Clear: true}))
+	connecttest.Equal(t, len(b.committed("t")), 3)
+	permanent(t, connecttest.Commit(c, out, connect.PrepareRequest{Clear: true}), "a replay would repeat")
 
 	for i := range 5000 {
-		drive.OK(t, out.Write(t.Context(), 0, text(fmt.Sprint(i*i))))
+		connecttest.OK(t, out.Write(t.Context(), 0, text(fmt.Sprint(i*i))))
 	}
-	permanent(t, drive.Commit(c, out, connect.PrepareRequest{}), "MaxPending")
+	permanent(t, connecttest.Commit(c, out, connect.PrepareRequest{}), "MaxPending")
 
-	drive.OK(t, b.CreateTopic("latest", 1, options{"cleanup.policy": "compact"}))
-	permanent(t, drive.Write(c, connect.WriteRequest{URI: "kafka://main/latest", Append: true}, nil), "need a key")
-	drive.Refused(t, drive.Write(c, connect.WriteRequest{URI: "kafka://main/absent", Append: true}, nil), `"absent"`, "UNKNOWN_TOPIC")
+	connecttest.OK(t, b.CreateTopic("latest", 1, options{"cleanup.policy": "compact"}))
+	permanent(t, connecttest.Write(c, connect.WriteRequest{URI: "kafka://main/latest", Append: true}, nil), "need a key")
+	connecttest.Refused(t, connecttest.Write(c, connect.WriteRequest{URI: "kafka://main/absent", Append: true}, nil), `"absent"`, "UNKNOWN_TOPIC")
 }
 
 func TestWritesThatAreRefused(t *testing.T) {
@@ -311,7 +311,7 @@ func TestWritesThatAreRefused(t *testing.T) {
 		Brokers: []string{"never-dialled.invalid:9092"},
 		Allow:   func(topic string, write bool) bool { return topic == "t" || !write },
 	})
-	drive.OK(t, err)
+	connecttest.OK(t, err)
 	for says, req := range map[string]connect.WriteRequest{
 		"does not allow":         {URI: "kafka://main/theirs", Append: true},
 		"cannot be replaced":     {URI: uri},
@@ -320,8 +320,8 @@ func TestWritesThatAreRefused(t *testing.T) {
 		"remove the option":      {URI: uri, Append: true, Options: options{"partitions": "1"}, Partitioned: true},
 		"would share partitions": {URI: uri, Append: true, Options: options{"partitions": "1"}, Stream: true, Writers: 2},
 	} {
-		drive.Refused(t, c.CheckWrite(req), says)
+		connecttest.Refused(t, c.CheckWrite(req), says)
 	}
-	drive.Refused(t, c.CheckWrite(connect.WriteRequest{URI: uri, Append: true, Options: options{"writer": "a"}, ReadBack: true}), "shares its topic")
-	drive.Refused(t, c.CheckWrite(connect.WriteRequest{URI: uri, Append: true, Stream: true, Writers: 2, ReadBack: true}), "declare the output's partitions")
+	connecttest.Refused(t, c.CheckWrite(connect.WriteRequest{URI: uri, Append: true, Options: options{"writer": "a"}, ReadBack: true}), "shares its topic")
+	connecttest.Refused(t, c.CheckWrite(connect.WriteRequest{URI: uri, Append: true, Stream: true, Writers: 2, ReadBack: true}), "declare the output's partitions")
 }

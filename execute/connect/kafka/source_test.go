@@ -15,7 +15,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/drive"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
 	"github.com/pipeplan/pipeplan/execute/connect/kafka"
 	"github.com/pipeplan/pipeplan/graph"
 )
@@ -41,8 +41,8 @@ func follow(t *testing.T, c *kafka.Cluster, req connect.ReadRequest) stream {
 		}
 	}
 	var err error
-	s.Input, err = drive.Open(c, req)
-	drive.OK(t, err)
+	s.Input, err = connecttest.Open(c, req)
+	connecttest.OK(t, err)
 	t.Cleanup(func() { s.Close() })
 	return s
 }
@@ -62,7 +62,7 @@ func (s stream) until(done func() bool) {
 func (s stream) read(partition string, position []byte) connect.Reader {
 	s.t.Helper()
 	r, err := s.Read(s.t.Context(), partition, position)
-	drive.OK(s.t, err)
+	connecttest.OK(s.t, err)
 	s.t.Cleanup(func() { r.Close() })
 	return r
 }
@@ -71,18 +71,18 @@ func (s stream) gives(r connect.Reader, want ...int64) {
 	s.t.Helper()
 	var got []int64
 	s.until(func() bool {
-		more, _, err := drive.Drain(r)
-		drive.OK(s.t, err)
+		more, _, err := connecttest.Drain(r)
+		connecttest.OK(s.t, err)
 		got = append(got, more...)
 		return len(got) >= len(want)
 	})
-	drive.Equal(s.t, got, want)
+	connecttest.Equal(s.t, got, want)
 }
 
 func (s stream) fails(r connect.Reader) (err error) {
 	s.t.Helper()
 	s.until(func() bool {
-		_, _, err = drive.Drain(r)
+		_, _, err = connecttest.Drain(r)
 		return err != nil
 	})
 	return err
@@ -128,25 +128,25 @@ func TestBatchReadsWhatWasCommittedAtItsStart(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(3, "t"))
 	other := b.dial(kgo.TransactionalID("other"))
 	send := func(records []*kgo.Record) {
-		drive.OK(t, other.BeginTransaction())
-		drive.OK(t, other.ProduceSync(t.Context(), records...).FirstErr())
+		connecttest.OK(t, other.BeginTransaction())
+		connecttest.OK(t, other.ProduceSync(t.Context(), records...).FirstErr())
 	}
 	send(numbers(0, 1, 2))
-	drive.OK(t, other.EndTransaction(t.Context(), kgo.TryCommit))
+	connecttest.OK(t, other.EndTransaction(t.Context(), kgo.TryCommit))
 	send(append(numbers(0, -1), numbers(1, -2)...))
-	drive.OK(t, other.EndTransaction(t.Context(), kgo.TryAbort))
+	connecttest.OK(t, other.EndTransaction(t.Context(), kgo.TryAbort))
 	b.produce(numbers(0, 3)...)
 	send(numbers(0, 4))
 
-	in, err := drive.Open(b.connect(kafka.Config{}), connect.ReadRequest{URI: uri, Partitions: 3})
-	drive.OK(t, err)
+	in, err := connecttest.Open(b.connect(kafka.Config{}), connect.ReadRequest{URI: uri, Partitions: 3})
+	connecttest.OK(t, err)
 	defer in.Close()
-	drive.OK(t, other.EndTransaction(t.Context(), kgo.TryCommit))
+	connecttest.OK(t, other.EndTransaction(t.Context(), kgo.TryCommit))
 	b.produce(append(numbers(0, 5), numbers(2, 6)...)...)
-	drive.Lists(t, in, false, "0", "1", "2")
-	got, err := drive.Partitions(in)
-	drive.OK(t, err)
-	drive.Equal(t, got, [][]int64{{1, 2, 3}, {}, {}})
+	connecttest.Lists(t, in, false, "0", "1", "2")
+	got, err := connecttest.Partitions(in)
+	connecttest.OK(t, err)
+	connecttest.Equal(t, got, [][]int64{{1, 2, 3}, {}, {}})
 }
 
 func TestStart(t *testing.T) {
@@ -159,7 +159,7 @@ func TestStart(t *testing.T) {
 	for start, want := range map[string][]int64{
 		"earliest": {1, 2, 3}, "2026-01-01T01:00:00Z": {2, 3}, "2026-01-01T01:00:00.0001Z": {3}, "2026-01-02": {},
 	} {
-		drive.Holds(t, c, connect.ReadRequest{URI: uri, Options: options{"start": start}}, want)
+		connecttest.Holds(t, c, connect.ReadRequest{URI: uri, Options: options{"start": start}}, want)
 	}
 
 	// The position is fixed before any record has come, and a later run goes on from it.
@@ -177,20 +177,20 @@ func TestPartitionsThatAreAdded(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(1, "t"))
 	c, latest := b.connect(kafka.Config{}), options{"start": "latest"}
 	free, declared := follow(t, c, connect.ReadRequest{Options: latest}), follow(t, c, connect.ReadRequest{Partitions: 1})
-	drive.Lists(t, free, true, "0")
-	drive.Lists(t, declared, false, "0")
+	connecttest.Lists(t, free, true, "0")
+	connecttest.Lists(t, declared, false, "0")
 	r := declared.read("0", nil)
 
 	b.grow("t", 1)
 	b.produce(numbers(1, 7, 8)...)
 	free.until(func() bool {
 		list, err := free.Partitions(t.Context())
-		drive.OK(t, err)
+		connecttest.OK(t, err)
 		return len(list.Names) == 2
 	})
 	free.gives(free.read("1", nil), 7, 8)
 	permanent(t, declared.fails(r), "has 2 partitions, but 1 are declared")
-	_, err := drive.Open(c, connect.ReadRequest{URI: uri, Partitions: 3})
+	_, err := connecttest.Open(c, connect.ReadRequest{URI: uri, Partitions: 3})
 	permanent(t, err, "has 2 partitions, but 3 are declared")
 }
 
@@ -203,22 +203,22 @@ func TestRecordsThatAreGone(t *testing.T) {
 	s.gives(r, 1)
 	position := r.Position()
 	b.produce(numbers(0, 2, 3, 4)...)
-	drive.OK(t, b.DeleteRecords("t", 0, 3))
+	connecttest.OK(t, b.DeleteRecords("t", 0, 3))
 
 	permanent(t, s.fails(s.read("0", position)), `topic "t", partition 0, offset 1`, "deleted before they were read")
 	_, err := follow(t, c, connect.ReadRequest{}).Read(t.Context(), "0", position)
 	permanent(t, err, "from offset 1 to 2 were deleted before they were read")
 
-	drive.Holds(t, c, connect.ReadRequest{URI: uri}, []int64{4})
-	_, err = drive.Read(c, connect.ReadRequest{URI: uri, Stored: true})
+	connecttest.Holds(t, c, connect.ReadRequest{URI: uri}, []int64{4})
+	_, err = connecttest.Read(c, connect.ReadRequest{URI: uri, Stored: true})
 	permanent(t, err, "from offset 0 to 2", "trimmed")
-	drive.Holds(t, c, connect.ReadRequest{URI: uri, Stored: true, Options: options{"trimmed": "true"}}, []int64{4})
+	connecttest.Holds(t, c, connect.ReadRequest{URI: uri, Stored: true, Options: options{"trimmed": "true"}}, []int64{4})
 
-	drive.OK(t, b.DeleteTopic("t"))
-	drive.OK(t, b.CreateTopic("t", 1, options{"cleanup.policy": "compact"}))
+	connecttest.OK(t, b.DeleteTopic("t"))
+	connecttest.OK(t, b.CreateTopic("t", 1, options{"cleanup.policy": "compact"}))
 	_, err = follow(t, c, connect.ReadRequest{}).Read(t.Context(), "0", position)
 	permanent(t, err, "deleted and made again")
-	_, err = drive.Read(c, connect.ReadRequest{URI: uri, Stored: true})
+	_, err = connecttest.Read(c, connect.ReadRequest{URI: uri, Stored: true})
 	permanent(t, err, "is compacted")
 }
 
@@ -247,7 +247,7 @@ func TestEnvelopeAndBadRecords(t *testing.T) {
 	}
 	c := b.connect(kafka.Config{})
 	_, err := rows(c, t, req)
-	drive.Refused(t, err, `topic "t", partition 0, offset 1, column "k"`)
+	connecttest.Refused(t, err, `topic "t", partition 0, offset 1, column "k"`)
 
 	var bad []string
 	req.Reject = func(fault *connect.RowError) error {
@@ -255,9 +255,9 @@ func TestEnvelopeAndBadRecords(t *testing.T) {
 		return nil
 	}
 	got, err := rows(c, t, req)
-	drive.OK(t, err)
-	drive.Equal(t, got, [][]any{{int64(7), int64(1), at, int64(0), int64(0)}, {nil, int64(7), at, int64(0), int64(6)}})
-	drive.Equal(t, bad, []string{
+	connecttest.OK(t, err)
+	connecttest.Equal(t, got, [][]any{{int64(7), int64(1), at, int64(0), int64(0)}, {nil, int64(7), at, int64(0), int64(6)}})
+	connecttest.Equal(t, bad, []string{
 		"offset 1: the key is not written as a value of this type",
 		"offset 2: the value is empty, and so no JSON object",
 		"offset 3: text follows the object",
@@ -268,8 +268,8 @@ func TestEnvelopeAndBadRecords(t *testing.T) {
 	// The same records are bad when the job needs none of the columns at fault.
 	req.Columns = req.Schema[4:]
 	got, err = rows(c, t, req)
-	drive.OK(t, err)
-	drive.Equal(t, got, [][]any{{int64(0)}, {int64(6)}})
+	connecttest.OK(t, err)
+	connecttest.Equal(t, got, [][]any{{int64(0)}, {int64(6)}})
 }
 
 func TestOtherFormats(t *testing.T) {
@@ -287,19 +287,19 @@ func TestOtherFormats(t *testing.T) {
 		return []any{n}, nil
 	}}})
 	var bad []connect.RowError
-	got, err := rows(c, t, connect.ReadRequest{URI: uri, Options: options{"format": "digits"}, Schema: drive.Schema(), Reject: func(fault *connect.RowError) error {
+	got, err := rows(c, t, connect.ReadRequest{URI: uri, Options: options{"format": "digits"}, Schema: connecttest.Schema(), Reject: func(fault *connect.RowError) error {
 		bad = append(bad, *fault)
 		return nil
 	}})
-	drive.OK(t, err)
-	drive.Equal(t, got, [][]any{{int64(1)}, {int64(2)}})
-	drive.Equal(t, bad, []connect.RowError{{
+	connecttest.OK(t, err)
+	connecttest.Equal(t, got, [][]any{{int64(1)}, {int64(2)}})
+	connecttest.Equal(t, bad, []connect.RowError{{
 		Place: `topic "t", partition 0, offset 2`, Cause: "the host's decoder refused the value", Value: "secret is no n", Row: "secret",
 	}})
 
 	got, err = rows(c, t, connect.ReadRequest{URI: uri, Options: options{"format": "text"}, Schema: graph.Schema{{Name: "s", Type: graph.String()}}})
-	drive.OK(t, err)
-	drive.Equal(t, got, [][]any{{"1"}, {nil}, {"secret"}, {"2"}})
+	connecttest.OK(t, err)
+	connecttest.Equal(t, got, [][]any{{"1"}, {nil}, {"secret"}, {"2"}})
 }
 
 func TestClusterThatGoesDownFailsItsStream(t *testing.T) {
@@ -317,7 +317,7 @@ func TestClusterThatGoesDownFailsItsStream(t *testing.T) {
 
 func TestReadsThatAreRefused(t *testing.T) {
 	c, err := kafka.New(kafka.Config{Brokers: []string{"never-dialled.invalid:9092"}})
-	drive.OK(t, err)
+	connecttest.OK(t, err)
 	for says, req := range map[string]connect.ReadRequest{
 		"names no topic":       {URI: "kafka://main/a/b"},
 		"does not allow":       {URI: "kafka://main/__consumer_offsets"},
@@ -328,7 +328,7 @@ func TestReadsThatAreRefused(t *testing.T) {
 		"one string column":    {URI: uri, Options: options{"format": "text"}},
 		`format is "avro"`:     {URI: uri, Options: options{"format": "avro"}},
 	} {
-		req.Schema = drive.Schema()
-		drive.Refused(t, c.CheckRead(req), says)
+		req.Schema = connecttest.Schema()
+		connecttest.Refused(t, c.CheckRead(req), says)
 	}
 }

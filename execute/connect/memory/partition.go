@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/internal/history"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/history"
 )
 
 const tokenLayout = "memory 1 %s %d" // the store's ID, and the key of what is prepared

@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/column"
-	"github.com/pipeplan/pipeplan/execute/internal/disk"
-	"github.com/pipeplan/pipeplan/execute/internal/history"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/history"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
 // StreamConfig describes a [Stream]. With neither Partitions nor Writers, one

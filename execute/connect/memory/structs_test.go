@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute/column"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/drive"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
 	"github.com/pipeplan/pipeplan/execute/connect/memory"
 )
 
@@ -30,8 +30,8 @@ type everything struct {
 
 func TestStructsComeBack(t *testing.T) {
 	schema, err := memory.SchemaOf[everything]()
-	drive.OK(t, err)
-	drive.Equal(t, schema.String(), "By string, Flag bool, small int64, Code int64, Ratio float64, Raw string, "+
+	connecttest.OK(t, err)
+	connecttest.Equal(t, schema.String(), "By string, Flag bool, small int64, Code int64, Ratio float64, Raw string, "+
 		"At timestamp, Day date, amount decimal(12,2), price decimal(4,1)")
 	at := time.Date(2026, 1, 31, 1, 2, 3, 4000, time.UTC)
 	rows := []everything{
@@ -39,10 +39,10 @@ func TestStructsComeBack(t *testing.T) {
 		{Amount: column.Decimal{Scale: 2}},
 	}
 	var store memory.Store
-	drive.OK(t, memory.Put(&store, "t", rows[:1], nil, rows[1:]))
+	connecttest.OK(t, memory.Put(&store, "t", rows[:1], nil, rows[1:]))
 	got, err := memory.Get[everything](&store, "t")
-	drive.OK(t, err)
-	drive.Equal(t, got, rows)
+	connecttest.OK(t, err)
+	connecttest.Equal(t, got, rows)
 }
 
 func schemaFault[T any]() error {
@@ -56,27 +56,27 @@ func getFault[T any](store *memory.Store) error {
 }
 
 func TestStructsThatDoNotFit(t *testing.T) {
-	drive.Refused(t, schemaFault[int](), "must be structs")
-	drive.Refused(t, schemaFault[struct{ _ int }](), "no exported field")
-	drive.Refused(t, schemaFault[struct{ L []int }](), "field L", "skip it")
-	drive.Refused(t, schemaFault[struct{ *Audit }](), "field Audit")
-	drive.Refused(t, schemaFault[struct{ D column.Decimal }](), "needs its digits")
-	drive.Refused(t, schemaFault[struct {
+	connecttest.Refused(t, schemaFault[int](), "must be structs")
+	connecttest.Refused(t, schemaFault[struct{ _ int }](), "no exported field")
+	connecttest.Refused(t, schemaFault[struct{ L []int }](), "field L", "skip it")
+	connecttest.Refused(t, schemaFault[struct{ *Audit }](), "field Audit")
+	connecttest.Refused(t, schemaFault[struct{ D column.Decimal }](), "needs its digits")
+	connecttest.Refused(t, schemaFault[struct {
 		N int `pipeplan:"n,date"`
 	}](), "cannot be a date")
-	drive.Refused(t, schemaFault[struct {
+	connecttest.Refused(t, schemaFault[struct {
 		Audit
 		By int
 	}](), `two columns are named "By"`)
 
 	var store memory.Store
-	drive.Refused(t, getFault[Audit](&store), `no table or stream "t"`)
-	drive.Refused(t, memory.Put(&store, "t", []struct{ N uint64 }{{math.MaxUint64}}), "row 0", "too large")
-	drive.Refused(t, memory.Put(&store, "t", []everything{{Price: new("1.25")}}), `column "price"`)
-	drive.OK(t, memory.Put(&store, "t", []struct{ N *int }{{new(-300)}, {nil}}))
-	drive.Refused(t, getFault[struct{ N int }](&store), "row 1", "make the field a pointer")
-	drive.Refused(t, getFault[struct{ N *int8 }](&store), "row 0", "does not fit")
-	drive.Refused(t, getFault[struct{ N *uint64 }](&store), "row 0", "does not fit")
-	drive.Refused(t, getFault[struct{ N *string }](&store), "is int64")
-	drive.Refused(t, getFault[struct{ M *int }](&store), `no column "M"`)
+	connecttest.Refused(t, getFault[Audit](&store), `no table or stream "t"`)
+	connecttest.Refused(t, memory.Put(&store, "t", []struct{ N uint64 }{{math.MaxUint64}}), "row 0", "too large")
+	connecttest.Refused(t, memory.Put(&store, "t", []everything{{Price: new("1.25")}}), `column "price"`)
+	connecttest.OK(t, memory.Put(&store, "t", []struct{ N *int }{{new(-300)}, {nil}}))
+	connecttest.Refused(t, getFault[struct{ N int }](&store), "row 1", "make the field a pointer")
+	connecttest.Refused(t, getFault[struct{ N *int8 }](&store), "row 0", "does not fit")
+	connecttest.Refused(t, getFault[struct{ N *uint64 }](&store), "row 0", "does not fit")
+	connecttest.Refused(t, getFault[struct{ N *string }](&store), "is int64")
+	connecttest.Refused(t, getFault[struct{ M *int }](&store), `no column "M"`)
 }

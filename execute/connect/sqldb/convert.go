@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 var (

@@ -21,9 +21,9 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/redact"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/veil"
-	"github.com/pipeplan/pipeplan/internal/suggest"
+	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/markings"
 )
 
@@ -162,7 +162,7 @@ func (c call) failure(err error) error {
 	}
 	server, ok := errors.AsType[coded](err)
 	if !ok || len(server.SQLState()) != 5 {
-		return fmt.Errorf("reading %q: %w", c.name, veil.Error(err))
+		return fmt.Errorf("reading %q: %w", c.name, redact.Error(err))
 	}
 	state := server.SQLState()
 	meaning, mendable := "the query failed", true
@@ -176,7 +176,7 @@ func (c call) failure(err error) error {
 	case "42":
 		meaning, mendable = "the query is wrong, or names what is missing or forbidden", false
 	}
-	err = fmt.Errorf("reading %q: %w", c.name, veil.As(fmt.Sprintf("%s (SQLSTATE %s)", meaning, state), err))
+	err = fmt.Errorf("reading %q: %w", c.name, redact.As(fmt.Sprintf("%s (SQLSTATE %s)", meaning, state), err))
 	if !mendable {
 		return execute.Permanent(err)
 	}

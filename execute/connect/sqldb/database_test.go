@@ -12,7 +12,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/drive"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
 	"github.com/pipeplan/pipeplan/execute/connect/memory"
 	"github.com/pipeplan/pipeplan/execute/connect/sqldb"
 	"github.com/pipeplan/pipeplan/execute/local"
@@ -77,14 +77,14 @@ func Example() {
 func TestOtherDriversValues(t *testing.T) {
 	db := sql.OpenDB(canned{[]driver.Value{[]byte("1"), "2.00", float64(1 << 62), uint64(4)}, io.EOF})
 	defer db.Close()
-	drive.Holds(t, offer(t, db, sqldb.Config{Tables: []string{"t"}}), connect.ReadRequest{URI: "sql://db/t"}, []int64{1, 2, 1 << 62, 4})
+	connecttest.Holds(t, offer(t, db, sqldb.Config{Tables: []string{"t"}}), connect.ReadRequest{URI: "sql://db/t"}, []int64{1, 2, 1 << 62, 4})
 }
 
 func TestErrorThatWrapsEOFIsNotTheEnd(t *testing.T) {
 	db := sql.OpenDB(canned{[]driver.Value{int64(1)}, fmt.Errorf("reading from 10.0.0.7: %w", io.EOF)})
 	defer db.Close()
-	_, err := drive.Read(offer(t, db, sqldb.Config{Tables: []string{"t"}}), connect.ReadRequest{URI: "sql://db/t"})
-	drive.Equal(t, fmt.Sprint(err), `reading "t": the connection was lost`)
+	_, err := connecttest.Read(offer(t, db, sqldb.Config{Tables: []string{"t"}}), connect.ReadRequest{URI: "sql://db/t"})
+	connecttest.Equal(t, fmt.Sprint(err), `reading "t": the connection was lost`)
 }
 
 func TestOnlyWhatTheHostOffers(t *testing.T) {
@@ -92,23 +92,23 @@ func TestOnlyWhatTheHostOffers(t *testing.T) {
 	defer db.Close()
 	d := offer(t, db, sqldb.Config{Tables: []string{"orders"}, Queries: map[string]sqldb.Query{
 		"since":  {SQL: "SELECT", Params: []string{"day"}},
-		"people": {SQL: "SELECT", Label: drive.Label("pii")},
+		"people": {SQL: "SELECT", Label: connecttest.Label("pii")},
 	}})
 	for says, req := range map[string]connect.ReadRequest{
 		`no table or query "secrets"`:              {URI: "sql://db/secrets"},
 		`no table or query "orders; DROP TABLE x"`: {URI: "sql://db/orders; DROP TABLE x"},
 		`"where" is not an option`:                 {URI: "sql://db/orders", Options: map[string]string{"where": "true"}},
 		"the query needs it":                       {URI: "sql://db/since"},
-		"pii":                                      {URI: "sql://db/people", Label: drive.Label("other")},
+		"pii":                                      {URI: "sql://db/people", Label: connecttest.Label("other")},
 		"make the input static":                    {URI: "sql://db/orders", Stream: true},
 		"is one partition":                         {URI: "sql://db/orders", Partitions: 2},
 	} {
-		drive.Refused(t, d.CheckRead(req), says)
-		_, err := drive.Open(d, req)
-		drive.Refused(t, err, says)
+		connecttest.Refused(t, d.CheckRead(req), says)
+		_, err := connecttest.Open(d, req)
+		connecttest.Refused(t, err, says)
 	}
-	drive.Holds(t, d, connect.ReadRequest{URI: "sql://db/people", Label: drive.Label("pii")}, nil)
+	connecttest.Holds(t, d, connect.ReadRequest{URI: "sql://db/people", Label: connecttest.Label("pii")}, nil)
 
 	_, err := sqldb.New(db, sqldb.Config{Tables: []string{"orders --"}})
-	drive.Refused(t, err, "would need quotes")
+	connecttest.Refused(t, err, "would need quotes")
 }

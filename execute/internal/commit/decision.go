@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/internal/disk"
-	"github.com/pipeplan/pipeplan/internal/place"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
 )
 
 // decision is stored as two records: its URIs, and then all of it. So one that is
@@ -62,7 +62,7 @@ func mayTouch(stored []byte, uris []string) bool {
 		return len(uris) > 0
 	}
 	return slices.ContainsFunc(places, func(p string) bool {
-		return slices.ContainsFunc(uris, func(uri string) bool { return place.Overlap(p, uri) })
+		return slices.ContainsFunc(uris, func(location string) bool { return uri.Overlap(p, location) })
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 	"fmt"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
 // Entry is one prepared output.

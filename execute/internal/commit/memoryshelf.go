@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/pipeplan/pipeplan/execute/internal/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
 // memoryShelf is a shelf that lasts as long as its process.

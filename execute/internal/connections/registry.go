@@ -11,9 +11,9 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
-	"github.com/pipeplan/pipeplan/internal/diag"
-	"github.com/pipeplan/pipeplan/internal/logic"
-	"github.com/pipeplan/pipeplan/internal/place"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -32,17 +32,17 @@ func New(root string, sources map[string]connect.Source, sinks map[string]connec
 }
 
 // find looks a URI up by its scheme and connection, and then by its scheme. A path belongs to files.
-func find[C any](r *Registry, uri string, registered map[string]C, files C, role string) (none C, err error) {
-	scheme := place.Scheme(uri)
+func find[C any](r *Registry, location string, registered map[string]C, files C, role string) (none C, err error) {
+	scheme := uri.Scheme(location)
 	switch {
-	case uri == "":
+	case location == "":
 		return none, errors.New("it has no URI; give it one")
 	case scheme == "" && r.root == "":
-		return none, fmt.Errorf("%q is a path, and the executor has no root; set Config.Root", uri)
+		return none, fmt.Errorf("%q is a path, and the executor has no root; set Config.Root", location)
 	case scheme == "":
 		return files, nil
 	}
-	name, _, _ := strings.Cut(uri[len(scheme)+3:], "/")
+	name, _, _ := strings.Cut(location[len(scheme)+3:], "/")
 	for _, key := range []string{scheme + "://" + name, scheme} {
 		if c, ok := registered[key]; ok {
 			return c, nil
@@ -53,22 +53,22 @@ func find[C any](r *Registry, uri string, registered map[string]C, files C, role
 }
 
 // Source returns the connector that reads a URI.
-func (r *Registry) Source(uri string) (connect.Source, error) {
-	return find[connect.Source](r, uri, r.sources, r.files, "source")
+func (r *Registry) Source(location string) (connect.Source, error) {
+	return find[connect.Source](r, location, r.sources, r.files, "source")
 }
 
 // Sink returns the connector that writes a URI.
-func (r *Registry) Sink(uri string) (connect.Sink, error) {
-	return find[connect.Sink](r, uri, r.sinks, r.files, "sink")
+func (r *Registry) Sink(location string) (connect.Sink, error) {
+	return find[connect.Sink](r, location, r.sinks, r.files, "sink")
 }
 
 // Optional returns the source of a URI as one of the optional interfaces, or else its sink.
-func Optional[T any](r *Registry, uri string) (T, bool) {
-	source, _ := r.Source(uri) // One that is missing implements nothing.
+func Optional[T any](r *Registry, location string) (T, bool) {
+	source, _ := r.Source(location) // One that is missing implements nothing.
 	if t, ok := source.(T); ok {
 		return t, true
 	}
-	sink, _ := r.Sink(uri)
+	sink, _ := r.Sink(location)
 	t, ok := sink.(T)
 	return t, ok
 }

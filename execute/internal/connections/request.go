@@ -5,8 +5,8 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/logic"
-	"github.com/pipeplan/pipeplan/internal/place"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -30,7 +30,7 @@ type Writers func(job plan.Job, step int) int
 func writeRequest(job plan.Job, s int, writers Writers, build string) connect.WriteRequest {
 	step, stream := job.Steps[s], job.Mode == graph.Stream
 	declared, d := step.Op.(graph.Output), step.Dataset
-	oneFile := place.Scheme(declared.URI) == "" && !strings.HasSuffix(declared.URI, "/")
+	oneFile := uri.Scheme(declared.URI) == "" && !strings.HasSuffix(declared.URI, "/")
 	return connect.WriteRequest{
 		URI: declared.URI, Options: declared.Options, Schema: d.Schema, Append: appends(job, step),
 		Writers: writers(job, s), Partitioned: d.Source.Partitions > 0 && !oneFile, Key: d.Source.Key,

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/logic"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // flinkWindows is how an aggregate's query groups its rows in time.
@@ -121,8 +121,8 @@ func (g *flink) sortableOr(sql string, t value.Type, null string) string {
 	return fmt.Sprintf("IFNULL('=' || %s, CAST('%s' AS STRING))", g.sortable(sql, t), null)
 }
 
-// champion writes min_by or max_by as the least or the greatest of pairs, in which a NULL value loses.
-func (g *flink) champion(call logic.Call, args []string, operand func(string) string) string {
+// argMax writes min_by or max_by as the least or the greatest of pairs, in which a NULL value loses.
+func (g *flink) argMax(call logic.Call, args []string, operand func(string) string) string {
 	t, extreme, null := call.Args[0].Type, "MIN", "z"
 	if call.Func == "max_by" {
 		extreme, null = "MAX", "!"
@@ -162,7 +162,7 @@ func (g *flink) summary(call logic.Call, args []string, operand func(string) str
 	case name == "sum", name == "avg":
 		return name + "(" + operand(x) + ")"
 	case name == "min_by", name == "max_by":
-		return g.champion(call, args, operand)
+		return g.argMax(call, args, operand)
 	case name == "corr":
 		return "pipeplan_correlation(ARRAY_AGG(" + operand(g.sortable(x, t)+" || '.=' || "+g.sortable(args[1], t)) + "))"
 	}

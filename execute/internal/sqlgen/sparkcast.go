@@ -3,7 +3,7 @@ package sqlgen
 import (
 	"fmt"
 
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // tryCast gives NULL where our cast fails.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 )
 
 func (g *spark) text(e *expr.Expr, args []string) string {

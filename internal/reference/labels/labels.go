@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/logic"
-	"github.com/pipeplan/pipeplan/internal/place"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 )
 
@@ -81,7 +81,7 @@ func (m *Model) node(id string) graph.Node {
 func overlap(a, b graph.Op) bool {
 	x, _ := a.(graph.Input)
 	y, _ := b.(graph.Input)
-	var index place.Index
+	var index uri.Index
 	if x.URI == "" || y.URI == "" {
 		return false
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/reference"
-	"github.com/pipeplan/pipeplan/internal/value"
 )
 
 // Batch returns some rows as a batch.

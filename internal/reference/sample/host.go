@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/reference"
-	"github.com/pipeplan/pipeplan/internal/value"
 )
 
 // Host returns, for the reference evaluator, the code that plantest.Options.HostCode describes.

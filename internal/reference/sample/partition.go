@@ -7,10 +7,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/partitioner"
+	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/reference"
 	"github.com/pipeplan/pipeplan/internal/reference/draw"
-	"github.com/pipeplan/pipeplan/internal/value"
 	"github.com/pipeplan/pipeplan/partition"
 	"github.com/pipeplan/pipeplan/plan"
 )

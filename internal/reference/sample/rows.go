@@ -9,9 +9,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/reference"
 	"github.com/pipeplan/pipeplan/internal/reference/draw"
-	"github.com/pipeplan/pipeplan/internal/value"
 )
 
 // Inputs generates the rows of each input of g, by URI. Values come from small,

@@ -7,7 +7,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/texttest"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // spelt maps cells to their value's text, "" for NULL, or their Problem.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"time"
 
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // clock is a time of day.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 type fieldOrder string

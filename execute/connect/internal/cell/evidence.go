@@ -3,7 +3,7 @@ package cell
 import (
 	"bytes"
 
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // Evidence counts the cells of a file's head that can be read in one way only.

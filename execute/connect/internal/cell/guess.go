@@ -3,7 +3,7 @@ package cell
 import (
 	"bytes"
 
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // Kinds is a set of kinds.

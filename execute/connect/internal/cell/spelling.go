@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // Spelling is how one file writes its values. Spellings are comparable.

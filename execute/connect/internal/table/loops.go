@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // strip is one column of a Table. Its loops read the plain forms, and append to

@@ -1,6 +1,6 @@
 package table
 
-import "github.com/pipeplan/pipeplan/internal/value"
+import "github.com/pipeplan/pipeplan/internal/ground/value"
 
 // timestamps is parsed for value.ParseTimestamp. Rows in order of time mostly have the
 // date of the one before, and it then reads only their time of day.

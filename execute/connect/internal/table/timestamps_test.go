@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 func TestTimestampsMatchTheParser(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // blockSize is how much text a writer gathers before it compresses it and takes the file's lock.
@@ -22,8 +22,8 @@ type Encode func(dst []byte, b *vec.Batch, row int) []byte
 
 // writer is a format.Writer. It refuses what could not be read back.
 type writer struct {
-	encode Encode
-	lanes  []lane
+	encode  Encode
+	buffers []writerBuffer
 
 	mu  sync.Mutex
 	out io.Writer
@@ -31,8 +31,8 @@ type writer struct {
 	err error // the first failure to write, or errClosed
 }
 
-// lane is one writer's own memory.
-type lane struct {
+// writerBuffer is one writer's own memory.
+type writerBuffer struct {
 	text, packed []byte
 	pack         packer
 }
@@ -45,10 +45,10 @@ func NewWriter(out io.Writer, c format.Compression, header []byte, writers int, 
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{encode: encode, lanes: make([]lane, max(writers, 1)), out: out, box: box}
+	w := &writer{encode: encode, buffers: make([]writerBuffer, max(writers, 1)), out: out, box: box}
 	w.put(box.start())
-	w.lanes[0].text = header
-	if err := w.flush(&w.lanes[0]); err != nil {
+	w.buffers[0].text = header
+	if err := w.flush(&w.buffers[0]); err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -68,10 +68,10 @@ func CheckSchema(schema graph.Schema) error {
 }
 
 func (w *writer) Write(writer int, b *vec.Batch) error {
-	if writer < 0 || writer >= len(w.lanes) {
-		return fmt.Errorf("no writer %d among the file's %d", writer, len(w.lanes))
+	if writer < 0 || writer >= len(w.buffers) {
+		return fmt.Errorf("no writer %d among the file's %d", writer, len(w.buffers))
 	}
-	l := &w.lanes[writer]
+	l := &w.buffers[writer]
 	text := l.text // Lanes share cache lines, so the loop does not write to its own.
 	defer func() { l.text = text }()
 	for row := range b.Rows() {
@@ -123,8 +123,8 @@ func longRow() string {
 	return fmt.Sprintf("the row is longer than the limit of %d MiB", MaxRecord>>20)
 }
 
-// flush compresses a lane's text, and only then waits for the file.
-func (w *writer) flush(l *lane) (err error) {
+// flush compresses a writerBuffer's text, and only then waits for the file.
+func (w *writer) flush(l *writerBuffer) (err error) {
 	text := l.text
 	l.text = text[:0]
 	block := text
@@ -153,8 +153,8 @@ func (w *writer) put(data []byte) {
 }
 
 func (w *writer) Close() error {
-	for i := range w.lanes {
-		if err := w.flush(&w.lanes[i]); err != nil {
+	for i := range w.buffers {
+		if err := w.flush(&w.buffers[i]); err != nil {
 			return err
 		}
 	}

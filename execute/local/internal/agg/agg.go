@@ -9,9 +9,9 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
-	"github.com/pipeplan/pipeplan/internal/expr"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // Accumulator is one function's state for each of some groups. In its methods,
@@ -60,9 +60,9 @@ func New(call *expr.Aggregate, hosts map[string]Host) (Accumulator, error) {
 		if kind := call.Type.Kind(); kind != value.String {
 			return newExtreme(call.Func == "max", kind == value.Float64), nil
 		}
-		return &champion{greatest: call.Func == "max"}, nil
+		return &argMax{greatest: call.Func == "max"}, nil
 	case "min_by", "max_by":
-		return &champion{greatest: call.Func == "max_by", result: 1}, nil
+		return &argMax{greatest: call.Func == "max_by", result: 1}, nil
 	case "var_samp", "stddev_samp":
 		return &variance{root: call.Func == "stddev_samp"}, nil
 	case "corr":

@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // extreme is the min or max of numbers or times. It keeps the greatest of their
@@ -92,8 +92,8 @@ func (h *held) give(out *vec.Vector) {
 	}
 }
 
-// champion is min_by and max_by, and the min and max of text, which has no second value.
-type champion struct {
+// argMax is min_by and max_by, and the min and max of text, which has no second value.
+type argMax struct {
 	cells[[2]held] // what it is chosen by, and the value
 	greatest       bool
 	result         int // which of them it gives
@@ -101,7 +101,7 @@ type champion struct {
 }
 
 // beats says whether row i is better than h (1), as good (0) or worse (-1). NULL is worst.
-func (c *champion) beats(v *vec.Vector, i int, h *held) int {
+func (c *argMax) beats(v *vec.Vector, i int, h *held) int {
 	var order int
 	switch null := v.IsNull(i); {
 	case null && !h.set:
@@ -121,14 +121,14 @@ func (c *champion) beats(v *vec.Vector, i int, h *held) int {
 	return -order
 }
 
-func (c *champion) Update(groups []uint32, args []*vec.Vector) error {
+func (c *argMax) Update(groups []uint32, args []*vec.Vector) error {
 	if len(args) == 2 {
 		args = []*vec.Vector{args[1], args[0]}
 	}
 	return c.Merge(groups, args)
 }
 
-func (c *champion) Merge(groups []uint32, state []*vec.Vector) error {
+func (c *argMax) Merge(groups []uint32, state []*vec.Vector) error {
 	c.ranks = c.ranks[:0]
 	if state[0].Type.Kind() != value.String {
 		c.ranks = keys.Ranks(c.ranks, state[0])
@@ -149,7 +149,7 @@ func (c *champion) Merge(groups []uint32, state []*vec.Vector) error {
 	return nil
 }
 
-func (c *champion) Export(groups []uint32, state []*vec.Vector) error {
+func (c *argMax) Export(groups []uint32, state []*vec.Vector) error {
 	for k, out := range state {
 		for _, g := range groups {
 			c.states[g][k].give(out)
@@ -158,7 +158,7 @@ func (c *champion) Export(groups []uint32, state []*vec.Vector) error {
 	return nil
 }
 
-func (c *champion) Finish(groups []uint32, out *vec.Vector) error {
+func (c *argMax) Finish(groups []uint32, out *vec.Vector) error {
 	for _, g := range groups {
 		c.states[g][c.result].give(out)
 	}

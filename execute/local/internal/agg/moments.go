@@ -3,7 +3,7 @@ package agg
 import (
 	"math"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
 // moments is the mean of some values and their squared deviations from it. The mean

@@ -1,6 +1,6 @@
 package agg
 
-import "github.com/pipeplan/pipeplan/execute/internal/vec"
+import "github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 
 // Object is one group's state, for a function that keeps each on its own.
 type Object interface {

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
-	"github.com/pipeplan/pipeplan/internal/expr"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // The text of a partial state is "v1:", the signature of its call, ":" and, in

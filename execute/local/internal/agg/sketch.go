@@ -7,7 +7,7 @@ import (
 	"github.com/axiomhq/hyperloglog"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
 // growth guesses a sketch's size: a little for each row, until it is full.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // Zone is a time zone. It remembers the last offset that it found, so it is not

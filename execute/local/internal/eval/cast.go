@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/exp/constraints"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 func cast(from, to value.Type, try bool) kernel {

@@ -13,7 +13,7 @@ import (
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/agg"
 	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
 	"github.com/pipeplan/pipeplan/execute/local/internal/keys"

@@ -4,7 +4,7 @@ import (
 	"sync"
 
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 )
 

@@ -5,8 +5,8 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // Hasher hashes keys. Equal keys hash alike, also as exact numbers of different

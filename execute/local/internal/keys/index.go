@@ -3,8 +3,8 @@ package keys
 import (
 	"bytes"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // Parallel calls f for each number below n, perhaps several at once, and waits for all.

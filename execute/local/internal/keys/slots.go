@@ -5,8 +5,8 @@ import (
 	"hash/maphash"
 	"math/bits"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // slots is an open-addressed table of numbers. A slot holds the top half of a hash

@@ -6,7 +6,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/local/internal/calendar"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // grid cuts time into numbered panes, so that each window is a run of whole panes.

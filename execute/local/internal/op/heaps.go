@@ -1,6 +1,6 @@
 package op
 
-import "github.com/pipeplan/pipeplan/execute/internal/vec"
+import "github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 
 // entry is a held row, with a word that settles most comparisons.
 type entry struct {
@@ -35,8 +35,8 @@ func (h *heaps) size() int { return 16 * (len(h.entries) + len(h.extents)) }
 
 func (h *heaps) of(group int) []entry { return h.entries[h.extents[group].at:][:h.extents[group].n] }
 
-// hopefuls lists the rows whose ranks may let them enter their groups, in the memory of dst.
-func (h *heaps) hopefuls(dst, groups []uint32, ranks []uint64) []uint32 {
+// candidates lists the rows whose ranks may let them enter their groups, in the memory of dst.
+func (h *heaps) candidates(dst, groups []uint32, ranks []uint64) []uint32 {
 	dst = vec.Resize(dst, len(groups))
 	n, bar := 0, h.bar
 	for i, rank := range ranks[:len(groups)] {

@@ -1,7 +1,7 @@
 package op
 
 import (
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
 )
@@ -32,7 +32,7 @@ func NewHashJoin(e Env, declared graph.Join, tableSide int, spill Spill) (*HashJ
 		return nil, err
 	}
 	j := &HashJoin{joinShape: shape, probe: 1 - tableSide, view: vec.Batch{Schema: e.Out, Cols: make([]*vec.Vector, len(e.Out))}}
-	j.Table = &JoinTable{side: shape.sides[tableSide], memory: e.Memory, nulls: shape.keepsLonely(0) && !shape.filters()}
+	j.Table = &JoinTable{side: shape.sides[tableSide], memory: e.Memory, nulls: shape.keepsUnmatched(0) && !shape.filters()}
 	j.waiting = newSpool(shape.sides[j.probe].Schema, e.Memory.Another(), spill)
 	return j, nil
 }
@@ -96,13 +96,13 @@ func (j *HashJoin) advance(t Bounds) error {
 	if !t.End {
 		return j.Next.Advance(t.Pick(j.sides[j.probe].Columns).Pick(j.sides[j.probe].gives))
 	}
-	var lonely []uint32
+	var unmatched []uint32
 	for row := 0; j.matched != nil && row < j.Table.n; row++ {
 		if !j.matched[row] {
-			lonely = append(lonely, uint32(row))
+			unmatched = append(unmatched, uint32(row))
 		}
 	}
-	if err := j.alone(1, j.Table.rows, lonely); err != nil {
+	if err := j.alone(1, j.Table.rows, unmatched); err != nil {
 		return err
 	}
 	j.Table.release()
@@ -133,7 +133,7 @@ func (j *HashJoin) lookUp(b *vec.Batch) error {
 			}
 			candidate = next[candidate]
 		}
-		if !paired && j.keepsLonely(0) {
+		if !paired && j.keepsUnmatched(0) {
 			if err := j.pair(b, row, uint32(table.n)); err != nil {
 				return err
 			}
@@ -153,13 +153,13 @@ func (j *HashJoin) pair(b *vec.Batch, row int, found uint32) error {
 // pairUnique pairs rows that each have at most one partner, without branching on them.
 func (j *HashJoin) pairUnique(b *vec.Batch, firsts []uint32) {
 	rows, found := vec.Resize(j.rows, len(firsts)), vec.Resize(j.found, len(firsts))
-	n, missing, lonely := 0, uint32(j.Table.n), 0
-	if j.keepsLonely(0) {
-		lonely = 1
+	n, missing, unmatched := 0, uint32(j.Table.n), 0
+	if j.keepsUnmatched(0) {
+		unmatched = 1
 	}
 	for i, first := range firsts {
 		rows[n], found[n] = uint32(i), min(first-1, missing)
-		n += int(min(first, 1)) | lonely
+		n += int(min(first, 1)) | unmatched
 	}
 	if j.rows, j.found = rows[:n], found[:n]; b.Sel != nil {
 		for k, i := range j.rows {

@@ -3,10 +3,10 @@ package op
 import (
 	"slices"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/logic"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // joinShape is what is the same about a join's two sides in batch and stream.
@@ -107,8 +107,8 @@ func (j *joinShape) near(k int, b *vec.Batch, row int, other *vec.Batch, otherRo
 // filters reports whether the join gives left rows alone.
 func (j *joinShape) filters() bool { return j.kind == graph.SemiJoin || j.kind == graph.AntiJoin }
 
-// keepsLonely reports whether the join gives the rows of a side that have no partner.
-func (j *joinShape) keepsLonely(k int) bool {
+// keepsUnmatched reports whether the join gives the rows of a side that have no partner.
+func (j *joinShape) keepsUnmatched(k int) bool {
 	return j.kind == graph.FullJoin || k == 0 && (j.kind == graph.LeftJoin || j.kind == graph.AntiJoin)
 }
 

@@ -5,10 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 )
 
 // sorter holds rows, and gives them in order: all at the end, or in a stream as the
@@ -27,12 +27,12 @@ type sorter struct {
 	groups *keys.Table
 	best   heaps
 
-	first    *vec.Vector // the first term of the rows that count
-	ranks    []uint64
-	hopefuls []uint32
-	list     []entry
-	sel      []uint32
-	out      *vec.Batch
+	first      *vec.Vector // the first term of the rows that count
+	ranks      []uint64
+	candidates []uint32
+	list       []entry
+	sel        []uint32
+	out        *vec.Batch
 }
 
 type term struct {
@@ -148,12 +148,12 @@ func (s *sorter) Import(_ int, b *vec.Batch) error {
 func (s *sorter) offer(b *vec.Batch) {
 	groups, ranks, first := s.groups.Find(s.per.Dense(b).Cols, b.Rows()), s.rank(b), s.rows.N
 	s.best.grow(s.groups.Len())
-	s.hopefuls, s.sel = s.best.hopefuls(s.hopefuls, groups, ranks), s.sel[:0]
-	for _, i := range s.hopefuls {
+	s.candidates, s.sel = s.best.candidates(s.candidates, groups, ranks), s.sel[:0]
+	for _, i := range s.candidates {
 		s.sel = append(s.sel, uint32(b.Row(int(i))))
 	}
 	s.rows.Append(b.Only(s.sel))
-	for k, i := range s.hopefuls {
+	for k, i := range s.candidates {
 		s.best.offer(groups[i], entry{ranks[i], uint32(first + k)})
 	}
 }

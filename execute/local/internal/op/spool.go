@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
 )
 

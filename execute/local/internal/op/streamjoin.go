@@ -4,10 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // streamJoin joins two streams within a span. It holds each row until the other
@@ -19,8 +19,8 @@ type streamJoin struct {
 	bounds [2]int64
 	ended  [2]bool
 
-	pairs  [2][]uint32 // rows of the two stores
-	lonely []uint32
+	pairs     [2][]uint32 // rows of the two stores
+	unmatched []uint32
 }
 
 // store is the rows of one side. Those with one key are linked, the newest first.
@@ -147,15 +147,15 @@ func (j *streamJoin) give() error {
 // found none if the join keeps them. It returns the earliest time that is left.
 func (j *streamJoin) expire(k int) (earliest int64, err error) {
 	s, times := &j.stores[k], j.stores[k].rows.Cols[j.sides[k].time]
-	earliest, j.lonely = j.bounds[k], j.lonely[:0]
+	earliest, j.unmatched = j.bounds[k], j.unmatched[:0]
 	for row := s.first; row < s.rows.N; row++ {
 		switch t := times.Ints[row]; {
 		case s.marks[row] == expired:
 		case !times.IsNull(row) && t+j.span >= j.bounds[1-k]:
 			earliest = min(earliest, t)
 		default:
-			if s.marks[row] == unmatched && j.keepsLonely(k) && (times.IsNull(row) || t-j.span > j.Withhold) {
-				j.lonely = append(j.lonely, uint32(row))
+			if s.marks[row] == unmatched && j.keepsUnmatched(k) && (times.IsNull(row) || t-j.span > j.Withhold) {
+				j.unmatched = append(j.unmatched, uint32(row))
 			}
 			s.marks[row], s.live = expired, s.live-1
 		}
@@ -163,7 +163,7 @@ func (j *streamJoin) expire(k int) (earliest int64, err error) {
 	for s.first < s.rows.N && s.marks[s.first] == expired {
 		s.first++
 	}
-	return earliest, j.alone(k, s.rows, j.lonely)
+	return earliest, j.alone(k, s.rows, j.unmatched)
 }
 
 func (j *streamJoin) advance() error {

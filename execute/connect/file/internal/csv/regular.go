@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
 // maxStops bounds the table of a file that is far wider than its schema.

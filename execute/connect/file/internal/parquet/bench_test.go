@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
 // benchRows is a row group of the kinds of column that group-by benchmarks have.

@@ -5,9 +5,9 @@ import (
 
 	spec "github.com/parquet-go/parquet-go/format"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // values is what is left of a page's physical values.

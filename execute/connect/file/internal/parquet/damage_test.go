@@ -14,7 +14,7 @@ import (
 	spec "github.com/parquet-go/parquet-go/format"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
 func TestDamageIsRefusedInLittleMemory(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	spec "github.com/parquet-go/parquet-go/format"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 	spec "github.com/parquet-go/parquet-go/format"
 
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // maxStoredPrecision is the widest decimal that other programs write, which takes 32 bytes.

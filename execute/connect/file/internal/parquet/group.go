@@ -5,8 +5,8 @@ import (
 
 	spec "github.com/parquet-go/parquet-go/format"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // A row group ends with the batch that takes it to either size.

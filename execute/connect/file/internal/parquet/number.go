@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
-	"github.com/pipeplan/pipeplan/internal/value"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // An exact number is an integer or a decimal. Its digits are held in an INT32, an

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
-	"github.com/pipeplan/pipeplan/internal/suggest"
+	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 )
 
 // Format is the Parquet format.

@@ -8,7 +8,7 @@ import (
 	spec "github.com/parquet-go/parquet-go/format"
 	"golang.org/x/sys/cpu"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
 // readPlain makes raw, which is empty, the first n values of data. It reports

@@ -8,7 +8,7 @@ import (
 
 	spec "github.com/parquet-go/parquet-go/format"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
 // maxBoundBytes keeps long strings out of the footer.

@@ -9,7 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/bytestreamsplit"
 	spec "github.com/parquet-go/parquet-go/format"
 
-	"github.com/pipeplan/pipeplan/execute/internal/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
 // maxDecodedValues bounds a page that is decoded whole: a dictionary, or deltas.

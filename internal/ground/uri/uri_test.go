@@ -1,0 +1,57 @@
+package uri
+
+import (
+	"path"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/pipeplan/pipeplan/internal/testseed"
+)
+
+func TestMain(m *testing.M) { testseed.Main(m) }
+
+func TestOverlap(t *testing.T) {
+	for _, c := range []struct {
+		a, b string
+		want bool
+	}{
+		{"out/x.csv", "./out//x.csv", true},
+		{"out/x.csv", "OUT/X.csv", true},
+		{"out/x.csv", "out/y.csv", false},
+		{"out/", "out/x.csv", true},
+		{"out", "out/deep/x.csv", true},
+		{".", "out/x.csv", true},
+		{"out/*.csv", "out/x.csv", true},
+		{"out/*.csv", "out/x.parquet", false},
+		{"*.csv", "out/x.csv", false},
+		{"*/x.csv", "out/", true},
+		{"a*.csv", "*b.csv", true},
+		{"a*.csv", "b*.csv", false},
+		{"p[0-3].csv", "p2.csv", true},
+		{"kafka://main/a", "kafka://main/a", true},
+		{"kafka://main/a", "kafka://main/ab", false},
+		{"memory://a*", "memory://ab", false},
+		{"memory://a", "a", false},
+		{"*", "memory://a", false},
+	} {
+		if Overlap(c.a, c.b) != c.want || Overlap(c.b, c.a) != c.want {
+			t.Errorf("Overlap(%q, %q) is not %v both ways", c.a, c.b, c.want)
+		}
+	}
+}
+
+func TestMeetAgreesWithMatch(t *testing.T) {
+	pattern := rapid.StringMatching(`[ab*?]{1,5}`)
+	rapid.Check(t, func(t *rapid.T) {
+		p, q, name := pattern.Draw(t, "p"), pattern.Draw(t, "q"), rapid.StringMatching(`[ab]{1,5}`).Draw(t, "name")
+		inP, _ := path.Match(p, name)
+		inQ, _ := path.Match(q, name)
+		if meet(p, name) != inP || meet(name, p) != inP {
+			t.Errorf("meet(%q, %q) is not %v", p, name, inP)
+		}
+		if inP && inQ && !meet(p, q) {
+			t.Errorf("%q and %q both match %q, but do not meet", p, q, name)
+		}
+	})
+}

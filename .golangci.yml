@@ -1,7 +1,7 @@
 version: "2"
 linters:
   default: standard
-  enable: [copyloopvar, durationcheck, errorlint, misspell, nilerr, nolintlint, revive, unconvert, wastedassign]
+  enable: [copyloopvar, durationcheck, errorlint, exhaustive, misspell, nilerr, nolintlint, revive, unconvert, wastedassign]
   settings:
     nolintlint:
       require-explanation: true
@@ -17,6 +17,9 @@ linters:
         - name: var-naming
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - linters: [exhaustive] # Only a switch on a value.Layout must have every case.
+        text: 'of type ([^v]|v[^a]|value\.[^L])'
 formatters:
   enable: [gofmt]
 issues:

@@ -88,16 +88,6 @@ func (r *Result) Declared(id string) Label {
 // Whatever it leaves behind besides its outputs must carry this.
 func (r *Result) Job(j int) Label { return r.jobLabel[j] }
 
-// Flow returns the label of the rows that a node gives its readers in the j'th job.
-func (r *Result) Flow(j int, id string) Label {
-	node, known := r.g.Index(id)
-	s, found := slices.BinarySearchFunc(r.jobs[j].Steps, node, func(step grouping.Step, node int) int { return step.Node - node })
-	if !known || !found {
-		return Label{}
-	}
-	return r.given[j][s].label
-}
-
 // Warnings returns the inherited markings and the removals that do not hold.
 func (r *Result) Warnings() []graph.Diagnostic { return slices.Clone(r.warnings) }
 

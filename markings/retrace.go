@@ -215,6 +215,7 @@ func (u unapproved) of(output string) error {
 		return nil
 	}
 	outputs, through, seals := distinct(u.outputs), distinct(u.through), distinct(u.seals)
+	through = slices.DeleteFunc(through, func(id string) bool { return slices.Contains(outputs, id) })
 	where := phrase.Names(outputs)
 	if len(through) > 0 {
 		where += ", through " + phrase.Names(through) + ","

@@ -43,7 +43,7 @@ func (c *compiler) job(j int) Job {
 	slices.SortFunc(job.Functions, func(a, b graph.Function) int { return cmp.Compare(a.Name, b.Name) })
 	job.Functions = slices.CompactFunc(job.Functions, func(a, b graph.Function) bool { return a.Name == b.Name })
 	if c.Mode == graph.Stream {
-		job.State = listState(job, func(id string) markings.Label { return c.labels.Flow(j, id) })
+		job.State = listState(job, c.labels)
 		c.warnUnbuffered(job)
 	}
 	return job

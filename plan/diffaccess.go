@@ -39,26 +39,39 @@ func alike(a, b markings.Removal) bool {
 	return a.Marking == b.Marking && a.Organization == b.Organization && a.Scope == b.Scope
 }
 
-// loosenedInputs finds the new plan's inputs on data that the old one read or wrote under a stricter label.
+// loosenedInputs finds where the new plan reads data that the old one read or wrote under a stricter label.
 func (d *differ) loosenedInputs() (changes []InputChange) {
-	var marked uri.Index
-	var labels []markings.Label
-	for _, step := range d.old.datasets() {
-		if !step.Dataset.Label.IsZero() {
-			marked.Add(step.place(), len(labels))
-			labels = append(labels, step.Dataset.Label)
+	old := d.old.datasets()
+	var places uri.Index
+	byID := map[string]int{}
+	for i, step := range old {
+		byID[step.ID] = i
+		if location := logic.URI(step.Op); location != "" {
+			places.Add(location, i)
 		}
 	}
 	for _, step := range d.next.datasets() {
-		if logic.IsOutput(step.Op) {
-			continue
+		location, isOutput := logic.URI(step.Op), logic.IsOutput(step.Op)
+		var earlier []int
+		if location != "" {
+			earlier = places.Overlapping(location)
+		}
+		// An input's label holds those of all that it overlaps. Theirs may hold more, from places that it does not.
+		if same := slices.IndexFunc(earlier, func(i int) bool { return logic.URI(old[i].Op) == location }); same >= 0 {
+			earlier = []int{earlier[same]}
+		}
+		if i, ok := byID[step.ID]; ok && !isOutput {
+			earlier = append(earlier, i) // A parameter may have given it another URI.
 		}
 		var was markings.Label
-		for _, i := range marked.Overlapping(step.place()) {
-			was = markings.Combine(was, labels[i])
+		for _, i := range earlier {
+			// An output can be read before it is built, so one in an input's place can stand for that input.
+			if !isOutput || !logic.IsOutput(old[i].Op) {
+				was = markings.Combine(was, old[i].Dataset.Label)
+			}
 		}
 		if lost := was.Beyond(step.Dataset.Label); !lost.IsZero() {
-			changes = append(changes, InputChange{ID: step.ID, URI: logic.URI(step.Op), Widened: lost})
+			changes = append(changes, InputChange{ID: step.ID, URI: location, Widened: lost})
 		}
 	}
 	return changes
@@ -76,6 +89,3 @@ func (p *Plan) datasets() (steps []Step) {
 	slices.SortFunc(steps, func(a, b Step) int { return cmp.Compare(a.ID, b.ID) })
 	return slices.CompactFunc(steps, func(a, b Step) bool { return a.ID == b.ID })
 }
-
-// place is a dataset's URI, or stands in for the one that it lacks.
-func (s Step) place() string { return cmp.Or(logic.URI(s.Op), "node://"+s.ID) }

@@ -72,3 +72,18 @@ func TestDiffWarnsOfAChangedTypeOnlyWhereRowsAreKept(t *testing.T) {
 		}
 	}
 }
+
+func TestTheGateCatchesAnOutputInAMarkedInputsPlace(t *testing.T) {
+	next := mustCompile(t, documentOf("", "in input", `unbuilt output in "uri": "secret/"`, `copy output unbuilt "uri": "copy.csv"`))
+	if changes := plan.Diff(deployment(t, ""), next); !changes.WidensAccess() {
+		t.Error(changes)
+	}
+}
+
+func TestOverlappingInputsAreNoChange(t *testing.T) {
+	p := mustCompile(t, documentOf(`"markings": {"labels": {"a": {"markings": ["pii"]}}}`,
+		`a input - "uri": "data/a.csv"`, `all input - "uri": "data/*.csv"`, `c input - "uri": "data/c.csv"`, "u union a,all,c", "x output u"))
+	if got := plan.Diff(p, p).String(); got != "No changes.\n" {
+		t.Error(got)
+	}
+}

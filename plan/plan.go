@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"encoding/json"
 
 	gonum "gonum.org/v1/gonum/graph"
@@ -8,6 +9,7 @@ import (
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/partition"
 	"github.com/pipeplan/pipeplan/profiles"
@@ -190,3 +192,6 @@ func (s Step) IsSource() bool { return s.Dataset != nil && len(s.From) == 0 }
 
 // IsSink reports whether the step writes one of its job's outputs.
 func (s Step) IsSink() bool { return s.Dataset != nil && len(s.From) > 0 }
+
+// place is the step's URI, or its ID if it has none.
+func (s Step) place() string { return cmp.Or(logic.URI(s.Op), s.ID) }

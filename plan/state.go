@@ -6,7 +6,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
-	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/markings"
 )
 
@@ -26,8 +26,8 @@ type State struct {
 	Logic graph.Fingerprint `json:"logic,omitzero"`
 	// Label is the job's, which guards what a stateful step holds.
 	Label markings.Label `json:"label,omitzero"`
-	// Flow is the label of the rows that a source or a stateful step gives.
-	Flow markings.Label `json:"flow,omitzero"`
+	// Flows gives, by the place of each source, the label that its rows have gathered by the time that a stateful step gives them.
+	Flows map[string]markings.Label `json:"flows,omitempty"`
 	// Sources holds the steps of the sources that feed a stateful step.
 	Sources []int `json:"sources,omitempty"`
 }
@@ -86,10 +86,10 @@ func CompareState(saved, next []State) []StateChange {
 			}
 		}
 	}
-	resumed := map[int]StateChange{} // by step: the sources that go on from a position
+	resumed := map[int]string{} // by step: the sources that go on from a position
 	for n, state := range next {
 		if state.Kind == SourceState && changes[n].Saved != nil {
-			resumed[state.Step] = StateChange{Saved: changes[n].Saved, Next: &next[n]}
+			resumed[state.Step] = state.Nodes[0]
 		}
 	}
 	for n := range next {
@@ -130,17 +130,16 @@ func (s State) matches(next State, exact bool) bool {
 	return s.Job == next.Job && named && (!exact || s.Logic == next.Logic)
 }
 
-func (s State) fate(saved *State, resumed map[int]StateChange) (Fate, string) {
-	var missed, loosened []string
-	for _, step := range s.Sources {
-		source, ok := resumed[step]
-		if !ok {
-			continue
+func (s State) fate(saved *State, resumed map[int]string) (Fate, string) {
+	var missed []string
+	for _, source := range s.Sources {
+		if id, ok := resumed[source]; ok {
+			missed = append(missed, id)
 		}
-		missed = append(missed, source.Next.Nodes[0])
-		if !source.Next.Flow.Covers(source.Saved.Flow) {
-			loosened = append(loosened, source.Next.Nodes[0])
-		}
+	}
+	var loosened string
+	if saved != nil {
+		loosened = s.loosened(*saved)
 	}
 	switch {
 	case s.Kind == OutputState && saved != nil && saved.Job != s.Job:
@@ -149,10 +148,8 @@ func (s State) fate(saved *State, resumed map[int]StateChange) (Fate, string) {
 		return Lost, "the logic that feeds it has changed, so what it holds no longer means the same"
 	case s.Kind == StepState && saved != nil && !s.Label.Covers(saved.Label):
 		return Lost, fmt.Sprintf("what it holds is marked %s, which the job no longer is", saved.Label.Beyond(s.Label))
-	case s.Kind == StepState && saved != nil && !s.Flow.Covers(saved.Flow):
-		return Lost, fmt.Sprintf("what it holds is marked %s, which the rows that it gives no longer are", saved.Flow.Beyond(s.Flow))
-	case saved != nil && len(loosened) > 0:
-		return Lost, fmt.Sprintf("it holds rows that were read from %s under a stricter label", phrase.Names(loosened))
+	case loosened != "":
+		return Lost, loosened
 	case saved != nil:
 		return Kept, "it is unchanged"
 	case len(missed) > 0:
@@ -163,8 +160,19 @@ func (s State) fate(saved *State, resumed map[int]StateChange) (Fate, string) {
 	return Fresh, "it is new, and starts from the beginning"
 }
 
+// loosened says which of the saved rows would resume into a flow with a looser label, or returns "".
+func (s State) loosened(saved State) string {
+	for _, place := range diag.Keys(saved.Flows) {
+		if lost := saved.Flows[place].Beyond(s.Flows[place]); !lost.IsZero() {
+			return fmt.Sprintf("what it holds from %q is marked %s, which the rows from there no longer are", place, lost)
+		}
+	}
+	return ""
+}
+
 // listState lists what a stream job keeps. Static tables are read again at each start.
-func listState(job Job, flowOf func(id string) markings.Label) []State {
+func listState(job Job, labels *markings.Result) []State {
+	flows := listFlows(job, labels)
 	var list []State
 	lineages, sources := make([]lineage, len(job.Steps)), make([][]int, len(job.Steps))
 	tracer := tracer{codec: newCodec(), job: job, lineages: lineages}
@@ -179,22 +187,15 @@ func listState(job Job, flowOf func(id string) markings.Label) []State {
 			continue
 		}
 		state := State{Job: job.Name, Step: s, Nodes: append([]string{step.ID}, step.Merged...)}
-		var flow markings.Label
-		for _, id := range state.Nodes {
-			flow = markings.Combine(flow, flowOf(id))
-		}
 		placed := state
-		if placed.Place = logic.URI(step.Op); placed.Place == "" {
-			placed.Place = step.ID
-		}
+		placed.Place = step.place()
 		switch {
 		case len(step.From) == 0:
 			placed.Kind, placed.ReadOnce, sources[s] = SourceState, step.IsSource() && step.Dataset.Source.ReadOnce(), []int{s}
-			placed.Flow = flow
 			list = append(list, placed)
 		case job.holdsRows(step):
 			state.Kind, state.Logic, state.Sources = StepState, held, sources[s]
-			state.Label, state.Flow = job.Label, flow
+			state.Label, state.Flows = job.Label, flows[s]
 			if step.IsSink() { // Its sort needs no earlier rows to be right.
 				state.Sources = nil
 			}

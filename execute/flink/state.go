@@ -25,8 +25,8 @@ type state struct {
 	// Logic identifies the job that made it, and Label guards what it holds.
 	Logic string         `json:"logic"`
 	Label markings.Label `json:"label,omitzero"`
-	// Flows has the label of the rows of each source and stateful step, by step. Version 1 has none.
-	Flows map[int]markings.Label `json:"flows,omitempty"`
+	// Flows has each stateful step's [plan.State.Flows], by step. Version 1 has none.
+	Flows map[int]map[string]markings.Label `json:"flows,omitempty"`
 	// Snapshot is Flink's checkpoint or savepoint, which lies in the folder Work. Both are under the root.
 	Work     string `json:"work,omitempty"`
 	Snapshot string `json:"snapshot,omitempty"`
@@ -91,19 +91,22 @@ func load(ctx context.Context, run *enginehost.Run, req execute.Request) (*state
 		return nil, execute.Permanent(fmt.Errorf("the job's saved state has the label %q, which the job no longer has: replay it", saved.Label))
 	}
 	for s, step := range req.Job.Steps {
-		if lost := saved.Flows[s].Beyond(fresh.Flows[s]); !lost.IsZero() {
-			return nil, execute.Permanent(fmt.Errorf("the job's saved state has rows of %q that are marked %s, which they no longer are: replay it", step.ID, lost))
+		for place, label := range saved.Flows[s] {
+			if lost := label.Beyond(fresh.Flows[s][place]); !lost.IsZero() {
+				return nil, execute.Permanent(fmt.Errorf("what %q holds from %q is marked %s, which the rows from there no longer are: replay the job",
+					step.ID, place, lost))
+			}
 		}
 	}
 	saved.Label, saved.Flows = fresh.Label, fresh.Flows
 	return &saved, nil
 }
 
-func flowsOf(job plan.Job) map[int]markings.Label {
-	flows := map[int]markings.Label{}
+func flowsOf(job plan.Job) map[int]map[string]markings.Label {
+	flows := map[int]map[string]markings.Label{}
 	for _, held := range job.State {
-		if !held.Flow.IsZero() {
-			flows[held.Step] = held.Flow
+		if held.Flows != nil {
+			flows[held.Step] = held.Flows
 		}
 	}
 	return flows

@@ -184,18 +184,30 @@ func TestStateDoesNotResumeIntoALooserFlow(t *testing.T) {
 		spec.Markings.Removals = []markings.Removal{{Output: "out", Marking: "pii", Scope: markings.Group}}
 		return spec
 	}
-	for _, c := range []struct{ from, to, says string }{
-		{"in", "other", "what it holds is marked pii, which the rows that it gives no longer are"},
-		{"rows", "other", "what it holds is marked pii"},
-		{"in", "rows", `it holds rows that were read from "in" under a stricter label`},
-	} {
+	for _, from := range []string{"in", "rows"} {
 		live(t, func(t *testing.T, r *rig) {
 			r.feed("other", 1)
-			before, after := summing(t, labelling(c.from, "other"), "v", other...), summing(t, labelling(c.to), "v", other...)
+			before, after := summing(t, labelling(from, "other"), "v", other...), summing(t, labelling("other"), "v", other...)
 			midway(r, before)
-			_ = r.fails(after, c.says)
+			_ = r.fails(after, `what it holds from "memory://in" is marked pii, which the rows from there no longer are`)
 			equal(t, "the diff loses state", plan.Diff(before, after).LosesState(), true)
 		})
+	}
+}
+
+func TestStateDoesNotResumeOnceItsLabelHasMovedToAnotherBranch(t *testing.T) {
+	marking := func(id string) *plan.Plan {
+		spec := streaming(2)
+		spec.Markings.Labels = map[string]markings.Label{id: personal()}
+		return compile(t, spec, events("a"), events("b"), project("left", "a", "*"), project("right", "b", "*"), node("both", graph.Union{}, "left", "right"),
+			node("table", graph.Input{URI: "table.csv", Schema: schema("k string"), Static: true}), join("known", graph.InnerJoin, "both", "table", "k"),
+			sums("s", "known"), output("out", "memory://out", "s"))
+	}
+	for move, lost := range map[[2]string]bool{
+		{"a", "b"}: true, {"left", "right"}: true, {"table", "a"}: true, {"both", "a"}: true,
+		{"a", "left"}: false, {"left", "a"}: false, {"left", "both"}: false,
+	} {
+		equal(t, fmt.Sprint("state is lost by the move ", move), plan.Diff(marking(move[0]), marking(move[1])).LosesState(), lost)
 	}
 }
 

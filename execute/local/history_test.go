@@ -52,7 +52,7 @@ func TestTheHostIsToldWhatIsReallyStored(t *testing.T) {
 		report := r.run(public)
 		equal(t, "the plan's label", public.Outputs["log"].Label, markings.Label{})
 		equal(t, "the report's", report.Labels, map[string]markings.Label{"log": personal()})
-		equal(t, "notes", report.Notes, []string{`"log" is stored with pii, beyond the plan's label, because of rows that were there before`})
+		equal(t, "notes", report.Notes, []string{`"log" is stored with pii, beyond the plan's label, because of what was committed there before`})
 
 		h := r.history(log.URI)
 		h.Provenance = nil
@@ -124,9 +124,12 @@ func TestAnAppendMayAddAndDropColumns(t *testing.T) {
 		r.holds("x.csv", ",", ",p", "2,p")
 		r.holds("n.csv", "3")
 
-		if log.Options == nil { // Another pipeline knows the columns by their names.
-			r.run(compile(t, plan.Spec{}, input("in", log.URI, "c int64, a int64"), output("y", "y.csv", "in")))
-			r.holds("y.csv", ",1", ",1", "2,")
+		another := node("in", graph.Input{URI: log.URI, Options: log.Options, Schema: schema("c int64, a int64")})
+		r.run(compile(t, plan.Spec{}, another, output("y", "y.csv", "in")))
+		r.holds("y.csv", ",1", ",1", "2,")
+		notes := r.only("x").run(logging(t, plan.Spec{}, "mon", log, "a AS unbuilt", readers("unbuilt")...)).Notes
+		equal(t, "notes", notes, []string{`"log" has not been built with the column "unbuilt" yet, so that is NULL in all its rows`})
+		if log.Options == nil {
 			_ = r.fails(compile(t, plan.Spec{}, input("in", log.URI, "typo int64"), output("y", "y.csv", "in")), "typo")
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -218,7 +220,8 @@ func (s *snapshots) carryHistory(last snapshot, c plan.StateChange) {
 		history.Unrecorded = history.Unrecorded || !recorded
 		s.outputs.Holds(step.ID, history)
 	}
-	if unknown := c.Saved.Label.Beyond(c.Next.Flow); last.Histories == nil && !unknown.IsZero() {
+	flow := markings.Combine(slices.Collect(maps.Values(c.Next.Flows))...)
+	if unknown := c.Saved.Label.Beyond(flow); last.Histories == nil && !unknown.IsZero() {
 		s.note("%q resumes with rows that were saved before labels were recorded step by step; they are taken not to carry the job's %s", step.ID, unknown)
 	}
 }

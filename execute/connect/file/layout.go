@@ -43,13 +43,19 @@ func (in *input) requestFor(f *opened) (req connect.ReadRequest, err error) {
 		req.Schema, req.Options = layout.Schema, layout.Options
 	case recorded:
 		req.Schema, err = in.declaredIn(f, layout.Schema.Names())
+		byName := !slices.ContainsFunc(req.Schema, func(c graph.Column) bool { return layout.Schema.Index(c.Name) < 0 })
+		if byName && layout.Options["header"] == "false" { // Only the record says where its columns are.
+			req.Schema = slices.Clone(layout.Schema)
+		}
 		for i, c := range req.Schema {
 			if at := layout.Schema.Index(c.Name); at >= 0 && slices.Contains(f.Schema, c) {
 				req.Schema[i] = layout.Schema[at] // It is declared with its latest type, which may not be this part's.
 			}
 		}
 	default:
-		if names := writtenNames(f, in.req.Stored); names != nil {
+		// With no name in common it may have another separator or no header, and its rows would all be NULL.
+		known := func(name string) bool { return in.req.Schema.Index(name) >= 0 || f.Schema.Index(name) >= 0 }
+		if names := writtenNames(f, in.req.Stored); slices.ContainsFunc(names, known) {
 			req.Schema, err = in.declaredIn(f, names)
 		}
 	}

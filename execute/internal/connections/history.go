@@ -8,6 +8,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
+	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
@@ -43,13 +44,27 @@ func (o *Outputs) Admit(ctx context.Context) error {
 		}
 		if stored {
 			o.ledger.witness(step.ID, h)
-		} else if retyped := logic.Retyped(h.Schema, step.Dataset.Schema); len(retyped) > 0 {
-			o.notes = append(o.notes, fmt.Sprintf("the rows that %q holds already have another type in %s; "+
-				"they are converted as they are read, and a value that does not fit fails its reader", step.ID, phrase.Names(retyped)))
 		}
+		o.noteColumns(step, h)
 	}
 	_, err := o.ledger.histories()
 	return err
+}
+
+// noteColumns tells of the ways in which an output's stored columns are not the planned ones.
+func (o *Outputs) noteColumns(step plan.Step, h connect.History) {
+	if retyped := logic.Retyped(h.Schema, step.Schema); step.IsSink() && len(retyped) > 0 {
+		o.notes = append(o.notes, fmt.Sprintf("the rows that %q holds already have another type in %s; "+
+			"they are converted as they are read, and a value that does not fit fails its reader", step.ID, phrase.Names(retyped)))
+	}
+	if step.IsSink() || o.job.Mode == graph.Stream || h.Schema == nil || !appends(o.job, step) {
+		return
+	}
+	for _, c := range step.Schema {
+		if h.Schema.Index(c.Name) < 0 {
+			o.notes = append(o.notes, fmt.Sprintf("%q has not been built with the column %q yet, so that is NULL in all its rows", step.ID, c.Name))
+		}
+	}
 }
 
 // Open opens the source of a step, and takes note of the history of what it gives. The request is as for [ReadRequest].
@@ -87,7 +102,7 @@ func (o *Outputs) Report(ctx context.Context, result *execute.Result) {
 		}
 		result.Labels[step.ID] = h.Label
 		if extra := h.Label.Beyond(step.Dataset.Label); !extra.IsZero() {
-			result.Notes = append(result.Notes, fmt.Sprintf("%q is stored with %s, beyond the plan's label, because of rows that were there before", step.ID, extra))
+			result.Notes = append(result.Notes, fmt.Sprintf("%q is stored with %s, beyond the plan's label, because of what was committed there before", step.ID, extra))
 		}
 	}
 }

@@ -61,6 +61,30 @@ func (t Type) Valid() bool {
 	return t.kind != Unknown
 }
 
+// Layout says which of a vector's slices, and which field of a [Scalar], holds a type's values.
+// Switch on it with a case for each: the linter refuses a switch that lacks one.
+type Layout uint8
+
+// The layouts.
+const (
+	Ints Layout = iota + 1
+	Floats
+	Texts
+)
+
+// Layout returns that of t. A bare NULL has an int64's.
+func (t Type) Layout() (l Layout) {
+	switch t.kind {
+	case Unknown, Bool, Int64, Decimal, Date, Timestamp:
+		l = Ints
+	case Float64:
+		l = Floats
+	case String:
+		l = Texts
+	}
+	return l
+}
+
 // Exact reports whether t is an int64 or a decimal.
 func (t Type) Exact() bool { return t.kind == Int64 || t.kind == Decimal }
 

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -43,6 +44,9 @@ func convert(dst, src *vec.Vector, rows *vec.Batch) (unfit string, err error) {
 		v := value.Scalar{Null: true}
 		if row := rows.Row(i); !src.IsNull(row) {
 			text = src.Format(text[:0], row)
+			if whole, fraction, _ := bytes.Cut(text, []byte(".")); src.Type.Numeric() && dst.Type.Exact() && len(bytes.Trim(fraction, "0")) == 0 {
+				text = whole // 3.0 is the int64 3.
+			}
 			if v, err = value.Parse(text, dst.Type); err != nil {
 				return string(text), err
 			}

@@ -119,7 +119,8 @@ func (f *finder) checkpoints(steps []grouping.Step) []Checkpoint {
 	var found []Checkpoint
 	for s, step := range steps {
 		count := reads[s]
-		if reads[s] = -1; count < 2 {
+		reads[s] = -1
+		if count < 2 {
 			continue
 		}
 		c := Checkpoint{Node: f.g.Node(step.Node).ID, Step: s, Storage: Auto, Readers: make([]string, 0, count), Reason: "it has several readers"}

@@ -100,7 +100,8 @@ func (f *finder) repeatNever(job grouping.Job) []grouping.Step {
 		for range copies[s] {
 			step.From = slices.Clone(job.Steps[s].From)
 			for k, p := range step.From {
-				if step.From[k] = unread[p]; never(job.Steps[p]) {
+				step.From[k] = unread[p]
+				if never(job.Steps[p]) {
 					unread[p]++
 				}
 			}

@@ -44,7 +44,8 @@ func Build(ctx context.Context, p *plan.Plan, executor Executor, opts Options) (
 	var faults []error
 	var cancelled error
 	for _, r := range runs {
-		switch report.Jobs = append(report.Jobs, r.report); r.report.Status {
+		report.Jobs = append(report.Jobs, r.report)
+		switch r.report.Status {
 		case Failed:
 			faults = append(faults, &JobError{r.job.Name, r.err})
 		case Cancelled:
@@ -105,7 +106,8 @@ func (b *build) link(jobs []plan.Job) []*jobRun {
 		r.start, r.report = sync.OnceFunc(func() { close(r.started) }), JobReport{Name: job.Name, Outputs: job.Outputs}
 		for _, name := range job.After {
 			if before := byName[name]; before != nil {
-				if r.after = append(r.after, before); before.resume == Replay {
+				r.after = append(r.after, before)
+				if before.resume == Replay {
 					r.resume = Replay
 				}
 			}

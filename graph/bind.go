@@ -30,7 +30,8 @@ func (g *Graph) Bind(values map[string]string) (*Graph, error) {
 		used := false
 		inURI := func(name string) string {
 			text := value.Format(bound[name], value.Type(g.params[name]))
-			if used = true; !fitsSegment(text) {
+			used = true
+			if !fitsSegment(text) {
 				c.report(Error, "bad-param", []string{n.ID}, `use a value that starts with no dot and has none of / \ * ? [ ] { } # @`,
 					"parameter %q is in the URI of %q, where %q would be more than a name", name, n.ID, text)
 			}

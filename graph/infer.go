@@ -55,7 +55,8 @@ func (n *nodeCheck) selection(op Select) Schema {
 	next := 0 // What * gives is in the parent's order, and need not be searched for.
 	for _, item := range items {
 		if next < len(n.in[0]) && item.Name == n.in[0][next].Name {
-			if next++; item.Expr.Op == expr.Column && item.Expr.Name == item.Name {
+			next++
+			if item.Expr.Op == expr.Column && item.Expr.Name == item.Name {
 				schema = append(schema, n.in[0][next-1])
 				continue
 			}

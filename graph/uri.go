@@ -16,7 +16,8 @@ func expandURI(location string, replace func(name string) string) (string, bool)
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(location, "${")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String(), true
 		}
 		name, after, closed := strings.Cut(rest, "}")

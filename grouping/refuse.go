@@ -60,7 +60,8 @@ func (c *cutter) checkRereads() {
 	readOnce := map[int]bool{}
 	for _, id := range c.ReadOnce {
 		if i, ok := c.g.Index(id); ok {
-			if readOnce[i] = true; logic.URI(c.g.Node(i).Op) != "" {
+			readOnce[i] = true
+			if logic.URI(c.g.Node(i).Op) != "" {
 				once.Add(logic.URI(c.g.Node(i).Op), i)
 			}
 		}

@@ -67,7 +67,8 @@ func (t *trace) spread(j, origin int, stored map[int]int) {
 	}
 	for s, step := range steps {
 		if !step.Stored && t.outputs[step.Node] != nil {
-			if stored[step.Node] = ways[s]; !t.removed(step.Node, "") {
+			stored[step.Node] = ways[s]
+			if !t.removed(step.Node, "") {
 				stored[step.Node] = max(ways[s], job)
 			}
 		}

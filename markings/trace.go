@@ -68,7 +68,8 @@ func (t *trace) search(output int) []Origin {
 				from = &starts
 			}
 			v := (*from)[0]
-			if *from = (*from)[1:]; seen[v.stop] {
+			*from = (*from)[1:]
+			if seen[v.stop] {
 				continue
 			}
 			seen[v.stop] = true
@@ -92,7 +93,8 @@ func (t *trace) search(output int) []Origin {
 				}
 			}
 		}
-		if starts = later; round == 0 { // What a job has only from outputs on the way goes when they are rid of it.
+		starts = later
+		if round == 0 { // What a job has only from outputs on the way goes when they are rid of it.
 			inherits := map[int]bool{}
 			for _, v := range later {
 				if !v.stored || !seen[v.stop] {

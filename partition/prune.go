@@ -30,7 +30,8 @@ func (c *cutter) prune() {
 			if c.reads[s] == nil {
 				c.reads[s] = make([]graph.Schema, len(step.From))
 			}
-			if c.reads[s][k] = read; needed == nil {
+			c.reads[s][k] = read
+			if needed == nil {
 				needed = map[int]map[string]bool{}
 			}
 			if needed[p] == nil {

@@ -81,7 +81,8 @@ func (c *cutter) components() (order, stageOf []int) {
 		e, _ := slices.BinarySearch(edges, int64(order[i])<<32)
 		for ; e < len(edges) && int(edges[e]>>32) == order[i]; e++ {
 			receiver := int(uint32(edges[e]))
-			if waiting[receiver]--; waiting[receiver] == 0 {
+			waiting[receiver]--
+			if waiting[receiver] == 0 {
 				order = append(order, receiver)
 			}
 		}
@@ -98,7 +99,8 @@ func (c *cutter) cutByDepth() {
 	depth := make([]int, len(c.tasks))
 	for t, task := range c.tasks {
 		for _, link := range task.From {
-			if depth[t] = max(depth[t], depth[link.Task]); link.Exchange != nil {
+			depth[t] = max(depth[t], depth[link.Task])
+			if link.Exchange != nil {
 				depth[t] = max(depth[t], depth[link.Task]+1)
 			}
 		}

@@ -37,7 +37,8 @@ func (c *cutter) needOf(s int) need {
 			}
 		}
 	case graph.Sort:
-		if n.keys, n.noRollup = [][]string{op.Per}, ""; op.Limit == 0 {
+		n.keys, n.noRollup = [][]string{op.Per}, ""
+		if op.Limit == 0 {
 			n.noRollup = "a sort with no limit keeps every row"
 		}
 	case graph.Join:
@@ -49,7 +50,8 @@ func (c *cutter) needOf(s int) need {
 			n.noBroadcast, n.mixes = "every shard would give the unmatched right rows", true
 		}
 	case graph.Custom:
-		if n.keeps, n.mixes = keeping(op.Preserves), len(c.job.Steps[s].From) > 1; op.State == graph.Keyed {
+		n.keeps, n.mixes = keeping(op.Preserves), len(c.job.Steps[s].From) > 1
+		if op.State == graph.Keyed {
 			n.keys = slices.Repeat([][]string{op.Key}, len(c.job.Steps[s].From))
 		}
 	}

@@ -117,7 +117,8 @@ func (t *timing) follow(i int) {
 		if op.Time == nil {
 			break
 		}
-		if t.bounds[i] = []bound{{column: op.Time.Column}}; op.Time.Idle > 0 {
+		t.bounds[i] = []bound{{column: op.Time.Column}}
+		if op.Time.Idle > 0 {
 			t.faults.Warnf("timing-dependent", []string{n.ID}, "remove idle if the same data must always give the same rows",
 				"which rows of %q are late can depend on timing: a partition that wakes after being idle loses the rows that the others have passed", n.ID)
 		}
@@ -134,7 +135,8 @@ func (t *timing) follow(i int) {
 	case graph.Join:
 		t.join(i, op)
 	case graph.Output:
-		if t.pass(i, unchanged); op.Expect != nil && (len(op.Expect.Unique) > 0 || op.Expect.Rows != nil) {
+		t.pass(i, unchanged)
+		if op.Expect != nil && (len(op.Expect.Unique) > 0 || op.Expect.Rows != nil) {
 			t.endless(i, "keep only its checks", "its rows never end, so their count and uniqueness cannot be checked")
 		}
 	default:

@@ -78,7 +78,8 @@ func (c *compiler) dataset(n graph.Node, step grouping.Step, orderedBy string) *
 		} else {
 			d.Label = c.labels.Declared(n.ID)
 		}
-		if c.datasets[key] = d; step.Stored { // The job that writes it has come before.
+		c.datasets[key] = d
+		if step.Stored { // The job that writes it has come before.
 			c.datasets[datasetKey{step.Node, false}].ReadBack = true
 		}
 	}

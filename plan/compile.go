@@ -53,7 +53,8 @@ func runPasses(spec Spec) (*compiler, error) {
 	c.labels, err = markings.Propagate(c.g, c.jobs, spec.Markings)
 	c.note(err)
 	c.shared, err = checkpoint.Find(c.g, c.jobs, checkpoint.Settings{Storage: spec.Checkpoints, Variants: spec.variants(), ReadOnce: spec.readOnce()})
-	if c.note(err); err == nil {
+	c.note(err)
+	if err == nil {
 		c.jobs = c.shared.Jobs
 	}
 	parallelism := slices.Repeat([]int{2}, len(c.jobs))

@@ -37,7 +37,8 @@ func (c *Changes) String() string {
 		out.line("")
 	}
 	for _, s := range c.Streams {
-		if s.describe(&out); len(s.Replay) > 0 {
+		s.describe(&out)
+		if len(s.Replay) > 0 {
 			lost++
 		}
 		out.line("")

@@ -56,7 +56,8 @@ func ParseDocument(data []byte) (Spec, error) {
 	}
 	var b graph.Builder
 	for name, p := range d.Params {
-		if b.Param(name, p.Type); p.Value != nil {
+		b.Param(name, p.Type)
+		if p.Value != nil {
 			spec.Params[name] = *p.Value
 		}
 	}
@@ -91,7 +92,8 @@ func (s Spec) Document() ([]byte, error) {
 			d.Nodes = append(d.Nodes, s.Graph.Node(i))
 		}
 		for name, t := range s.Graph.Params() {
-			if d.Params[name] = (param{Type: t}); hasKey(s.Params, name) {
+			d.Params[name] = (param{Type: t})
+			if hasKey(s.Params, name) {
 				d.Params[name] = param{t, new(s.Params[name])}
 			}
 		}

@@ -77,7 +77,8 @@ func (p *Plan) waves() [][]int {
 func (p *Plan) listJobs(out *page) {
 	usual, uses := "", map[string]int{}
 	for _, job := range p.Jobs {
-		if uses[job.Profile.Name]++; uses[job.Profile.Name] > uses[usual] {
+		uses[job.Profile.Name]++
+		if uses[job.Profile.Name] > uses[usual] {
 			usual = job.Profile.Name
 		}
 	}
@@ -167,7 +168,8 @@ func (p *Plan) explainWarnings(out *page) {
 	}
 	shown, hidden := map[string]int{}, map[string][]string{}
 	for _, d := range p.Diagnostics {
-		if shown[d.Code]++; shown[d.Code] <= mostOfACode {
+		shown[d.Code]++
+		if shown[d.Code] <= mostOfACode {
 			out.WriteString(d.Error() + "\n")
 		} else {
 			hidden[d.Code] = append(hidden[d.Code], strings.Join(d.Nodes, ", "))

@@ -160,7 +160,8 @@ func (t *tracer) aggregate(op graph.Aggregate, step Step, in lineage) (out linea
 	calls = map[string]graph.Fingerprint{}
 	for _, text := range op.Columns {
 		if item, _ := expr.ParseItem(text); step.Schema.Index(item.Name) >= 0 {
-			if calls[item.Name] = t.expression(item.Expr, in); op.Phase == graph.Merge {
+			calls[item.Name] = t.expression(item.Expr, in)
+			if op.Phase == graph.Merge {
 				calls[item.Name] = t.hash(item.Expr.String(), in.columns[item.Name])
 			}
 		}

@@ -103,7 +103,8 @@ func (s *scene) addJob(p *Plan, j int, job Job, outputs map[string]string) {
 	ids := make([]string, len(job.Steps))
 	for i, step := range job.Steps {
 		b := p.box(job, i)
-		if b.id = fmt.Sprintf("j%ds%d", j, i); step.IsSource() && step.Dataset.Stored {
+		b.id = fmt.Sprintf("j%ds%d", j, i)
+		if step.IsSource() && step.Dataset.Stored {
 			if outputs[step.ID] == "" {
 				b.lines[1] = "output of job " + p.Outputs[step.ID].Job
 				s.loose, outputs[step.ID] = append(s.loose, b), b.id
@@ -111,7 +112,8 @@ func (s *scene) addJob(p *Plan, j int, job Job, outputs map[string]string) {
 			ids[i] = outputs[step.ID]
 			continue
 		}
-		if ids[i], group.boxes = b.id, append(group.boxes, b); step.IsSink() {
+		ids[i], group.boxes = b.id, append(group.boxes, b)
+		if step.IsSink() {
 			outputs[step.ID] = b.id
 		}
 		for k, from := range step.From {

@@ -52,7 +52,8 @@ func (j Job) fault() string {
 			written = append(written, step.ID)
 		}
 	}
-	if slices.Sort(written); !slices.Equal(written, j.Outputs) {
+	slices.Sort(written)
+	if !slices.Equal(written, j.Outputs) {
 		return "its steps do not write its outputs"
 	}
 	isStep := func(s int) bool { return s >= 0 && s < len(j.Steps) }

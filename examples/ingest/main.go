@@ -47,7 +47,8 @@ func main() {
 	flag.StringVar(&s.http, "http", ":8080", "the `address` for POST and WebSocket; with no host, loopback")
 	flag.StringVar(&s.tcp, "tcp", ":9000", "the `address` for lines over TCP; with no host, loopback")
 	flag.DurationVar(&s.snapshotEvery, "snapshot-every", time.Second, "how often to commit, and so to answer requests")
-	if flag.Parse(); s.brokers == "" || s.state == "" || flag.NArg() > 0 {
+	flag.Parse()
+	if s.brokers == "" || s.state == "" || flag.NArg() > 0 {
 		fmt.Fprintln(os.Stderr, "ingest needs -brokers and -state:")
 		flag.PrintDefaults()
 		os.Exit(2)

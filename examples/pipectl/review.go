@@ -184,7 +184,8 @@ func (c *call) printReach(labels *markings.Result, node, marking string) error {
 			continue
 		}
 		how := "by data flow"
-		if found = true; r.Inherited {
+		found = true
+		if r.Inherited {
 			how = "only through a shared job"
 		}
 		text += fmt.Sprintf("  %s: %s, %s\n", r.Output, r.Part, how)

@@ -60,7 +60,8 @@ func run(ctx context.Context, w io.Writer) ([]outcome, error) {
 		if err != nil {
 			return nil, err
 		}
-		if outcomes = append(outcomes, o); o.CSV != outcomes[0].CSV {
+		outcomes = append(outcomes, o)
+		if o.CSV != outcomes[0].CSV {
 			return nil, fmt.Errorf("%s gave other rows than %s", o.Strategy, outcomes[0].Strategy)
 		}
 	}

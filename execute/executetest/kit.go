@@ -127,7 +127,8 @@ func (k Kit) Test(t *testing.T) map[string]Outcome {
 	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			o := k.Run(t.Context(), name)
-			if outcomes[name] = o; o.Verdict == Failed {
+			outcomes[name] = o
+			if o.Verdict == Failed {
 				t.Error(o.Reason)
 			} else if o.Verdict != Passed {
 				t.Skipf("%s: %s", o.Verdict, o.Reason)

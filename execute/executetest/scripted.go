@@ -56,7 +56,8 @@ func (s *Scripted) next(req execute.Request) Attempt {
 			script = script[1:]
 		}
 	}
-	if s.requests = append(s.requests, req); len(script) == 0 {
+	s.requests = append(s.requests, req)
+	if len(script) == 0 {
 		return Attempt{}
 	}
 	return script[0]

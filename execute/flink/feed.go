@@ -114,7 +114,8 @@ func (f *feed) step(ctx context.Context) (moved bool, err error) {
 		}
 	}
 	before := f.mark.Bound
-	if f.ended = f.listed && len(f.active) == 0; f.ended && f.time != nil {
+	f.ended = f.listed && len(f.active) == 0
+	if f.ended && f.time != nil {
 		f.mark.Bound = finished
 	} else if l := f.holder(); l != nil {
 		f.mark.Bound = max(before, l.Bound)

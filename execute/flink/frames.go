@@ -26,7 +26,8 @@ func appendWord(dst []byte, tag byte, word int64) []byte {
 }
 
 func appendRow(dst []byte, b *vec.Batch, row int) []byte {
-	if dst = append(dst, rowFrame); len(b.Cols) == 0 {
+	dst = append(dst, rowFrame)
+	if len(b.Cols) == 0 {
 		return append(dst, 0) // for the column that stands in
 	}
 	for _, c := range b.Cols {
@@ -63,7 +64,8 @@ func readRows(file io.Reader, schema graph.Schema, emit func(*vec.Batch) error) 
 			}
 			c.AppendScalar(v)
 		}
-		if b.N++; b.N == enginehost.BatchRows {
+		b.N++
+		if b.N == enginehost.BatchRows {
 			if err := emit(b); err != nil {
 				return err
 			}

@@ -119,7 +119,8 @@ func (s *stream) step(ctx context.Context) (moved bool, err error) {
 			continue
 		}
 		more, err := f.step(ctx)
-		if moved = moved || more; err != nil {
+		moved = moved || more
+		if err != nil {
 			return false, err
 		}
 	}

@@ -131,7 +131,8 @@ func (s *snapshots) withOwners(last *snapshot) ([]plan.State, error) {
 		if err != nil && s.Resume != execute.Replay {
 			return nil, execute.Permanent(fmt.Errorf("%w; restore it, or replay the job", err))
 		}
-		if owners[state.Place] = owner; found {
+		owners[state.Place] = owner
+		if found {
 			before = append(before, owner)
 		}
 	}
@@ -141,7 +142,8 @@ func (s *snapshots) withOwners(last *snapshot) ([]plan.State, error) {
 		if state.Kind != plan.OutputState || owner.Job == s.Job.Name {
 			continue
 		}
-		if s.unowned = append(s.unowned, state); owner.Job != "" && s.Resume == execute.Reset {
+		s.unowned = append(s.unowned, state)
+		if owner.Job != "" && s.Resume == execute.Reset {
 			if err := s.adopt(last, owner); err != nil {
 				return nil, execute.Permanent(fmt.Errorf("%w; restore it, or replay the job", err))
 			}
@@ -182,7 +184,8 @@ func (s *snapshots) carry(last snapshot, changes []plan.StateChange) (*flow.Save
 		step, next := c.Next.Step, c.Next
 		switch {
 		case c.Fate == plan.Lost:
-			if lost = append(lost, fmt.Sprintf("%q: %s", next.Nodes[0], c.Reason)); next.Kind == plan.StepState {
+			lost = append(lost, fmt.Sprintf("%q: %s", next.Nodes[0], c.Reason))
+			if next.Kind == plan.StepState {
 				kept.Lost = append(kept.Lost, step)
 			}
 		case c.Fate == plan.Kept && next.Kind == plan.StepState:

@@ -105,7 +105,8 @@ func (c *customStep) Port(k int) op.Receiver {
 		},
 		OnAdvance: func(t op.Bounds) error {
 			c.bounds[k] = t.Pick(c.preserved[k])
-			if t = op.Least(c.bounds, len(c.Out)); t.End && !c.HadEnded {
+			t = op.Least(c.bounds, len(c.Out))
+			if t.End && !c.HadEnded {
 				if err := c.outcome(c.processor.Finish(c.ctx, c.emit)); err != nil {
 					return err
 				}

@@ -76,7 +76,8 @@ func (a *attempt) follow(ctx context.Context, saved *flow.Saved,
 			Every: a.config.SnapshotEvery, Progress: a.Progress,
 			Commit: func(ctx context.Context, save func() (*flow.Saved, error), final bool) error {
 				entries, err := a.prepare(ctx, connect.PrepareRequest{Final: final, Clear: replay})
-				if replay = false; err != nil {
+				replay = false
+				if err != nil {
 					return err
 				}
 				if err := decide(ctx, entries, save); err != nil {

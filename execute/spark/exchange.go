@@ -54,7 +54,8 @@ func (x exchange) send(ctx context.Context, s int) error {
 	}
 	for _, p := range partitions {
 		err := copyPartition(ctx, in, p, free, func(writer int, b *vec.Batch) error {
-			if b.Schema = schema; len(b.Cols) == 0 {
+			b.Schema = schema
+			if len(b.Cols) == 0 {
 				b.Cols = vec.NewBatch(schema).Cols
 				b.Cols[0].Ints = make([]int64, b.N)
 			}

@@ -46,7 +46,8 @@ func (c comparison) print(out io.Writer, measured map[string]map[variant][]measu
 		if !c.covers(w.name) || measured[w.name][c.ours] == nil {
 			continue
 		}
-		if lines++; lines == 1 {
+		lines++
+		if lines == 1 {
 			fmt.Fprintf(out, "\n%s\n", c.title)
 			fmt.Fprintln(table, "\tseconds\tagainst\tratio\tCPU s\tagainst\tpeak MiB\tagainst\tratio\t")
 		}

@@ -130,7 +130,8 @@ func stream(ctx context.Context, threads int, sends []*column.Batch, interval ti
 		}
 	}
 	in.Close()
-	if running.Wait(); ctx.Err() == nil && log.counted != int64(len(sends)*sendEvents) {
+	running.Wait()
+	if ctx.Err() == nil && log.counted != int64(len(sends)*sendEvents) {
 		fail(fmt.Errorf("the windows count %d of %d events", log.counted, len(sends)*sendEvents))
 	}
 	return log, context.Cause(ctx)

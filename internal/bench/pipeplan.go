@@ -40,7 +40,8 @@ func (t trial) onPipeplan(ctx context.Context, w workload) (m measurement, err e
 		b.Add(names[i], output, result)
 	}
 	spec, config := plan.Spec{Profiles: onThreads(t.Threads)}, withStore(&memory.Store{})
-	if config.Root = t.Data; w.stream != nil {
+	config.Root = t.Data
+	if w.stream != nil {
 		spec.Mode, config.State, config.SnapshotEvery = graph.Stream, filepath.Join(t.Scratch, "state"), snapshotEvery
 	} else if !t.Apart {
 		spec.Groups = map[string][]string{"all": names}

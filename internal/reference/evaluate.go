@@ -45,10 +45,12 @@ func Evaluate(g *graph.Graph, inputs map[string][]Row, host Host) map[string]Res
 		for _, p := range g.Parents(i) {
 			in, t.err = append(in, tables[p]), cmp.Or(t.err, tables[p].err)
 		}
-		if e.node = g.Node(i); t.err == nil {
+		e.node = g.Node(i)
+		if t.err == nil {
 			t.err = e.at(e.apply(&t, in))
 		}
-		if tables[i] = t; logic.IsOutput(e.node.Op) {
+		tables[i] = t
+		if logic.IsOutput(e.node.Op) {
 			sort, sorted := g.Node(g.Parents(i)[0]).Op.(graph.Sort)
 			results[e.node.ID] = Result{Schema: t.schema, Err: t.err, Ordered: sorted && len(sort.Per) == 0, rows: t.rows}
 		}

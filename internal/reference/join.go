@@ -31,7 +31,8 @@ func join(op graph.Join, out *table, left, right table) error {
 			if !matches(op, left, l, right, r) {
 				continue
 			}
-			if matched, used[i] = true, true; !pairs {
+			matched, used[i] = true, true
+			if !pairs {
 				break
 			}
 			out.rows = append(out.rows, slices.Concat(l, right.pick(r, added)))

@@ -112,7 +112,8 @@ func (r Result) unmatched(got []Row) (missing, extra []Row) {
 				if free != (partner[g] < 0) || tried[g] || !r.allows(r.rows[w], got[g]) {
 					continue
 				}
-				if tried[g] = true; free || pair(partner[g], among, tried) {
+				tried[g] = true
+				if free || pair(partner[g], among, tried) {
 					partner[g] = w
 					return true
 				}

@@ -27,7 +27,8 @@ func (p *pipeline) aggregate(in *node) *node {
 	for i := draw.Below(p.t, 5); i > 0 || len(op.By)+len(op.Columns) == 0; i-- {
 		name := p.column()
 		text, exact := p.over(in.firm()).call(phased, op.Window != nil && op.Window.Gap > 0)
-		if op.Columns = append(op.Columns, named(text, name)); !exact {
+		op.Columns = append(op.Columns, named(text, name))
+		if !exact {
 			loose = append(loose, name)
 		}
 	}
@@ -74,7 +75,8 @@ func (e expressions) call(phased, sessions bool) (text string, exact bool) {
 		"min_by({*}, {*})", "max_by({*}, {*})",
 	}
 	if e.HostCode {
-		if calls = append(calls, "total_bytes({s})"); !phased && !sessions {
+		calls = append(calls, "total_bytes({s})")
+		if !phased && !sessions {
 			calls = append(calls, "most_bytes({s})")
 		}
 	}

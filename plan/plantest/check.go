@@ -39,7 +39,8 @@ func Check(spec plan.Spec, p *plan.Plan) error {
 	for _, job := range p.Jobs {
 		c.faults = append(c.faults, job.Validate())
 	}
-	if c.jobs(); errors.Join(c.faults...) != nil { // The other checks rest on these.
+	c.jobs()
+	if errors.Join(c.faults...) != nil { // The other checks rest on these.
 		return errors.Join(c.faults...)
 	}
 	for _, job := range p.Jobs {

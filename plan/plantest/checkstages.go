@@ -71,7 +71,8 @@ func (j jobChecker) stages() {
 				known[i] = append(known[i], j.declared(task, stage.Shards))
 				continue
 			}
-			if j.strategy(task, strategies[task.Step], stage.Shards); stage.Shards > 1 {
+			j.strategy(task, strategies[task.Step], stage.Shards)
+			if stage.Shards > 1 {
 				j.require(j.together(task, in), "the rows that %q needs together may be on different shards", step.ID)
 			}
 			known[i] = append(known[i], through(step.Op, in))

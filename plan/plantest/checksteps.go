@@ -183,7 +183,8 @@ func reads(op graph.Op, k int, parent, gives []string) (names []string) {
 		}
 		return names
 	case graph.Join:
-		if names = logic.Side(op, k); op.Within != nil {
+		names = logic.Side(op, k)
+		if op.Within != nil {
 			names = append(names, []string{op.Within.Left, op.Within.Right}[k])
 		}
 		if k == 0 || op.Type != graph.SemiJoin && op.Type != graph.AntiJoin {
@@ -191,7 +192,8 @@ func reads(op graph.Op, k int, parent, gives []string) (names []string) {
 		}
 		return names
 	case graph.Aggregate:
-		if names = slices.Clone(op.By); op.Phase == graph.Merge {
+		names = slices.Clone(op.By)
+		if op.Phase == graph.Merge {
 			if op.Window != nil {
 				names = append(names, graph.WindowStart, graph.WindowEnd)
 			}

@@ -62,11 +62,13 @@ func (e expressions) fill(form string, depth int) string {
 	var s strings.Builder
 	for {
 		before, rest, found := strings.Cut(form, "{")
-		if s.WriteString(before); !found {
+		s.WriteString(before)
+		if !found {
 			return s.String()
 		}
 		var hole string
-		switch hole, form, _ = strings.Cut(rest, "}"); hole {
+		hole, form, _ = strings.Cut(rest, "}")
+		switch hole {
 		case "n":
 			s.WriteString(e.of(draw.From(e.t, graph.KindInt64, graph.KindFloat64, graph.KindDecimal), depth))
 		case "x":

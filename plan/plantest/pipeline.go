@@ -123,7 +123,8 @@ func (p *pipeline) fresh(stem string) string {
 }
 
 func (p *pipeline) column() string {
-	if p.names++; draw.OneIn(p.t, 16) {
+	p.names++
+	if draw.OneIn(p.t, 16) {
 		return fmt.Sprintf(`Odd "é" %d`, p.names)
 	}
 	return fmt.Sprint("c", p.names)
@@ -200,7 +201,8 @@ func (p *pipeline) source(schema graph.Schema, static bool) *node {
 		op.Time = &graph.EventTime{Column: "t", Delay: draw.From(p.t, 0, time.Minute, 5*time.Minute, time.Hour)}
 	}
 	n := p.add(op)
-	if n.static, n.gaps = op.Static, static; !static {
+	n.static, n.gaps = op.Static, static
+	if !static {
 		n.times = []string{"t"}
 	}
 	return n
@@ -220,7 +222,8 @@ func (p *pipeline) twin(of *node) *node {
 // output stores a node's rows. Static rows enter a stream only through a join.
 func (p *pipeline) output(in *node) *node {
 	if in.static {
-		if in = p.joined(p.pool[0], in); in == nil {
+		in = p.joined(p.pool[0], in)
+		if in == nil {
 			return nil
 		}
 	}

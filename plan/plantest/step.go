@@ -143,7 +143,8 @@ func (p *pipeline) joined(left, right *node) *node {
 	}
 	pairs := op.Type != graph.SemiJoin && op.Type != graph.AntiJoin
 	streams, timed := p.endless(left) && p.endless(right), len(left.times) > 0 && len(right.times) > 0
-	if op.On = p.joinKeys(left, right, op.Type); len(op.On) == 0 || streams && !timed || pairs && left.degree+right.degree > 3 {
+	op.On = p.joinKeys(left, right, op.Type)
+	if len(op.On) == 0 || streams && !timed || pairs && left.degree+right.degree > 3 {
 		return nil
 	}
 	if streams || timed && draw.OneIn(p.t, 4) {
@@ -161,7 +162,8 @@ func (p *pipeline) joined(left, right *node) *node {
 	}
 	switch {
 	case streams:
-		if n.times = nil; op.Type != graph.FullJoin || !slices.Contains(logic.Side(op, 0), op.Within.Left) {
+		n.times = nil
+		if op.Type != graph.FullJoin || !slices.Contains(logic.Side(op, 0), op.Within.Left) {
 			n.times = []string{op.Within.Left}
 		}
 		if pairs {
@@ -262,7 +264,8 @@ func (p *pipeline) custom(first *node) *node {
 		op.Preserves = nil
 	}
 	n := p.add(op, from...)
-	if n.times = among(n.times, op.Preserves); op.State != graph.Stateless {
+	n.times = among(n.times, op.Preserves)
+	if op.State != graph.Stateless {
 		n.times = nil
 	}
 	return n

@@ -106,14 +106,17 @@ func (v *variant) partition() {
 		}
 		source, seen := byURI[logic.URI(n.Op)]
 		if !seen {
-			if source = usual; draw.OneIn(v.t, 4) {
+			source = usual
+			if draw.OneIn(v.t, 4) {
 				source = partition.Source{Partitions: draw.From(v.t, counts...), Partitioner: draw.From(v.t, partitioners...)}
 			}
-			if source.Key = v.key(i); len(source.Key) == 0 || !isInput && source.Partitioner == "opaque" {
+			source.Key = v.key(i)
+			if len(source.Key) == 0 || !isInput && source.Partitioner == "opaque" {
 				source.Key, source.Partitioner = nil, ""
 			}
 		}
-		if v.Sources[n.ID] = source; logic.URI(n.Op) != "" {
+		v.Sources[n.ID] = source
+		if logic.URI(n.Op) != "" {
 			byURI[logic.URI(n.Op)] = source
 		}
 	}
@@ -134,7 +137,8 @@ func (v *variant) key(i int) []string {
 	var wanted [][]string
 	for later := i + 1; later < v.Graph.Len(); later++ {
 		for _, keys := range keysOf(v.Graph.Node(later).Op, 2) {
-			if keys = among(keys, columns); len(keys) > 0 {
+			keys = among(keys, columns)
+			if len(keys) > 0 {
 				wanted = append(wanted, keys)
 			}
 		}
@@ -169,7 +173,8 @@ func (v *variant) force() {
 			continue
 		}
 		for _, s := range draw.Some(v.t, 5, []partition.Strategy{partition.Local, partition.Rollup, partition.Broadcast, partition.Shuffle, partition.Gather}) {
-			if v.Strategies[n.ID] = s; v.compile("unsafe-strategy") != nil {
+			v.Strategies[n.ID] = s
+			if v.compile("unsafe-strategy") != nil {
 				break
 			}
 		}

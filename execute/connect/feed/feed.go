@@ -132,7 +132,8 @@ func (f *Feed) listen(address string, serve func(net.Listener)) (net.Addr, error
 	if err != nil {
 		return nil, fmt.Errorf("feed: %w", err)
 	}
-	if l = netutil.LimitListener(l, f.config.MaxConnections); f.config.TLS != nil {
+	l = netutil.LimitListener(l, f.config.MaxConnections)
+	if f.config.TLS != nil {
 		l = tls.NewListener(l, f.config.TLS)
 	}
 	if err := f.spawn(func() { serve(l) }); err != nil {

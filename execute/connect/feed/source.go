@@ -136,7 +136,8 @@ func (r *reader) take() (parcels []parcel, err error) {
 	for size, rest := 0, q.parcels[r.at.Parcels-q.safe:]; size < splitBytes && len(rest) > 0; rest = rest[1:] {
 		parcels, size = append(parcels, rest[0]), size+rest[0].size()
 	}
-	if r.at.Parcels += int64(len(parcels)); len(parcels) == 0 && q.ended {
+	r.at.Parcels += int64(len(parcels))
+	if len(parcels) == 0 && q.ended {
 		return nil, io.EOF
 	}
 	return parcels, nil

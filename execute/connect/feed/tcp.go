@@ -115,7 +115,8 @@ func (r *lineReader) next(find func([]byte, byte) int) ([]byte, error) {
 			r.held = r.held[:copy(r.held, r.held[len(text):])]
 			return text, nil
 		}
-		switch searched = len(r.held); {
+		searched = len(r.held)
+		switch {
 		case searched > r.most:
 			return nil, fmt.Errorf("a line is longer than the limit of %d bytes", r.most)
 		case r.err != nil && searched > 0:

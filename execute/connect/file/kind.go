@@ -42,7 +42,8 @@ func kindOf(name string, options map[string]string) (kind, error) {
 	chosen, explicit := options["format"]
 	if explicit {
 		named, namedCompression := base, compressed
-		if base, compressed = splitExtension("." + chosen); base+compressed != "."+strings.ToLower(chosen) {
+		base, compressed = splitExtension("." + chosen)
+		if base+compressed != "."+strings.ToLower(chosen) {
 			base = ""
 		}
 		if base == ".csv" && named == ".tsv" {
@@ -73,7 +74,8 @@ func kindOf(name string, options map[string]string) (kind, error) {
 		}
 		return k, fmt.Errorf("the name %q does not tell its format: %w", name, errNoFormat)
 	}
-	switch k.extension = base + compressed; compressed {
+	k.extension = base + compressed
+	switch compressed {
 	case ".gz":
 		k.compression = format.Gzip
 	case ".zst":

@@ -146,7 +146,8 @@ func (o *output) discard() error {
 	}
 	clear(o.files)
 	stage := o.stage
-	if o.stage, o.fault = nil, nil; stage != nil {
+	o.stage, o.fault = nil, nil
+	if stage != nil {
 		return stage.Discard()
 	}
 	return nil

@@ -90,7 +90,8 @@ func (r *reader) advance() error {
 func (r *reader) use(d *decoder, change int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.open[d] += change; r.open[d] == 0 {
+	r.open[d] += change
+	if r.open[d] == 0 {
 		delete(r.open, d)
 		d.close()
 	}

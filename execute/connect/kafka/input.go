@@ -62,7 +62,8 @@ func (in *input) watch(ctx context.Context) {
 			answered = time.Now()
 		}
 		if err == nil || execute.IsPermanent(err) || time.Since(answered) >= in.topic.timeout {
-			if in.update(count, ends, err); ends != nil || err != nil {
+			in.update(count, ends, err)
+			if ends != nil || err != nil {
 				return
 			}
 		}

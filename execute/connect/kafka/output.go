@@ -110,7 +110,8 @@ func (o *output) Write(_ context.Context, writer int, batch *column.Batch) error
 		if err := o.check(key, text); err != nil {
 			return err
 		}
-		if l.open = appendRecord(l.open, o.partition(writer), key, text); len(l.open) >= blockSize {
+		l.open = appendRecord(l.open, o.partition(writer), key, text)
+		if len(l.open) >= blockSize {
 			if err := o.seal(l); err != nil {
 				return err
 			}
@@ -248,7 +249,8 @@ func (o *output) Close() error {
 	o.seat.mu.Lock()
 	defer o.seat.mu.Unlock()
 	if o.seat.output == o {
-		if o.seat.output, o.seat.known = nil, nil; o.req.Stream {
+		o.seat.output, o.seat.known = nil, nil
+		if o.req.Stream {
 			o.seat.build, o.seat.known = o.req.Build, []string{o.producer.last.ID, o.producer.tried}
 		}
 		o.renewal.Stop()

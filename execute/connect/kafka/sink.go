@@ -27,7 +27,8 @@ type writeOptions struct {
 func parseWriteOptions(given map[string]string, readBack bool) (o writeOptions, err error) {
 	in := textfile.NewOptions(given)
 	var named bool
-	if o.writer, named = in.Text("writer"); named && !isName(o.writer) {
+	o.writer, named = in.Text("writer")
+	if named && !isName(o.writer) {
 		in.Refuse("writer", `a name of letters, digits, ".", "_" and "-"`)
 	}
 	if text, ok := in.Text("partitions"); ok {

@@ -113,7 +113,8 @@ func schemaOf(fields []field) (graph.Schema, error) {
 
 // get returns a field's value as column.Batch.AppendRow takes it.
 func get(v reflect.Value) (any, error) {
-	switch v = reflect.Indirect(v); {
+	v = reflect.Indirect(v)
+	switch {
 	case !v.IsValid():
 		return nil, nil
 	case v.CanInt():

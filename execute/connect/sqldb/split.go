@@ -68,7 +68,8 @@ func (r *reader) convert(row []any, scalars []value.Scalar) *connect.RowError {
 func (r *reader) describe(row []any) string {
 	texts := map[string]*string{}
 	for c, column := range r.req.Schema {
-		if texts[column.Name] = nil; row[c] != nil {
+		texts[column.Name] = nil
+		if row[c] != nil {
 			texts[column.Name] = new(textOf(row[c], r.fields[c].isDate))
 		}
 	}

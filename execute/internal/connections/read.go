@@ -28,7 +28,8 @@ func NextSplit(ctx context.Context, reader connect.Reader, stream bool) (split c
 
 // ReadSplit makes b a split's next rows, which may be none, and reports whether they are its last.
 func ReadSplit(ctx context.Context, split connect.Split, b *column.Batch) (last bool, err error) {
-	if b.Reset(); ctx.Err() != nil {
+	b.Reset()
+	if ctx.Err() != nil {
 		return false, context.Cause(ctx)
 	}
 	if err = split.Read(ctx, b); isEnd(err) {

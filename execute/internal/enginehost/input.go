@@ -111,7 +111,8 @@ func (in *Input) Drain(ctx context.Context, p Partition, split connect.Split, em
 		if err != nil {
 			return in.Fail(err)
 		}
-		if in.run.count(&in.run.result.Rows, in.step, b.N-left.Late-left.Ahead); left.Late > 0 {
+		in.run.count(&in.run.result.Rows, in.step, b.N-left.Late-left.Ahead)
+		if left.Late > 0 {
 			in.run.count(&in.run.result.Late, in.step, left.Late)
 		}
 		if left.Ahead > 0 {

@@ -74,7 +74,8 @@ func (o *Output) verify(rows *vec.Batch, verdicts []*vec.Vector) error {
 func (o *Output) route(ctx context.Context, rows *vec.Batch) error {
 	source := o.step.Dataset.Source
 	places := partitions(rows, source)
-	if o.batches++; places == nil {
+	o.batches++
+	if places == nil {
 		return o.sink.Write(ctx, (o.batches-1)%max(source.Partitions, 1), (*column.Batch)(vec.Seal(rows)))
 	}
 	byWriter := map[int][]uint32{}

@@ -52,7 +52,8 @@ func Guard(f func() error) (err error) {
 // Censor returns a marked job's bad row without its data.
 func Censor(bad *connect.RowError) *connect.RowError {
 	bare := *bad
-	if bare.Value, bare.Row = "", ""; bad.Value != "" {
+	bare.Value, bare.Row = "", ""
+	if bad.Value != "" {
 		bare.Cause += " (the value is withheld, because the job is marked)"
 	}
 	return &bare

@@ -90,7 +90,8 @@ func (g *flink) step(step plan.Step) {
 	default:
 		query = g.rowwise(step, g.inherit(step, step.From, "rt"))
 	}
-	if g.add("CREATE TEMPORARY VIEW %s AS %s", view(g.s), query); step.IsSink() {
+	g.add("CREATE TEMPORARY VIEW %s AS %s", view(g.s), query)
+	if step.IsSink() {
 		g.table("out_"+view(g.s), Out(g.s), "", Results(step))
 		g.inserts = append(g.inserts, fmt.Sprintf("INSERT INTO out_%[1]s %s FROM %[1]s%[3]s;", view(g.s), selectList(g.results(step)), g.outputOrder(step)))
 	}

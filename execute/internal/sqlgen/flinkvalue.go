@@ -176,7 +176,8 @@ func (g *flink) cast(x string, from, to value.Type, try bool) string {
 		form := map[value.Kind]string{
 			value.Bool: `(?iu:true|false)`, value.Int64: integerForm, value.Decimal: numberForm, value.Date: dateForm, value.Timestamp: timestampForm,
 		}[target]
-		if x = fmt.Sprintf("pipeplan_parse(%d, '%s', %s, %s, %d, %d)", step, target, flinkText(form), x, to.Precision(), to.Scale()); target != value.Bool {
+		x = fmt.Sprintf("pipeplan_parse(%d, '%s', %s, %s, %d, %d)", step, target, flinkText(form), x, to.Precision(), to.Scale())
+		if target != value.Bool {
 			return x
 		}
 		fallthrough

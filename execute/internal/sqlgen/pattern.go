@@ -68,7 +68,8 @@ func class(ranges []rune) string {
 	}
 	var s strings.Builder
 	for pair := range slices.Chunk(ranges, 2) {
-		if fmt.Fprintf(&s, `\x{%x}`, pair[0]); pair[1] > pair[0] {
+		fmt.Fprintf(&s, `\x{%x}`, pair[0])
+		if pair[1] > pair[0] {
 			fmt.Fprintf(&s, `-\x{%x}`, pair[1])
 		}
 	}

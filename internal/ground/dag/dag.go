@@ -46,7 +46,8 @@ func (g *DAG) Order() []int {
 	waiting := make([]int, len(g.Names))
 	order := make([]int, 0, len(g.Names))
 	for i, parents := range g.Parents {
-		if waiting[i] = len(parents); waiting[i] == 0 {
+		waiting[i] = len(parents)
+		if waiting[i] == 0 {
 			order = append(order, i)
 		}
 	}
@@ -55,7 +56,8 @@ func (g *DAG) Order() []int {
 		slices.SortFunc(level, func(a, b int) int { return cmp.Or(strings.Compare(g.Names[a], g.Names[b]), a-b) })
 		for _, i := range level {
 			for _, child := range g.Children[i] {
-				if waiting[child]--; waiting[child] == 0 {
+				waiting[child]--
+				if waiting[child] == 0 {
 					order = append(order, child)
 				}
 			}

@@ -104,7 +104,8 @@ func (e *encoder) members(v reflect.Value) {
 		member := v.Field(f.index)
 		switch {
 		case f.rule == "variant":
-			if variant = member.Elem(); !variant.IsValid() || e.names[variant.Type()] == "" {
+			variant = member.Elem()
+			if !variant.IsValid() || e.names[variant.Type()] == "" {
 				e.fail(fmt.Errorf("%q is missing", f.name))
 				return
 			}

@@ -87,14 +87,16 @@ func (a *Aggregate) builtIn(c *signature) {
 			a.Type = SumType(c.number())
 		}
 	case "avg":
-		if a.Type = value.Of(float); c.count(1, 1) {
+		a.Type = value.Of(float)
+		if c.count(1, 1) {
 			c.number()
 		}
 	case "corr":
 		a.Type = value.Of(float)
 		c.takes(0, float, float)
 	case "approx_quantile":
-		if a.Type = value.Of(float); !c.takes(0, float, float) {
+		a.Type = value.Of(float)
+		if !c.takes(0, float, float) {
 			return
 		}
 		q, known := c.constant(1, "quantile")

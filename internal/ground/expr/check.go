@@ -123,7 +123,8 @@ func (s Scope) shift(e *Expr) (*Expr, error) {
 		return nil, err
 	}
 	shifted := node(Shift, t.Type, t)
-	if shifted.Value.Int = by.Value.Int; e.Op == Sub {
+	shifted.Value.Int = by.Value.Int
+	if e.Op == Sub {
 		shifted.Value.Int = -by.Value.Int
 	}
 	return shifted, nil

@@ -89,7 +89,8 @@ func explicitCast(op Op, e *Expr, t value.Type) (*Expr, error) {
 	if converted.Op == Cast && from != t {
 		converted.Op = op
 	}
-	if converted.soft = false; converted.Op == Literal { // What was cast to a float is one, even beside a decimal.
+	converted.soft = false
+	if converted.Op == Literal { // What was cast to a float is one, even beside a decimal.
 		converted.Name = ""
 	}
 	return &converted, nil
@@ -127,7 +128,8 @@ func rebuild(e *Expr) (*Expr, bool) {
 	args := make([]*Expr, len(e.Args))
 	for i, a := range e.Args {
 		ok := true
-		if args[i] = a; a.Type.Kind() == value.Float64 {
+		args[i] = a
+		if a.Type.Kind() == value.Float64 {
 			args[i], ok = rebuild(a)
 		}
 		if !ok {

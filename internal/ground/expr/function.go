@@ -57,7 +57,8 @@ func (c *signature) takes(optional int, kinds ...value.Kind) bool {
 
 // number returns the type of the first argument, which must be a number.
 func (c *signature) number() value.Type {
-	if c.args[0] = settle(c.args[0], value.Of(value.Int64)); !c.args[0].Type.Numeric() {
+	c.args[0] = settle(c.args[0], value.Of(value.Int64))
+	if !c.args[0].Type.Numeric() {
 		c.fail("convert it with CAST", "it needs a number, not %s", c.args[0].Type)
 	}
 	return c.args[0].Type
@@ -162,7 +163,8 @@ func (c *signature) rounding() (*Expr, error) {
 	t, places := c.number(), int64(0)
 	if len(c.args) == 2 {
 		n := c.args[1]
-		if places = n.Value.Int; n.Op != Literal || n.Type.Kind() != value.Int64 || n.Value.Null || places < 0 || places > value.MaxPrecision {
+		places = n.Value.Int
+		if n.Op != Literal || n.Type.Kind() != value.Int64 || n.Value.Null || places < 0 || places > value.MaxPrecision {
 			c.fail(fmt.Sprintf("write a whole number from 0 to %d", value.MaxPrecision), "the count of digits must be a literal")
 		}
 	}

@@ -89,7 +89,8 @@ type Order struct {
 func ParseOrder(text string) (Order, error) {
 	p := newParser(text)
 	order := Order{Column: p.name()}
-	if order.Descending = p.accept("DESC"); !order.Descending {
+	order.Descending = p.accept("DESC")
+	if !order.Descending {
 		p.accept("ASC")
 	}
 	if p.token.kind != tokenEnd {

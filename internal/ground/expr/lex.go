@@ -107,7 +107,8 @@ func scanQuoted(text string, at int) (token, int, error) {
 		if n < 0 {
 			return token{}, 0, syntax(text, at, "close it; a quote inside is written twice", "a quote is never closed")
 		}
-		if end += n + 1; !strings.HasPrefix(text[end:], quote) {
+		end += n + 1
+		if !strings.HasPrefix(text[end:], quote) {
 			return token{kind, strings.ReplaceAll(text[at+1:end-1], quote+quote, quote), at}, end, nil
 		}
 	}

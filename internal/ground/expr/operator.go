@@ -49,7 +49,8 @@ func allSoft(args []*Expr) bool {
 
 func compare(op Op, a, b *Expr) (*Expr, error) {
 	args := []*Expr{a, b}
-	if beside(args); args[0].Type.Exact() && args[1].Type.Exact() {
+	beside(args)
+	if args[0].Type.Exact() && args[1].Type.Exact() {
 		// A literal takes the other side's scale if it can, which makes the comparison plain.
 		if widened, ok := widen(args[1], args[0].Type); ok && widened.Op == Literal {
 			args[1] = widened

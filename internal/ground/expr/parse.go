@@ -97,7 +97,8 @@ func (p *parser) node(op Op, args ...*Expr) *Expr {
 // nested bounds the recursion. It allows more than MaxDepth, so that the canonical
 // text of any expression, with all its parentheses, can be read again.
 func (p *parser) nested(parse func() *Expr) *Expr {
-	if p.depth++; p.depth > 3*MaxDepth {
+	p.depth++
+	if p.depth > 3*MaxDepth {
 		return p.tooDeep()
 	}
 	defer func() { p.depth-- }()

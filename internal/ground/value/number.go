@@ -32,7 +32,8 @@ func ParseInt(text []byte) (int64, error) {
 	var n uint64
 	over := false
 	for _, c := range digits {
-		if c -= '0'; c > 9 {
+		c -= '0'
+		if c > 9 {
 			return 0, ErrSyntax
 		}
 		over = over || n > math.MaxInt64/10
@@ -117,7 +118,8 @@ func parseDecimal(text []byte, t Type, round bool) (int64, error) {
 	var up, dropped bool
 	for _, part := range [2][]byte{whole, fraction} {
 		for _, c := range part {
-			if c -= '0'; c > 9 {
+			c -= '0'
+			if c > 9 {
 				return 0, ErrSyntax
 			}
 			if keep > 0 {

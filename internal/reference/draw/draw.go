@@ -15,7 +15,8 @@ func Below(t *rapid.T, n int) int {
 		width += 2
 	}
 	for range width {
-		if x <<= 1; coin.Draw(t, "bit") {
+		x <<= 1
+		if coin.Draw(t, "bit") {
 			x |= 1
 		}
 	}

@@ -72,7 +72,8 @@ func unboxed(v any, t graph.Type) (s value.Scalar) {
 	case string:
 		s.Text = v
 	case time.Time:
-		if s.Int = v.UnixMicro(); t.Kind() == graph.KindDate {
+		s.Int = v.UnixMicro()
+		if t.Kind() == graph.KindDate {
 			s.Int /= value.MicrosPerDay
 		}
 	}

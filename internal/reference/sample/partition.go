@@ -30,7 +30,8 @@ func Tables(spec plan.Spec, inputs map[string][]reference.Row) *rapid.Generator[
 		for i := range spec.Graph.Len() {
 			n := spec.Graph.Node(i)
 			if op, ok := n.Op.(graph.Input); ok {
-				if ops = append(ops, op); spec.Sources[n.ID].Partitions > 0 {
+				ops = append(ops, op)
+				if spec.Sources[n.ID].Partitions > 0 {
 					declared[op.URI] = spec.Sources[n.ID]
 				}
 			}

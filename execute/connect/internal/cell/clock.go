@@ -57,7 +57,8 @@ func readClock(text []byte) (c clock, ok bool) {
 	name, rest := cutWord(bytes.TrimSpace(text))
 	if half := lower(&buf, name); string(half) == "am" || string(half) == "pm" {
 		ok = hour >= 1 && hour <= 12
-		if hour %= 12; half[0] == 'p' {
+		hour %= 12
+		if half[0] == 'p' {
 			hour += 12
 		}
 		name, rest = cutWord(bytes.TrimSpace(rest))
@@ -99,7 +100,8 @@ func readOffset(text []byte) (seconds int, ok bool) {
 	default:
 		return 0, false
 	}
-	if seconds = hours*3600 + minutes*60; sign == '-' {
+	seconds = hours*3600 + minutes*60
+	if sign == '-' {
 		seconds = -seconds
 	}
 	return seconds, (sign == '+' || sign == '-') && len(text) == 0 && hours < 24 && minutes < 60

@@ -49,7 +49,8 @@ func splitDate(text []byte) (f [3]field, rest []byte, ok bool) {
 		}
 		var name []byte
 		name, text = cutWord(text)
-		if f[i].n = monthOf(name); f[i].n == 0 || i == 2 {
+		f[i].n = monthOf(name)
+		if f[i].n == 0 || i == 2 {
 			return f, nil, false
 		}
 	}

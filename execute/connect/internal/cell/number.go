@@ -63,7 +63,8 @@ func leadingDigits(text []byte) int {
 func (n number) readsWith(mark byte) (ok, grouped bool) {
 	first := leadingDigits(n.body)
 	rest := n.body[first:]
-	if grouped = len(rest) > 0 && rest[0] != mark; grouped {
+	grouped = len(rest) > 0 && rest[0] != mark
+	if grouped {
 		if first == 0 || first > 3 || n.body[0] == '0' || n.exponent != nil {
 			return false, false
 		}

@@ -101,7 +101,8 @@ func Drain(r connect.Reader) (rows []int64, ended bool, err error) {
 			return rows, false, err
 		}
 		more, err := Rows(s)
-		if rows = append(rows, more...); err != nil {
+		rows = append(rows, more...)
+		if err != nil {
 			return rows, false, err
 		}
 	}

@@ -73,10 +73,12 @@ func Resolve(dir *disk.Dir, folder, name string) (string, fs.FileInfo, error) {
 		if err != nil {
 			return "", nil, err
 		}
-		if links++; links > mostLinks {
+		links++
+		if links > mostLinks {
 			return refuse(errors.New("has a loop of links"))
 		}
-		if target = filepath.ToSlash(target); path.IsAbs(target) || filepath.VolumeName(target) != "" {
+		target = filepath.ToSlash(target)
+		if path.IsAbs(target) || filepath.VolumeName(target) != "" {
 			return refuse(errOutside)
 		}
 		rest = append(strings.Split(target, "/"), rest...)

@@ -81,7 +81,8 @@ func checkKeys(l table.Layout, o readOptions, schema graph.Schema) error {
 			Place: l.Source.Name, Column: c.Name,
 			Fix: `declare the key as the file spells it, or set the option sparse to "true" if it may be absent`,
 		}
-		if err.Value = resembling(c.Name, others); err.Value != "" {
+		err.Value = resembling(c.Name, others)
+		if err.Value != "" {
 			err.Cause = "the first rows lack this key, but have one like it"
 			return err
 		}

@@ -64,8 +64,10 @@ func (s *scanner) Scan(t *table.Table, most int) bool {
 			s.at = textfile.SkipLineEnd(text, at)
 			continue
 		}
-		if at = s.scanObject(t, at); at >= 0 {
-			if at = skipSpace(text, at); text[at] == '\n' || text[at] == '\r' {
+		at = s.scanObject(t, at)
+		if at >= 0 {
+			at = skipSpace(text, at)
+			if text[at] == '\n' || text[at] == '\r' {
 				t.Rows = append(t.Rows, table.Span{Start: int32(start), End: int32(at)})
 				s.at = textfile.SkipLineEnd(text, at)
 				continue
@@ -88,7 +90,8 @@ func (s *scanner) skipBad(start, outcome int) table.Fault {
 	}
 	var end int
 	end, s.at = textfile.LineEnd(s.text, start)
-	if f.Span = (table.Span{Start: int32(start), End: int32(end)}); f.Column == "" {
+	f.Span = (table.Span{Start: int32(start), End: int32(end)})
+	if f.Column == "" {
 		f.Value = string(s.text[start:end])
 	}
 	return f
@@ -108,7 +111,8 @@ func (s *scanner) scanObject(t *table.Table, at int) int {
 	at = skipSpace(text, at+1)
 	for n := 0; n > 0 || text[at] != '}'; n++ {
 		var column int
-		if column, at = s.scanKey(n, at); at < 0 {
+		column, at = s.scanKey(n, at)
+		if at < 0 {
 			return at
 		}
 		if column < 0 {
@@ -120,7 +124,8 @@ func (s *scanner) scanObject(t *table.Table, at int) int {
 		if at < 0 {
 			return at
 		}
-		if at = skipSpace(text, at); text[at] == '}' {
+		at = skipSpace(text, at)
+		if text[at] == '}' {
 			break
 		}
 		if text[at] != ',' {
@@ -156,7 +161,8 @@ func (s *scanner) scanKey(n, at int) (column, next int) {
 	}
 	column, declared := s.index[string(name)]
 	if !declared || !whole {
-		if column = -1; s.onKey != nil && whole {
+		column = -1
+		if s.onKey != nil && whole {
 			s.onKey(name)
 		}
 	}

@@ -50,7 +50,8 @@ func skipString(text []byte, at int) (next int, escaped bool) {
 		if text[at] != '\\' {
 			return invalid, false
 		}
-		switch escaped = true; text[at+1] {
+		escaped = true
+		switch text[at+1] {
 		case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
 			at += 2
 		case 'u':
@@ -96,11 +97,13 @@ func unescape(dst, text []byte) (out []byte, ok bool) {
 			continue
 		}
 		r := hex(text)
-		if text = text[4:]; utf16.IsSurrogate(r) {
+		text = text[4:]
+		if utf16.IsSurrogate(r) {
 			if !bytes.HasPrefix(text, []byte(`\u`)) {
 				return dst, false
 			}
-			if r, text = utf16.DecodeRune(r, hex(text[2:])), text[6:]; r == utf8.RuneError {
+			r, text = utf16.DecodeRune(r, hex(text[2:])), text[6:]
+			if r == utf8.RuneError {
 				return dst, false
 			}
 		}
@@ -113,7 +116,8 @@ func skipDigits(text []byte, at int) int {
 	for start := at; ; at += 8 {
 		x := load(text, at) ^ '0'*ones
 		if others := (x + 0x76*ones | x) & (0x80 * ones); others != 0 {
-			if at += bits.TrailingZeros64(others) >> 3; at == start {
+			at += bits.TrailingZeros64(others) >> 3
+			if at == start {
 				return invalid
 			}
 			return at
@@ -131,14 +135,16 @@ func skipNumber(text []byte, at int) int {
 		return invalid
 	}
 	if text[at] == '.' {
-		if at = skipDigits(text, at+1); at < 0 {
+		at = skipDigits(text, at+1)
+		if at < 0 {
 			return invalid
 		}
 	}
 	if text[at]|0x20 != 'e' {
 		return at
 	}
-	if at++; text[at] == '+' || text[at] == '-' {
+	at++
+	if text[at] == '+' || text[at] == '-' {
 		at++
 	}
 	return skipDigits(text, at)
@@ -185,19 +191,23 @@ func (g grammar) skipNested(text []byte, at, depth int) int {
 		return tooDeep
 	}
 	closer := text[at] + ('}' - '{') // and ']' - '['
-	if at = skipSpace(text, at+1); text[at] == closer {
+	at = skipSpace(text, at+1)
+	if text[at] == closer {
 		return at + 1
 	}
 	for {
 		if closer == '}' {
-			if _, _, at = skipKey(text, at); at < 0 {
+			_, _, at = skipKey(text, at)
+			if at < 0 {
 				return at
 			}
 		}
-		if at = g.skipValue(text, at, depth); at < 0 {
+		at = g.skipValue(text, at, depth)
+		if at < 0 {
 			return at
 		}
-		if at = skipSpace(text, at); text[at] == closer {
+		at = skipSpace(text, at)
+		if text[at] == closer {
 			return at + 1
 		}
 		if text[at] != ',' {
@@ -216,7 +226,8 @@ func skipKey(text []byte, at int) (key []byte, escaped bool, next int) {
 	if end < 0 {
 		return nil, false, invalid
 	}
-	if next = skipSpace(text, end); text[next] != ':' {
+	next = skipSpace(text, end)
+	if text[next] != ':' {
 		return nil, false, invalid
 	}
 	return text[at+1 : end-1], escaped, skipSpace(text, next+1)

@@ -108,7 +108,8 @@ func (d *decoder) decode(messages []Message, b *vec.Batch) map[int]*connect.RowE
 	d.values, d.kept, d.keys = d.values[:0], d.kept[:0], vec.Resize(d.keys, len(messages))
 	for i, m := range messages {
 		var fault *connect.RowError
-		if d.keys[i], fault = d.open(m); fault != nil {
+		d.keys[i], fault = d.open(m)
+		if fault != nil {
 			dropped[i] = fault
 		} else {
 			d.values, d.kept = append(d.values, m.Value), append(d.kept, i)

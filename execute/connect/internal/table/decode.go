@@ -56,7 +56,8 @@ func (d *decoder) decode(b *vec.Batch, valid bool) {
 
 // refuse records a row's first fault.
 func (d *decoder) refuse(row int, fault func() Fault) {
-	if d.bad = vec.Extend(d.bad, len(d.Rows)); !d.bad[row] {
+	d.bad = vec.Extend(d.bad, len(d.Rows))
+	if !d.bad[row] {
 		f := fault()
 		f.Span, d.bad[row] = d.Rows[row], true
 		d.Faults = append(d.Faults, f)

@@ -34,7 +34,8 @@ func (s strip) ints(out []int64, odd []int32) []int32 {
 			start, sign = start+1, -1
 		}
 		v, ok := digits(text, start, end)
-		if out[row] = sign * int64(v); !ok {
+		out[row] = sign * int64(v)
+		if !ok {
 			odd = append(odd, int32(row))
 		}
 	}

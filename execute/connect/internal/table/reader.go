@@ -108,7 +108,8 @@ func (r *reader) readAhead(ctx context.Context) {
 		if chunk, r.err = r.chunks.Next(w.chunk.Text); r.err != nil {
 			break
 		}
-		if w.chunk = chunk; r.layout.Blank == nil || !r.layout.Blank(chunk.Text) {
+		w.chunk = chunk
+		if r.layout.Blank == nil || !r.layout.Blank(chunk.Text) {
 			r.ahead = w
 			return
 		}

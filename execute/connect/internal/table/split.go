@@ -55,7 +55,8 @@ func (s *split) advance(ctx context.Context, b *vec.Batch) error {
 		s.started, s.valid = true, utf8.Valid(w.chunk.Text)
 	}
 	var more bool
-	if w.chunk.Text, more = w.scan(w.scanner, w.chunk.Text, s.reader.maxRows); !more {
+	w.chunk.Text, more = w.scan(w.scanner, w.chunk.Text, s.reader.maxRows)
+	if !more {
 		s.err = io.EOF
 	}
 	b.Reset()

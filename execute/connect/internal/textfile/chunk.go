@@ -110,7 +110,8 @@ func (c *Chunker) Next(buf []byte) (Chunk, error) {
 		if c.ended && len(buf) == 0 {
 			return Chunk{}, io.EOF
 		}
-		if whole = len(buf); !c.ended {
+		whole = len(buf)
+		if !c.ended {
 			whole = c.cut(buf)
 		}
 	}

@@ -59,7 +59,8 @@ func (d utf16Decoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, er
 			return r, 2
 		}
 		if len(b) >= 4 {
-			if r = utf16.DecodeRune(r, d.unit(b[2:])); r != utf8.RuneError {
+			r = utf16.DecodeRune(r, d.unit(b[2:]))
+			if r != utf8.RuneError {
 				return r, 4
 			}
 		}

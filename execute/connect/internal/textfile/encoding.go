@@ -59,7 +59,8 @@ func (e Encoding) choose(head []byte, whole bool) (d decoder, mark int, err erro
 	case bytes.HasPrefix(head, []byte("\xfe\xff")):
 		name, mark = "utf-16be", 2
 	case e.guess:
-		if name = unmarkedUTF16(head); name == "" && looksWestern(head, whole) {
+		name = unmarkedUTF16(head)
+		if name == "" && looksWestern(head, whole) {
 			return decodeWith(western{}), 0, nil
 		}
 	}

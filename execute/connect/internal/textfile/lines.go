@@ -12,7 +12,8 @@ func CountLines(text []byte) int64 {
 		if i < 0 {
 			return int64(lines)
 		}
-		if text = text[i+1:]; len(text) == 0 || text[0] != '\n' {
+		text = text[i+1:]
+		if len(text) == 0 || text[0] != '\n' {
 			lines++
 		}
 	}

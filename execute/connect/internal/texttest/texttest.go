@@ -155,7 +155,8 @@ func Rows(b *vec.Batch) [][]string {
 	for i := range b.N {
 		row := make([]string, len(b.Cols))
 		for c, v := range b.Cols {
-			if row[c] = string(v.Format(nil, i)); v.IsNull(i) {
+			row[c] = string(v.Format(nil, i))
+			if v.IsNull(i) {
 				row[c] = Null
 			}
 		}
@@ -170,7 +171,8 @@ func Batch(schema graph.Schema, rows ...[]string) (*vec.Batch, error) {
 	for _, row := range rows {
 		for c, v := range b.Cols {
 			s, err := value.Parse([]byte(row[c]), v.Type)
-			if s.Null = row[c] == Null; err != nil && !s.Null {
+			s.Null = row[c] == Null
+			if err != nil && !s.Null {
 				return nil, err
 			}
 			v.AppendScalar(s)

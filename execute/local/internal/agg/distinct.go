@@ -83,7 +83,8 @@ func (d *distinct) Merge(groups []uint32, state []*vec.Vector) (err error) {
 	for i, g := range groups {
 		for blob := state[0].Text(i); len(blob) > 0 && err == nil; {
 			blob, err = values[0].DecodeRow(blob)
-			if owners = append(owners, g); len(owners) == atOnce && err == nil {
+			owners = append(owners, g)
+			if len(owners) == atOnce && err == nil {
 				err, owners = d.Update(owners, values), owners[:0]
 				values[0].Reset()
 			}

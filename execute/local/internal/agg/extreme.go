@@ -71,7 +71,8 @@ type held struct {
 
 func (h *held) take(v *vec.Vector, i int) (grown int) {
 	before := cap(h.text)
-	if h.set = !v.IsNull(i); h.set && v.Type.Kind() == value.String {
+	h.set = !v.IsNull(i)
+	if h.set && v.Type.Kind() == value.String {
 		h.text = append(h.text[:0], v.Text(i)...)
 	} else if h.set {
 		h.rank = keys.Rank(v, i)

@@ -82,7 +82,8 @@ func partitionAt(xs []uint64, k int) {
 			continue
 		}
 		if less == 0 { // The pivot is the least, so set aside all that equal it.
-			if less = moveBelow(xs, pivot+1); k < less {
+			less = moveBelow(xs, pivot+1)
+			if k < less {
 				return
 			}
 		}

@@ -30,7 +30,8 @@ func (o *objects) at(g uint32) Object {
 func (o *objects) Update(groups []uint32, args []*vec.Vector) error {
 	for i, g := range groups {
 		grown, err := o.at(g).Update(args, i)
-		if o.extra += grown; err != nil {
+		o.extra += grown
+		if err != nil {
 			return err
 		}
 	}

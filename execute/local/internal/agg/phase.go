@@ -84,7 +84,8 @@ func (p *partial) Finish(groups []uint32, out *vec.Vector) error {
 // decode adds a state to p.state, and reports whether its text was whole.
 func (p *partial) decode(body []byte) bool {
 	row, err := base64.RawURLEncoding.AppendDecode(p.row[:0], body)
-	if p.row = row; err != nil || len(row) < 4 {
+	p.row = row
+	if err != nil || len(row) < 4 {
 		return false
 	}
 	row, sum := row[:len(row)-4], row[len(row)-4:]
@@ -116,13 +117,15 @@ func NewMerge(check func([]value.Type) (*expr.Aggregate, error), result value.Ty
 }
 
 func (m *merger) Grow(n int) {
-	if m.groups = max(m.groups, n); m.inner != nil {
+	m.groups = max(m.groups, n)
+	if m.inner != nil {
 		m.inner.Grow(n)
 	}
 }
 
 func (m *merger) Reset() {
-	if m.groups = 0; m.inner != nil {
+	m.groups = 0
+	if m.inner != nil {
 		m.inner.Reset()
 	}
 }

@@ -63,7 +63,8 @@ func arithmetic(e *expr.Expr) kernel {
 				z = x - y
 				fits = (x^y)&(x^z) >= 0
 			}
-			if result[i] = z; (!fits || z < least || z > most) && !marked(nulls, i) {
+			result[i] = z
+			if (!fits || z < least || z > most) && !marked(nulls, i) {
 				return overflow(string(e.Op), e.Type, in, i)
 			}
 		}
@@ -76,7 +77,8 @@ func exactUnary(what string, f func(int64) (int64, bool)) kernel {
 		out.Ints = vec.Resize(out.Ints, len(in[0].Ints))
 		for i, x := range in[0].Ints {
 			var fits bool
-			if out.Ints[i], fits = f(x); !fits && !marked(nulls, i) {
+			out.Ints[i], fits = f(x)
+			if !fits && !marked(nulls, i) {
 				return overflow(what, out.Type, in, i)
 			}
 		}
@@ -170,7 +172,8 @@ func numeric(e *expr.Expr) kernel {
 	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
 		out.Floats = vec.Resize(out.Floats, len(in[0].Floats))
 		for i, x := range in[0].Floats {
-			if out.Floats[i] = f(x); x < 0 && e.Name == "sqrt" && !marked(nulls, i) {
+			out.Floats[i] = f(x)
+			if x < 0 && e.Name == "sqrt" && !marked(nulls, i) {
 				return failure("the square root of a negative number", guardFix, in, i)
 			}
 		}

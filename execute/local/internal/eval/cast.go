@@ -28,7 +28,8 @@ func cast(from, to value.Type, try bool) kernel {
 	convert := conversion(from, to)
 	return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
 		s, err := convert(in[0], i)
-		if s.Null = err != nil; err != nil && !try {
+		s.Null = err != nil
+		if err != nil && !try {
 			return failure(fmt.Sprintf("cannot cast %s to %s (%v)", from, to, err), "use TRY_CAST to get NULL instead, or filter such rows out first", in, i)
 		}
 		out.AppendScalar(s)

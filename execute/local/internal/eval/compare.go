@@ -27,7 +27,8 @@ func comparison(op expr.Op) kernel {
 			xs, ys := a.Floats[:len(result)], b.Floats[:len(result)]
 			for i, x := range xs {
 				y := ys[i]
-				if result[i] = bit(x < y)&less | bit(x == y)&equal | bit(x > y)&greater; math.IsNaN(x) || math.IsNaN(y) {
+				result[i] = bit(x < y)&less | bit(x == y)&equal | bit(x > y)&greater
+				if math.IsNaN(x) || math.IsNaN(y) {
 					result[i] = bySign[1+value.CompareFloats(x, y)]
 				}
 			}

@@ -107,7 +107,8 @@ func Column(i int, t value.Type) Func {
 
 func constant(t value.Type, v value.Scalar) Func {
 	one := vec.New(t)
-	if one.AppendScalar(v); t.Kind() == value.String && !v.Null {
+	one.AppendScalar(v)
+	if t.Kind() == value.String && !v.Null {
 		one = &vec.Vector{Type: t, Dict: one, Codes: []uint32{0}}
 	}
 	full, view := vec.New(t), new(vec.Vector)

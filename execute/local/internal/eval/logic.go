@@ -29,7 +29,8 @@ func True(dst []uint32, condition *vec.Vector, sel []uint32) []uint32 {
 			n += int(values[i] &^ bit(null) & 1)
 		}
 	}
-	if dst = dst[:n]; sel != nil {
+	dst = dst[:n]
+	if sel != nil {
 		for k, i := range dst {
 			dst[k] = sel[i]
 		}
@@ -70,7 +71,8 @@ type pending struct {
 
 func (p *pending) start(b *vec.Batch, sel []uint32) {
 	p.n, p.whole = count(b, sel), sel == nil
-	if p.places = vec.Span(p.places, 0, p.n); p.whole {
+	p.places = vec.Span(p.places, 0, p.n)
+	if p.whole {
 		sel = p.places
 	}
 	p.rows = append(p.rows[:0], sel...)
@@ -186,7 +188,8 @@ func coalesce(t value.Type, args []Func) Func {
 			}
 			left := 0
 			for i, place := range p.places {
-				if picks[place] = (pick{v, i}); v.IsNull(i) {
+				picks[place] = (pick{v, i})
+				if v.IsNull(i) {
 					p.places[left], p.rows[left] = place, p.rows[i]
 					left++
 				}

@@ -120,7 +120,8 @@ func skip(text []byte, n int64) []byte {
 func substring(out *vec.Vector, in []*vec.Vector, i int) error {
 	start, length := in[1].Ints[i], int64(math.MaxInt64)
 	if len(in) == 3 {
-		if length = in[2].Ints[i]; length < 0 {
+		length = in[2].Ints[i]
+		if length < 0 {
 			return failure("substring was given a negative length", guardFix, in[2:], i)
 		}
 		if start < 1 { // The positions before the first use up the length.
@@ -139,7 +140,8 @@ func replace(out *vec.Vector, in []*vec.Vector, i int) error {
 		if !found {
 			break
 		}
-		if out.Bytes, text = append(append(out.Bytes, before...), with...), after; len(out.Bytes)-start > maxText {
+		out.Bytes, text = append(append(out.Bytes, before...), with...), after
+		if len(out.Bytes)-start > maxText {
 			return tooLong("replace")
 		}
 	}

@@ -31,7 +31,8 @@ func (f *Flow) orderSources() {
 			side := f.tableSide(t)
 			table, probe := above(t.parents[side]), above(t.parents[1-side])
 			for _, s := range f.sources {
-				if s.feedsTable = s.feedsTable || table[s.task]; probe[s.task] && !table[s.task] {
+				s.feedsTable = s.feedsTable || table[s.task]
+				if probe[s.task] && !table[s.task] {
 					s.gates = append(s.gates, t)
 				}
 			}

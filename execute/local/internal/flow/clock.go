@@ -48,7 +48,8 @@ type mark struct {
 func (s *source) setClock() {
 	s.published, s.newest, s.told = op.NoBound, op.NoBound, slices.Repeat([]int64{op.NoBound}, len(s.shards))
 	if declared, ok := s.step.Op.(graph.Input); ok && declared.Time != nil {
-		if s.EventTime = *declared.Time; s.flow.Late != nil {
+		s.EventTime = *declared.Time
+		if s.flow.Late != nil {
 			s.columns = declared.Schema
 		}
 	} else if s.step.IsSource() {
@@ -78,7 +79,8 @@ func (s *source) sift(l *lane, b *vec.Batch, name string, bound, newest *int64) 
 			l.onTime, least, most = append(l.onTime, uint32(i)), max(least, t-delay), max(most, t)
 		}
 	}
-	if *bound, *newest = least, most; len(l.onTime) == b.N {
+	*bound, *newest = least, most
+	if len(l.onTime) == b.N {
 		return nil
 	}
 	s.late.Add(int64(len(l.late)))
@@ -130,7 +132,8 @@ func (s *source) announce() error {
 	s.flow.pool.mu.Unlock()
 	at := make([]int64, len(s.schema))
 	for i, c := range s.schema {
-		if at[i] = op.NoBound; c.Name == s.Column {
+		at[i] = op.NoBound
+		if c.Name == s.Column {
 			at[i] = bound
 		}
 	}

@@ -52,7 +52,8 @@ type sender struct {
 
 func (s *sender) Push(b *vec.Batch) error {
 	s.crossed.Add(int64(b.Rows()))
-	if b = s.columns.View(b); s.key == nil {
+	b = s.columns.View(b)
+	if s.key == nil {
 		return s.to[0].send(b)
 	}
 	s.hashes = s.hasher.Hash(s.hashes, s.key.Dense(b).Cols, b.Rows())
@@ -126,7 +127,8 @@ func (f *Flow) exchange(from, to *task, e *partition.Exchange, ports []op.Receiv
 func (f *Flow) broadcast(from, to *task, e *partition.Exchange) error {
 	joins := make([]*op.HashJoin, len(to.operators))
 	for i, operator := range to.operators {
-		if joins[i] = operator.(*op.HashJoin); i > 0 {
+		joins[i] = operator.(*op.HashJoin)
+		if i > 0 {
 			joins[i].Share(joins[0].Table)
 		}
 	}

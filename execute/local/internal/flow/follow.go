@@ -111,7 +111,8 @@ func (s *source) readOn(worker int, p *part, wakes int) error {
 			bound = p.bound
 		})
 		err = s.pump(worker, p, split, func(l *lane, b *vec.Batch) error {
-			if rows += b.N; s.spent && rows > 0 {
+			rows += b.N
+			if s.spent && rows > 0 {
 				return errSpent
 			} else if s.timeAt < 0 {
 				return nil
@@ -136,7 +137,8 @@ func (s *source) readOn(worker int, p *part, wakes int) error {
 			p.ahead, p.aheadRows, p.begun = append(p.ahead, mark{bound, rows}), p.aheadRows+rows, true
 		}
 		s.retire(p)
-		if s.finish(); s.ended {
+		s.finish()
+		if s.ended {
 			s.flow.callCoordinator()
 		}
 		announce = s.publish()

@@ -97,7 +97,8 @@ func (f *Flow) horizons() []int64 {
 		for _, p := range step.From {
 			in[s] = max(in[s], out[p])
 		}
-		if out[s] = in[s]; in[s] != op.NoBound {
+		out[s] = in[s]
+		if in[s] != op.NoBound {
 			out[s] += reach(step.Op)
 		}
 	}

@@ -98,7 +98,8 @@ func (s *Saved) ReadRows(rows []byte) bool {
 				return false
 			}
 			batch := rows[n:][:length]
-			if rows = rows[n:][length:]; length == 0 {
+			rows = rows[n:][length:]
+			if length == 0 {
 				break
 			}
 			table.batches = append(table.batches, batch)

@@ -206,7 +206,8 @@ func (s *source) finish() {
 
 func (p *part) closeReader() error {
 	reader := p.reader
-	if p.reader = nil; reader == nil {
+	p.reader = nil
+	if reader == nil {
 		return nil
 	}
 	return reader.Close()

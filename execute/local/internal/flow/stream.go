@@ -183,7 +183,8 @@ func (r *streamRun) commit() error {
 		if err = r.verify(final); err == nil {
 			err = r.Commit(r.ctx, r.save, final)
 		}
-		if r.committed, r.sealed = changes, final; err == nil {
+		r.committed, r.sealed = changes, final
+		if err == nil {
 			err = r.acknowledge()
 		}
 	}

@@ -42,7 +42,8 @@ func (f *Flow) wireTask(t *task) error {
 	in := make([]graph.Schema, len(t.From))
 	for k, link := range t.From {
 		t.parents = append(t.parents, f.tasks[link.Stage][link.Task])
-		if in[k] = t.parents[k].schema; link.Exchange != nil {
+		in[k] = t.parents[k].schema
+		if link.Exchange != nil {
 			in[k] = link.Exchange.Schema
 		}
 	}
@@ -137,7 +138,8 @@ func (f *Flow) link(t *task, k int, in graph.Schema) error {
 		if err != nil {
 			return err
 		}
-		if ports[shard] = (port{t.tally, receiver}); e == nil {
+		ports[shard] = (port{t.tally, receiver})
+		if e == nil {
 			from.outlets[shard].readers = append(from.outlets[shard].readers, ports[shard])
 		}
 	}

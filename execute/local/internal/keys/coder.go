@@ -36,7 +36,8 @@ func newCoder() *coder {
 func (c *coder) code(col *vec.Vector, n int) bool {
 	c.codes.Ints = vec.Resize(c.codes.Ints, n)
 	for i := 0; ; i++ {
-		if i += c.atHome(c.codes.Ints[i:], col.Offsets[i:], col.Bytes); i == n {
+		i += c.atHome(c.codes.Ints[i:], col.Offsets[i:], col.Bytes)
+		if i == n {
 			return true
 		}
 		if len(col.Text(i)) > shortest {

@@ -132,7 +132,8 @@ func (d *direct) refit(cols []*vec.Vector) bool {
 				a.size += 1 << 12
 			}
 		}
-		if total *= min(a.size, mostDirect+1); total > mostDirect || total > uint64(32*d.credit) {
+		total *= min(a.size, mostDirect+1)
+		if total > mostDirect || total > uint64(32*d.credit) {
 			d.axes, d.rest = d.axes[:0], 8
 			return false
 		}

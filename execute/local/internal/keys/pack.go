@@ -35,7 +35,8 @@ func newPacker(types []value.Type) packer {
 	p := packer{types: types, at: make([]int, len(types)), flag: make([]int, len(types))}
 	numbers := 0
 	for c, t := range types {
-		if p.at[c] = p.width; t.Kind() == value.String {
+		p.at[c] = p.width
+		if t.Kind() == value.String {
 			p.width += 2
 		} else {
 			p.width, p.flag[c], numbers = p.width+1, numbers, numbers+1

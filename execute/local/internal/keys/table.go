@@ -75,7 +75,8 @@ func (t *Table) Find(cols []*vec.Vector, n int) []uint32 {
 		t.search(t.groups, cols)
 		return t.groups
 	}
-	if t.missed = t.direct.lookUp(t.groups, t.missed); len(t.missed) > 0 {
+	t.missed = t.direct.lookUp(t.groups, t.missed)
+	if len(t.missed) > 0 {
 		for c, col := range cols {
 			t.missedCols[c].Gather(col, t.missed)
 		}

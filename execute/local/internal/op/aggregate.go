@@ -165,7 +165,8 @@ func (a *totals) Push(b *vec.Batch) (err error) {
 		return err
 	}
 	const enoughToTell = 100_000
-	if a.rows += b.Rows(); a.part == partition.PartialPart && a.calls.plain && a.rows >= enoughToTell && a.table.Len() > a.rows/10*8 {
+	a.rows += b.Rows()
+	if a.part == partition.PartialPart && a.calls.plain && a.rows >= enoughToTell && a.table.Len() > a.rows/10*8 {
 		a.passing = true
 		return a.flush()
 	}

@@ -61,7 +61,8 @@ func (h *heaps) offer(group uint32, e entry) {
 			x.at = uint32(moved)
 		}
 		h.entries[int(x.at)+n], h.live = e, h.live+1
-		if x.n++; n+1 < h.limit {
+		x.n++
+		if n+1 < h.limit {
 			return
 		}
 	}

@@ -67,7 +67,8 @@ func serially(n int, f func(int)) {
 
 // Ready tells the join that its table is sealed.
 func (j *HashJoin) Ready() error {
-	if j.ready = true; j.kind == graph.FullJoin {
+	j.ready = true
+	if j.kind == graph.FullJoin {
 		j.matched = make([]bool, j.Table.n+1)
 	}
 	if j.OnReady != nil {
@@ -83,14 +84,16 @@ func (j *HashJoin) Ready() error {
 func (j *HashJoin) Close() error { return j.waiting.close() }
 
 func (j *HashJoin) push(b *vec.Batch) error {
-	if b = j.sides[j.probe].View(b); j.ready {
+	b = j.sides[j.probe].View(b)
+	if j.ready {
 		return j.lookUp(b)
 	}
 	return j.waiting.add(b)
 }
 
 func (j *HashJoin) advance(t Bounds) error {
-	if j.bounds = t; !j.ready {
+	j.bounds = t
+	if !j.ready {
 		return nil
 	}
 	if !t.End {
@@ -122,7 +125,8 @@ func (j *HashJoin) lookUp(b *vec.Batch) error {
 		row, paired := b.Row(i), false
 		for candidate != 0 && (!paired || !j.filters()) {
 			if j.near(j.probe, b, row, table.rows, int(candidate-1)) {
-				if paired = true; j.kind != graph.AntiJoin {
+				paired = true
+				if j.kind != graph.AntiJoin {
 					if err := j.pair(b, row, candidate-1); err != nil {
 						return err
 					}
@@ -144,7 +148,8 @@ func (j *HashJoin) lookUp(b *vec.Batch) error {
 
 // pair notes a pair, and gives those so far once they fill a batch.
 func (j *HashJoin) pair(b *vec.Batch, row int, found uint32) error {
-	if j.rows, j.found = append(j.rows, uint32(row)), append(j.found, found); len(j.rows) < j.BatchRows {
+	j.rows, j.found = append(j.rows, uint32(row)), append(j.found, found)
+	if len(j.rows) < j.BatchRows {
 		return nil
 	}
 	return j.give(b)
@@ -161,7 +166,8 @@ func (j *HashJoin) pairUnique(b *vec.Batch, firsts []uint32) {
 		rows[n], found[n] = uint32(i), min(first-1, missing)
 		n += int(min(first, 1)) | unmatched
 	}
-	if j.rows, j.found = rows[:n], found[:n]; b.Sel != nil {
+	j.rows, j.found = rows[:n], found[:n]
+	if b.Sel != nil {
 		for k, i := range j.rows {
 			j.rows[k] = b.Sel[i]
 		}

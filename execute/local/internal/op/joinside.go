@@ -44,7 +44,8 @@ func newJoinShape(e Env, declared graph.Join) (_ *joinShape, err error) {
 		for _, name := range logic.Side(declared, k) {
 			side.keyAt = append(side.keyAt, side.Schema.Index(name))
 		}
-		if side.time = -1; declared.Within != nil {
+		side.time = -1
+		if declared.Within != nil {
 			j.span, side.time = declared.Within.Span.Microseconds(), side.Schema.Index([...]string{declared.Within.Left, declared.Within.Right}[k])
 		}
 	}

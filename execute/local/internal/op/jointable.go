@@ -42,7 +42,8 @@ func (t *JoinTable) Add(b *vec.Batch) error {
 func (t *JoinTable) Seal(parts int, parallel keys.Parallel) error {
 	t.rows, t.dicts = vec.NewBatch(t.side.Schema), make([]*vec.Vector, len(t.side.Schema))
 	parallel(len(t.dicts), t.concatenate)
-	if t.rows.N, t.chunks = t.n, nil; t.nulls {
+	t.rows.N, t.chunks = t.n, nil
+	if t.nulls {
 		t.rows.N++
 	}
 	t.index = keys.NewIndex(t.side.keys(t.rows), t.n, parts, parallel)
@@ -80,7 +81,8 @@ func (t *JoinTable) concatenate(c int) {
 func (t *JoinTable) release() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.sharers--; t.sharers < 0 {
+	t.sharers--
+	if t.sharers < 0 {
 		t.rows, t.dicts, t.index = nil, nil, nil
 		_ = t.memory.Hold(0) // Only growing can fail.
 	}

@@ -64,7 +64,8 @@ func (o *Owners) Guard(in graph.Schema, key []string, time string, shard int, me
 	if g.key, err = Pick(in, key); err != nil {
 		return nil, err
 	}
-	if o.bounds, g.seen = append(o.bounds, NoBound), keys.NewTable(typesOf(g.key.Schema)); o.table == nil {
+	o.bounds, g.seen = append(o.bounds, NoBound), keys.NewTable(typesOf(g.key.Schema))
+	if o.table == nil {
 		o.table, o.memory = keys.NewTable(typesOf(g.key.Schema)), memory.Another()
 	}
 	return g, nil

@@ -180,7 +180,8 @@ func (o OverBudget) Error() string {
 // Hold notes how many bytes the holder has now, and fails if that takes the job past its limit.
 func (a *Account) Hold(bytes int) error {
 	grown := bytes - a.held
-	if a.held = bytes; grown != 0 && a.Budget.used.Add(int64(grown)) > a.Budget.Limit && grown > 0 {
+	a.held = bytes
+	if grown != 0 && a.Budget.used.Add(int64(grown)) > a.Budget.Limit && grown > 0 {
 		return OverBudget{a.Budget}
 	}
 	return nil

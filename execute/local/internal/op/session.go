@@ -131,7 +131,8 @@ func (s *sessions) close(by int64) (earliest int64, err error) {
 	var settled []bool
 	for g := range s.fragments {
 		if f := &s.fragments[g]; f.end <= by && f.end != gone {
-			if settled = vec.Extend(settled, s.table.Len()); !settled[f.key] {
+			settled = vec.Extend(settled, s.table.Len())
+			if !settled[f.key] {
 				settled[f.key] = true
 				s.settle(f.key, by)
 			}

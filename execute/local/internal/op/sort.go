@@ -94,7 +94,8 @@ func (s *sorter) rank(b *vec.Batch) []uint64 {
 		col = s.first
 	}
 	ranks := keys.Ranks(s.ranks, col)
-	if s.ranks = ranks; s.terms[0].descending {
+	s.ranks = ranks
+	if s.terms[0].descending {
 		for i := range ranks {
 			ranks[i] = ^ranks[i]
 		}

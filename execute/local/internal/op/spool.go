@@ -57,7 +57,8 @@ func (s *Spool) add(b *vec.Batch) (err error) {
 		binary.LittleEndian.PutUint64(s.buffer, uint64(len(s.buffer)-8))
 		_, err = s.file.Write(s.buffer)
 	}
-	if s.spilled++; err != nil {
+	s.spilled++
+	if err != nil {
 		return fmt.Errorf("keeping a checkpoint on disk: %w", err)
 	}
 	return nil
@@ -72,7 +73,8 @@ func (s *Spool) drain(to func(*vec.Batch) error) error {
 			return err
 		}
 	}
-	if s.batches = nil; s.file == nil {
+	s.batches = nil
+	if s.file == nil {
 		return nil
 	}
 	_, err := s.file.Seek(0, io.SeekStart)
@@ -106,7 +108,8 @@ func (s *Spool) read(file io.Reader, b *vec.Batch) error {
 
 func (s *Spool) close() error {
 	file := s.file
-	if s.file = nil; file == nil {
+	s.file = nil
+	if file == nil {
 		return nil
 	}
 	return file.Close()

@@ -33,7 +33,8 @@ func (f *filter) Push(b *vec.Batch) error {
 	if err != nil {
 		return err
 	}
-	if f.sel = eval.True(f.sel, condition, b.Sel); len(f.sel) == 0 {
+	f.sel = eval.True(f.sel, condition, b.Sel)
+	if len(f.sel) == 0 {
 		return nil
 	}
 	out := f.keep.View(b)
@@ -72,7 +73,8 @@ func NewSelect(e Env, declared graph.Select) (Operator, error) {
 		if err != nil {
 			return nil, err
 		}
-		if s.copied[i] = -1; item.Expr.Op == expr.Column {
+		s.copied[i] = -1
+		if item.Expr.Op == expr.Column {
 			s.copied[i] = e.In[0].Index(item.Expr.Name)
 		}
 		s.renames = s.renames && s.copied[i] >= 0
@@ -85,7 +87,8 @@ func (s *selection) Advance(t Bounds) error { return s.Next.Advance(t.Pick(s.cop
 
 func (s *selection) Push(b *vec.Batch) error {
 	sel := b.Sel
-	if s.out.N, s.out.Sel = b.Rows(), nil; s.renames {
+	s.out.N, s.out.Sel = b.Rows(), nil
+	if s.renames {
 		s.out.N, s.out.Sel, sel = b.N, b.Sel, nil
 	}
 	if err := eval.All(s.funcs, b, sel, s.out.Cols); err != nil {

@@ -129,7 +129,8 @@ func (j *streamJoin) account() error {
 }
 
 func (j *streamJoin) give() error {
-	if j.out.N = len(j.pairs[0]); j.out.N == 0 {
+	j.out.N = len(j.pairs[0])
+	if j.out.N == 0 {
 		return nil
 	}
 	for c, out := range j.out.Cols {

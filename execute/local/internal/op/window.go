@@ -45,7 +45,8 @@ func newWindows(g *grouper, declared graph.Aggregate) (Operator, error) {
 		table:  keys.NewTable(append([]value.Type{number}, typesOf(g.by.Schema)...)),
 		firsts: vec.New(number), panes: vec.New(number),
 	}
-	if w.time, w.ends = timeColumns(g, declared); g.part == partition.PartialPart && !w.merging {
+	w.time, w.ends = timeColumns(g, declared)
+	if g.part == partition.PartialPart && !w.merging {
 		w.span = 1
 	}
 	return w, nil

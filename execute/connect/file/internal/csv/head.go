@@ -108,7 +108,8 @@ func (h *head) records(d dialect, at int) []record {
 	var all []record
 	for at < len(h.text) && len(all) < searchLines {
 		r := d.record(h.text, at)
-		if at = r.next; !d.isBlank(h.text[r.start:r.end]) {
+		at = r.next
+		if !d.isBlank(h.text[r.start:r.end]) {
 			all = append(all, r)
 		}
 	}

@@ -32,7 +32,8 @@ func (h *head) guessNames() ([]string, error) {
 	if h.headerLine == 0 && fullest > 0 {
 		top = best[slices.IndexFunc(best, func(r record) bool { return 2*r.filled() > fullest || leadsRows(r, best) })]
 	}
-	if top = h.withPadding(in, top.start).record(h.text, top.start); len(top.cells) > textfile.MaxColumns {
+	top = h.withPadding(in, top.start).record(h.text, top.start)
+	if len(top.cells) > textfile.MaxColumns {
 		return nil, h.tooWide(top)
 	}
 	return h.names(top)
@@ -54,7 +55,8 @@ func (h *head) table(d dialect, at int) []record {
 		counts := map[int]int{}
 		for _, r := range rows {
 			n := len(r.cells)
-			if counts[n]++; counts[n] > counts[width] || counts[n] == counts[width] && width == 1 {
+			counts[n]++
+			if counts[n] > counts[width] || counts[n] == counts[width] && width == 1 {
 				width = n
 			}
 		}

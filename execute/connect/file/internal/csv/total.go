@@ -40,7 +40,8 @@ func (s *scanner) checkTotal(t *table.Table) {
 func isTotal(cells []string) bool {
 	labelled, numbers := false, 0
 	for _, text := range cells {
-		switch text = strings.ToLower(strings.Trim(text, " :")); {
+		text = strings.ToLower(strings.Trim(text, " :"))
+		switch {
 		case text == "":
 		case labelled && strings.ContainsFunc(text, unicode.IsDigit):
 			numbers++

@@ -54,7 +54,8 @@ func (c *coder) codeTexts(v *vec.Vector, most int) bool {
 		text := unsafecast.String(v.Text(row))
 		code, ok := c.byText[text]
 		if !ok {
-			if size += len(text); len(c.firsts) == most || size > pageBytes {
+			size += len(text)
+			if len(c.firsts) == most || size > pageBytes {
 				return false
 			}
 			code, c.firsts = int32(len(c.firsts)), append(c.firsts, uint32(row))

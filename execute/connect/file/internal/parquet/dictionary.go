@@ -49,7 +49,8 @@ func (d *dictionary) load(b binding, p page, raw *vec.Vector) error {
 // Strings stay as codes.
 func (d *dictionary) lookUp(dst *vec.Vector, source *hybrid, n int, faults []fault) (_ []fault, ok bool) {
 	codes := vec.Resize(dst.Codes, n)
-	if dst.Codes = codes[:0]; !source.read(codes) {
+	dst.Codes = codes[:0]
+	if !source.read(codes) {
 		return faults, false
 	}
 	switch dst.Type.Kind() {

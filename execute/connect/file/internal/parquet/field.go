@@ -139,7 +139,8 @@ func (f *field) annotate(logical spec.LogicalTypeValue) {
 	case *spec.NullType:
 		m, ok = nothing, f.meaning != unsupported
 	}
-	if f.meaning = m; !ok {
+	f.meaning = m
+	if !ok {
 		f.meaning = unsupported
 	}
 }

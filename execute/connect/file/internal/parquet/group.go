@@ -36,7 +36,8 @@ func (g *groupWriter) add(b *vec.Batch) error {
 		return g.add(b.Only(sel[n/2:]))
 	}
 	g.rows.Append(b)
-	if g.bytes += size; g.bytes >= groupBytes || g.rows.N >= groupRows {
+	g.bytes += size
+	if g.bytes >= groupBytes || g.rows.N >= groupRows {
 		return g.flush()
 	}
 	return nil

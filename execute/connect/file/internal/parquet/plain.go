@@ -68,7 +68,8 @@ func readByteArrays(raw *vec.Vector, data []byte, n int) (rest []byte, ok bool) 
 	ends, out := raw.Offsets[1:], raw.Bytes[:cap(raw.Bytes)]
 	from, to := 0, 0
 	for i := 0; i < n; i++ {
-		if i, from, to = copyShort(ends, out, data, i, from, to); i == n {
+		i, from, to = copyShort(ends, out, data, i, from, to)
+		if i == n {
 			break
 		}
 		text, _, ok := cutPrefixed(data[from:])

@@ -28,7 +28,8 @@ func (s *split) Read(ctx context.Context, batch *column.Batch) error {
 		if s.row == s.end {
 			return io.EOF
 		}
-		if s.failure = s.fill(b); s.failure == nil && b.N > 0 {
+		s.failure = s.fill(b)
+		if s.failure == nil && b.N > 0 {
 			return nil
 		}
 		b.Reset()
@@ -54,12 +55,14 @@ func (s *split) fill(b *vec.Batch) (err error) {
 		}
 		clean = clean && len(c.faults) == 0
 	}
-	if b.N = n; !clean {
+	b.N = n
+	if !clean {
 		if err := s.reject(b); err != nil {
 			return err
 		}
 	}
-	if s.row += int64(n); s.row == s.end && s.chunks != nil {
+	s.row += int64(n)
+	if s.row == s.end && s.chunks != nil {
 		s.reader.giveBack(s.chunks)
 		s.chunks = nil
 	}

@@ -73,11 +73,11 @@ func (n *nodeCheck) mergeCall(op Aggregate, item expr.Item) (*expr.Aggregate, er
 		n.fail("type-mismatch", "declare it as a string", "the states in %q are text, not %s", c.Name, c.Type)
 	}
 	of := op.Of
-	if of == nil && expr.TypedByArgument(call.Func) {
+	if of == nil && call.TypedByArgument {
 		of = n.partialRead()
 	}
 	switch {
-	case call.Host || !expr.TypedByArgument(call.Func):
+	case !call.TypedByArgument:
 	case of != nil:
 		return n.scopeOf(of).CheckAggregate(item.Expr)
 	case !n.blind:

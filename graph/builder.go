@@ -95,7 +95,7 @@ func (c *checker) declare(params []Column, functions []Function) {
 	c.functions = slices.SortedStableFunc(slices.Values(functions), func(a, b Function) int { return cmp.Compare(a.Name, b.Name) })
 	for i, f := range c.functions {
 		switch {
-		case !expr.IsName(f.Name) || f.Name != strings.ToLower(f.Name) || expr.IsBuiltIn(f.Name):
+		case !expr.IsName(f.Name) || f.Name != strings.ToLower(f.Name) || expr.IsTaken(f.Name):
 			c.report(Error, "bad-function", nil, "use a lower-case name that is not built in", "%q cannot name a function", f.Name)
 		case i > 0 && c.functions[i-1].Name == f.Name:
 			c.report(Error, "bad-function", nil, "keep only one", "function %q is declared twice", f.Name)

@@ -60,7 +60,7 @@ func (s *state) quantile(rows []Row) cell {
 	t := value.Of(value.Float64)
 	slices.SortFunc(rows, func(a, b Row) int { return order(a[0], t, b[0], t) })
 	if s.Func == "approx_quantile" {
-		f := rows[int(s.Quantile*float64(len(rows)-1))][0].Float
+		f := rows[int(s.Constant.Float*float64(len(rows)-1))][0].Float
 		return about(f, (0.01+momentBits)*math.Abs(f))
 	}
 	low, high := rows[(len(rows)-1)/2][0].Float, rows[len(rows)/2][0].Float

@@ -31,7 +31,7 @@ func (g *generator) expressions(es []*expr.Expr, r relation) []string {
 // expression returns SQL that needs no parentheses around it.
 func (g *generator) expression(e *expr.Expr, r relation) string {
 	args := g.expressions(e.Args, r)
-	g.checkZone(e.Zone())
+	g.checkZone(e.Zone)
 	switch e.Op {
 	case expr.Column:
 		return r.column(e.Name)

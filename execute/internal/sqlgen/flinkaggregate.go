@@ -166,5 +166,5 @@ func (g *flink) summary(call logic.Call, args []string, operand func(string) str
 	case name == "corr":
 		return "pipeplan_correlation(ARRAY_AGG(" + operand(g.sortable(x, t)+" || '.=' || "+g.sortable(args[1], t)) + "))"
 	}
-	return g.call("statistic", "'"+call.Func+"'", "ARRAY_AGG("+operand(x)+")", g.literal(value.Scalar{Float: call.Quantile}, t))
+	return g.call("statistic", "'"+call.Func+"'", "ARRAY_AGG("+operand(x)+")", g.literal(call.Constant, t))
 }

@@ -113,7 +113,7 @@ func (g *flink) apply(e *expr.Expr, args []string) string {
 	case "shift":
 		return g.shift(args[0], e.Value.Int)
 	case "year", "month", "day", "hour", "date", "date_trunc", "date_diff":
-		unit, zone := "", e.Zone()
+		unit, zone := "", e.Zone
 		if a.Kind() == value.String {
 			unit, args = strings.ToLower(constantText(e, 0)), args[1:]
 		}

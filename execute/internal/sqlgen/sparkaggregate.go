@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
@@ -97,7 +96,7 @@ func (g *spark) summary(call logic.Call, args []string, rows *arguments) string 
 	case name == "approx_quantile": // Spark's own bounds the error in the rank, and ours that in the value.
 		finite := fmt.Sprintf("IF(NOT %s, %s, %s)", isFinite(x), g.raise("a quantile of a number that is not finite"), x)
 		return fmt.Sprintf("get(sort_array(collect_list(%s)), CAST(%s * (count(%s) - 1) AS INT))",
-			finite, g.literal(value.Scalar{Float: call.Quantile}, t), x)
+			finite, g.literal(call.Constant, t), x)
 	case name == "median":
 		return "median(" + g.key(x, t) + ")"
 	case slices.Contains([]string{"sum", "avg", "min", "max"}, name):

@@ -31,7 +31,7 @@ func (g *spark) dawn(micros, zone string) string {
 }
 
 func (g *spark) calendar(e *expr.Expr, args []string) string {
-	zone := e.Zone()
+	zone := e.Zone
 	switch name := operation(e); name {
 	case "shift":
 		return g.instant(fmt.Sprintf("(unix_micros(%s) + %dL)", args[0], e.Value.Int))

@@ -2,161 +2,81 @@ package expr
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-func aggregateNames() []string {
-	return strings.Fields(`approx_count_distinct approx_quantile avg corr count max max_by median min min_by
-		stddev_samp sum var_samp`)
-}
-
-func (s Scope) isAggregate(name string) bool {
-	if f, declared := s.Functions[name]; declared {
-		return f.Aggregate
-	}
-	return slices.Contains(aggregateNames(), name)
-}
-
 // Aggregate is a checked call of an aggregate function.
 type Aggregate struct {
 	Func     string
 	Distinct bool
-	Host     bool    // Func is the host's
-	Args     []*Expr // none for count(*)
-	Quantile float64 // for approx_quantile
+	Host     bool         // Func is the host's
+	Args     []*Expr      // none for count(*)
+	Constant value.Scalar // the last argument, if it is one value for all rows, and so is not among Args
 	Type     value.Type
-
 	// Mergeable means that states made from different rows can be combined, and
 	// are worth shipping in their place.
 	Mergeable bool
+	// TypedByArgument is as in [Builtin].
+	TypedByArgument bool
+	// State has the columns in which its state crosses between shards and is stored.
+	// Their names are suffixes for the aggregate's own.
+	State []value.Field
+}
+
+// aggregate finds the aggregate function with a name. One of the host's hides any that is built in.
+func (s Scope) aggregate(name string) (Builtin, bool) {
+	f, declared := s.Functions[name]
+	if !declared {
+		return find(aggregates(), name)
+	}
+	check := func(c *call) (*Expr, error) { return c.host(f) }
+	return Builtin{Name: name, check: check, state: encoded("state"), holistic: !f.Mergeable}, f.Aggregate
 }
 
 // CheckAggregate checks a parsed call of an aggregate function.
 func (s Scope) CheckAggregate(e *Expr) (*Aggregate, error) {
-	if e == nil || e.Op != Call || !s.isAggregate(e.Name) {
-		fix := `write "function(expression) AS name"; keys go in "by", and arithmetic on results in a select after it`
-		if e != nil && e.Op == Call && !IsBuiltIn(e.Name) {
-			fix = suggest.Fix(e.Name, "aggregate functions", aggregateNames())
+	fix := `write "function(expression) AS name"; keys go in "by", and arithmetic on results in a select after it`
+	if e == nil || e.Op != Call {
+		return nil, fault(Mismatch, fix, "this is not a call of an aggregate function")
+	}
+	b, ok := s.aggregate(e.Name)
+	if !ok {
+		if _, scalar := find(scalars(), e.Name); !scalar {
+			fix = suggest.Fix(e.Name, "aggregate functions", slices.Sorted(slices.Values(names(aggregates()))))
 		}
 		return nil, fault(Mismatch, fix, "this is not a call of an aggregate function")
 	}
-	f, declared := s.Functions[e.Name]
-	a := &Aggregate{Func: e.Name, Distinct: e.distinct, Host: declared, Type: value.Of(value.Int64), Mergeable: true}
-	if a.Distinct && (a.Host || a.Func != "count" && a.Func != "sum") {
-		return nil, fault(Syntax, "only count and sum do", "%s does not take DISTINCT", a.Func)
+	if e.distinct && !b.distinct {
+		return nil, fault(Syntax, "only count and sum do", "%s does not take DISTINCT", e.Name)
 	}
-	if a.Func == "count" && len(e.Args) == 1 && e.Args[0].Op == star {
+	a := &Aggregate{Func: e.Name, Distinct: e.distinct, Mergeable: !b.holistic, TypedByArgument: b.TypedByArgument}
+	_, a.Host = s.Functions[e.Name]
+	if e.Name == "count" && len(e.Args) == 1 && e.Args[0].Op == star {
+		a.Type, a.State = value.Of(value.Int64), b.state(a)
 		return a, nil
 	}
 	args, err := s.checkAll(e.Args)
 	if err != nil {
 		return nil, err
 	}
-	c := &signature{name: e.Name, args: args}
-	if declared {
-		_, c.err = c.host(f)
-		a.Type, a.Mergeable = f.Result, f.Mergeable
-	} else {
-		a.builtIn(c)
+	for i := 0; !a.Host && i < len(args); i++ {
+		args[i] = settle(args[i], value.Of(value.Int64))
 	}
-	a.Args = c.args
-	return a, c.err
-}
-
-func (a *Aggregate) builtIn(c *signature) {
-	const float = value.Float64
-	for i := range c.args {
-		c.args[i] = settle(c.args[i], value.Of(value.Int64))
+	checked, err := b.check(&call{name: e.Name, args: args})
+	if err != nil {
+		return nil, err
 	}
-	switch a.Func {
-	case "count", "approx_count_distinct":
-		c.count(1, 1)
-	case "min", "max":
-		if c.count(1, 1) {
-			a.Type = c.args[0].Type
-		}
-	case "min_by", "max_by":
-		if c.count(2, 2) {
-			a.Type = c.args[0].Type
-		}
-	case "sum":
-		if c.count(1, 1) {
-			a.Type = SumType(c.number())
-		}
-	case "avg":
-		a.Type = value.Of(float)
-		if c.count(1, 1) {
-			c.number()
-		}
-	case "corr":
-		a.Type = value.Of(float)
-		c.takes(0, float, float)
-	case "approx_quantile":
-		a.Type = value.Of(float)
-		if !c.takes(0, float, float) {
-			return
-		}
-		q, known := c.constant(1, "quantile")
-		if known && !(q.Float >= 0 && q.Float <= 1) {
-			c.fail("write 0.5 for the median", "the quantile must be from 0 to 1")
-		}
-		a.Quantile, c.args = q.Float, c.args[:1]
-	default:
-		a.Type, a.Mergeable = value.Of(float), a.Func != "median"
-		c.takes(0, float)
+	a.Type, a.Args = checked.Type, checked.Args
+	if last := len(a.Args) - 1; b.constant {
+		a.Args, a.Constant = a.Args[:last], a.Args[last].Value
 	}
-}
-
-// SumType returns the type of a sum of t.
-func SumType(t value.Type) value.Type {
-	if t.Kind() == value.Decimal {
-		return value.DecimalOf(value.MaxPrecision, t.Scale())
+	if a.Distinct {
+		b.state = encoded("values")
 	}
-	return t
-}
-
-// TypedByArgument reports whether the type of a built-in aggregate's result depends on its argument's.
-func TypedByArgument(name string) bool {
-	return slices.Contains([]string{"sum", "min", "max", "min_by", "max_by"}, name)
-}
-
-// State returns the columns in which the aggregate's state crosses between shards
-// and is stored. Their names are suffixes for the aggregate's own.
-func (a *Aggregate) State() []value.Field {
-	fields := func(k value.Kind, names ...string) (all []value.Field) {
-		for _, name := range names {
-			all = append(all, value.Field{Name: name, Type: value.Of(k)})
-		}
-		return all
-	}
-	count := fields(value.Int64, "count")
-	switch {
-	case a.Host:
-		return fields(value.String, "state")
-	case a.Distinct, a.Func == "median":
-		return fields(value.String, "values")
-	}
-	switch a.Func {
-	case "count":
-		return count
-	case "sum", "avg":
-		if a.Args[0].Type.Exact() { // A 128-bit sum, so that only the total can overflow.
-			return append(count, fields(value.Int64, "high", "low")...)
-		}
-		return append(count, fields(value.Float64, "sum", "error")...)
-	case "min", "max":
-		return []value.Field{{Name: "value", Type: a.Type}}
-	case "min_by", "max_by":
-		return []value.Field{{Name: "by", Type: a.Args[1].Type}, {Name: "value", Type: a.Type}}
-	case "var_samp", "stddev_samp":
-		return append(count, fields(value.Float64, "origin", "mean", "squares")...)
-	case "corr":
-		return append(count, fields(value.Float64, "x_origin", "x_mean", "x_squares", "y_origin", "y_mean", "y_squares", "products")...)
-	}
-	return fields(value.String, "sketch")
+	a.State = b.state(a)
+	return a, nil
 }
 
 // CheckMerge checks a call that finishes states made elsewhere, where the columns
@@ -169,16 +89,84 @@ func (s Scope) CheckMerge(e *Expr, types []value.Type) (*Aggregate, error) {
 	if len(types) == 0 {
 		types = s.Functions[e.Name].Args
 	}
-	call := *e
-	call.Args = slices.Clone(e.Args)
-	for i, a := range call.Args {
+	b, _ := s.aggregate(e.Name) // If there is none, the check says so.
+	standIn := *e
+	standIn.Args = slices.Clone(e.Args)
+	for i, a := range standIn.Args {
 		switch {
-		case a.Op == star, i == 1 && e.Name == "approx_quantile":
+		case a.Op == star, b.constant && i == len(e.Args)-1:
 		case i < len(types):
-			call.Args[i] = null(types[i])
+			standIn.Args[i] = null(types[i])
 		default:
-			call.Args[i] = null(value.Of(value.Int64))
+			standIn.Args[i] = null(value.Of(value.Int64))
 		}
 	}
-	return s.CheckAggregate(&call)
+	return s.CheckAggregate(&standIn)
+}
+
+func counting(c *call) (*Expr, error) {
+	c.count(1, 1)
+	return c.result(value.Of(value.Int64))
+}
+
+// picking checks an aggregate of n arguments that gives one of the first one's values.
+func picking(n int) func(*call) (*Expr, error) {
+	return func(c *call) (*Expr, error) {
+		if !c.count(n, n) {
+			return nil, c.err
+		}
+		return c.result(c.args[0].Type)
+	}
+}
+
+func sum(c *call) (*Expr, error) {
+	e, err := sameNumber(c)
+	if err == nil && e.Type.Kind() == value.Decimal {
+		e.Type = value.DecimalOf(value.MaxPrecision, e.Type.Scale())
+	}
+	return e, err
+}
+
+func mean(c *call) (*Expr, error) {
+	_, _ = sameNumber(c) // The call keeps the fault.
+	return c.result(value.Of(value.Float64))
+}
+
+func quantile(c *call) (*Expr, error) {
+	c.takes(0, value.Float64, value.Float64)
+	if q, known := c.constant(1, "quantile"); known && !(q.Float >= 0 && q.Float <= 1) {
+		c.fail("write 0.5 for the median", "the quantile must be from 0 to 1")
+	}
+	return c.result(value.Of(value.Float64))
+}
+
+// counted is a state of a count, and of some more numbers of one kind.
+func counted(k value.Kind, names ...string) func(*Aggregate) []value.Field {
+	return func(*Aggregate) []value.Field {
+		fields := []value.Field{{Name: "count", Type: value.Of(value.Int64)}}
+		for _, name := range names {
+			fields = append(fields, value.Field{Name: name, Type: value.Of(k)})
+		}
+		return fields
+	}
+}
+
+// encoded is a state that is one string.
+func encoded(name string) func(*Aggregate) []value.Field {
+	return func(*Aggregate) []value.Field { return []value.Field{{Name: name, Type: value.Of(value.String)}} }
+}
+
+func totalState(a *Aggregate) []value.Field {
+	if a.Args[0].Type.Exact() { // A 128-bit sum, so that only the total can overflow.
+		return counted(value.Int64, "high", "low")(a)
+	}
+	return counted(value.Float64, "sum", "error")(a)
+}
+
+func pickedState(a *Aggregate) []value.Field {
+	picked := value.Field{Name: "value", Type: a.Type}
+	if len(a.Args) == 1 {
+		return []value.Field{picked}
+	}
+	return []value.Field{{Name: "by", Type: a.Args[1].Type}, picked}
 }

@@ -70,7 +70,7 @@ func (s Scope) check(e *Expr) (*Expr, error) {
 			return s.shift(e)
 		}
 	case Call:
-		if s.isAggregate(e.Name) {
+		if _, ok := s.aggregate(e.Name); ok {
 			return nil, fault(Mismatch, "make it a whole column of an aggregate, and compute with its result in a select after that",
 				"the aggregate function %s cannot be used here", e.Name)
 		}

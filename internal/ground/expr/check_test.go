@@ -121,7 +121,7 @@ func TestAggregates(t *testing.T) {
 			t.Fatalf("%s: %v", c.text, err)
 		}
 		var state []string
-		for _, field := range call.State() {
+		for _, field := range call.State {
 			state = append(state, field.Name)
 		}
 		if call.Type.String() != c.typ || strings.Join(state, " ") != c.state || call.Mergeable != c.mergeable {

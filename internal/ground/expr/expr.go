@@ -74,6 +74,7 @@ type Expr struct {
 	Args     []*Expr
 	Name     string
 	Value    value.Scalar
+	Zone     string // that a checked call names, if any
 	distinct bool
 
 	depth    int

@@ -60,7 +60,7 @@ func checkEveryWay(t *testing.T, e *expr.Expr) (outcomes [4]string) {
 		var typ value.Type
 		call, err := check(e)
 		if err == nil {
-			if typ = call.Type; len(call.State()) == 0 {
+			if typ = call.Type; len(call.State) == 0 {
 				t.Errorf("%s has no state", e)
 			}
 		}

@@ -37,6 +37,8 @@ func IsName(s string) bool {
 	return isWordStart(first) && span(s, isWordPart) == len(s) && !isReserved(s)
 }
 
+// isReserved lists the words that are never bare names. The canonical form quotes just these, so the
+// list never changes: a later keyword is one only where the grammar expects it, and a name elsewhere.
 func isReserved(word string) bool {
 	switch strings.ToUpper(word) {
 	case "AND", "OR", "NOT", "IS", "NULL", "IN", "BETWEEN", "LIKE", "CASE", "WHEN", "THEN", "ELSE", "END",

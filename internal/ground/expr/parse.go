@@ -58,7 +58,15 @@ func (p *parser) unexpected(wanted string) *Expr {
 }
 
 func (p *parser) finish() error {
-	if p.token.kind != tokenEnd {
+	switch {
+	case p.sees("OVER"):
+		p.fail(p.token.at, "join an aggregate back to its rows; or, for the first rows of each group, use a sort with per and limit",
+			"window functions (OVER) are not supported")
+	case p.sees("FILTER"):
+		p.fail(p.token.at, "put the condition inside, as in sum(CASE WHEN condition THEN x END)", "FILTER is not supported")
+	case p.sees("ILIKE"):
+		p.fail(p.token.at, "write lower(text) LIKE lower(pattern)", "ILIKE is not supported")
+	case p.token.kind != tokenEnd:
 		p.unexpected("an operator, or nothing,")
 	}
 	return p.err

@@ -101,7 +101,7 @@ func StateSchema(op graph.Aggregate, in graph.Schema, calls []Call) graph.Schema
 	}
 	schema = append(schema, Pick(in, op.By)...)
 	for _, call := range calls {
-		fields := call.State()
+		fields := call.State
 		if op.Phase == graph.Merge { // Its states say their own types, and stay as text.
 			fields = []value.Field{{Name: "state", Type: value.Of(value.String)}}
 		}

@@ -72,7 +72,7 @@ func New(call *expr.Aggregate, hosts map[string]Host) (Accumulator, error) {
 	case "approx_count_distinct":
 		return NewObjects(newCardinality), nil
 	case "approx_quantile":
-		return NewObjects(func() Object { return newQuantile(call.Quantile) }), nil
+		return NewObjects(func() Object { return newQuantile(call.Constant.Float) }), nil
 	}
 	return nil, fmt.Errorf("the aggregate %q is not known", call.Func)
 }

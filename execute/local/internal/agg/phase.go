@@ -52,7 +52,7 @@ func NewPartial(call *expr.Aggregate, hosts map[string]Host) (Accumulator, error
 func newPartial(call *expr.Aggregate, hosts map[string]Host) (*partial, error) {
 	inner, err := New(call, hosts)
 	p := &partial{Accumulator: inner, header: stateVersion + signature(call, hosts) + ":"}
-	for _, field := range call.State() {
+	for _, field := range call.State {
 		p.state = append(p.state, vec.New(field.Type))
 	}
 	return p, err

@@ -26,7 +26,7 @@ func shift(by int64) kernel {
 }
 
 func temporal(e *expr.Expr) (kernel, error) {
-	zone, err := calendar.Load(e.Zone())
+	zone, err := calendar.Load(e.Zone)
 	if err != nil {
 		return nil, err
 	}

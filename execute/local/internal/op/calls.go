@@ -38,7 +38,7 @@ func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls
 	c := &calls{states: whole[len(logic.StateSchema(declared, rows, nil)):], plain: true}
 	first := 0
 	for _, one := range checked {
-		f, width := call{first: first}, len(one.State())
+		f, width := call{first: first}, len(one.State)
 		switch declared.Phase {
 		case graph.Merge:
 			check := func(types []value.Type) (*expr.Aggregate, error) { return e.scope().CheckMerge(one.Parsed, types) }

@@ -1,0 +1,131 @@
+package expr
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/internal/ground/value"
+)
+
+// Builtin is a function or an aggregate of the language. The runner, the reference evaluator and each
+// SQL dialect have a table by its name, and a test of each fails until it has an entry there.
+type Builtin struct {
+	Name, Args, Help string
+	// Example calls it on the columns s (a string), i (an int64), f (a float64), d (a decimal) and t (a timestamp).
+	// The tests of every implementation run it.
+	Example string
+	// CanFail means that some arguments fail the job.
+	CanFail bool
+	// Shorthand means that checking writes it out as something else, so that nothing implements it.
+	Shorthand bool
+	// check types a call.
+	check func(*call) (*Expr, error)
+
+	// state gives the columns of an aggregate's state. It is nil for a scalar function.
+	state func(*Aggregate) []value.Field
+	// holistic means that its states hold every value, and so are not worth merging.
+	holistic bool
+	// distinct means that it takes DISTINCT, and constant that its last argument is one value for all rows.
+	distinct, constant bool
+	// TypedByArgument means that the type of an aggregate's result depends on its argument's.
+	TypedByArgument bool
+}
+
+// IsAggregate reports whether it summarizes many rows.
+func (b Builtin) IsAggregate() bool { return b.state != nil }
+
+// Catalogue lists the built-in functions, and then the aggregates.
+func Catalogue() []Builtin { return append(scalars(), aggregates()...) }
+
+func scalars() []Builtin {
+	const text, integer, float, instant = value.String, value.Int64, value.Float64, value.Timestamp
+	return []Builtin{
+		{Name: "coalesce", Args: "a, ...", Help: "the first that is not NULL", Example: "coalesce(f, i, 7)", check: coalesce},
+		{Name: "nullif", Args: "a, b", Help: "NULL if they are equal, or else a", Example: "nullif(i, 1)", Shorthand: true, check: nullIf},
+
+		{Name: "abs", Args: "x", Help: "x without its sign", Example: "abs(i)", CanFail: true, check: sameNumber},
+		{Name: "floor", Args: "x", Help: "x rounded down", Example: "floor(d)", check: rounding(1)},
+		{Name: "ceil", Args: "x", Help: "x rounded up", Example: "ceil(d)", check: rounding(1)},
+		{Name: "round", Args: "x[, digits]", Help: "x rounded, with halves away from zero", Example: "round(f, 1)", check: rounding(2)},
+		{Name: "sqrt", Args: "x", Help: "the square root", Example: "sqrt(f)", CanFail: true, check: gives(float, 0, float)},
+
+		{Name: "length", Args: "s", Help: "the count of characters", Example: "length(s)", check: gives(integer, 0, text)},
+		{Name: "lower", Args: "s", Help: "s in lower case", Example: "lower(s)", check: gives(text, 0, text)},
+		{Name: "upper", Args: "s", Help: "s in upper case", Example: "upper(s)", check: gives(text, 0, text)},
+		{Name: "trim", Args: "s", Help: "s without spaces at its ends", Example: "trim(s)", check: gives(text, 0, text)},
+		{Name: "sha256", Args: "s", Help: "the hash, in hexadecimal", Example: "sha256(s)", check: gives(text, 0, text)},
+		{Name: "substring", Args: "s, start[, length]", Help: "some characters, counted from 1", Example: "substring(s, 2, i)",
+			CanFail: true, check: gives(text, 1, text, integer, integer)},
+		{Name: "replace", Args: "s, old, new", Help: "s with each old replaced", Example: "replace(s, 'a', s)",
+			CanFail: true, check: gives(text, 0, text, text, text)},
+		{Name: "split_part", Args: "s, separator, n", Help: "part n, from the end if negative", Example: "split_part(s, 'a', i)",
+			CanFail: true, check: gives(text, 0, text, text, integer)},
+		{Name: "regexp_like", Args: "s, pattern", Help: "whether the pattern matches anywhere", Example: "regexp_like(s, '^a+')",
+			check: patterned(gives(value.Bool, 0, text, text))},
+		{Name: "regexp_extract", Args: "s, pattern[, group]", Help: "the first match, or a group of it", Example: "regexp_extract(s, 'a(.)', 1)",
+			check: patterned(gives(text, 1, text, text, integer))},
+
+		{Name: "year", Args: "t[, zone]", Help: "the year", Example: "year(t)", check: calendar(integer, instant)},
+		{Name: "month", Args: "t[, zone]", Help: "the month, from 1", Example: "month(t)", check: calendar(integer, instant)},
+		{Name: "day", Args: "t[, zone]", Help: "the day of the month", Example: "day(t)", check: calendar(integer, instant)},
+		{Name: "hour", Args: "t[, zone]", Help: "the hour of the day", Example: "hour(t, 'Europe/Berlin')", check: calendar(integer, instant)},
+		{Name: "date", Args: "t[, zone]", Help: "the day that holds t", Example: "date(t, 'Asia/Tokyo')",
+			CanFail: true, check: calendar(value.Date, instant)},
+		{Name: "date_trunc", Args: "unit, t[, zone]", Help: "the start of the unit that holds t", Example: "date_trunc('week', t)",
+			CanFail: true, check: calendar(instant, text, instant)},
+		{Name: "date_diff", Args: "unit, from, to[, zone]", Help: "how many starts of the unit are crossed",
+			Example: "date_diff('month', TIMESTAMP '2026-01-31T00:00:00Z', t)", check: calendar(integer, text, instant, instant)},
+	}
+}
+
+func aggregates() []Builtin {
+	const float = value.Float64
+	return []Builtin{
+		{Name: "count", Args: "* or [DISTINCT] x", Help: "how many rows, or values", Example: "count(s)",
+			check: counting, state: counted(float), distinct: true},
+		{Name: "sum", Args: "[DISTINCT] x", Help: "the total", Example: "sum(d)",
+			CanFail: true, check: sum, state: totalState, distinct: true, TypedByArgument: true},
+		{Name: "avg", Args: "x", Help: "the mean", Example: "avg(i)", check: mean, state: totalState},
+		{Name: "min", Args: "x", Help: "the least", Example: "min(f)", check: picking(1), state: pickedState, TypedByArgument: true},
+		{Name: "max", Args: "x", Help: "the greatest", Example: "max(s)", check: picking(1), state: pickedState, TypedByArgument: true},
+		{Name: "min_by", Args: "x, y", Help: "the x of the row with the least y", Example: "min_by(s, t)",
+			check: picking(2), state: pickedState, TypedByArgument: true},
+		{Name: "max_by", Args: "x, y", Help: "the x of the row with the greatest y", Example: "max_by(d, s)",
+			check: picking(2), state: pickedState, TypedByArgument: true},
+		{Name: "var_samp", Args: "x", Help: "the sample variance", Example: "var_samp(d)",
+			check: gives(float, 0, float), state: counted(float, "origin", "mean", "squares")},
+		{Name: "stddev_samp", Args: "x", Help: "the sample standard deviation", Example: "stddev_samp(d)",
+			check: gives(float, 0, float), state: counted(float, "origin", "mean", "squares")},
+		{Name: "corr", Args: "x, y", Help: "the correlation", Example: "corr(d, f)", check: gives(float, 0, float, float),
+			state: counted(float, "x_origin", "x_mean", "x_squares", "y_origin", "y_mean", "y_squares", "products")},
+		{Name: "median", Args: "x", Help: "the middle value, or the mean of two", Example: "median(d)",
+			check: gives(float, 0, float), state: encoded("values"), holistic: true},
+		{Name: "approx_count_distinct", Args: "x", Help: "about how many different values", Example: "approx_count_distinct(s)",
+			check: counting, state: encoded("sketch")},
+		{Name: "approx_quantile", Args: "x, q", Help: "about the value at the rank q, from 0 to 1", Example: "approx_quantile(f, 0.25)",
+			CanFail: true, check: quantile, state: encoded("sketch"), constant: true},
+	}
+}
+
+func find(list []Builtin, name string) (Builtin, bool) {
+	if i := slices.IndexFunc(list, func(b Builtin) bool { return b.Name == name }); i >= 0 {
+		return list[i], true
+	}
+	return Builtin{}, false
+}
+
+func names(list []Builtin) (all []string) {
+	for _, b := range list {
+		all = append(all, b.Name)
+	}
+	return all
+}
+
+// IsTaken reports whether a name is that of a built-in of the first release, which no host may declare.
+// The list never grows: a host's function hides any later built-in of its name.
+func IsTaken(name string) bool {
+	const taken = ` abs approx_count_distinct approx_quantile avg cast ceil coalesce corr count date date_diff date_trunc day floor hour` +
+		` length lower max max_by median min min_by month nullif regexp_extract regexp_like replace round sha256 split_part sqrt` +
+		` stddev_samp substring sum trim try_cast upper var_samp year `
+	return strings.Contains(taken, " "+name+" ")
+}

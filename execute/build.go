@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -57,11 +58,18 @@ func Build(ctx context.Context, p *plan.Plan, executor Executor, opts Options) (
 
 func check(executor Executor, jobs []plan.Job) error {
 	var faults []error
-	for i := 0; i < len(jobs); i++ {
-		if checker, ok := executor.(Checker); ok {
-			if err := guard(func() error { return checker.Check(jobs[i]) }); err != nil {
-				faults = append(faults, &JobError{jobs[i].Name, err})
+	for _, job := range jobs {
+		err := guard(func() error {
+			if err := logic.Claimed(executor, "executor", job.Features); err != nil {
+				return err
 			}
+			if checker, ok := executor.(Checker); ok {
+				return checker.Check(job)
+			}
+			return nil
+		})
+		if err != nil {
+			faults = append(faults, &JobError{job.Name, err})
 		}
 	}
 	return errors.Join(faults...)

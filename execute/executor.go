@@ -29,6 +29,12 @@ type Checker interface {
 	Check(job plan.Job) error
 }
 
+// Claimer is an [Executor], or a connector, that knows of things which the first release lacked. One that
+// does not might pass over them in silence, so a job with [plan.Job.Features] is given only to one that claims them all.
+type Claimer interface {
+	Claims(feature string) bool
+}
+
 // Request is one attempt at one job. It survives encoding/json, less its function.
 type Request struct {
 	Job plan.Job `json:"job"`

@@ -1,36 +1,89 @@
 package graph
 
 import (
-	"cmp"
+	"slices"
+	"time"
 
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-// maxOverlap is the most sliding windows that one row may be in.
-const maxOverlap = 10_000
+// Aggregate gives a row for each group of its parent's rows: window_start and
+// window_end if it has a Window, then the keys, then the Columns.
+type Aggregate struct {
+	// By lists the key columns. With none, all rows are one group.
+	By []string `json:"by,omitempty"`
+	// Columns are each "function(expression) AS name".
+	Columns []string `json:"columns,omitempty"`
+	Window  *Window  `json:"window,omitempty"`
+	// Phase, unless empty, makes this one half of an aggregate that is split between pipelines.
+	Phase Phase `json:"phase,omitempty"`
+	// Of gives a Merge the columns that the Partial read, where that is in another
+	// pipeline. They settle the type of a sum, min, max, min_by or max_by.
+	Of Schema `json:"of,omitempty"`
+}
 
-func (n *nodeCheck) aggregate(op Aggregate) Schema {
-	oneOf(n, op.Phase, "phase", Partial, Merge)
-	if len(op.By) == 0 && len(op.Columns) == 0 && op.Window == nil {
+// Phase is half of an [Aggregate].
+type Phase string
+
+// The phases.
+const (
+	// Partial gives each column's state, as versioned text, in place of its result.
+	Partial Phase = "partial"
+	// Merge finishes the rows of Partials that have the same By, Columns and Window.
+	Merge Phase = "merge"
+)
+
+// Name returns "aggregate".
+func (Aggregate) Name() string { return "aggregate" }
+
+func (op Aggregate) mapText(m textMap) Op {
+	op.Columns = each(op.Columns, m.column)
+	return op
+}
+
+func (op Aggregate) canonical() Op {
+	if op.Window != nil && op.Window.Slide == op.Window.Size {
+		w := *op.Window
+		w.Slide = 0
+		op.Window = &w
+	}
+	return op
+}
+
+type aggregateOp struct {
+	declared Aggregate
+	expressions
+	firstRelease
+}
+
+func (op Aggregate) with(x expressions) parsed { return aggregateOp{declared: op, expressions: x} }
+
+func (aggregateOp) Parents() (least, most int) { return 1, 1 }
+
+func (op aggregateOp) check(n *nodeCheck) Schema {
+	d := op.declared
+	oneOf(n, d.Phase, "phase", Partial, Merge)
+	if len(d.By) == 0 && len(d.Columns) == 0 && d.Window == nil {
 		n.fail("bad-field", `give it keys in "by", or columns such as "count(*) AS n"`, "it gives nothing")
 	}
-	if op.Of != nil && op.Phase != Merge {
+	if d.Of != nil && d.Phase != Merge {
 		n.fail("bad-field", "remove it", `only a merge has "of"`)
 	}
-	if n.tooMany(len(op.Columns), "columns") {
+	if n.tooMany(len(d.Columns), "columns") {
 		return nil
 	}
 	var schema Schema
-	if op.Window != nil {
-		n.window(*op.Window, op.Phase)
+	if d.Window != nil {
+		n.window(*d.Window, d.Phase)
 		schema = Schema{{WindowStart, Timestamp()}, {WindowEnd, Timestamp()}}
 	}
-	keys := n.columns(n.in[0], op.By, "by")
+	keys := n.columns(n.in[0], d.By, "by")
 	schema = append(schema, keys...)
-	known := len(keys) == len(op.By)
-	for _, text := range op.Columns {
-		c, ok := n.aggregateColumn(op, text)
+	known := len(keys) == len(d.By) && len(op.Columns) == len(d.Columns)
+	for _, item := range op.Columns {
+		c, ok := n.aggregateColumn(d, item)
 		schema, known = append(schema, c), known && ok
 	}
 	if !known {
@@ -39,18 +92,15 @@ func (n *nodeCheck) aggregate(op Aggregate) Schema {
 	return schema
 }
 
-func (n *nodeCheck) aggregateColumn(op Aggregate, text string) (Column, bool) {
-	item, err := expr.ParseItem(text)
-	if !n.ok(text, err) {
-		return Column{}, false
-	}
+func (n *nodeCheck) aggregateColumn(op Aggregate, item expr.Item) (Column, bool) {
 	var call *expr.Aggregate
+	var err error
 	if op.Phase == Merge {
 		call, err = n.mergeCall(op, item)
 	} else {
 		call, err = n.scopeOf(n.in[0]).CheckAggregate(item.Expr)
 	}
-	if !n.ok(text, err) {
+	if !n.ok(item.Text, err) {
 		return Column{}, false
 	}
 	if sessions := op.Window != nil && op.Window.Gap > 0; !call.Mergeable && (op.Phase != "" || sessions && call.Host) {
@@ -98,28 +148,133 @@ func (n *nodeCheck) partialRead() Schema {
 	return nil
 }
 
-func (n *nodeCheck) window(w Window, phase Phase) {
-	if phase == Merge {
-		n.timeColumn(n.in[0], WindowStart, "a windowed merge")
-		n.timeColumn(n.in[0], WindowEnd, "a windowed merge")
-	} else {
-		n.timeColumn(n.in[0], w.Column, "window")
+func (aggregateOp) GivesAll() bool { return false }
+
+func (op aggregateOp) Reads(_ int, _, gives Schema) (names []string, all bool) {
+	d := op.declared
+	names = slices.Clone(d.By)
+	if d.Window != nil && d.Phase == Merge {
+		names = append(names, WindowStart, WindowEnd)
+	} else if d.Window != nil {
+		names = append(names, d.Window.Column)
 	}
-	n.duration(w.Size, "size")
-	n.duration(w.Slide, "slide")
-	n.duration(w.Gap, "gap")
-	switch slide := cmp.Or(w.Slide, w.Size); {
-	case min(w.Size, w.Slide, w.Gap) < 0:
-	case w.Gap > 0 && (slide > 0 || w.Zone != ""), w.Gap == 0 && w.Size == 0:
-		n.fail("bad-window", "give it a size (with a slide or a zone if need be), or else only a gap", "its window is neither of one size nor a session")
-	case w.Gap > 0:
-	case slide > w.Size:
-		n.fail("bad-window", "make the slide at most the size", "its windows leave gaps, and would drop the rows in them")
-	case w.Size/slide > maxOverlap:
-		n.fail("bad-window", "use a longer slide", "each row would be in over %d windows", maxOverlap)
-	case w.Zone != "" && !expr.IsZone(w.Zone):
-		n.fail("bad-window", `use a name such as "Europe/Berlin"`, "%q is not a time zone", w.Zone)
-	case w.Zone != "" && (w.Size%value.Day != 0 || slide%value.Day != 0):
-		n.fail("bad-window", "remove the zone, or use whole days", "only windows of whole days have a zone")
+	for _, item := range op.Columns {
+		switch {
+		case gives.Index(item.Name) < 0:
+		case d.Phase == Merge:
+			names = append(names, item.Name)
+		default:
+			names = item.Expr.Columns(names)
+		}
 	}
+	return names, false
+}
+
+func (op aggregateOp) Copies(column string) []string { return keeping(op.declared.By, column) }
+func (aggregateOp) Sorts() []expr.Order              { return nil }
+func (aggregateOp) Stateful() bool                   { return true }
+func (op aggregateOp) Key(int) []string              { return op.declared.By }
+
+func (op aggregateOp) Strategies(s step) strategies {
+	wanted := func(name string) bool { return s.Unknown || s.Out.Index(name) >= 0 }
+	calls, err := op.Calls(s.Scope, op.declared.Phase == Merge, wanted)
+	allowed := strategies{
+		Rollup:  operator.Choice{Safe: err == nil},
+		Whole:   "an aggregate with no key needs all rows together",
+		Partial: op.declared.Phase == Partial,
+	}
+	for _, call := range calls {
+		if !call.Mergeable {
+			allowed.Rollup = operator.Choice{Why: call.Func + " cannot be computed in parts"}
+		}
+	}
+	if !s.Unknown {
+		allowed.States = new(op.states(s.In[0], calls))
+	}
+	return allowed
+}
+
+// states returns the columns in which its groups cross between shards and are saved: the
+// bounds of a slice of time if it has a window, the keys, and then each call's state.
+func (op aggregateOp) states(in Schema, calls []operator.Call) (schema Schema) {
+	if op.declared.Window != nil {
+		schema = Schema{{WindowStart, Timestamp()}, {WindowEnd, Timestamp()}}
+	}
+	schema = append(schema, in.pick(op.declared.By)...)
+	for _, call := range calls {
+		fields := call.State
+		if op.declared.Phase == Merge { // Its states say their own types, and stay as text.
+			fields = []value.Field{{Name: "state", Type: value.Of(value.String)}}
+		}
+		for _, f := range fields {
+			name := call.Name + "." + f.Name
+			for schema.Index(name) >= 0 {
+				name += "'"
+			}
+			schema = append(schema, Column{name, Type(f.Type)})
+		}
+	}
+	return schema
+}
+
+// closedBy returns the column whose watermark closes a window.
+func (op aggregateOp) closedBy() string {
+	switch d := op.declared; {
+	case d.Phase != Merge:
+		return d.Window.Column
+	case d.Window.Gap > 0:
+		return WindowStart
+	}
+	return WindowEnd
+}
+
+func (op aggregateOp) Watermarks(t operator.Timeline) {
+	t.Give(WindowStart)
+	t.Give(WindowEnd)
+	switch {
+	case op.declared.Window == nil:
+		t.Endless("give it a window, or make its input static", "with no window it would never emit")
+	case op.declared.Phase == Merge && !t.Has(0, WindowEnd):
+		t.Require(0, WindowStart)
+	default:
+		t.Require(0, op.closedBy())
+	}
+}
+
+func (op aggregateOp) Retention(step) operator.Retention {
+	w := op.declared.Window
+	if w == nil {
+		return operator.Retention{Saved: true}
+	}
+	r := operator.Retention{Saved: true, Until: []string{op.closedBy()}, Span: w.Size + w.Gap}
+	if w.Zone != "" {
+		r.Span += time.Hour // The clocks may change.
+	}
+	return r
+}
+
+func (op aggregateOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
+	d := op.declared.canonical().(Aggregate)
+	keys := d.By
+	if d.Window != nil {
+		keys = append(slices.Clip(keys), d.Window.Column)
+		if d.Phase == Merge {
+			keys = append(keys, WindowStart, WindowEnd)
+		}
+	}
+	calls := operator.Columns{}
+	for _, item := range op.Columns {
+		switch {
+		case s.Out.Index(item.Name) < 0:
+		case d.Phase == Merge:
+			calls[item.Name] = t.Hash(item.Expr.String(), in[0].Columns[item.Name])
+		default:
+			calls[item.Name] = t.Expression(item.Expr, in[0])
+		}
+	}
+	out := lineage{Rows: t.Hash("aggregate", d.By, d.Window, d.Phase, in[0].Rows, in[0].Columns.Of(keys)), Columns: operator.Columns{}}
+	for _, c := range s.Out {
+		out.Columns[c.Name] = t.Hash(out.Rows, c.Name, calls[c.Name])
+	}
+	return out, []operator.Columns{calls}
 }

@@ -7,7 +7,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -26,7 +25,7 @@ func (g *Graph) Bind(values map[string]string) (*Graph, error) {
 		return nil, err
 	}
 	b := Builder{functions: g.functions}
-	for _, n := range g.nodes {
+	for i, n := range g.nodes {
 		used := false
 		inURI := func(name string) string {
 			text := value.Format(bound[name], value.Type(g.params[name]))
@@ -41,7 +40,7 @@ func (g *Graph) Bind(values map[string]string) (*Graph, error) {
 			used = true
 			return value.Type(g.params[name]), bound[name]
 		}
-		if op := rewrite(n.Op, inURI, func(e *expr.Expr) *expr.Expr { return e.Bind(lookup) }); used {
+		if op := reprint(n.Op, g.facts[i].parsed.Parsed(), &binder{inURI: inURI, inExpression: lookup}); used {
 			n.Op = op
 		}
 		b.nodes = append(b.nodes, n)

@@ -12,6 +12,7 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // Builder collects a pipeline's declarations, in any order. Its methods copy
@@ -105,7 +106,11 @@ func (c *checker) declare(params []Column, functions []Function) {
 			c.report(Error, "bad-function", nil, "make it an aggregate", "function %q is mergeable, which only an aggregate can be", f.Name)
 		}
 	}
-	c.scope = newScope(c.params, c.functions)
+	c.scope = newScope(nil, c.functions)
+	c.scope.Params = map[string]value.Type{}
+	for name, t := range c.params {
+		c.scope.Params[name] = value.Type(t)
+	}
 }
 
 // link drops nodes that have no usable ID, and resolves the others' parents.

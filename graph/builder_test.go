@@ -131,6 +131,7 @@ func TestWrongOperators(t *testing.T) {
 		{"unknown-column", graph.Custom{Kind: "x", State: graph.Keyed, Key: list("k")}, "a b"},
 		{"unknown-column", graph.Output{Expect: &graph.Expect{Checks: list("x > 0")}}, "a"},
 		{"bad-expression", graph.Sort{Order: list("v + 1")}, "a"},
+		{"bad-expression", graph.Select{Columns: list("*", "*")}, "a"},
 		{"bad-window", window(graph.Window{Column: "t"}), "a"},
 		{"bad-window", window(graph.Window{Column: "t", Size: time.Hour, Gap: time.Hour}), "a"},
 		{"bad-window", window(graph.Window{Column: "t", Size: time.Hour, Slide: time.Millisecond}), "a"},

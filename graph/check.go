@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,7 @@ func (t Type) valid() bool { return value.Type(t).Valid() }
 // checker builds a Graph.
 type checker struct {
 	*Graph
+	known  []Op
 	scope  expr.Scope
 	codec  *docjson.Codec
 	buffer []byte
@@ -35,22 +37,22 @@ type checker struct {
 }
 
 func newChecker() *checker {
-	return &checker{Graph: &Graph{params: map[string]Type{}}, codec: docjson.New[Op](nil)}
+	return &checker{Graph: &Graph{params: map[string]Type{}}, known: Operators().All(), codec: docjson.New[Op](nil)}
 }
 
-func newScope(params map[string]Type, functions []Function) expr.Scope {
-	s := expr.Scope{Params: map[string]value.Type{}, Functions: map[string]expr.Function{}}
-	for name, t := range params {
-		s.Params[name] = value.Type(t)
-	}
+func newScope(columns Schema, functions []Function) expr.Scope {
+	s := expr.Scope{Columns: fieldsOf(columns), Functions: make(map[string]expr.Function, len(functions))}
 	for _, f := range functions {
-		args := make([]value.Type, len(f.Args))
-		for i, t := range f.Args {
-			args[i] = value.Type(t)
+		s.Functions[f.Name] = expr.Function{
+			Args: each(f.Args, func(t Type) value.Type { return value.Type(t) }), Result: value.Type(f.Result),
+			Aggregate: f.Aggregate, Mergeable: f.Mergeable, Volatile: f.Volatile,
 		}
-		s.Functions[f.Name] = expr.Function{Args: args, Result: value.Type(f.Result), Aggregate: f.Aggregate, Mergeable: f.Mergeable, Volatile: f.Volatile}
 	}
 	return s
+}
+
+func fieldsOf(schema Schema) []value.Field {
+	return each(schema, func(c Column) value.Field { return value.Field{Name: c.Name, Type: value.Type(c.Type)} })
 }
 
 // nodeCheck checks one node.
@@ -61,6 +63,10 @@ type nodeCheck struct {
 	in     []Schema // nil where a parent's columns are unknown
 	blind  bool     // a fault upstream hides the parents' columns, so faults about them would be noise
 	failed bool
+
+	passesOn  bool     // its columns are its parent's, whatever is wrong with it
+	placeless bool     // nothing but its ID tells it from another node
+	uriParams []string // the parameters in its URI
 }
 
 func (c *checker) checkNode(i int) {
@@ -76,12 +82,7 @@ func (c *checker) checkNode(i int) {
 	if !n.failed {
 		n.identify()
 	}
-	switch n.node.Op.(type) {
-	case Filter, Sort, Output: // Whatever is wrong with these, their columns are their parent's.
-		c.sound[i] = !n.blind && len(n.in) == 1
-	default:
-		c.sound[i] = !n.blind && !n.failed
-	}
+	c.sound[i] = !n.blind && (n.passesOn || !n.failed)
 }
 
 func (n *nodeCheck) fail(code, fix, format string, args ...any) {
@@ -99,38 +100,22 @@ func (n *nodeCheck) say(severity Severity, code, fix, format string, args ...any
 
 // operator checks the node's operator, and returns its schema.
 func (n *nodeCheck) operator() Schema {
-	switch op := n.node.Op.(type) {
-	case Input:
-		n.reads(0, 0)
-		return n.input(op)
-	case Select:
-		n.reads(1, 1)
-		return n.selection(op)
-	case Filter:
-		n.reads(1, 1)
-		n.condition(op.Where)
-	case Join:
-		n.reads(2, 2)
-		return n.join(op)
-	case Union:
-		n.reads(1, math.MaxInt)
-		n.union()
-	case Aggregate:
-		n.reads(1, 1)
-		return n.aggregate(op)
-	case Sort:
-		n.reads(1, 1)
-		n.sort(op)
-	case Custom:
-		return n.custom(op)
-	case Output:
-		n.reads(1, 1)
-		n.output(op)
-	default:
+	op := n.node.Op
+	ours := func(known Op) bool { return reflect.TypeOf(known) == reflect.TypeOf(op) }
+	if !slices.ContainsFunc(n.known, ours) {
 		n.node.Op = nil
 		n.fail("bad-operator", "give it one of package graph's operators", "it has no operator")
 		return nil
 	}
+	p := parse(op, func(text string, err error) { n.ok(text, err) })
+	n.facts[n.at].parsed = p
+	n.reads(p.Parents())
+	return p.check(n)
+}
+
+// passOn returns the parent's columns as the node's own.
+func (n *nodeCheck) passOn() Schema {
+	n.passesOn = true
 	return n.in[0]
 }
 
@@ -240,9 +225,7 @@ func oneOf[T ~string](n *nodeCheck, got T, field string, choices ...T) {
 // scopeOf returns the scope of expressions over a schema.
 func (c *checker) scopeOf(schema Schema) expr.Scope {
 	s := c.scope
-	for _, col := range schema {
-		s.Columns = append(s.Columns, value.Field{Name: col.Name, Type: value.Type(col.Type)})
-	}
+	s.Columns = fieldsOf(schema)
 	return s
 }
 
@@ -269,10 +252,9 @@ func (n *nodeCheck) ok(text string, err error) bool {
 	return false
 }
 
-func (n *nodeCheck) condition(text string) {
-	e, err := expr.Parse(text)
-	if err == nil {
-		_, err = n.scopeOf(n.in[0]).CheckCondition(e)
+func (n *nodeCheck) conditions(items []expr.Item) {
+	for _, item := range items {
+		_, err := n.scopeOf(n.in[0]).CheckCondition(item.Expr)
+		n.ok(item.Text, err)
 	}
-	n.ok(text, err)
 }

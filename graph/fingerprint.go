@@ -4,9 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"slices"
 
-	"github.com/pipeplan/pipeplan/internal/ground/docjson"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 )
 
@@ -45,19 +43,17 @@ type identity struct {
 // identify records the node's fingerprint and the functions that it calls.
 func (n *nodeCheck) identify() {
 	id, f := identity{Op: n.node.Op.Name(), Params: map[string]Type{}}, &n.facts[n.at]
-	use := func(name string) string {
+	for _, name := range n.uriParams {
 		id.Params[name] = n.params[name]
-		return "${" + name + "}"
 	}
 	calls := map[string]bool{}
-	op := rewrite(n.node.Op, use, func(e *expr.Expr) *expr.Expr {
-		e.Walk(func(x *expr.Expr) {
-			if x.Op == expr.Param {
-				use(x.Name)
-			}
-			calls[x.Name] = calls[x.Name] || x.Op == expr.Call
-		})
-		return e
+	f.parsed.Parsed().Walk(func(x *expr.Expr) {
+		switch x.Op {
+		case expr.Param:
+			id.Params[x.Name] = n.params[x.Name]
+		case expr.Call:
+			calls[x.Name] = true
+		}
 	})
 	for _, declared := range n.functions {
 		if calls[declared.Name] {
@@ -65,13 +61,10 @@ func (n *nodeCheck) identify() {
 		}
 	}
 	id.Functions = f.calls
-	op, byID := canonical(op, len(n.in))
-	if byID {
+	if n.placeless {
 		id.ID = n.node.ID
 	}
-	if custom, ok := op.(Custom); ok {
-		f.volatile = custom.Volatile
-	}
+	op := reprint(n.node.Op, f.parsed.Parsed(), nil).canonical()
 	text, errID := n.codec.Append(n.buffer[:0], id)
 	text, errOp := n.codec.Append(text, op)
 	if err := errors.Join(errID, errOp); err != nil {
@@ -83,84 +76,4 @@ func (n *nodeCheck) identify() {
 	}
 	f.fingerprint, n.buffer = sha256.Sum256(text), text
 	f.logic = f.fingerprint
-}
-
-// canonical spells each default one way, and says whether the node is known by its ID.
-func canonical(op Op, parents int) (_ Op, byID bool) {
-	switch op := op.(type) {
-	case Input:
-		return op, op.URI == ""
-	case Join:
-		if op.Type == InnerJoin {
-			op.Type = ""
-		}
-		return op, false
-	case Aggregate:
-		if op.Window != nil && op.Window.Slide == op.Window.Size {
-			w := *op.Window
-			w.Slide, op.Window = 0, &w
-		}
-		return op, false
-	case Sort:
-		op.Order = slices.Clone(op.Order)
-		for i, text := range op.Order {
-			order, _ := expr.ParseOrder(text)
-			op.Order[i] = order.String()
-		}
-		return op, false
-	case Custom:
-		if op.State == Global {
-			op.State = ""
-		}
-		op.Config = docjson.Canonical(op.Config)
-		return op, parents == 0
-	case Output:
-		if op.Write == Replace {
-			op.Write = ""
-		}
-		return op, op.URI == ""
-	}
-	return op, false
-}
-
-// rewrite passes a checked operator's URI parameters and expressions through two
-// functions, and prints the expressions in canonical form.
-func rewrite(op Op, param func(name string) string, change func(*expr.Expr) *expr.Expr) Op {
-	condition := func(text string) string {
-		e, _ := expr.Parse(text)
-		return change(e).String()
-	}
-	item := func(text string) string {
-		it, _ := expr.ParseItem(text)
-		if it.Expr != nil {
-			it.Expr = change(it.Expr)
-		}
-		return it.String()
-	}
-	each := func(texts []string, f func(string) string) (out []string) {
-		for _, text := range texts {
-			out = append(out, f(text))
-		}
-		return out
-	}
-	switch op := op.(type) {
-	case Input:
-		op.URI, _ = expandURI(op.URI, param)
-		return op
-	case Select:
-		return Select{Columns: each(op.Columns, item)}
-	case Filter:
-		return Filter{Where: condition(op.Where)}
-	case Aggregate:
-		op.Columns = each(op.Columns, item)
-		return op
-	case Output:
-		op.URI, _ = expandURI(op.URI, param)
-		if op.Expect != nil {
-			expect := *op.Expect
-			expect.Checks, op.Expect = each(expect.Checks, condition), &expect
-		}
-		return op
-	}
-	return op
 }

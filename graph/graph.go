@@ -63,6 +63,7 @@ type Graph struct {
 
 // facts is what building learns of a node.
 type facts struct {
+	parsed             parsed
 	schema             Schema
 	fingerprint, logic Fingerprint
 	canonical          string // what logic hashes before the parents'
@@ -97,10 +98,6 @@ func (g *Graph) Fingerprint(i int) Fingerprint { return g.facts[i].fingerprint }
 // Logic is like Fingerprint, but takes parameters by name and not by value, so
 // that [Graph.Bind] does not change it.
 func (g *Graph) Logic(i int) Fingerprint { return g.facts[i].logic }
-
-// Canonical returns the text of node i alone, with parameters by name. Its Logic is the
-// SHA-256 of this text followed by its parents' Logic.
-func (g *Graph) Canonical(i int) string { return g.facts[i].canonical }
 
 // Volatile reports whether node i is a volatile custom step or calls a volatile function.
 func (g *Graph) Volatile(i int) bool { return g.facts[i].volatile }

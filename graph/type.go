@@ -105,3 +105,13 @@ func (s Schema) String() string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+// pick returns the named columns that s has, in the order of the names.
+func (s Schema) pick(names []string) (picked Schema) {
+	for _, name := range names {
+		if i := s.Index(name); i >= 0 {
+			picked = append(picked, s[i])
+		}
+	}
+	return picked
+}

@@ -30,6 +30,7 @@ func expandURI(location string, replace func(name string) string) (string, bool)
 }
 
 func (n *nodeCheck) uri(declared string, written bool) {
+	n.placeless = declared == ""
 	scheme := uri.Scheme(declared)
 	connection, _, _ := strings.Cut(strings.TrimPrefix(declared, scheme+"://"), "/")
 	if scheme != "" && strings.ContainsAny(connection, "@:?") { // Not quoted, since it may hold a password.
@@ -41,6 +42,7 @@ func (n *nodeCheck) uri(declared string, written bool) {
 			fix := "declare it; " + suggest.Fix(name, "parameters", slices.Sorted(maps.Keys(n.params)))
 			n.fail("unknown-name", fix, "its URI has the unknown parameter %q", name)
 		}
+		n.uriParams = append(n.uriParams, name)
 		return "p"
 	})
 	fail := func(fix, problem string) { n.fail("bad-uri", fix, "its URI %q %s", declared, problem) }

@@ -57,7 +57,7 @@ func (r *Result) Derivation(j int) Derivation {
 			keep(s, term{Output: r.g.Node(step.Node).ID, Stored: true, Planned: given.stamp(r.g.Logic(step.Node))})
 			continue
 		}
-		t := term{Canonical: r.g.Canonical(step.Node), Declared: r.declared[step.Node]}
+		t := term{Canonical: graph.Operators().Text(r.g, step.Node), Declared: r.declared[step.Node]}
 		for _, p := range step.From {
 			if at[p] == 0 {
 				keep(p, term{Planned: r.given[j][p].stamp(r.g.Logic(steps[p].Node))})

@@ -4,6 +4,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // Layout is how one job runs on shards.
@@ -183,3 +184,5 @@ func (c *cutter) layOut(job grouping.Job, parallelism int) Layout {
 }
 
 func (c *cutter) node(s int) graph.Node { return c.g.Node(c.job.Steps[s].Node) }
+
+func (c *cutter) operator(s int) logic.Operator { return logic.Of(c.g, c.job.Steps[s].Node) }

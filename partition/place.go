@@ -12,7 +12,7 @@ import (
 
 // place adds the tasks of step s, and returns the spread that it provides.
 func (c *cutter) place(s int) spread {
-	step, op := c.job.Steps[s], c.node(s).Op
+	step, op := c.job.Steps[s], c.operator(s)
 	if len(step.From) == 0 {
 		return c.source(s)
 	}
@@ -21,7 +21,7 @@ func (c *cutter) place(s int) spread {
 	for _, p := range step.From {
 		in = append(in, c.spreads[p])
 	}
-	if stateful(op) {
+	if op.Stateful() {
 		return c.placeStateful(s, in)
 	}
 	if column := c.layout.Steps[s].OrderedBy; column != "" {
@@ -34,25 +34,10 @@ func (c *cutter) place(s int) spread {
 		}
 		return &Exchange{Route: Straight, Schema: c.read(s, k)}
 	}))
-	switch op := op.(type) {
-	case graph.Select:
-		return out.rename(func(column string) []string { return logic.Copies(op, column) })
-	case graph.Custom:
-		return out.rename(keeping(op.Preserves))
-	case graph.Output:
+	if logic.IsOutput(c.node(s).Op) {
 		c.store(s, out)
 	}
-	return out
-}
-
-func stateful(op graph.Op) bool {
-	switch op := op.(type) {
-	case graph.Aggregate, graph.Join, graph.Sort:
-		return true
-	case graph.Custom:
-		return op.State != graph.Stateless
-	}
-	return false
+	return out.rename(op.Copies)
 }
 
 func (c *cutter) add(s int, part Part, shards int, from []Link) *Task {
@@ -75,7 +60,7 @@ func direct(int) *Exchange { return nil }
 func (c *cutter) source(s int) spread {
 	n, node := c.node(s), c.job.Steps[s].Node
 	out := spread{shards: c.parallelism, duplication: c.stored[node]}
-	if _, custom := n.Op.(graph.Custom); custom || c.layout.Steps[s].OrderedBy != "" {
+	if !logic.IsDataset(n.Op) || c.layout.Steps[s].OrderedBy != "" {
 		out.shards = 1
 	}
 	declared := c.Sources[n.ID]

@@ -104,7 +104,7 @@ func (s Settings) check(g *graph.Graph, faults *diag.List) {
 		case !slices.Contains(known, string(s.Strategies[id])):
 			faults.Errorf("bad-strategy", []string{id}, suggest.Fix(string(s.Strategies[id]), "strategies", known),
 				"the strategy of %q cannot be %q", id, s.Strategies[id])
-		case !stateful(g.Node(i).Op):
+		case !logic.Of(g, i).Stateful():
 			faults.Errorf("bad-strategy", []string{id}, "remove the setting", "%s %q keeps no state, so it has no strategy", g.Node(i).Op.Name(), id)
 		}
 	}
@@ -114,10 +114,9 @@ func (s Source) check(n graph.Node, schema graph.Schema, faults *diag.List) {
 	fail := func(fix, format string, args ...any) {
 		faults.Errorf("bad-source", []string{n.ID}, fix, "source %q: "+format, append([]any{n.ID}, args...)...)
 	}
-	_, read := n.Op.(graph.Input)
 	written, location := logic.IsOutput(n.Op), logic.URI(n.Op)
 	switch {
-	case !read && !written:
+	case !logic.IsDataset(n.Op):
 		fail("name an input or an output", "it is a %s", n.Op.Name())
 	case s.Partitions < 0 || s.Partitions > maxPartitions:
 		fail("use 1 to 100,000", "it cannot have %d partitions", s.Partitions)

@@ -64,16 +64,6 @@ func (s spread) rename(to func(column string) []string) spread {
 	return s
 }
 
-// keeping returns a renaming that keeps the given columns and loses the others.
-func keeping(names []string) func(string) []string {
-	return func(column string) []string {
-		if slices.Contains(names, column) {
-			return []string{column}
-		}
-		return nil
-	}
-}
-
 // like reports whether two keyings are the same function.
 func (k *keying) like(other *keying) bool {
 	return k != nil && other != nil && k.types != nil && slices.Equal(k.types, other.types) &&

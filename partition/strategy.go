@@ -6,55 +6,37 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-// need is what a stateful step requires of its parents.
+// need is what a stateful step requires of its parents, and what it allows.
 type need struct {
 	// keys has a list for each parent: rows that are equal in them must meet. With
 	// no keys, all rows must.
 	keys [][]string
-	// Why these strategies are not safe; "" if they are.
-	noRollup, noBroadcast string
-	// keeps follows a column of the first parent through the step.
-	keeps func(column string) []string
-	// mixes means that it may give rows that come from a later parent alone.
-	mixes bool
+	operator.Strategies[graph.Schema]
 }
 
 func (n need) keyed() bool { return len(n.keys) > 0 && len(n.keys[0]) > 0 }
 
-func (c *cutter) needOf(s int) need {
-	n := need{noRollup: "only an aggregate or a sort with a limit can be rolled up", noBroadcast: "only a join can broadcast"}
-	switch op := c.node(s).Op.(type) {
-	case graph.Aggregate:
-		n.keys, n.noRollup, n.keeps = [][]string{op.By}, "", keeping(op.By)
-		for _, call := range c.calls(s, op) {
-			if !call.Mergeable {
-				n.noRollup = call.Func + " has no state that can be merged"
-			}
-		}
-	case graph.Sort:
-		n.keys, n.noRollup = [][]string{op.Per}, ""
-		if op.Limit == 0 {
-			n.noRollup = "a sort with no limit keeps every row"
-		}
-	case graph.Join:
-		n.keys, n.noBroadcast = [][]string{logic.Side(op, 0), logic.Side(op, 1)}, ""
-		if right := c.job.Steps[s].From[1]; c.stream && !c.layout.Steps[right].Static {
-			n.noBroadcast = "its right side is a stream, which never ends"
-		}
-		if op.Type == graph.FullJoin {
-			n.noBroadcast, n.mixes = "every shard would give the unmatched right rows", true
-		}
-	case graph.Custom:
-		n.keeps, n.mixes = keeping(op.Preserves), len(c.job.Steps[s].From) > 1
-		if op.State == graph.Keyed {
-			n.keys = slices.Repeat([][]string{op.Key}, len(c.job.Steps[s].From))
-		}
+func (c *cutter) needOf(s int) (n need) {
+	op, node := c.operator(s), c.job.Steps[s].Node
+	step := logic.Step{Out: c.layout.Steps[s].Schema, Unknown: c.g.Schema(node) == nil}
+	for k, p := range c.job.Steps[s].From {
+		n.keys = append(n.keys, op.Key(k))
+		step.In = append(step.In, c.read(s, k))
+		step.Ends = append(step.Ends, !c.stream || c.layout.Steps[p].Static)
 	}
+	step.Scope = logic.Scope(step.In[0], c.g.Calls(node))
+	step.Scope.Params = map[string]value.Type{}
+	for name, t := range c.g.Params() {
+		step.Scope.Params[name] = value.Type(t)
+	}
+	n.Strategies = op.Strategies(step)
 	return n
 }
 
@@ -87,16 +69,13 @@ func (c *cutter) placeStateful(s int, in []spread) spread {
 	out := ch.apply(&p)
 	out.duplication = ch.amongDuplicates()
 	c.layout.Placements = append(c.layout.Placements, p)
-	if ch.mixes { // Only the columns that were paired up hold the key for every parent.
+	if ch.Mixes { // Only the columns that were paired up hold the key for every parent.
 		out.across = out.across.heldBy(ch.paired(duplicateKeys(in)))
 		if p.Strategy == Local {
 			out.key = out.key.heldBy(ch.columns)
 		}
 	}
-	if ch.keeps != nil {
-		out = out.rename(ch.keeps)
-	}
-	return out
+	return out.rename(c.operator(s).Copies)
 }
 
 // unsafe says why a strategy could give wrong rows, or "" if it cannot.
@@ -104,10 +83,10 @@ func (ch *choice) unsafe(strategy Strategy) string {
 	switch {
 	case strategy == Local && !ch.single && ch.columns == nil:
 		return ch.whyApart()
-	case strategy == Rollup:
-		return ch.noRollup
-	case strategy == Broadcast:
-		return ch.noBroadcast
+	case strategy == Rollup && !ch.Rollup.Safe:
+		return cmp.Or(ch.Rollup.Why, "only an aggregate or a sort with a limit can be rolled up")
+	case strategy == Broadcast && !ch.Broadcast.Safe:
+		return cmp.Or(ch.Broadcast.Why, "only a join can broadcast")
 	case strategy == Shuffle && !ch.keyed():
 		return "it has no key to shuffle by"
 	}
@@ -116,10 +95,8 @@ func (ch *choice) unsafe(strategy Strategy) string {
 
 // whyApart says why rows that must meet may be on different shards.
 func (ch *choice) whyApart() string {
-	if _, custom := ch.node(ch.s).Op.(graph.Custom); custom && !ch.keyed() {
-		return "its state is global, so it must see every row, and they are on several shards"
-	} else if !ch.keyed() {
-		return "it must see every row, and they are on several shards"
+	if !ch.keyed() {
+		return cmp.Or(ch.Whole, "it needs all rows on one shard")
 	}
 	first, last := ch.in[0].key, ch.in[len(ch.in)-1].key
 	switch {
@@ -143,7 +120,7 @@ func (ch *choice) whyApart() string {
 
 func (ch *choice) choose() (Strategy, string) {
 	id := ch.node(ch.s).ID
-	if forced, ok := ch.Strategies[id]; ok {
+	if forced, ok := ch.Settings.Strategies[id]; ok {
 		if why := ch.unsafe(forced); why != "" {
 			var safe []string
 			for _, strategy := range strategies() {
@@ -158,24 +135,23 @@ func (ch *choice) choose() (Strategy, string) {
 		return forced, logic.ForcedReason
 	}
 	apart := ch.unsafe(Local)
-	switch _, isJoin := ch.node(ch.s).Op.(graph.Join); {
+	switch {
 	case ch.single:
 		return Local, "its rows are on one shard already"
 	case apart == "":
 		return Local, ch.whyTogether()
-	case ch.noRollup == "" && ch.barelyReduces():
-		return Shuffle, apart + ", and by the estimates nearly every row is a group of its own, so partial states would save nothing"
-	case ch.noRollup == "":
+	case ch.Rollup.Safe && ch.barelyReduces():
+		return Shuffle, apart + "; by the estimates nearly every row is a group of its own, so a roll-up would save nothing"
+	case ch.Rollup.Safe:
 		return Rollup, apart + ", so each shard does its part and only partial results cross"
-	case ch.noBroadcast == "" && ch.rightIsLarge():
-		return Shuffle, apart + ", and by the estimates the right side is too large to copy to every shard"
-	case ch.noBroadcast == "":
+	case ch.Broadcast.Safe && ch.rightIsLarge():
+		return Shuffle, apart + "; by the estimates the right side is too large to broadcast"
+	case ch.Broadcast.Safe:
 		return Broadcast, apart + ", so every shard gets the whole right side"
-	case isJoin:
-		return Shuffle, apart + ", and it cannot broadcast: " + ch.noBroadcast
-	}
-	if _, custom := ch.node(ch.s).Op.(graph.Custom); !custom {
-		apart += ", and " + ch.noRollup
+	case ch.Broadcast.Why != "":
+		apart += "; it cannot broadcast, since " + ch.Broadcast.Why
+	case ch.Rollup.Why != "":
+		apart += ", and " + ch.Rollup.Why
 	}
 	if ch.keyed() {
 		return Shuffle, apart
@@ -250,8 +226,8 @@ func (ch *choice) apply(p *Placement) spread {
 		return out
 	}
 	states := exchange(0)
-	if op, ok := ch.node(s).Op.(graph.Aggregate); ok && ch.g.Schema(ch.job.Steps[s].Node) != nil {
-		states.Schema = logic.StateSchema(op, ch.read(s, 0), ch.calls(s, op))
+	if ch.States != nil {
+		states.Schema = *ch.States
 	}
 	ch.add(s, PartialPart, ch.in[0].shards, ch.links(s, direct))
 	ch.add(s, MergePart, out.shards, []Link{{Task: len(ch.tasks) - 1, Exchange: states}})
@@ -265,9 +241,8 @@ func (ch *choice) amongDuplicates() duplication {
 	for _, p := range ch.in[1:] {
 		d.taken = united(d.taken, p.taken)
 	}
-	aggregate, _ := n.Op.(graph.Aggregate)
 	switch {
-	case d.taken == nil, aggregate.Phase == graph.Partial, ch.noBroadcast == "" && ch.in[1].taken == nil:
+	case d.taken == nil, ch.Partial, ch.Broadcast.Safe && ch.in[1].taken == nil:
 	case ch.paired(duplicateKeys(ch.in)) != nil:
 		for _, p := range ch.in {
 			ch.relyOn(p.across)

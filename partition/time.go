@@ -6,25 +6,24 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
-	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-// timing is what is known of time in a stream pipeline. A bound on a column
+// timing is what is known of time in a stream pipeline. A watermark on a column
 // promises that no later row has an older value in it.
 type timing struct {
-	g      *graph.Graph
-	faults *diag.List
-	static []bool         // by node: it is computed only from static inputs
-	bounds [][]bound      // by node: its columns that have one
-	needs  [][]origin     // by node: the bounds that it waits for
-	order  map[int]string // by output: the column that it must be sorted by
+	g          *graph.Graph
+	faults     *diag.List
+	static     []bool         // by node: it is computed only from static inputs
+	watermarks [][]watermark  // by node: its columns that have one
+	needs      [][]origin     // by node: the watermarks that it waits for
+	order      map[int]string // by output: the column that it must be sorted by
 }
 
-// bound is a column that has one, and the parents' columns that it follows from.
-type bound struct {
+// watermark is a column that has one, and the parents' columns that it follows from.
+type watermark struct {
 	column string
 	from   []origin
 }
@@ -36,7 +35,7 @@ type origin struct {
 
 // analyseTime refuses steps that could never emit, or whose state could grow for ever.
 func analyseTime(g *graph.Graph, jobs []grouping.Job, faults *diag.List) timing {
-	t := timing{g, faults, make([]bool, g.Len()), make([][]bound, g.Len()), make([][]origin, g.Len()), map[int]string{}}
+	t := timing{g, faults, make([]bool, g.Len()), make([][]watermark, g.Len()), make([][]origin, g.Len()), map[int]string{}}
 	runs := make([]bool, g.Len())
 	for _, job := range jobs {
 		for _, step := range job.Steps {
@@ -52,7 +51,12 @@ func analyseTime(g *graph.Graph, jobs []grouping.Job, faults *diag.List) timing 
 		t.static[i] = input.Static || len(parents) > 0 && !logic.IsOutput(g.Node(i).Op) &&
 			!slices.ContainsFunc(parents, func(p int) bool { return !t.static[p] })
 		if runs[i] && !t.static[i] {
-			t.follow(i)
+			logic.Of(g, i).Watermarks(timeline{&t, i})
+		}
+		if runs[i] && input.Time != nil && input.Time.Idle > 0 {
+			id := g.Node(i).ID
+			faults.Warnf("timing-dependent", []string{id}, "remove idle if the same data must always give the same rows",
+				"which rows of %q are late can depend on timing: a partition that wakes after being idle loses the rows that the others have passed", id)
 		}
 	}
 	for _, job := range slices.Backward(jobs) {
@@ -61,142 +65,66 @@ func analyseTime(g *graph.Graph, jobs []grouping.Job, faults *diag.List) timing 
 	return t
 }
 
-func (t *timing) has(node int, column string) bool {
-	return slices.ContainsFunc(t.bounds[node], func(b bound) bool { return b.column == column })
+// timeline is the [operator.Timeline] of one node.
+type timeline struct {
+	*timing
+	node int
 }
 
-// pass gives node i the bounds that all its streaming parents have, under new names.
-func (t *timing) pass(i int, rename func(column string) []string) {
-	parents := t.g.Parents(i)
+func (t timeline) parent(k int) int { return t.g.Parents(t.node)[k] }
+
+func (t timeline) Ends(k int) bool { return t.static[t.parent(k)] }
+
+func (t timeline) Has(k int, column string) bool {
+	return slices.ContainsFunc(t.watermarks[t.parent(k)], func(b watermark) bool { return b.column == column })
+}
+
+func (t timeline) Give(column string) {
+	t.watermarks[t.node] = append(t.watermarks[t.node], watermark{column: column})
+}
+
+func (t timeline) Pass(rename func(column string) []string) {
+	parents := t.g.Parents(t.node)
 	first := slices.IndexFunc(parents, func(p int) bool { return !t.static[p] })
 	if first < 0 {
 		return
 	}
-	for _, b := range t.bounds[parents[first]] {
+	for _, b := range t.watermarks[parents[first]] {
 		var from []origin
 		everywhere := true
-		for k, p := range parents {
-			if !t.static[p] {
-				from, everywhere = append(from, origin{k, b.column}), everywhere && t.has(p, b.column)
+		for k := range parents {
+			if !t.Ends(k) {
+				from = append(from, origin{k, b.column})
+				everywhere = everywhere && t.Has(k, b.column)
 			}
 		}
 		for _, name := range rename(b.column) {
 			if everywhere {
-				t.bounds[i] = append(t.bounds[i], bound{name, from})
+				t.watermarks[t.node] = append(t.watermarks[t.node], watermark{name, from})
 			}
 		}
 	}
 }
 
-func unchanged(column string) []string { return []string{column} }
-
-// require notes that node i waits for a bound, and refuses it if there is none.
-func (t *timing) require(i, parent int, column string) {
-	n, p := t.g.Node(i), t.g.Parents(i)[parent]
-	if t.has(p, column) {
-		t.needs[i] = append(t.needs[i], origin{parent, column})
+func (t timeline) Require(k int, column string) {
+	if t.Has(k, column) {
+		t.needs[t.node] = append(t.needs[t.node], origin{k, column})
 		return
 	}
 	fix := "make it the time column of its input, and pass it on unchanged"
-	if len(t.bounds[p]) > 0 {
-		fix = fmt.Sprintf("use %q, which has one; or %s", t.bounds[p][0].column, fix)
+	if others := t.watermarks[t.parent(k)]; len(others) > 0 {
+		fix = fmt.Sprintf("use %q, which has one; or %s", others[0].column, fix)
 	}
-	t.faults.Errorf("no-bound", []string{n.ID}, fix,
-		"%s %q waits on %q, but nothing says when that column's older values have all arrived, so it would never emit", n.Op.Name(), n.ID, column)
+	n := t.g.Node(t.node)
+	t.faults.Errorf("no-bound", []string{n.ID}, fix, "%s %q waits on %q, which has no watermark, so it would never emit", n.Op.Name(), n.ID, column)
 }
 
-func (t *timing) endless(i int, fix, why string) {
-	n := t.g.Node(i)
+func (t timeline) Endless(fix, why string) {
+	n := t.g.Node(t.node)
 	t.faults.Errorf("endless-state", []string{n.ID}, fix, "%s %q cannot run on a stream: %s", n.Op.Name(), n.ID, why)
 }
 
-func (t *timing) follow(i int) {
-	n := t.g.Node(i)
-	switch op := n.Op.(type) {
-	case graph.Input:
-		if op.Time == nil {
-			break
-		}
-		t.bounds[i] = []bound{{column: op.Time.Column}}
-		if op.Time.Idle > 0 {
-			t.faults.Warnf("timing-dependent", []string{n.ID}, "remove idle if the same data must always give the same rows",
-				"which rows of %q are late can depend on timing: a partition that wakes after being idle loses the rows that the others have passed", n.ID)
-		}
-	case graph.Select:
-		t.pass(i, func(column string) []string { return logic.Copies(op, column) })
-	case graph.Custom:
-		if op.State == graph.Stateless {
-			t.pass(i, keeping(op.Preserves))
-		}
-	case graph.Aggregate:
-		t.aggregate(i, op)
-	case graph.Sort:
-		t.sort(i, op)
-	case graph.Join:
-		t.join(i, op)
-	case graph.Output:
-		t.pass(i, unchanged)
-		if op.Expect != nil && (len(op.Expect.Unique) > 0 || op.Expect.Rows != nil) {
-			t.endless(i, "keep only its checks", "its rows never end, so their count and uniqueness cannot be checked")
-		}
-	default:
-		t.pass(i, unchanged)
-	}
-}
-
-func (t *timing) aggregate(i int, op graph.Aggregate) {
-	t.bounds[i] = []bound{{column: graph.WindowStart}, {column: graph.WindowEnd}}
-	switch {
-	case op.Window == nil:
-		t.endless(i, "give it a window, or make its input static", "with no window it would never emit")
-	case op.Phase != graph.Merge:
-		t.require(i, 0, op.Window.Column)
-	case op.Window.Gap == 0 && t.has(t.g.Parents(i)[0], graph.WindowEnd):
-		t.require(i, 0, graph.WindowEnd)
-	default:
-		t.require(i, 0, graph.WindowStart)
-	}
-}
-
-func (t *timing) sort(i int, op graph.Sort) {
-	t.pass(i, unchanged)
-	switch first, _ := expr.ParseOrder(op.Order[0]); {
-	case slices.Contains(op.Per, graph.WindowEnd):
-		t.require(i, 0, graph.WindowEnd)
-	case op.Limit > 0 || first.Descending:
-		t.endless(i, `order by the event time, ascending and with no limit; or put "window_end" in per`, "it would have to wait for the last row")
-	default:
-		t.require(i, 0, first.Column)
-	}
-}
-
-func (t *timing) join(i int, op graph.Join) {
-	left, right := t.static[t.g.Parents(i)[0]], t.static[t.g.Parents(i)[1]]
-	switch rightKeys := logic.Side(op, 1); {
-	case right && op.Type != graph.FullJoin:
-		t.pass(i, unchanged)
-	case left && (op.Type == "" || op.Type == graph.InnerJoin):
-		t.pass(i, func(column string) []string {
-			return slices.DeleteFunc([]string{column}, func(name string) bool { return slices.Contains(rightKeys, name) })
-		})
-	case left || right:
-		t.endless(i, "put the stream on the left and the static table on the right, and use an inner, left, semi or anti join",
-			"which of the static rows it gives is known only when the stream ends")
-	case op.Within == nil:
-		t.endless(i, "add within, or make one side static", "it would have to keep every row of both sides")
-	default:
-		t.require(i, 0, op.Within.Left)
-		t.require(i, 1, op.Within.Right)
-		if op.Type != graph.FullJoin || !slices.Contains(logic.Side(op, 0), op.Within.Left) {
-			t.bounds[i] = append(t.bounds[i], bound{column: op.Within.Left})
-		}
-		if op.Type != graph.SemiJoin && op.Type != graph.AntiJoin && !slices.Contains(rightKeys, op.Within.Right) {
-			t.bounds[i] = append(t.bounds[i], bound{column: op.Within.Right})
-		}
-	}
-}
-
-// demand follows the bounds that a job waits for back to the outputs that it reads.
+// demand follows the watermarks that a job waits for back to the outputs that it reads.
 // Later jobs have had their turn, so the order of this job's own outputs is settled.
 func (t *timing) demand(job grouping.Job) {
 	wanted := make([][]string, len(job.Steps))
@@ -211,7 +139,7 @@ func (t *timing) demand(job grouping.Job) {
 			continue
 		}
 		origins := slices.Clone(t.needs[step.Node])
-		for _, b := range t.bounds[step.Node] {
+		for _, b := range t.watermarks[step.Node] {
 			if slices.Contains(wanted[s], b.column) {
 				origins = append(origins, b.from...)
 			}
@@ -229,11 +157,9 @@ func (t *timing) sortOutput(node int, columns []string) {
 			"other jobs read output %q by the times %s, and it can be written in the order of only one", id, phrase.Names(columns))
 	} else if len(columns) == 1 {
 		t.order[node] = columns[0]
-		if sort, ok := t.g.Node(t.g.Parents(node)[0]).Op.(graph.Sort); ok && len(sort.Per) == 0 {
-			if first, _ := expr.ParseOrder(sort.Order[0]); first.Column != columns[0] {
-				t.faults.Errorf("two-orders", []string{id}, "put its readers in its own group, or write an output for each order",
-					"output %q keeps the order of its sort by %q, and another job reads it by the time %q", id, first.Column, columns[0])
-			}
+		if order := logic.Of(t.g, t.g.Parents(node)[0]).Sorts(); order != nil && order[0].Column != columns[0] {
+			t.faults.Errorf("two-orders", []string{id}, "put its readers in its own group, or write an output for each order",
+				"output %q keeps the order of its sort by %q, and another job reads it by the time %q", id, order[0].Column, columns[0])
 		}
 	}
 }

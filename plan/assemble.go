@@ -25,8 +25,10 @@ func (c *compiler) job(j int) Job {
 		Steps:       make([]Step, len(cut.Steps)),
 		Checkpoints: c.shared.Checkpoints[j], Placements: layout.Placements, Stages: layout.Stages,
 	}
+	ops := make([]logic.Operator, len(cut.Steps))
 	for s, step := range cut.Steps {
 		n := c.g.Node(step.Node)
+		ops[s] = logic.Of(c.g, step.Node)
 		job.Steps[s] = Step{
 			ID: n.ID, Op: n.Op, From: step.From, Schema: layout.Steps[s].Schema, Fingerprint: c.g.Fingerprint(step.Node),
 			Static: layout.Steps[s].Static, Volatile: c.g.Volatile(step.Node), Dataset: c.dataset(n, step, layout.Steps[s].OrderedBy),
@@ -38,13 +40,16 @@ func (c *compiler) job(j int) Job {
 		}
 		if !step.Stored {
 			job.Functions = append(job.Functions, c.g.Calls(step.Node)...)
+			job.Features = append(job.Features, logic.Features(c.g, step.Node)...)
 		}
 	}
 	slices.SortFunc(job.Functions, func(a, b graph.Function) int { return cmp.Compare(a.Name, b.Name) })
 	job.Functions = slices.CompactFunc(job.Functions, func(a, b graph.Function) bool { return a.Name == b.Name })
+	slices.Sort(job.Features)
+	job.Features = slices.Compact(job.Features)
 	if c.Mode == graph.Stream {
-		job.State = listState(job, c.labels)
-		c.warnUnbuffered(job)
+		job.State = listState(job, ops, c.labels)
+		c.warnUnbuffered(job, ops)
 	}
 	return job
 }
@@ -67,7 +72,7 @@ type datasetKey struct {
 
 // dataset describes what a step reads or writes. The jobs that read one share its description.
 func (c *compiler) dataset(n graph.Node, step grouping.Step, orderedBy string) *Dataset {
-	if _, isInput := n.Op.(graph.Input); !isInput && !logic.IsOutput(n.Op) {
+	if !logic.IsDataset(n.Op) {
 		return nil
 	}
 	key := datasetKey{step.Node, step.Stored}

@@ -59,7 +59,7 @@ func (s Spec) Buffer(b Buffer) (Spec, error) {
 	if s.Graph, err = builder.Build(); err != nil {
 		return Spec{}, err
 	}
-	source := partition.Source{Partitions: cmp.Or(b.Partitions, 1), Key: logic.Key(n.Op, k)}
+	source := partition.Source{Partitions: cmp.Or(b.Partitions, 1), Key: logic.Of(g, at).Key(k)}
 	if len(source.Key) > 0 {
 		source.Partitioner = "murmur2"
 	}
@@ -120,7 +120,7 @@ func (s *Spec) regroup(group, buffer string) {
 
 // warnUnbuffered warns of the first stateful steps after a stream input that cannot be
 // rewound, or that has one partition where the job has room for more.
-func (c *compiler) warnUnbuffered(job Job) {
+func (c *compiler) warnUnbuffered(job Job, ops []logic.Operator) {
 	once, single := make([]string, len(job.Steps)), make([]string, len(job.Steps)) // by step: such an input whose rows reach it
 	for s, step := range job.Steps {
 		if _, isInput := step.Op.(graph.Input); isInput && !step.Static && step.Dataset.Source.ReadOnce() {
@@ -134,11 +134,11 @@ func (c *compiler) warnUnbuffered(job Job) {
 		}
 		for k, p := range step.From {
 			switch {
-			case step.IsSink() || !job.holdsRows(step):
+			case !ops[s].Retention(job.stepAt(s)).Saved:
 				once[s], single[s] = cmp.Or(once[s], once[p]), cmp.Or(single[s], single[p])
 			case once[p] != "":
 				warn(once[p], "cannot be rewound, so a crash loses rows and the state can never be rebuilt")
-			case single[p] != "" && len(logic.Key(step.Op, k)) > 0:
+			case single[p] != "" && len(ops[s].Key(k)) > 0:
 				warn(single[p], "is not partitioned, so one shard has all its keys")
 			}
 		}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
@@ -8,45 +9,34 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/docjson"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-// lineage is a finer fingerprint: one hash for which rows a step gives, and one for
-// the values of each column. So a column that a stateful step never sees can come
-// and go without disturbing it. Snapshots store these, so they must never change.
-type lineage struct {
-	rows    graph.Fingerprint
-	columns map[string]graph.Fingerprint
-}
-
+// tracer works out the lineages of a job's steps. Snapshots store them, so they must never change.
 type tracer struct {
-	codec    *docjson.Codec
-	job      Job
-	lineages []lineage
+	codec *docjson.Codec
+	job   Job
+	step  Step
+	// respell, unless nil, gives a step's window as the first release hashed it, which was as it was written.
+	respell func(written, canonical graph.Window) graph.Window
 }
 
-// hash hashes the JSON of each part.
-func (t *tracer) hash(parts ...any) graph.Fingerprint {
+func (t *tracer) Hash(parts ...any) operator.Hash {
 	var text []byte
 	for _, part := range parts {
+		if w, _ := part.(*graph.Window); w != nil && t.respell != nil {
+			part = t.respell(*t.step.Op.(graph.Aggregate).Window, *w)
+		}
 		text, _ = t.codec.Append(text, part) // The graph has checked that each has JSON.
 		text = binary.AppendUvarint(text, uint64(len(text)))
 	}
 	return sha256.Sum256(text)
 }
 
-func (l lineage) of(names []string) []graph.Fingerprint {
-	hashes := make([]graph.Fingerprint, len(names))
-	for i, name := range names {
-		hashes[i] = l.columns[name]
-	}
-	return hashes
-}
-
-// expression hashes what an expression computes over a parent, with the functions that it calls.
-func (t *tracer) expression(e *expr.Expr, parent lineage) graph.Fingerprint {
+func (t *tracer) Expression(e *expr.Expr, parent operator.Lineage) operator.Hash {
 	if e.Op == expr.Column {
-		return parent.columns[e.Name]
+		return parent.Columns[e.Name]
 	}
 	var called []graph.Function
 	e.Walk(func(x *expr.Expr) {
@@ -54,120 +44,57 @@ func (t *tracer) expression(e *expr.Expr, parent lineage) graph.Fingerprint {
 			called = append(called, t.job.Functions[i])
 		}
 	})
-	return t.hash(e.String(), parent.of(e.Columns(nil)), called)
+	return t.Hash(e.String(), parent.Columns.Of(e.Columns(nil)), called)
 }
 
-// trace works out the lineage of step s, and returns a hash of what it would hold as state.
-func (t *tracer) trace(s int) (held graph.Fingerprint) {
-	step := t.job.Steps[s]
-	in := make([]lineage, len(step.From))
-	kept := make([]map[string]graph.Fingerprint, len(step.From)) // the parents' columns that it holds
-	var rows []graph.Fingerprint
-	for k, p := range step.From {
-		in[k], kept[k], rows = t.lineages[p], t.lineages[p].columns, append(rows, t.lineages[p].rows)
-	}
-	out := lineage{columns: map[string]graph.Fingerprint{}}
-	derive := func(value func(c graph.Column) any) {
-		for _, c := range step.Schema {
-			out.columns[c.Name] = t.hash(out.rows, value(c))
-		}
-	}
-	itself := func(c graph.Column) any { return c }
-	switch op := step.Op.(type) {
-	case graph.Input: // A delay changes what is late from now on, and not what is held.
-		out.rows = t.hash("input", op.URI, op.Options, step.Dataset.Source.Take)
-		derive(itself)
-	case graph.Select:
-		out.rows = in[0].rows
-		items, _ := expr.Expand(op.Columns, t.job.Steps[step.From[0]].Schema.Names())
-		given := make(map[string]bool, len(step.Schema))
-		for _, c := range step.Schema {
-			given[c.Name] = true
-		}
-		for _, item := range items {
-			if given[item.Name] {
-				out.columns[item.Name] = t.expression(item.Expr, in[0])
-			}
-		}
-	case graph.Filter:
-		where, _ := expr.Parse(op.Where)
-		out = lineage{t.hash("filter", rows, t.expression(where, in[0])), in[0].columns}
-	case graph.Union:
-		out.rows = t.hash("union", rows)
-		derive(func(c graph.Column) any { return across(in, c.Name) })
-	case graph.Join:
-		keys := [][]string{logic.Side(op, 0), logic.Side(op, 1)}
-		for k, p := range step.From {
-			kept[k] = map[string]graph.Fingerprint{}
-			for _, c := range logic.JoinReads(op, k, t.job.Steps[p].Schema, step.Schema) {
-				kept[k][c.Name] = in[k].columns[c.Name]
-			}
-		}
-		if op.Within != nil {
-			keys[0], keys[1] = append(keys[0], op.Within.Left), append(keys[1], op.Within.Right)
-		}
-		if op.Type == graph.InnerJoin {
-			op.Type = ""
-		}
-		out.rows = t.hash("join", op, rows, in[0].of(keys[0]), in[1].of(keys[1]))
-		derive(func(c graph.Column) any {
-			if left, ok := kept[0][c.Name]; ok {
-				return left
-			}
-			return kept[1][c.Name]
-		})
-	case graph.Aggregate:
-		out, kept[0] = t.aggregate(op, step, in[0])
-	case graph.Sort:
-		var order []string
-		for _, text := range op.Order {
-			term, _ := expr.ParseOrder(text)
-			order = append(order, term.String())
-		}
-		out = lineage{t.hash("sort", order, op.Limit, op.Per, rows, kept), in[0].columns}
-	case graph.Custom:
-		out.rows = t.hash("custom", op.Kind, op.Version, docjson.Canonical(op.Config), op.Key, rows, kept)
-		derive(itself)
-	case graph.Output:
-		if step.IsSource() {
-			out.rows = t.hash("stored", op.URI)
-			derive(itself)
-			break
-		}
-		t.lineages[s] = in[0] // Its held rows were computed already, so only their columns matter.
-		return t.hash(step.Schema, step.Dataset.OrderedBy)
-	}
-	t.lineages[s] = out
-	return t.hash(out.rows, kept)
-}
+func (t *tracer) Take() any { return t.step.Dataset.Source.Take }
 
-func across(in []lineage, name string) (hashes []graph.Fingerprint) {
-	for _, parent := range in {
-		hashes = append(hashes, parent.columns[name])
+// trace returns, for each step, a hash of what it would hold as state.
+func (t *tracer) trace(ops []logic.Operator) []graph.Fingerprint {
+	lineages, hashes := make([]operator.Lineage, len(ops)), make([]graph.Fingerprint, len(ops))
+	for s, step := range t.job.Steps {
+		t.step = step
+		var in []operator.Lineage
+		for _, p := range step.From {
+			in = append(in, lineages[p])
+		}
+		var held []operator.Columns
+		lineages[s], held = ops[s].Lineage(t.job.stepAt(s), t, in)
+		hashes[s] = graph.Fingerprint(t.Hash(lineages[s].Rows, held))
+		if step.IsSink() { // Its held rows were computed already, so only their columns matter.
+			hashes[s] = graph.Fingerprint(t.Hash(step.Schema, step.Dataset.OrderedBy))
+		}
 	}
 	return hashes
 }
 
-func (t *tracer) aggregate(op graph.Aggregate, step Step, in lineage) (out lineage, calls map[string]graph.Fingerprint) {
-	keys := op.By
-	if op.Window != nil {
-		keys = append(slices.Clip(keys), op.Window.Column)
-		if op.Phase == graph.Merge {
-			keys = append(keys, graph.WindowStart, graph.WindowEnd)
-		}
+// stateHashes returns each step's hash, and then the others that the first release may have stored for it:
+// with each slide as it is written now, and with every slide written out.
+func stateHashes(job Job, ops []logic.Operator) [][]graph.Fingerprint {
+	asWritten := func(written, _ graph.Window) graph.Window { return written }
+	writtenOut := func(_, w graph.Window) graph.Window {
+		w.Slide = cmp.Or(w.Slide, w.Size)
+		return w
 	}
-	out = lineage{t.hash("aggregate", op.By, op.Window, op.Phase, in.rows, in.of(keys)), map[string]graph.Fingerprint{}}
-	calls = map[string]graph.Fingerprint{}
-	for _, text := range op.Columns {
-		if item, _ := expr.ParseItem(text); step.Schema.Index(item.Name) >= 0 {
-			calls[item.Name] = t.expression(item.Expr, in)
-			if op.Phase == graph.Merge {
-				calls[item.Name] = t.hash(item.Expr.String(), in.columns[item.Name])
+	hashes := make([][]graph.Fingerprint, len(ops))
+	t := tracer{codec: newCodec(), job: job}
+	for _, respell := range []func(written, canonical graph.Window) graph.Window{nil, asWritten, writtenOut} {
+		t.respell = respell
+		for s, hash := range t.trace(ops) {
+			if !slices.Contains(hashes[s], hash) {
+				hashes[s] = append(hashes[s], hash)
 			}
 		}
 	}
-	for _, c := range step.Schema {
-		out.columns[c.Name] = t.hash(out.rows, c.Name, calls[c.Name])
+	return hashes
+}
+
+// stepAt returns the place of step s in a stream job.
+func (j Job) stepAt(s int) logic.Step {
+	at := logic.Step{Out: j.Steps[s].Schema}
+	for _, p := range j.Steps[s].From {
+		at.In = append(at.In, j.Steps[p].Schema)
+		at.Ends = append(at.Ends, j.Steps[p].Static)
 	}
-	return out, calls
+	return at
 }

@@ -62,7 +62,11 @@ type Job struct {
 	// Steps are its logic, parents first, for engines that distribute work themselves.
 	Steps []Step `json:"steps"`
 	// Functions are those of the host's that the steps call.
-	Functions   []graph.Function        `json:"functions,omitempty"`
+	Functions []graph.Function `json:"functions,omitempty"`
+	// Features names what the steps use that the first release lacked, such as "function strpos". An
+	// executor that does not know of one might pass over it in silence, so a build refuses any that does not claim it.
+	Features []string `json:"features,omitempty"`
+
 	Checkpoints []checkpoint.Checkpoint `json:"checkpoints"`
 	Placements  []partition.Placement   `json:"placements"`
 	Stages      []partition.Stage       `json:"stages"`

@@ -7,6 +7,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 )
 
@@ -24,6 +25,8 @@ type State struct {
 	// Logic identifies what a stateful step holds: the logic of its rows and of just
 	// the columns that it keeps.
 	Logic graph.Fingerprint `json:"logic,omitzero"`
+	// Formerly holds other hashes by which an earlier release may know the same logic.
+	Formerly []graph.Fingerprint `json:"formerly,omitempty"`
 	// Label is the job's, which guards what a stateful step holds.
 	Label markings.Label `json:"label,omitzero"`
 	// Flows gives, by the place of each source, the label that its rows have gathered by the time that a stateful step gives them.
@@ -127,7 +130,11 @@ func (s State) matches(next State, exact bool) bool {
 	case s.Kind == SourceState:
 		return s.Job == next.Job && s.Place == next.Place && (!exact || named)
 	}
-	return s.Job == next.Job && named && (!exact || s.Logic == next.Logic)
+	return s.Job == next.Job && named && (!exact || s.sameLogic(next))
+}
+
+func (s State) sameLogic(other State) bool {
+	return s.Logic == other.Logic || slices.Contains(s.Formerly, other.Logic) || slices.Contains(other.Formerly, s.Logic)
 }
 
 func (s State) fate(saved *State, resumed map[int]string) (Fate, string) {
@@ -144,7 +151,7 @@ func (s State) fate(saved *State, resumed map[int]string) (Fate, string) {
 	switch {
 	case s.Kind == OutputState && saved != nil && saved.Job != s.Job:
 		return Lost, fmt.Sprintf("job %q has been writing it, and this job is at another position in its sources, so rows would be repeated or missed", saved.Job)
-	case s.Kind == StepState && saved != nil && saved.Logic != s.Logic:
+	case s.Kind == StepState && saved != nil && !s.sameLogic(*saved):
 		return Lost, "the logic that feeds it has changed, so what it holds no longer means the same"
 	case s.Kind == StepState && saved != nil && !s.Label.Covers(saved.Label):
 		return Lost, fmt.Sprintf("what it holds is marked %s, which the job no longer is", saved.Label.Beyond(s.Label))
@@ -171,13 +178,11 @@ func (s State) loosened(saved State) string {
 }
 
 // listState lists what a stream job keeps. Static tables are read again at each start.
-func listState(job Job, labels *markings.Result) []State {
+func listState(job Job, ops []logic.Operator, labels *markings.Result) []State {
 	flows := listFlows(job, labels)
 	var list []State
-	lineages, sources := make([]lineage, len(job.Steps)), make([][]int, len(job.Steps))
-	tracer := tracer{codec: newCodec(), job: job, lineages: lineages}
+	hashes, sources := stateHashes(job, ops), make([][]int, len(job.Steps))
 	for s, step := range job.Steps {
-		held := tracer.trace(s)
 		for _, p := range step.From {
 			sources[s] = append(sources[s], sources[p]...)
 		}
@@ -193,8 +198,10 @@ func listState(job Job, labels *markings.Result) []State {
 		case len(step.From) == 0:
 			placed.Kind, placed.ReadOnce, sources[s] = SourceState, step.IsSource() && step.Dataset.Source.ReadOnce(), []int{s}
 			list = append(list, placed)
-		case job.holdsRows(step):
-			state.Kind, state.Logic, state.Sources = StepState, held, sources[s]
+		case ops[s].Retention(job.stepAt(s)).Saved || step.IsSink() && step.Dataset.OrderedBy != "":
+			state.Kind, state.Sources = StepState, sources[s]
+			state.Logic = hashes[s][0]
+			state.Formerly = append(state.Formerly, hashes[s][1:]...)
 			state.Label, state.Flows = job.Label, flows[s]
 			if step.IsSink() { // Its sort needs no earlier rows to be right.
 				state.Sources = nil
@@ -207,19 +214,4 @@ func listState(job Job, labels *markings.Result) []State {
 		}
 	}
 	return list
-}
-
-// holdsRows reports whether a step of a stream has something to save.
-func (j Job) holdsRows(step Step) bool {
-	switch op := step.Op.(type) {
-	case graph.Aggregate, graph.Sort:
-		return true
-	case graph.Join:
-		return !j.Steps[step.From[0]].Static && !j.Steps[step.From[1]].Static
-	case graph.Custom:
-		return op.State != graph.Stateless
-	case graph.Output:
-		return step.Dataset.OrderedBy != ""
-	}
-	return false
 }

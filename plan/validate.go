@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/partition"
 )
@@ -40,11 +39,14 @@ func (j Job) fault() string {
 	}
 	var written []string
 	for s, step := range j.Steps {
-		_, isInput := step.Op.(graph.Input)
-		switch {
-		case step.Op == nil || (isInput || logic.IsOutput(step.Op)) != (step.Dataset != nil):
+		if step.Op == nil || logic.IsDataset(step.Op) != (step.Dataset != nil) {
 			return fmt.Sprintf("step %q lacks its operator or its dataset", step.ID)
-		case !step.hasItsParents() || slices.ContainsFunc(step.From, func(p int) bool { return p < 0 || p >= s }):
+		}
+		op, err := logic.Parse(step.Op)
+		switch {
+		case err != nil:
+			return fmt.Sprintf("step %q has an expression that cannot be read", step.ID)
+		case !step.hasItsParents(op) || slices.ContainsFunc(step.From, func(p int) bool { return p < 0 || p >= s }):
 			return fmt.Sprintf("step %q has the wrong parents", step.ID)
 		case step.Dataset != nil && len(step.Dataset.Source.Key) > 0 && step.Dataset.Source.Partitions < 1:
 			return fmt.Sprintf("step %q has a key and no partitions", step.ID)
@@ -84,21 +86,12 @@ func (j Job) fault() string {
 	return ""
 }
 
-func (s Step) hasItsParents() bool {
-	switch n := len(s.From); s.Op.(type) {
-	case graph.Input:
-		return n == 0
-	case graph.Join:
-		return n == 2
-	case graph.Union:
-		return n > 0
-	case graph.Custom:
-		return true
-	case graph.Output:
-		return n == 0 && s.Dataset.Stored || n == 1 && !s.Dataset.Stored
-	default:
-		return n == 1
+func (s Step) hasItsParents(op logic.Operator) bool {
+	least, most := op.Parents()
+	if logic.IsOutput(s.Op) && s.Dataset.Stored {
+		least, most = 0, 0
 	}
+	return least <= len(s.From) && len(s.From) <= most
 }
 
 func (j Job) wellLinked(stage, t int) bool {

@@ -24,7 +24,9 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
+	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -88,6 +90,9 @@ func (e *Executor) Check(job plan.Job) error {
 	return e.host.Check(job)
 }
 
+// Claims implements [execute.Claimer].
+func (*Executor) Claims(feature string) bool { return logic.Tabled(feature) }
+
 // Run implements [execute.Executor]. It counts the rows of inputs and outputs only. When
 // ctx ends, it commits what it has read with a savepoint, from which the next run resumes.
 func (e *Executor) Run(ctx context.Context, req execute.Request) (execute.Result, error) {
@@ -107,6 +112,7 @@ func (e *Executor) attempt(ctx context.Context, req execute.Request, run *engine
 	if s.state, err = load(ctx, run, req); err != nil {
 		return execute.Result{}, err
 	}
+	s.driver, s.feeds = run.Sources(s.state.Sources), map[*source.Source]*feed{}
 	s.report()
 
 	lasting, abandon := context.WithCancel(context.WithoutCancel(ctx))

@@ -31,14 +31,16 @@ func appendRow(dst []byte, b *vec.Batch, row int) []byte {
 		return append(dst, 0) // for the column that stands in
 	}
 	for _, c := range b.Cols {
-		switch kind := c.Type.Kind(); {
-		case c.IsNull(row):
+		if c.IsNull(row) {
 			dst = append(dst, 0)
-		case kind == value.String:
+			continue
+		}
+		switch c.Type.Layout() {
+		case value.Texts:
 			dst = append(appendWord(dst, 1, int64(len(c.Text(row)))), c.Text(row)...)
-		case kind == value.Float64:
+		case value.Floats:
 			dst = appendWord(dst, 1, int64(math.Float64bits(c.Floats[row])))
-		default:
+		case value.Ints:
 			dst = appendWord(dst, 1, c.Ints[row])
 		}
 	}
@@ -58,7 +60,7 @@ func readRows(file io.Reader, schema graph.Schema, emit func(*vec.Batch) error) 
 			return errors.Join(errTorn, err)
 		}
 		for _, c := range b.Cols {
-			v, err := readValue(r, c.Type.Kind())
+			v, err := readValue(r, c.Type.Layout())
 			if err != nil {
 				return errors.Join(errTorn, err)
 			}
@@ -74,7 +76,7 @@ func readRows(file io.Reader, schema graph.Schema, emit func(*vec.Batch) error) 
 	}
 }
 
-func readValue(r *bufio.Reader, kind value.Kind) (value.Scalar, error) {
+func readValue(r *bufio.Reader, layout value.Layout) (v value.Scalar, err error) {
 	if present, err := r.ReadByte(); err != nil || present == 0 {
 		return value.Scalar{Null: true}, err
 	}
@@ -82,16 +84,18 @@ func readValue(r *bufio.Reader, kind value.Kind) (value.Scalar, error) {
 	if _, err := io.ReadFull(r, bytes[:]); err != nil {
 		return value.Scalar{}, err
 	}
-	switch word := binary.BigEndian.Uint64(bytes[:]); {
-	case kind == value.Float64:
-		return value.Scalar{Float: math.Float64frombits(word)}, nil
-	case kind != value.String:
-		return value.Scalar{Int: int64(word)}, nil
-	case word > math.MaxInt32:
-		return value.Scalar{}, errTorn
-	default:
+	switch word := binary.BigEndian.Uint64(bytes[:]); layout {
+	case value.Ints:
+		v.Int = int64(word)
+	case value.Floats:
+		v.Float = math.Float64frombits(word)
+	case value.Texts:
+		if word > math.MaxInt32 {
+			return v, errTorn
+		}
 		text := make([]byte, word)
-		_, err := io.ReadFull(r, text)
-		return value.Scalar{Text: string(text)}, err
+		_, err = io.ReadFull(r, text)
+		v.Text = string(text)
 	}
+	return v, err
 }

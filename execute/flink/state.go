@@ -3,6 +3,7 @@ package flink
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -11,7 +12,9 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
+	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
@@ -22,48 +25,47 @@ const stateTag = "\x00flink"
 
 // state is what a job resumes from. It is stored by the commit that publishes its rows.
 type state struct {
-	// Logic identifies the job that made it, and Label guards what it holds.
-	Logic string         `json:"logic"`
-	Label markings.Label `json:"label,omitzero"`
-	// Flows has each stateful step's [plan.State.Flows], by step. Version 1 has none.
+	// Logic identifies the job that made it, and Layout is the [sqlgen.FlinkLayout] of the time.
+	Logic  string `json:"logic"`
+	Layout int    `json:"layout"`
+	// Label guards what it holds. Flows has each stateful step's [plan.State.Flows], by step.
+	Label markings.Label                    `json:"label,omitzero"`
 	Flows map[int]map[string]markings.Label `json:"flows,omitempty"`
 	// Snapshot is Flink's checkpoint or savepoint, which lies in the folder Work. Both are under the root.
+	// There is none before the first rows are committed.
 	Work     string `json:"work,omitempty"`
 	Snapshot string `json:"snapshot,omitempty"`
 	connections.Replay
 	// Sources are by step.
-	Sources map[int]*mark `json:"sources"`
-}
-
-// mark is how far a source has been sent.
-type mark struct {
-	Bound      int64                `json:"bound"`
-	Partitions map[string]*position `json:"partitions"`
-}
-
-type position struct {
-	At    []byte `json:"at,omitempty"`
-	Bound int64  `json:"bound"`
+	Sources map[int]source.Saved `json:"positions"`
 }
 
 func stateFormat() disk.Format { return disk.Format{Kind: "flink", Version: 2} }
 
-// logicOf covers all that must be the same for Flink to take its state back, and for that to mean the same.
+// logicOf covers all that must be the same for Flink to take its state back, and for that to mean the same. It does
+// not depend on the SQL, which so can be mended. Of a dataset it has the place and the columns, and not how they are read.
 func logicOf(job plan.Job) string {
-	script, _ := sqlgen.Flink(job, "/") // The job has been checked.
 	sum := sha256.New()
-	fmt.Fprintf(sum, "%q %d", script.Statements, job.Profile.Parallelism)
+	fmt.Fprintln(sum, job.Profile.Parallelism)
 	for _, step := range job.Steps {
-		if step.Dataset != nil {
-			fmt.Fprintf(sum, " %q %q", logic.URI(step.Op), step.Schema)
+		parsed, _ := logic.Parse(step.Op) // The job has been checked.
+		op := graph.Operators().Canonical(step.Op, parsed.Parsed())
+		if d := step.Dataset; d != nil {
+			fmt.Fprintf(sum, "%q %q %q", logic.URI(op), d.OrderedBy, logic.EventTime(op, "").Column)
+			op = graph.Union{}
 		}
+		for _, check := range parsed.Parsed().Conditions {
+			fmt.Fprintf(sum, "%q", check.Expr)
+		}
+		text, _ := json.Marshal(plan.Step{Op: op, From: step.From, Schema: step.Schema, Static: step.Static}) // So has its JSON.
+		fmt.Fprintf(sum, "%s\n", text)
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
 // load returns the state to go on from. For a replay it first clears the outputs.
 func load(ctx context.Context, run *enginehost.Run, req execute.Request) (*state, error) {
-	fresh := &state{Logic: logicOf(req.Job), Label: req.Job.Label, Flows: flowsOf(req.Job), Sources: map[int]*mark{}}
+	fresh := &state{Logic: logicOf(req.Job), Layout: sqlgen.FlinkLayout, Label: req.Job.Label, Flows: flowsOf(req.Job)}
 	record, found, err := run.Committed(stateTag)
 	if err != nil {
 		return nil, err
@@ -71,7 +73,7 @@ func load(ctx context.Context, run *enginehost.Run, req execute.Request) (*state
 	var saved state
 	var unreadable error
 	if found {
-		unreadable = stateFormat().Decode(record, &saved)
+		saved, unreadable = decodeState(record, req.Job)
 	}
 	var startsOver bool
 	fresh.Replay, startsOver, err = saved.Next(req)
@@ -82,8 +84,14 @@ func load(ctx context.Context, run *enginehost.Run, req execute.Request) (*state
 		return fresh, fresh.commit(ctx, run, connect.PrepareRequest{Clear: true})
 	case unreadable != nil:
 		return nil, execute.Permanent(fmt.Errorf("the job's saved state %w: replay it", unreadable))
-	case saved.Snapshot == "":
+	case saved.Snapshot == "": // Nothing has been read, so nothing can be lost.
+		if saved.Logic == fresh.Logic {
+			fresh.Sources = saved.Sources
+		}
 		return fresh, nil
+	case saved.Layout != fresh.Layout:
+		return nil, execute.Permanent(fmt.Errorf("the job's saved state has the layout %d, and this release has %d: "+
+			"run the release that saved it, or replay the job", saved.Layout, fresh.Layout))
 	case saved.Logic != fresh.Logic:
 		return nil, execute.Permanent(errors.New("the job's logic, places or parallelism have changed since its state was saved, " +
 			"and Flink cannot carry that over or reset part of it: replay the job, or change it back"))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"time"
@@ -13,11 +12,18 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 )
 
-// mostUnread is how many files of a source may wait for Flink.
-const mostUnread = 4
+const (
+	// mostUnread is how many files of a source may wait for Flink.
+	mostUnread = 4
+	// sourcesEvery is how often quiet partitions are asked again, and growing sources for new ones.
+	sourcesEvery = 100 * time.Millisecond
+	// tableFileBytes is about how much of a static table goes in one file.
+	tableFileBytes = 1 << 20
+)
 
 // stream runs a job in rounds: send rows, wait until Flink has read them, have it take a
 // snapshot, and commit its rows together with that snapshot and the sources' positions.
@@ -27,7 +33,9 @@ type stream struct {
 	remote *remote
 	every  time.Duration
 	state  *state
-	feeds  []*feed
+	driver *source.Driver
+	feeds  map[*source.Source]*feed // of the streams
+	polled time.Time
 }
 
 func (s *stream) rows() string      { return path.Join(s.run.Work, "rows") }
@@ -44,11 +52,9 @@ func (s *stream) start(ctx context.Context, settings map[string]string) error {
 			return err
 		}
 	}
-	for i, step := range s.Job.Steps {
-		if !step.IsSource() {
-			continue
-		}
-		if err := s.open(ctx, i, script.Clock); err != nil {
+	for _, from := range s.driver.Sources {
+		f := &feed{Source: from, clock: script.Clock, dir: s.run.Dir, folder: path.Join(s.rows(), sqlgen.In(from.Task.Step)), told: source.NoWatermark}
+		if err := s.open(ctx, f); err != nil {
 			return err
 		}
 	}
@@ -57,38 +63,38 @@ func (s *stream) start(ctx context.Context, settings map[string]string) error {
 	if s.state.Snapshot != "" {
 		from = "file://" + s.run.Path(s.state.Snapshot)
 	}
-	return s.remote.submit(ctx, script.Statements, settings, from)
+	if err := s.remote.submit(ctx, script.Statements, settings, from); err != nil || from != "" {
+		return err
+	}
+	return s.publish(ctx, false) // A source that starts from now must start from the same place after a crash.
 }
 
 // open starts a stream's feed, or sends the whole of a static input.
-func (s *stream) open(ctx context.Context, i int, clock sqlgen.Clock) error {
-	step, saved := s.Job.Steps[i], s.state.Sources[i]
-	in, err := s.run.Open(ctx, i, saved != nil)
+func (s *stream) open(ctx context.Context, f *feed) error {
+	err := s.run.Dir.MkdirAll(f.folder)
+	switch {
+	case err != nil:
+	case f.Streams:
+		s.feeds[f.Source] = f
+		err = f.Open(ctx)
+	default:
+		err = s.run.ReadTable(ctx, f.Source, 1, func(_ int, b *vec.Batch) error {
+			if err := f.add(b); err != nil || len(f.frames) < tableFileBytes {
+				return err
+			}
+			return f.send()
+		})
+	}
 	if err != nil {
 		return err
 	}
-	if saved == nil {
-		saved = &mark{unbounded, map[string]*position{}}
-	}
-	f := &feed{
-		in: in, node: step.ID, time: sqlgen.EventTime(step), clock: clock, dir: s.run.Dir,
-		folder: path.Join(s.rows(), sqlgen.In(i)), mark: saved, lanes: map[string]*lane{},
-	}
-	if err = s.run.Dir.MkdirAll(f.folder); !step.Static {
-		s.feeds, s.state.Sources[i] = append(s.feeds, f), saved
-		return errors.Join(err, f.send(nil)) // Flink does not save its watermarks.
-	}
-	defer f.close()
-	for err == nil && !f.ended {
-		_, err = f.step(ctx)
-	}
-	return err
+	return f.send() // Flink does not save its watermarks.
 }
 
 // flow runs rounds until the inputs end, or one has followed the closing of stop.
 func (s *stream) flow(ctx context.Context, stop <-chan struct{}) (ended bool, err error) {
 	for {
-		moved, stopped, due := false, false, time.Now().Add(s.every)
+		stopped, committed, due := false, s.driver.Changes, time.Now().Add(s.every)
 		err := s.remote.await(ctx, func() (bool, error) {
 			for {
 				more, err := s.step(ctx)
@@ -97,7 +103,8 @@ func (s *stream) flow(ctx context.Context, stop <-chan struct{}) (ended bool, er
 					stopped = true
 				default:
 				}
-				moved, ended = moved || more, !slices.ContainsFunc(s.feeds, func(f *feed) bool { return !f.ended })
+				ended = source.Ended(s.driver.Streams())
+				moved := s.driver.Changes != committed
 				if over := stopped || ended || moved && time.Now().After(due); over || !more || err != nil {
 					return over, err
 				}
@@ -112,24 +119,27 @@ func (s *stream) flow(ctx context.Context, stop <-chan struct{}) (ended bool, er
 	}
 }
 
-// step gives each source a turn.
-func (s *stream) step(ctx context.Context) (moved bool, err error) {
-	for _, f := range s.feeds {
-		if f.backlog(mostUnread) {
-			continue
-		}
-		more, err := f.step(ctx)
-		moved = moved || more
-		if err != nil {
+// step sends the next split of the sources that Flink keeps up with, and reports whether any might have more at once.
+func (s *stream) step(ctx context.Context) (more bool, err error) {
+	if time.Since(s.polled) >= sourcesEvery {
+		s.polled = time.Now()
+		if err := s.run.Poll(ctx); err != nil {
 			return false, err
 		}
 	}
-	return moved, nil
+	ready := slices.DeleteFunc(s.driver.Streams(), func(from *source.Source) bool { return s.feeds[from].backlog(mostUnread) })
+	read, err := s.run.ReadStream(ctx, ready, func(from *source.Source, b *vec.Batch) error { return s.feeds[from].add(b) })
+	for _, f := range s.feeds {
+		if err == nil {
+			err = f.send()
+		}
+	}
+	return read != nil, err
 }
 
 func (s *stream) commit(ctx context.Context, last, final bool) error {
 	err := s.remote.await(ctx, func() (bool, error) {
-		return !slices.ContainsFunc(s.feeds, func(f *feed) bool { return f.backlog(0) }), nil
+		return !slices.ContainsFunc(s.driver.Streams(), func(from *source.Source) bool { return s.feeds[from].backlog(0) }), nil
 	})
 	if err != nil {
 		return err
@@ -147,14 +157,30 @@ func (s *stream) commit(ctx context.Context, last, final bool) error {
 			return err
 		}
 	}
+	if err := s.publish(ctx, final); err != nil {
+		return err
+	}
+	return s.run.Sweep(s.run.Work)
+}
+
+// publish commits the outputs together with the sources' positions.
+func (s *stream) publish(ctx context.Context, final bool) (err error) {
+	if s.state.Sources, err = s.driver.Save(); err != nil {
+		return err
+	}
+	for _, f := range s.feeds { // Flink cannot open a window again, so any later rows of a source that has ended are late.
+		saved := s.state.Sources[f.Task.Step]
+		saved.Ended = false
+		if s.state.Snapshot != "" {
+			saved.Watermark = f.watermark()
+		}
+		s.state.Sources[f.Task.Step] = saved
+	}
 	if err := s.state.commit(ctx, s.run, connect.PrepareRequest{Final: final}); err != nil {
 		return err
 	}
-	for _, f := range s.feeds {
-		f.acknowledge()
-	}
 	s.report()
-	return s.run.Sweep(s.run.Work)
+	return s.driver.Acknowledge()
 }
 
 // collect stages the files that Flink has closed. Nothing flows, so that is all of them.
@@ -178,25 +204,9 @@ func (s *stream) collect(ctx context.Context, out *enginehost.Output) error {
 }
 
 func (s *stream) report() {
-	if s.Progress == nil {
-		return
+	if s.Progress != nil {
+		s.Progress(s.run.Progress())
 	}
-	p := execute.Progress{Resumed: true, Rows: maps.Clone(s.run.Result().Rows)}
-	for _, f := range s.feeds {
-		if f.time == nil || f.ended {
-			continue
-		}
-		b := execute.Bound{Node: f.node}
-		if bound := f.mark.Bound; bound != unbounded && bound != finished {
-			b.Time = time.UnixMicro(bound).UTC()
-			b.Lag = time.Since(b.Time)
-		}
-		if l := f.holder(); l != nil {
-			b.HeldBy = l.Name
-		}
-		p.Bounds = append(p.Bounds, b)
-	}
-	s.Progress(p)
 }
 
 // sweep removes what earlier runs left, but for the snapshot to resume from.
@@ -210,8 +220,5 @@ func (s *stream) sweep() error {
 
 func (s *stream) close(ctx context.Context) {
 	s.remote.cancel(ctx)
-	for _, f := range s.feeds {
-		f.close()
-	}
 	_ = s.run.Dir.RemoveAll(s.rows()) // or else the next run does
 }

@@ -3,6 +3,7 @@ package local
 import (
 	"slices"
 
+	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -12,8 +13,8 @@ import (
 type handover []handedSource
 
 type handedSource struct {
-	State plan.State       `json:"state"`
-	Saved flow.SavedSource `json:"saved"`
+	State plan.State   `json:"state"`
+	Saved source.Saved `json:"saved"`
 }
 
 func writes(states []plan.State, place string) bool {
@@ -65,13 +66,13 @@ func (s *snapshots) adopt(last *snapshot, owner plan.State) error {
 		last.Saved = &flow.Saved{}
 	}
 	if last.Saved.Sources == nil {
-		last.Saved.Sources = map[int]flow.SavedSource{}
+		last.Saved.Sources = map[int]source.Saved{}
 	}
 	own := slices.Clone(last.State)
-	for _, source := range other.handover(owner.Place) {
-		if !slices.ContainsFunc(own, func(s plan.State) bool { return s.Kind == plan.SourceState && s.Place == source.State.Place }) {
-			source.State.Job, source.State.Step = s.Job.Name, -len(last.State)-1 // No step of its own is negative.
-			last.State, last.Saved.Sources[source.State.Step] = append(last.State, source.State), source.Saved
+	for _, handed := range other.handover(owner.Place) {
+		if !slices.ContainsFunc(own, func(s plan.State) bool { return s.Kind == plan.SourceState && s.Place == handed.State.Place }) {
+			handed.State.Job, handed.State.Step = s.Job.Name, -len(last.State)-1 // No step of its own is negative.
+			last.State, last.Saved.Sources[handed.State.Step] = append(last.State, handed.State), handed.Saved
 		}
 	}
 	return nil

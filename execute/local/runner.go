@@ -25,6 +25,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // Executor is the local runner: an [execute.Executor] and an [execute.Checker]. It is safe for
@@ -40,6 +41,9 @@ func New(c Config) *Executor {
 	c.BatchRows, c.QueueSize, c.SnapshotEvery = cmp.Or(c.BatchRows, 2048), cmp.Or(c.QueueSize, 4), cmp.Or(c.SnapshotEvery, 10*time.Second)
 	return &Executor{c, connections.New(c.Root, c.Sources, c.Sinks, commit.New(cmp.Or(c.Root, c.State)))}
 }
+
+// Claims implements [execute.Claimer].
+func (*Executor) Claims(feature string) bool { return logic.Tabled(feature) }
 
 // Run runs one job. Errors that another attempt cannot mend are [execute.Permanent].
 func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute.Result, err error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
@@ -173,7 +174,7 @@ func (s *snapshots) versionStatic(ctx context.Context, before map[string]string)
 
 // carry renumbers what is kept for the new job's steps. It refuses to lose anything, unless asked to reset.
 func (s *snapshots) carry(last snapshot, changes []plan.StateChange) (*flow.Saved, error) {
-	kept := &flow.Saved{Sources: map[int]flow.SavedSource{}, Steps: map[int]flow.SavedStep{}}
+	kept := &flow.Saved{Sources: map[int]source.Saved{}, Steps: map[int]flow.SavedStep{}}
 	reset := s.Resume == execute.Reset
 	var lost []string
 	reopened := map[int]bool{}

@@ -62,7 +62,7 @@ type customStep struct {
 	ctx       context.Context
 	declared  graph.Custom
 	processor Processor
-	parents   []*op.Projection
+	parents   []*vec.Projection
 	preserved [][]int // by parent and column: where that parent has it, or -1
 	bounds    []op.Bounds
 	rows      []uint32
@@ -73,7 +73,7 @@ func (r *Executor) newCustom(ctx context.Context, e op.Env, step plan.Step, shar
 	declared := step.Op.(graph.Custom)
 	c := &customStep{Env: e, ctx: ctx, declared: declared, bounds: make([]op.Bounds, max(len(e.In), 1)), preserved: make([][]int, max(len(e.In), 1))}
 	for k, in := range e.In {
-		all, err := op.Project(in, in)
+		all, err := vec.Project(in, in)
 		if err != nil {
 			return nil, err
 		}

@@ -2,13 +2,10 @@ package spark
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
 	"runtime"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -16,6 +13,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -31,69 +29,32 @@ func newExchange(run *enginehost.Run, job plan.Job) exchange {
 	return exchange{run, job, file.New(filepath.FromSlash(run.Path(run.Work)))}
 }
 
-// send copies the columns that the job needs of source s.
-func (x exchange) send(ctx context.Context, s int) error {
-	in, err := x.run.Open(ctx, s, false)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	partitions, _, err := in.Partitions(ctx)
-	if err != nil {
-		return err
-	}
-	schema, writers := sqlgen.Columns(x.job.Steps[s].Schema), min(x.job.Profile.Parallelism, runtime.GOMAXPROCS(0))
-	out, err := x.files.Create(ctx, connect.WriteRequest{URI: sqlgen.In(s) + "/", Options: map[string]string{"format": "parquet"}, Schema: schema, Writers: writers})
+// send copies the columns that the job needs of a source.
+func (x exchange) send(ctx context.Context, s *source.Source) error {
+	schema, writers := sqlgen.Columns(s.Step.Schema), min(x.job.Profile.Parallelism, runtime.GOMAXPROCS(0))
+	out, err := x.files.Create(ctx, connect.WriteRequest{
+		URI: sqlgen.In(s.Task.Step) + "/", Options: map[string]string{"format": "parquet"}, Schema: schema, Writers: writers,
+	})
 	if err != nil {
 		return err
 	}
 	defer out.Close()
-	free := make(chan int, writers)
-	for w := range writers {
-		free <- w
-	}
-	for _, p := range partitions {
-		err := copyPartition(ctx, in, p, free, func(writer int, b *vec.Batch) error {
-			b.Schema = schema
-			if len(b.Cols) == 0 {
-				b.Cols = vec.NewBatch(schema).Cols
-				b.Cols[0].Ints = make([]int64, b.N)
-			}
-			return out.Write(ctx, writer, (*column.Batch)(vec.Seal(b)))
-		})
-		if err != nil {
-			return err
+	err = x.run.ReadTable(ctx, s, writers, func(writer int, b *vec.Batch) error {
+		renamed := &vec.Batch{Schema: schema, Cols: b.Cols, N: b.N}
+		if len(b.Cols) == 0 {
+			renamed.Cols = vec.NewBatch(schema).Cols
+			renamed.Cols[0].Ints = make([]int64, b.N)
 		}
+		return out.Write(ctx, writer, (*column.Batch)(vec.Seal(renamed)))
+	})
+	if err != nil {
+		return err
 	}
 	token, err := out.Prepare(ctx, connect.PrepareRequest{Final: true})
 	if err != nil {
 		return err
 	}
 	return x.files.Commit(ctx, token)
-}
-
-// copyPartition reads as many splits at once as there are free writers.
-func copyPartition(ctx context.Context, in *enginehost.Input, p enginehost.Partition, free chan int, write func(writer int, b *vec.Batch) error) error {
-	reader, err := in.Read(ctx, p, nil)
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	splits, ctx := errgroup.WithContext(ctx)
-	for {
-		split, ended, err := connections.NextSplit(ctx, reader, false)
-		if ended {
-			return splits.Wait()
-		} else if err != nil || ctx.Err() != nil {
-			splits.Go(func() error { return in.Fail(errors.Join(err, ctx.Err())) })
-			return splits.Wait()
-		}
-		writer := <-free
-		splits.Go(func() error {
-			defer func() { free <- writer }()
-			return in.Drain(ctx, p, split, func(b *vec.Batch) (enginehost.LeftOut, error) { return enginehost.LeftOut{}, write(writer, b) })
-		})
-	}
 }
 
 // fetch passes what Spark wrote for an output to it. Spark numbers a sort's files in order.

@@ -23,6 +23,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -80,6 +81,9 @@ func (e *Executor) Check(job plan.Job) error {
 	return errors.Join(err, e.host.Check(job))
 }
 
+// Claims implements [execute.Claimer].
+func (*Executor) Claims(feature string) bool { return logic.Tabled(feature) }
+
 // Run implements [execute.Executor]. It counts the rows of inputs and outputs only.
 func (e *Executor) Run(ctx context.Context, req execute.Request) (execute.Result, error) {
 	if err := e.Check(req.Job); err != nil {
@@ -119,10 +123,7 @@ func (e *Executor) compute(ctx context.Context, run *enginehost.Run, job plan.Jo
 		return err
 	}
 	folder := newExchange(run, job)
-	for s, step := range job.Steps {
-		if !step.IsSource() {
-			continue
-		}
+	for _, s := range run.Sources(nil).Sources {
 		if err := folder.send(ctx, s); err != nil {
 			return err
 		}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
-	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // state is all that an aggregate function has been given, a row of arguments at a time.
@@ -20,7 +20,7 @@ type state struct {
 }
 
 func (e *evaluator) aggregate(op graph.Aggregate, out *table, in table) error {
-	calls, errCalls := logic.Calls(op, e.scope(in), nil)
+	calls, errCalls := e.op.Parsed().Calls(e.scope(in), op.Phase == graph.Merge, func(string) bool { return true })
 	groups, errGroups := in.groups(op.By)
 	if err := cmp.Or(errCalls, errGroups, in.exact(timeColumns(op))); err != nil {
 		return err
@@ -62,7 +62,7 @@ func (e *evaluator) aggregate(op graph.Aggregate, out *table, in table) error {
 	return nil
 }
 
-func (e *evaluator) summarize(phase graph.Phase, call logic.Call, in table, rows [][]cell) (cell, error) {
+func (e *evaluator) summarize(phase graph.Phase, call operator.Call, in table, rows [][]cell) (cell, error) {
 	s := &state{Aggregate: call.Aggregate}
 	for _, row := range rows {
 		if phase == graph.Merge {
@@ -117,21 +117,32 @@ func (s *state) finish() (cell, error) {
 		}
 		return slices.ContainsFunc(args, isNull)
 	})
-	switch n := len(rows); {
-	case s.Func == "count", s.Func == "approx_count_distinct" && n == 0:
-		return cell{Scalar: integer(n)}, nil
-	case s.Func == "approx_count_distinct":
-		return cell{Scalar: integer(n), slack: 1 + 0.03*float64(n)}, nil
-	case n == 0:
+	summarize := aggregates[s.Func]
+	switch {
+	case summarize == nil:
+		return cell{}, fmt.Errorf("the aggregate %q is not implemented", s.Func)
+	case len(rows) == 0 && s.Func != "count" && s.Func != "approx_count_distinct":
 		return cell{Scalar: null()}, nil
-	case by, s.Func == "min", s.Func == "max":
-		return s.extreme(rows), nil
-	case s.Func == "sum", s.Func == "avg":
-		return s.total(rows)
-	case s.Func == "median", s.Func == "approx_quantile":
-		return s.quantile(rows), nil
 	}
-	return s.moments(rows), nil
+	return summarize(s, rows)
+}
+
+// aggregates has each of the catalogue's. It is given the rows that count.
+var aggregates = map[string]func(s *state, rows []Row) (cell, error){
+	"count": func(_ *state, rows []Row) (cell, error) { return cell{Scalar: integer(len(rows))}, nil },
+	"approx_count_distinct": func(_ *state, rows []Row) (cell, error) {
+		n := len(rows)
+		return cell{Scalar: integer(n), slack: float64(min(n, 1)) + 0.03*float64(n)}, nil
+	},
+	"sum": (*state).total, "avg": (*state).total,
+	"min": sure((*state).extreme), "max": sure((*state).extreme), "min_by": sure((*state).extreme), "max_by": sure((*state).extreme),
+	"median": sure((*state).quantile), "approx_quantile": sure((*state).quantile),
+	"var_samp": sure((*state).moments), "stddev_samp": sure((*state).moments), "corr": sure((*state).moments),
+}
+
+// sure adapts an aggregate that cannot fail.
+func sure(f func(*state, []Row) cell) func(*state, []Row) (cell, error) {
+	return func(s *state, rows []Row) (cell, error) { return f(s, rows), nil }
 }
 
 // extreme ranks by the last argument, then by the first, of which a NULL loses.

@@ -45,14 +45,14 @@ func Evaluate(g *graph.Graph, inputs map[string][]Row, host Host) map[string]Res
 		for _, p := range g.Parents(i) {
 			in, t.err = append(in, tables[p]), cmp.Or(t.err, tables[p].err)
 		}
-		e.node = g.Node(i)
+		e.node, e.op = g.Node(i), logic.Of(g, i)
 		if t.err == nil {
 			t.err = e.at(e.apply(&t, in))
 		}
 		tables[i] = t
 		if logic.IsOutput(e.node.Op) {
-			sort, sorted := g.Node(g.Parents(i)[0]).Op.(graph.Sort)
-			results[e.node.ID] = Result{Schema: t.schema, Err: t.err, Ordered: sorted && len(sort.Per) == 0, rows: t.rows}
+			sorted := logic.Of(g, g.Parents(i)[0]).Sorts() != nil
+			results[e.node.ID] = Result{Schema: t.schema, Err: t.err, Ordered: sorted, rows: t.rows}
 		}
 	}
 	return results
@@ -63,6 +63,7 @@ type evaluator struct {
 	inputs map[string][]Row
 	host   Host
 	node   graph.Node
+	op     logic.Operator // the node's
 }
 
 type nodeError struct {
@@ -93,17 +94,17 @@ func (e *evaluator) apply(out *table, in []table) error {
 		}
 		return out.fill(rows)
 	case graph.Select:
-		return e.selection(op, out, in[0])
+		return e.selection(out, in[0])
 	case graph.Filter:
 		out.inherit(in[0])
-		return e.each(op.Where, in[0], func(row []cell, holds bool) error {
+		return e.each(e.op.Parsed().Conditions[0].Expr, in[0], func(row []cell, holds bool) error {
 			if holds {
 				out.rows = append(out.rows, row)
 			}
 			return nil
 		})
 	case graph.Join:
-		return join(op, out, in[0], in[1])
+		return join(op, e.op.Key(0), e.op.Key(1), out, in[0], in[1])
 	case graph.Union:
 		for _, t := range in {
 			out.inherit(t)
@@ -115,7 +116,7 @@ func (e *evaluator) apply(out *table, in []table) error {
 	case graph.Aggregate:
 		return e.aggregate(op, out, in[0])
 	case graph.Sort:
-		return sortRows(op, out, in[0])
+		return sortRows(op, e.op.Parsed().Order, out, in[0])
 	case graph.Custom:
 		return e.custom(op, out, in)
 	case graph.Output:
@@ -125,13 +126,9 @@ func (e *evaluator) apply(out *table, in []table) error {
 	return fmt.Errorf("the operator %T is unknown", e.node.Op)
 }
 
-func (e *evaluator) selection(op graph.Select, out *table, in table) error {
-	items, err := expr.Expand(op.Columns, in.schema.Names())
-	if err != nil {
-		return err
-	}
+func (e *evaluator) selection(out *table, in table) error {
 	out.rows = make([][]cell, len(in.rows))
-	for _, item := range items {
+	for _, item := range expr.Expand(e.op.Parsed().Columns, in.schema.Names()) {
 		checked, err := e.scope(in).Check(item.Expr)
 		if err != nil {
 			return err
@@ -159,11 +156,7 @@ func (e *evaluator) cell(x *expr.Expr, t table, row []cell) (cell, error) {
 }
 
 // each says, for each row, whether a condition is true.
-func (e *evaluator) each(condition string, t table, visit func(row []cell, holds bool) error) error {
-	parsed, err := expr.Parse(condition)
-	if err != nil {
-		return err
-	}
+func (e *evaluator) each(parsed *expr.Expr, t table, visit func(row []cell, holds bool) error) error {
 	checked, err := e.scope(t).CheckCondition(parsed)
 	if err := cmp.Or(err, t.fault(parsed.Columns(nil))); err != nil {
 		return err
@@ -212,10 +205,10 @@ func (e *evaluator) expect(want *graph.Expect, t table) error {
 			return fmt.Errorf("%q are not unique", want.Unique)
 		}
 	}
-	for _, check := range want.Checks {
-		err := e.each(check, t, func(_ []cell, holds bool) error {
+	for _, check := range e.op.Parsed().Conditions {
+		err := e.each(check.Expr, t, func(_ []cell, holds bool) error {
 			if !holds {
-				return fmt.Errorf("a row breaks the check %q", check)
+				return fmt.Errorf("a row breaks the check %q", check.Text)
 			}
 			return nil
 		})

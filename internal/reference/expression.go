@@ -1,8 +1,10 @@
 package reference
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
@@ -137,13 +139,27 @@ func operate(x *expr.Expr, args Row) (value.Scalar, error) {
 		}
 		return v, err
 	case expr.Call:
-		switch x.Name {
-		case "abs", "floor", "ceil", "round", "sqrt":
-			return numberFunction(x, args)
-		case "year", "month", "day", "hour", "date", "date_trunc", "date_diff":
-			return calendarFunction(x, args)
+		if f := functions[x.Name]; f != nil {
+			return f(x, args)
 		}
-		return textFunction(x.Name, args)
 	}
 	return null(), fmt.Errorf("%s %q is not implemented", x.Op, x.Name)
+}
+
+// function is given arguments that are not NULL.
+type function func(x *expr.Expr, args Row) (value.Scalar, error)
+
+// functions has each of the catalogue's but coalesce, which needs only some of its arguments.
+var functions = map[string]function{
+	"abs": numberFunction, "floor": numberFunction, "ceil": numberFunction, "round": numberFunction, "sqrt": numberFunction,
+
+	"length":    func(_ *expr.Expr, args Row) (value.Scalar, error) { return integer(len([]rune(args[0].Text))), nil },
+	"lower":     ofText(strings.ToLower),
+	"upper":     ofText(strings.ToUpper),
+	"trim":      ofText(func(s string) string { return strings.Trim(s, " ") }),
+	"sha256":    ofText(func(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) }),
+	"substring": substring, "replace": replace, "split_part": splitPart, "regexp_like": search, "regexp_extract": search,
+
+	"year": calendarFunction, "month": calendarFunction, "day": calendarFunction, "hour": calendarFunction,
+	"date": calendarFunction, "date_trunc": calendarFunction, "date_diff": calendarFunction,
 }

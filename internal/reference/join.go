@@ -5,11 +5,9 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-func join(op graph.Join, out *table, left, right table) error {
-	leftKeys, rightKeys := logic.Side(op, 0), logic.Side(op, 1)
+func join(op graph.Join, leftKeys, rightKeys []string, out *table, left, right table) error {
 	err := cmp.Or(left.exact(leftKeys), right.exact(rightKeys))
 	if op.Within != nil {
 		err = cmp.Or(err, left.exact([]string{op.Within.Left}), right.exact([]string{op.Within.Right}))

@@ -9,15 +9,8 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 )
 
-func sortRows(op graph.Sort, out *table, in table) error {
-	s := sorter{table: in}
-	for _, text := range op.Order {
-		term, err := expr.ParseOrder(text)
-		if err != nil {
-			return err
-		}
-		s.terms = append(s.terms, term)
-	}
+func sortRows(op graph.Sort, terms []expr.Order, out *table, in table) error {
+	s := sorter{table: in, terms: slices.Clone(terms)}
 	for _, name := range in.schema.Names() {
 		s.terms = append(s.terms, expr.Order{Column: name})
 	}

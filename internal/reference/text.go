@@ -1,59 +1,46 @@
 package reference
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"math/big"
 	"regexp"
 	"strings"
 
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-func textFunction(name string, args Row) (value.Scalar, error) {
-	s := args[0].Text
-	switch name {
-	case "length":
-		return integer(len([]rune(s))), nil
-	case "lower":
-		return text(strings.ToLower(s)), nil
-	case "upper":
-		return text(strings.ToUpper(s)), nil
-	case "trim":
-		return text(strings.Trim(s, " ")), nil
-	case "sha256":
-		return text(fmt.Sprintf("%x", sha256.Sum256([]byte(s)))), nil
-	case "substring":
-		return substring(s, args[1:])
-	case "replace":
-		if args[1].Text == "" {
-			return text(s), nil
-		}
-		return text(strings.ReplaceAll(s, args[1].Text, args[2].Text)), nil
-	case "split_part":
-		return splitPart(s, args[1].Text, args[2].Int)
-	case "regexp_like", "regexp_extract":
-		re, err := regexp.Compile(args[1].Text)
-		if err != nil {
-			return null(), err
-		}
-		switch match := re.FindStringSubmatch(s); {
-		case name == "regexp_like":
-			return boolean(match != nil), nil
-		case match == nil:
-			return text(""), nil
-		case len(args) == 2:
-			return text(match[0]), nil
-		default:
-			return text(match[args[2].Int]), nil
-		}
+func ofText(f func(string) string) function {
+	return func(_ *expr.Expr, args Row) (value.Scalar, error) { return text(f(args[0].Text)), nil }
+}
+
+func replace(_ *expr.Expr, args Row) (value.Scalar, error) {
+	if args[1].Text == "" {
+		return args[0], nil
 	}
-	return null(), fmt.Errorf("the function %q is not implemented", name)
+	return text(strings.ReplaceAll(args[0].Text, args[1].Text, args[2].Text)), nil
+}
+
+func search(x *expr.Expr, args Row) (value.Scalar, error) {
+	re, err := regexp.Compile(args[1].Text)
+	if err != nil {
+		return null(), err
+	}
+	switch match := re.FindStringSubmatch(args[0].Text); {
+	case x.Name == "regexp_like":
+		return boolean(match != nil), nil
+	case match == nil:
+		return text(""), nil
+	case len(args) == 2:
+		return text(match[0]), nil
+	default:
+		return text(match[args[2].Int]), nil
+	}
 }
 
 // substring keeps the characters whose positions, from 1, are in [start, start+length).
-func substring(s string, bounds Row) (value.Scalar, error) {
+func substring(_ *expr.Expr, args Row) (value.Scalar, error) {
+	s, bounds := args[0].Text, args[1:]
 	start := big.NewInt(bounds[0].Int)
 	var end *big.Int
 	if len(bounds) > 1 {
@@ -71,7 +58,8 @@ func substring(s string, bounds Row) (value.Scalar, error) {
 	return text(string(kept)), nil
 }
 
-func splitPart(s, separator string, n int64) (value.Scalar, error) {
+func splitPart(_ *expr.Expr, args Row) (value.Scalar, error) {
+	s, separator, n := args[0].Text, args[1].Text, args[2].Int
 	parts := []string{s}
 	if separator != "" {
 		parts = strings.Split(s, separator)

@@ -6,35 +6,25 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/partition"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
-func isStateful(op graph.Op) bool {
-	switch op := op.(type) {
-	case graph.Aggregate, graph.Join, graph.Sort:
-		return true
-	case graph.Custom:
-		return op.State != graph.Stateless
-	}
-	return false
+// parsed returns an operator that a graph has accepted, or that was generated to be valid.
+func parsed(op graph.Op) logic.Operator {
+	p, _ := logic.Parse(op)
+	return p
 }
 
 // keysOf returns, for each parent, the columns whose equal values an operator needs together.
-func keysOf(op graph.Op, parents int) [][]string {
-	switch op := op.(type) {
-	case graph.Aggregate:
-		return [][]string{op.By}
-	case graph.Sort:
-		return [][]string{op.Per}
-	case graph.Join:
-		return [][]string{logic.Side(op, 0), logic.Side(op, 1)}
-	case graph.Custom:
-		return slices.Repeat([][]string{op.Key}, parents)
+func keysOf(op graph.Op, parents int) (keys [][]string) {
+	for k := range parents {
+		keys = append(keys, parsed(op).Key(k))
 	}
-	return nil
+	return keys
 }
 
 func sameSource(a, b partition.Source) bool {
@@ -53,7 +43,7 @@ func (j jobChecker) stages() {
 	most := j.job.Profile.Parallelism
 	for s, step := range j.job.Steps {
 		forced := j.Strategies[step.ID]
-		j.require(!isStateful(step.Op) || len(step.From) == 0 || strategies[s] != "" && (forced == "" || forced == strategies[s]),
+		j.require(!parsed(step.Op).Stateful() || len(step.From) == 0 || strategies[s] != "" && (forced == "" || forced == strategies[s]),
 			"%q has the strategy %q", step.ID, strategies[s])
 		if source := j.Sources[step.ID]; j.Mode == graph.Stream && source.Partitioner != "" && partitioner.Named(source.Partitioner) == nil {
 			most = max(most, source.Partitions) // Each of such a stream's partitions keeps a shard of its own.
@@ -161,7 +151,7 @@ func (j jobChecker) bounded(s int) bool {
 // strategy checks that a task is what its placement says.
 func (j jobChecker) strategy(task partition.Task, strategy partition.Strategy, shards int) {
 	step := j.job.Steps[task.Step]
-	if !isStateful(step.Op) {
+	if !parsed(step.Op).Stateful() {
 		return
 	}
 	j.require((strategy == partition.Rollup) == (task.Part != "") && (strategy != partition.Rollup || j.mergeable(step)), "%q is wrongly rolled up, or not", step.ID)
@@ -192,8 +182,9 @@ func (j jobChecker) mergeable(step plan.Step) bool {
 		return op.Limit > 0
 	case graph.Aggregate:
 		scope := logic.Scope(j.schema(j.job.Steps[step.From[0]]), j.g.Functions())
-		calls, err := logic.Calls(op, scope, func(name string) bool { return j.schema(step) == nil || step.Schema.Index(name) >= 0 })
-		return err == nil && !slices.ContainsFunc(calls, func(c logic.Call) bool { return !c.Mergeable })
+		wanted := func(name string) bool { return j.schema(step) == nil || step.Schema.Index(name) >= 0 }
+		calls, err := parsed(op).Parsed().Calls(scope, op.Phase == graph.Merge, wanted)
+		return err == nil && !slices.ContainsFunc(calls, func(c operator.Call) bool { return !c.Mergeable })
 	}
 	return false
 }
@@ -201,7 +192,7 @@ func (j jobChecker) mergeable(step plan.Step) bool {
 // together reports whether a task on several shards sees all the rows that it needs at once.
 func (j jobChecker) together(task partition.Task, in [][]fact) bool {
 	op := j.job.Steps[task.Step].Op
-	if !isStateful(op) || task.Part == partition.PartialPart {
+	if !parsed(op).Stateful() || task.Part == partition.PartialPart {
 		return true
 	}
 	if len(in) == 0 {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -141,22 +140,19 @@ func (j jobChecker) columns() {
 	needed := make([][]string, len(j.job.Steps))
 	for s, step := range slices.Backward(j.job.Steps) {
 		all := j.schema(step)
-		switch step.Op.(type) {
-		case graph.Sort, graph.Custom:
-			needed[s] = all.Names()
-		}
-		if step.IsSink() {
+		op := parsed(step.Op)
+		if op.GivesAll() && !step.IsSource() {
 			needed[s] = all.Names()
 		}
 		want, got := among(all.Names(), needed[s]), step.Schema.Names()
 		j.require(slices.Equal(got, want) || step.IsSource() && len(without(want, got)) == 0, "%q gives %q, and its readers need %q", step.ID, got, want)
 		j.require(slices.Equal(step.Schema, logic.Pick(all, got)), "%q gives columns that it does not have", step.ID)
 		for k, p := range step.From {
-			parent := j.schema(j.job.Steps[p]).Names()
+			parent := j.schema(j.job.Steps[p])
 			if all != nil {
-				parent = reads(step.Op, k, parent, want)
+				parent = logic.Needs(op, k, parent, logic.Pick(all, want))
 			}
-			needed[p] = append(needed[p], parent...)
+			needed[p] = append(needed[p], parent.Names()...)
 		}
 	}
 }
@@ -164,45 +160,4 @@ func (j jobChecker) columns() {
 func (j jobChecker) schema(step plan.Step) graph.Schema {
 	i, _ := j.g.Index(step.ID)
 	return j.g.Schema(i)
-}
-
-// reads returns the columns that an operator needs of its k'th parent to give some of its own.
-func reads(op graph.Op, k int, parent, gives []string) (names []string) {
-	switch op := op.(type) {
-	case graph.Union:
-		return gives
-	case graph.Filter:
-		where, _ := expr.Parse(op.Where)
-		return where.Columns(slices.Clone(gives))
-	case graph.Select:
-		items, _ := expr.Expand(op.Columns, parent)
-		for _, item := range items {
-			if slices.Contains(gives, item.Name) {
-				names = item.Expr.Columns(names)
-			}
-		}
-		return names
-	case graph.Join:
-		names = logic.Side(op, k)
-		if op.Within != nil {
-			names = append(names, []string{op.Within.Left, op.Within.Right}[k])
-		}
-		if k == 0 || op.Type != graph.SemiJoin && op.Type != graph.AntiJoin {
-			names = append(names, gives...)
-		}
-		return names
-	case graph.Aggregate:
-		names = slices.Clone(op.By)
-		if op.Phase == graph.Merge {
-			if op.Window != nil {
-				names = append(names, graph.WindowStart, graph.WindowEnd)
-			}
-			return append(names, gives...)
-		}
-		if op.Window != nil {
-			names = append(names, op.Window.Column)
-		}
-		return append(names, reads(graph.Select{Columns: op.Columns}, 0, parent, gives)...)
-	}
-	return parent
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // fact says that each row is on the shard that some function gives for some of its columns.
@@ -77,7 +76,7 @@ func (f fact) renamed(op graph.Select, i int) (all []fact) {
 	if i == len(f.columns) {
 		return []fact{f}
 	}
-	for _, name := range logic.Copies(op, f.columns[i]) {
+	for _, name := range parsed(op).Copies(f.columns[i]) {
 		next := f
 		next.columns = slices.Clone(f.columns)
 		next.columns[i] = name

@@ -27,7 +27,7 @@ func (p *pipeline) project(in *node, columns []string) *node {
 	n := p.add(op, in)
 	follow := func(names []string) (copies []string) {
 		for _, name := range names {
-			copies = append(copies, logic.Copies(op, name)...)
+			copies = append(copies, parsed(op).Copies(name)...)
 		}
 		return copies
 	}
@@ -156,14 +156,14 @@ func (p *pipeline) joined(left, right *node) *node {
 	}
 	n := p.add(op, left, right)
 	n.static, n.gaps = left.static && right.static, left.gaps || right.gaps || op.Type == graph.LeftJoin || op.Type == graph.FullJoin
-	rightKeys := logic.Side(op, 1)
+	rightKeys := parsed(op).Key(1)
 	if pairs {
 		n.loose, n.degree = slices.Concat(left.loose, right.loose), left.degree+right.degree
 	}
 	switch {
 	case streams:
 		n.times = nil
-		if op.Type != graph.FullJoin || !slices.Contains(logic.Side(op, 0), op.Within.Left) {
+		if op.Type != graph.FullJoin || !slices.Contains(parsed(op).Key(0), op.Within.Left) {
 			n.times = []string{op.Within.Left}
 		}
 		if pairs {
@@ -197,7 +197,7 @@ func (p *pipeline) joinKeys(left, right *node, how graph.JoinType) (on [][2]stri
 
 // apart renames the columns of a join's right side that would clash with the left's.
 func (p *pipeline) apart(left, right *node, op *graph.Join) *node {
-	clashes := without(among(right.schema.Names(), left.schema.Names()), logic.Side(*op, 1))
+	clashes := without(among(right.schema.Names(), left.schema.Names()), parsed(*op).Key(1))
 	if len(clashes) == 0 {
 		return right
 	}

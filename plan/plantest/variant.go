@@ -169,7 +169,7 @@ func (v *variant) force() {
 	v.Strategies = map[string]partition.Strategy{}
 	for i := range v.Graph.Len() {
 		n := v.Graph.Node(i)
-		if !isStateful(n.Op) || !draw.OneIn(v.t, 2) {
+		if !parsed(n.Op).Stateful() || !draw.OneIn(v.t, 2) {
 			continue
 		}
 		for _, s := range draw.Some(v.t, 5, []partition.Strategy{partition.Local, partition.Rollup, partition.Broadcast, partition.Shuffle, partition.Gather}) {

@@ -155,7 +155,11 @@ public final class Numbers {
             }
             double[] distances = centred(xs);
             double variance = products(distances, distances) / (n - 1);
-            return name.equals("var_samp") ? variance : Math.sqrt(variance);
+            switch (name) {
+                case "var_samp": return variance;
+                case "stddev_samp": return Math.sqrt(variance);
+                default: throw new UnsupportedOperationException(name);
+            }
         }
     }
 }

@@ -45,7 +45,11 @@ public final class Texts {
             if (s == null || pattern == null) {
                 return null;
             }
-            return op.equals("LIKE") ? like(s.codePoints().toArray(), pattern.codePoints().toArray()) : match(pattern, s).find();
+            switch (op) {
+                case "LIKE": return like(s.codePoints().toArray(), pattern.codePoints().toArray());
+                case "regexp_like": return match(pattern, s).find();
+                default: throw new UnsupportedOperationException(op);
+            }
         }
 
         /** On a mismatch, only the last % need take one more character. */

@@ -76,6 +76,9 @@ func Optional[T any](r *Registry, location string) (T, bool) {
 // CheckRead says why a source's step cannot be read, without looking at data. The request is as for [ReadRequest].
 func (r *Registry) CheckRead(step plan.Step, req connect.ReadRequest) error {
 	source, err := r.Source(logic.URI(step.Op))
+	if err == nil {
+		err = claimed(source, step)
+	}
 	switch checker, ok := source.(connect.ReadChecker); {
 	case err != nil:
 		return err
@@ -90,8 +93,20 @@ func (r *Registry) CheckRead(step plan.Step, req connect.ReadRequest) error {
 // CheckWrite says why the output of step s cannot be written.
 func (r *Registry) CheckWrite(job plan.Job, s int, writers Writers) error {
 	sink, err := r.Sink(logic.URI(job.Steps[s].Op))
-	if checker, ok := sink.(connect.WriteChecker); ok && job.Steps[s].Dataset.Schema != nil {
+	if err == nil {
+		err = claimed(sink, job.Steps[s])
+	}
+	if checker, ok := sink.(connect.WriteChecker); ok && err == nil && job.Steps[s].Dataset.Schema != nil {
 		return checker.CheckWrite(writeRequest(job, s, writers, ""))
 	}
 	return err
+}
+
+// claimed fails unless a dataset's connector claims the newer fields that it has.
+func claimed(connector any, step plan.Step) error {
+	op, err := logic.Parse(step.Op)
+	if err != nil {
+		return err
+	}
+	return logic.Claimed(connector, "connector", op.Features())
 }

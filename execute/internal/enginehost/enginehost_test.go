@@ -38,7 +38,7 @@ func TestFaultsOfAConnectorQuoteNoMarkedData(t *testing.T) {
 		show := i >= 2
 		host := enginehost.NewHost(t.TempDir(), map[string]connect.Source{"mine": source}, nil, show)
 		_, err := host.Attempt(t.Context(), execute.Request{Job: job}, func(run *enginehost.Run) (execute.Result, error) {
-			_, err := run.Open(t.Context(), 0, false)
+			err := run.Sources(nil).Sources[0].Open(t.Context())
 			return execute.Result{}, err
 		})
 		if !execute.IsPermanent(err) || strings.Contains(err.Error(), "a secret") != show {

@@ -13,7 +13,6 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
-	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -53,19 +52,7 @@ func (h Host) checkRead(job plan.Job, step plan.Step) error {
 	if s := step.Dataset.Source; s.Take != nil && len(s.Key) > 0 && partitioner.Named(s.Partitioner) == nil {
 		return errors.New("a duplicate relies on its key, and an engine cannot check an opaque one: use the local runner")
 	}
-	return h.places.CheckRead(step, readRequest(job, step))
-}
-
-// readRequest asks for a step's columns, and its key's.
-func readRequest(job plan.Job, step plan.Step) connect.ReadRequest {
-	req := connect.ReadRequest{Stream: job.Mode == graph.Stream && !step.Static, BatchRows: BatchRows}
-	key := logic.Pick(step.Dataset.Schema, step.Dataset.Source.Key)
-	for _, c := range step.Dataset.Schema {
-		if step.Schema.Index(c.Name) >= 0 || key.Index(c.Name) >= 0 {
-			req.Columns = append(req.Columns, c)
-		}
-	}
-	return connections.ReadRequest(step, req)
+	return h.places.CheckRead(step, connect.ReadRequest{Columns: step.Schema, Stream: job.Mode == graph.Stream && !step.Static, BatchRows: BatchRows})
 }
 
 func writers(job plan.Job, step int) int { return max(job.Steps[step].Dataset.Source.Partitions, 1) }

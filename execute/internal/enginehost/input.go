@@ -3,130 +3,126 @@ package enginehost
 import (
 	"context"
 	"fmt"
-	"slices"
-	"sync/atomic"
+	"maps"
 	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/execute"
-	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/partition"
 	"github.com/pipeplan/pipeplan/plan"
+	"golang.org/x/sync/errgroup"
 )
 
-// Input is an open source of a job. Its errors name the node.
-type Input struct {
-	run     *Run
-	step    plan.Step
-	at      int // its position
-	source  connect.Input
-	columns graph.Schema // the step's, and its key
+// Sources returns the job's, not yet open. A stream goes on from what was saved. It may be called once.
+func (r *Run) Sources(saved map[int]source.Saved) *source.Driver {
+	r.driver = source.New(r.job, source.Config{
+		BatchRows: BatchRows, Open: r.open, Update: r.update,
+		CheckKey: func(partition.Task) bool { return true },
+		Call:     func(step int, call func() error) error { return fault.Blame(r.job.Steps[step], fault.Guard(call)) },
+		OnEnd:    func(*source.Source) {},
+		OnWake:   func(*source.Source) {},
+	}, saved)
+	return r.driver
 }
 
-// Partition is one that the job reads.
-type Partition struct {
-	Name  string
-	index int
-}
-
-// Open opens the source that step s reads, which checks its stored label. Resumed is as in [connect.ReadRequest].
-func (r *Run) Open(ctx context.Context, s int, resumed bool) (*Input, error) {
-	step := r.job.Steps[s]
-	req := readRequest(r.job, step)
-	req.Resumed = resumed
-	if op, _ := step.Op.(graph.Input); op.MaxBadRows > 0 {
-		var rejected atomic.Int64
-		req.Reject = func(bad *connect.RowError) error {
-			if rejected.Add(1) > int64(op.MaxBadRows) {
-				return bad
-			}
-			r.count(&r.result.SetAside, step, 1)
-			return nil
-		}
-	}
-	in := &Input{run: r, step: step, at: s, columns: req.Columns}
-	var err error
-	in.source, err = r.claimed.Open(ctx, step, req)
-	if err != nil && uri.Scheme(req.URI) == "" {
+func (r *Run) open(ctx context.Context, step plan.Step, req connect.ReadRequest) (connect.Input, error) {
+	r.count(step, 0)
+	input, err := r.claimed.Open(ctx, step, req)
+	if err != nil && uri.Scheme(logic.URI(step.Op)) == "" {
 		err = refusal(err)
 	}
-	r.count(&r.result.Rows, step, 0)
-	return in, in.Fail(err)
+	return input, err
 }
 
-// Fail makes an error of the source's the job's. It returns nil for nil.
-func (in *Input) Fail(err error) error { return fault.Blame(in.step, err) }
+// update runs a change under the driver's lock, and has those who wait for a partition look again.
+func (r *Run) update(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+	r.changed.Broadcast()
+}
 
-// Close closes the source.
-func (in *Input) Close() { in.source.Close() }
-
-// Partitions lists those that the job reads, and says whether more may come.
-func (in *Input) Partitions(ctx context.Context) (list []Partition, growing bool, err error) {
-	listing, err := in.source.Partitions(ctx)
-	for i, name := range listing.Names {
-		if taken(in.run.job, in.at, i) {
-			list = append(list, Partition{name, i})
-		}
+// ReadTable opens a source that ends, and passes on all its rows from some goroutines, which are numbered.
+func (r *Run) ReadTable(ctx context.Context, s *source.Source, workers int, emit func(worker int, b *vec.Batch) error) error {
+	if err := s.Open(ctx); err != nil {
+		return err
 	}
-	return list, listing.Growing, in.Fail(err)
-}
-
-// Read opens a partition at a position, or at its start.
-func (in *Input) Read(ctx context.Context, p Partition, position []byte) (connect.Reader, error) {
-	reader, err := in.source.Read(ctx, p.Name, position)
-	return reader, in.Fail(err)
-}
-
-// LeftOut counts rows that are late, and those dated past their input's max_ahead.
-type LeftOut struct{ Late, Ahead int }
-
-// Drain passes on the rows of a split of p, with the step's columns. Emit says how many of them it left out.
-func (in *Input) Drain(ctx context.Context, p Partition, split connect.Split, emit func(*vec.Batch) (LeftOut, error)) error {
-	for batch, last := column.NewBatch(in.columns), false; !last; {
-		err := fault.Guard(func() (err error) {
-			last, err = connections.ReadSplit(ctx, split, batch)
-			return err
+	r.update(s.Settle)
+	group, ctx := errgroup.WithContext(ctx)
+	defer context.AfterFunc(ctx, func() { r.update(func() {}) })()
+	for worker := range workers {
+		group.Go(func() error {
+			for p := r.claim(ctx, s, worker); p != nil; p = r.claim(ctx, s, worker) {
+				if err := s.ReadTable(ctx, worker, p, r.checked(s, func(b *vec.Batch) error { return emit(worker, b) })); err != nil {
+					return err
+				}
+			}
+			return ctx.Err()
 		})
-		if err != nil {
-			return in.Fail(err)
-		} else if batch.Len() == 0 {
-			continue
+	}
+	return group.Wait()
+}
+
+// claim waits for a partition, and returns nil once there will be none.
+func (r *Run) claim(ctx context.Context, s *source.Source, worker int) *source.Partition {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for !s.Ended && ctx.Err() == nil {
+		if p := s.Claim(worker); p != nil {
+			return p
 		}
-		read := (*vec.Sealed)(batch).Open()
-		b := &vec.Batch{Schema: in.step.Schema, N: read.N}
-		for _, c := range b.Schema {
-			b.Cols = append(b.Cols, read.Cols[read.Schema.Index(c.Name)])
-		}
-		if slices.ContainsFunc(partitions(read, in.step.Dataset.Source), func(i int) bool { return i != p.index }) {
-			return in.Fail(execute.Permanent(fmt.Errorf("partition %q has a row that its declared key puts elsewhere: mend the declaration", p.Name)))
-		}
-		if err := checkText(b); err != nil {
-			return in.Fail(err)
-		}
-		left, err := emit(b)
-		if err != nil {
-			return in.Fail(err)
-		}
-		in.run.count(&in.run.result.Rows, in.step, b.N-left.Late-left.Ahead)
-		if left.Late > 0 {
-			in.run.count(&in.run.result.Late, in.step, left.Late)
-		}
-		if left.Ahead > 0 {
-			in.run.count(&in.run.result.SetAside, in.step, left.Ahead)
-		}
+		r.changed.Wait()
 	}
 	return nil
+}
+
+// ReadStream passes on the rows of the split of some streams that is next, and returns its source, or nil if none has one now.
+func (r *Run) ReadStream(ctx context.Context, streams []*source.Source, emit func(*source.Source, *vec.Batch) error) (s *source.Source, err error) {
+	var p *source.Partition
+	r.update(func() { s, p = r.driver.ClaimStream(streams) })
+	if p != nil {
+		_, err = s.ReadStream(ctx, 0, p, r.checked(s, func(b *vec.Batch) error { return emit(s, b) }))
+	}
+	return s, err
+}
+
+// Poll looks for new partitions, and has the quiet ones asked again.
+func (r *Run) Poll(ctx context.Context) error {
+	r.update(func() { r.driver.Poll() })
+	return r.driver.Discover(ctx)
+}
+
+// Progress returns the job's, for a stream that has started or is about to.
+func (r *Run) Progress() (p execute.Progress) {
+	r.update(func() {
+		p = execute.Progress{Resumed: true, Rows: maps.Clone(r.rows), Bounds: r.driver.Status()}
+	})
+	return p
+}
+
+// checked counts a source's rows on their way to emit, and refuses those that an engine cannot keep.
+func (r *Run) checked(s *source.Source, emit func(*vec.Batch) error) func(*vec.Batch) error {
+	return func(b *vec.Batch) error {
+		r.count(s.Step, b.Rows())
+		err := checkText(b)
+		if err == nil {
+			err = emit(b)
+		}
+		return fault.Blame(s.Step, err)
+	}
 }
 
 // checkText refuses bytes that Java would silently replace.
 func checkText(b *vec.Batch) error {
 	for i, c := range b.Cols {
-		for row := 0; b.Schema[i].Type == graph.String() && row < b.N; row++ {
-			if !c.IsNull(row) && !utf8.Valid(c.Text(row)) {
+		for n := 0; b.Schema[i].Type == graph.String() && n < b.Rows(); n++ {
+			if row := b.Row(n); !c.IsNull(row) && !utf8.Valid(c.Text(row)) {
 				return execute.Permanent(fmt.Errorf("column %q holds bytes that are not UTF-8, which an engine cannot keep: use the local runner", b.Schema[i].Name))
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -24,17 +25,21 @@ type Output struct {
 	step    plan.Step
 	sink    connect.Output
 	expect  graph.Expect
+	placer  *keys.Placer // if it has a key
 	rows    int64
 	batches int
 }
 
-func (r *Run) output(s int) *Output {
+func (r *Run) output(s int) (_ *Output, err error) {
 	out := &Output{Step: s, run: r, step: r.job.Steps[s], sink: r.claimed.ByStep[s]}
 	if op, _ := out.step.Op.(graph.Output); op.Expect != nil {
 		out.expect = *op.Expect
 	}
-	r.count(&r.result.Rows, out.step, 0)
-	return out
+	if d := out.step.Dataset; len(d.Source.Key) > 0 {
+		out.placer, err = keys.NewPlacer(d.Schema, d.Source)
+	}
+	r.count(out.step, 0)
+	return out, err
 }
 
 // Write stages rows. After the output's own columns they have a bool for each of
@@ -45,7 +50,7 @@ func (o *Output) Write(ctx context.Context, b *vec.Batch) error {
 	if err := o.verify(rows, b.Cols[len(schema):]); err != nil {
 		return fault.Blame(o.step, execute.Permanent(err))
 	}
-	o.rows = o.run.count(&o.run.result.Rows, o.step, b.N)
+	o.rows = o.run.count(o.step, b.N)
 	return fault.Blame(o.step, o.route(ctx, rows))
 }
 
@@ -72,18 +77,16 @@ func (o *Output) verify(rows *vec.Batch, verdicts []*vec.Vector) error {
 }
 
 func (o *Output) route(ctx context.Context, rows *vec.Batch) error {
-	source := o.step.Dataset.Source
-	places := partitions(rows, source)
-	o.batches++
-	if places == nil {
-		return o.sink.Write(ctx, (o.batches-1)%max(source.Partitions, 1), (*column.Batch)(vec.Seal(rows)))
-	}
-	byWriter := map[int][]uint32{}
-	for row, p := range places {
-		byWriter[p] = append(byWriter[p], uint32(row))
+	writers := max(o.step.Dataset.Source.Partitions, 1)
+	if o.placer == nil {
+		o.batches++
+		return o.sink.Write(ctx, (o.batches-1)%writers, (*column.Batch)(vec.Seal(rows)))
 	}
 	part := vec.NewBatch(rows.Schema)
-	for writer, sel := range byWriter {
+	for writer, sel := range rows.Split(nil, writers, o.placer.Place(rows)) {
+		if len(sel) == 0 {
+			continue
+		}
 		part.Gather(rows.Only(sel))
 		if err := o.sink.Write(ctx, writer, (*column.Batch)(vec.Seal(part))); err != nil {
 			return err

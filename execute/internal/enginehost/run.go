@@ -16,6 +16,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -33,14 +34,17 @@ type Run struct {
 	claimed *connections.Outputs
 	lock    *disk.Lock
 
-	mu     sync.Mutex
-	result execute.Result
+	mu      sync.Mutex
+	changed sync.Cond
+	driver  *source.Driver
+	rows    map[string]int64 // by node
 }
 
 // Attempt takes the job's outputs, finishes earlier commits, discards what earlier writers
 // staged, and calls do. It then discards what is not committed, and gives the outputs up.
 func (h Host) Attempt(ctx context.Context, req execute.Request, do func(*Run) (execute.Result, error)) (result execute.Result, err error) {
 	r := &Run{host: h, job: req.Job, claimed: h.places.Outputs(req.Job, key(req.Job), req.Build)}
+	r.changed.L, r.rows = &r.mu, map[string]int64{}
 	if r.host.root, err = filepath.Abs(h.root); err != nil {
 		return result, err
 	}
@@ -63,7 +67,11 @@ func (r *Run) begin(ctx context.Context) (err error) {
 		return err
 	}
 	for _, s := range slices.Sorted(maps.Keys(r.claimed.ByStep)) {
-		r.Outputs = append(r.Outputs, r.output(s))
+		out, err := r.output(s)
+		if err != nil {
+			return err
+		}
+		r.Outputs = append(r.Outputs, out)
 	}
 	folder := fmt.Sprintf(".pipeplan/engines/%.16x", sha256.Sum256([]byte(key(r.job))))
 	r.Work = path.Join(folder, disk.NewID())
@@ -130,6 +138,9 @@ func (r *Run) Commit(ctx context.Context, req connect.PrepareRequest, tag string
 }
 
 func (r *Run) close(ctx context.Context) {
+	if r.driver != nil {
+		_ = r.driver.Close() // Their rows are published or discarded by now.
+	}
 	_ = r.claimed.Close(ctx) // What was published stands, and the next writer clears the rest.
 	if r.lock != nil {
 		r.lock.Release()
@@ -138,17 +149,20 @@ func (r *Run) close(ctx context.Context) {
 }
 
 // Result returns the counts of the inputs and outputs. It shares the run's maps.
-func (r *Run) Result() execute.Result { return r.result }
+func (r *Run) Result() execute.Result {
+	result := execute.Result{Rows: r.rows}
+	if r.driver != nil {
+		result.Late, result.SetAside = r.driver.LeftOut()
+	}
+	return result
+}
 
-// count adds to a step's entries in one of the result's maps, and returns the total.
-func (r *Run) count(counts *map[string]int64, step plan.Step, n int) int64 {
+// count adds to the rows of a step, and returns their total.
+func (r *Run) count(step plan.Step, n int) int64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if *counts == nil {
-		*counts = map[string]int64{}
-	}
 	for _, id := range append([]string{step.ID}, step.Merged...) {
-		(*counts)[id] += int64(n)
+		r.rows[id] += int64(n)
 	}
-	return (*counts)[step.ID]
+	return r.rows[step.ID]
 }

@@ -13,11 +13,8 @@ import (
 
 func (g *generator) scope(r relation) expr.Scope { return logic.Scope(r.schema, g.job.Functions) }
 
-func (g *generator) condition(text string, r relation) string {
-	e, err := expr.Parse(text)
-	if err == nil {
-		e, err = g.scope(r).CheckCondition(e)
-	}
+func (g *generator) condition(parsed expr.Item, r relation) string {
+	e, err := g.scope(r).CheckCondition(parsed.Expr)
 	if err != nil {
 		return g.fail(err)
 	}

@@ -13,6 +13,10 @@ import (
 	"github.com/pipeplan/pipeplan/plan"
 )
 
+// FlinkLayout is the version of the state that Flink keeps for the generated SQL. Other SQL can resume from a savepoint
+// if Flink plans it as the same operators, with state of the same types. Raise this only where it cannot, with a migration.
+const FlinkLayout = 1
+
 // FlinkScript is a stream job, for the tables and functions of package flink's entry point.
 type FlinkScript struct {
 	// Statements end with the statement set that starts the job.
@@ -39,18 +43,6 @@ func Flink(job plan.Job, folder string) (FlinkScript, error) {
 	return g.script, err
 }
 
-// EventTime returns the time of a source that is read as a stream, or nil.
-func EventTime(step plan.Step) *graph.EventTime {
-	op, _ := step.Op.(graph.Input)
-	switch by := step.Dataset.OrderedBy; {
-	case step.Static:
-		return nil
-	case by != "" && step.Schema.Index(by) >= 0:
-		return &graph.EventTime{Column: by}
-	}
-	return op.Time
-}
-
 func (g *flink) add(format string, args ...any) {
 	g.script.Statements = append(g.script.Statements, fmt.Sprintf(format, args...))
 }
@@ -75,31 +67,36 @@ func (g *flink) step(step plan.Step) {
 			return
 		}
 	}
-	var query string
-	switch op := step.Op.(type) {
-	case graph.Aggregate:
-		query = g.aggregate(op, step.Schema)
-	case graph.Join:
-		query = g.join(op, step)
-	case graph.Sort:
-		if op.Limit > 0 {
-			query = g.top(op, step)
-		} else { // Only an output shows an order, and it sorts for itself.
-			query = g.rowwise(step, g.inherit(step, step.From, "rt"))
-		}
-	default:
-		query = g.rowwise(step, g.inherit(step, step.From, "rt"))
+	query, ok := lookup(&g.generator, flinkSteps, step.Op.Name())
+	if !ok {
+		return
 	}
-	g.add("CREATE TEMPORARY VIEW %s AS %s", view(g.s), query)
+	g.add("CREATE TEMPORARY VIEW %s AS %s", view(g.s), query(g, step))
 	if step.IsSink() {
 		g.table("out_"+view(g.s), Out(g.s), "", Results(step))
-		g.inserts = append(g.inserts, fmt.Sprintf("INSERT INTO out_%[1]s %s FROM %[1]s%[3]s;", view(g.s), selectList(g.results(step)), g.outputOrder(step)))
+		g.inserts = append(g.inserts, fmt.Sprintf("INSERT INTO out_%[1]s %s FROM %[1]s%[3]s;", view(g.s), selectList(g.results(step)), g.orderBy(step)))
 	}
+}
+
+// flinkSteps has the query of each operator but the input.
+var flinkSteps = map[string]func(g *flink, step plan.Step) string{
+	"select":    func(g *flink, step plan.Step) string { return g.selection(step, g.inherit(step, step.From, "rt")) },
+	"filter":    func(g *flink, step plan.Step) string { return g.filter(step, g.inherit(step, step.From, "rt")) },
+	"custom":    func(g *flink, _ plan.Step) string { return g.custom() },
+	"union":     (*flink).copied,
+	"output":    (*flink).copied,
+	"aggregate": (*flink).aggregate,
+	"join":      (*flink).join,
+	"sort":      (*flink).sort,
+}
+
+func (g *flink) copied(step plan.Step) string {
+	return g.copies(step, g.inherit(step, step.From, "rt"))
 }
 
 func (g *flink) source(step plan.Step) {
 	var rowtime []string
-	if t := EventTime(step); t != nil {
+	if t := logic.EventTime(step.Op, step.Dataset.OrderedBy); !step.Static && step.Schema.Index(t.Column) >= 0 {
 		g.times[g.s][t.Column] = g.script.Clock.Rowtime(0)
 		rowtime = []string{"rt TIMESTAMP(3)", "WATERMARK FOR rt AS SOURCE_WATERMARK()"}
 	}
@@ -109,15 +106,11 @@ func (g *flink) source(step plan.Step) {
 // inherit keeps the times that some parents agree on, and returns what selects the rowtime, if any is kept.
 func (g *flink) inherit(step plan.Step, parents []int, rowtime string) string {
 	for name, offset := range g.times[parents[0]] {
-		names := []string{name}
-		if op, selects := step.Op.(graph.Select); selects {
-			names = logic.Copies(op, name)
-		}
 		differs := slices.ContainsFunc(parents, func(p int) bool {
 			other, has := g.times[p][name]
 			return !has || other != offset
 		})
-		for _, name := range names {
+		for _, name := range g.op().Copies(name) {
 			if !differs && step.Schema.Index(name) >= 0 {
 				g.times[g.s][name] = offset
 			}
@@ -138,7 +131,8 @@ func (g *flink) offset(k int, name string) int64 {
 	return offset
 }
 
-func (g *flink) join(op graph.Join, step plan.Step) string {
+func (g *flink) join(step plan.Step) string {
+	op := step.Op.(graph.Join)
 	left, right := g.parent(0).as("l"), g.parent(1).as("r")
 	values, terms := g.joined(op, step.Schema, left, right)
 	static, rowtime := g.job.Steps[step.From[1]].Static, ""
@@ -165,7 +159,7 @@ func (g *flink) join(op graph.Join, step plan.Step) string {
 		table := g.parent(1).view
 		if kind != op.Type { // One match says all.
 			table = "keys_" + view(g.s)
-			keys := each(logic.Side(op, 1), func(name string) string { return strconv.Itoa(right.schema.Index(name)) })
+			keys := each(g.op().Key(1), func(name string) string { return strconv.Itoa(right.schema.Index(name)) })
 			g.table(table, In(step.From[1]), ", 'distinct' = '"+strings.Join(keys, ",")+"'", Columns(right.schema))
 		}
 		left.view = "(SELECT *, PROCTIME() AS pt FROM " + g.parent(0).view + ") AS l"

@@ -7,8 +7,7 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/ground/value"
-	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/plan"
 )
 
 // flinkWindows is how an aggregate's query groups its rows in time.
@@ -23,7 +22,8 @@ func windowTable(call string) flinkWindows {
 }
 
 // aggregate adds a view of the keys and the arguments, and returns the query that groups it.
-func (g *flink) aggregate(op graph.Aggregate, gives graph.Schema) string {
+func (g *flink) aggregate(step plan.Step) string {
+	op, gives := step.Op.(graph.Aggregate), step.Schema
 	in, values := g.parent(0), map[string]string{}
 	if op.Window == nil {
 		return g.refuse("aggregate without a window")
@@ -49,7 +49,10 @@ func (g *flink) aggregate(op graph.Aggregate, gives graph.Schema) string {
 	}
 	distinctSum := false
 	for _, call := range g.calls(op, gives) {
-		values[call.Name], distinctSum = g.summary(call, g.expressions(call.Args, in), operand), distinctSum || call.Distinct && call.Func == "sum"
+		if write, ok := lookup(&g.generator, flinkAggregates, call.Func); ok {
+			values[call.Name] = write(flinkCall{flink: g, Call: call, args: g.expressions(call.Args, in), operand: operand})
+		}
+		distinctSum = distinctSum || call.Distinct && call.Func == "sum"
 	}
 	if w.Gap > 0 {
 		t := operand(in.column(w.Column))
@@ -106,65 +109,4 @@ func (g *flink) grid(w graph.Window, offset int64, columns []string, distinctSum
 	g.add("CREATE TEMPORARY VIEW assigned_%s AS %s, window_time AS ends FROM %s", view(g.s), selectList(columns), windows.from)
 	ticks := "(ends, " + g.interval(1) + ")"
 	return flinkWindows{"assigned_" + view(g.s), []string{"TUMBLE" + ticks}, "TUMBLE_ROWTIME" + ticks}
-}
-
-// sortable returns text that orders as a value does, for the entry point's pairs.
-func (g *flink) sortable(sql string, t value.Type) string {
-	if t.Kind() == value.Bool {
-		sql = "CAST(" + sql + " AS BIGINT)"
-	}
-	return "pipeplan_sortable(" + g.key(sql, t) + ")"
-}
-
-// sortableOr is '=' and that text, or else a character that stands for NULL.
-func (g *flink) sortableOr(sql string, t value.Type, null string) string {
-	return fmt.Sprintf("IFNULL('=' || %s, CAST('%s' AS STRING))", g.sortable(sql, t), null)
-}
-
-// argMax writes min_by or max_by as the least or the greatest of pairs, in which a NULL value loses.
-func (g *flink) argMax(call logic.Call, args []string, operand func(string) string) string {
-	t, extreme, null := call.Args[0].Type, "MIN", "z"
-	if call.Func == "max_by" {
-		extreme, null = "MAX", "!"
-	}
-	pair := g.sortable(args[1], call.Args[1].Type) + " || '.' || " + g.sortableOr(args[0], t, null)
-	switch best := extreme + "(" + operand(pair) + ")"; t.Kind() {
-	case value.String:
-		return "pipeplan_second_text(" + best + ")"
-	case value.Bool:
-		return "(pipeplan_second_number(" + best + ") <> 0)"
-	default:
-		return unkey("pipeplan_second_number("+best+")", t)
-	}
-}
-
-func (g *flink) summary(call logic.Call, args []string, operand func(string) string) string {
-	if len(args) == 0 {
-		return "COUNT(*)"
-	}
-	x, t, distinct := args[0], call.Args[0].Type, ""
-	if call.Distinct || call.Func == "approx_count_distinct" {
-		distinct = "DISTINCT "
-	}
-	// Wide, so that only the total can overflow.
-	total := func() string { return "SUM(" + distinct + operand("CAST("+x+" AS DECIMAL(38, 0))") + ")" }
-	switch name := call.Func; {
-	case name == "count", name == "approx_count_distinct":
-		return "COUNT(" + distinct + operand(g.key(x, t)) + ")"
-	case name == "min", name == "max":
-		return unkey(name+"("+operand(g.key(x, t))+")", t)
-	case name == "sum" && t.Exact():
-		return g.call("total", total(), call.Type.Precision())
-	case name == "avg" && t.Exact():
-		return fmt.Sprintf("pipeplan_mean(%s, %d, COUNT(%s))", total(), t.Scale(), operand(x))
-	case name == "sum" && call.Distinct:
-		return "SUM(DISTINCT " + operand(unkey(g.key(x, t), t)) + ")"
-	case name == "sum", name == "avg":
-		return name + "(" + operand(x) + ")"
-	case name == "min_by", name == "max_by":
-		return g.argMax(call, args, operand)
-	case name == "corr":
-		return "pipeplan_correlation(ARRAY_AGG(" + operand(g.sortable(x, t)+" || '.=' || "+g.sortable(args[1], t)) + "))"
-	}
-	return g.call("statistic", "'"+call.Func+"'", "ARRAY_AGG("+operand(x)+")", g.literal(call.Constant, t))
 }

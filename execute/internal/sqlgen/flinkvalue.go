@@ -7,12 +7,8 @@ import (
 	"strings"
 	"unicode/utf16"
 
-	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
-
-// longestSQL bounds an expression that repeats its operands.
-const longestSQL = 1 << 17
 
 // flinkType holds decimals and times as package value does. Flink's arithmetic wraps
 // around or gives NULL, so the entry point's functions do it all.
@@ -76,78 +72,6 @@ func (g *flink) shift(micros string, by int64) string {
 
 func (g *flink) integer(n int64) string {
 	return g.literal(value.Scalar{Int: n}, value.Of(value.Int64))
-}
-
-func (g *flink) apply(e *expr.Expr, args []string) string {
-	name, last := operation(e), len(args)-1
-	a, b := e.Args[0].Type, e.Args[last].Type
-	switch name {
-	case "=", "<>", "<", "<=", ">", ">=":
-		if a.Scale() != b.Scale() {
-			return fmt.Sprintf("(%s %s 0)", g.call("exact", "'compare'", args[0], a.Scale(), args[1], b.Scale(), 0, 0), name)
-		}
-		if a.Kind() == value.String && name != "=" && name != "<>" { // The planner would order literals by UTF-16.
-			return fmt.Sprintf("(pipeplan_order(%s) %s 0)", list(args), name)
-		}
-		return "(" + g.key(args[0], a) + " " + name + " " + g.key(args[1], b) + ")"
-	case "coalesce": // Flink's own evaluates every operand.
-		whens := each(args[:last], func(a string) string { return "WHEN " + a + " IS NOT NULL THEN " + a + " " })
-		if last == 0 {
-			return args[0]
-		} else if len(list(whens)) > longestSQL {
-			return g.refuse("nest coalesce so deeply")
-		}
-		return "(CASE " + strings.Join(whens, "") + "ELSE " + args[last] + " END)"
-	case "neg", "abs", "+", "-", "*", "/", "%", "floor", "ceil", "round", "sqrt":
-		if last == 0 { // The operand is not repeated, or nested calls would double in size.
-			args, b = append(args, g.literal(value.Scalar{}, a)), a
-		} else if name == "round" {
-			args[1] = g.literal(value.Scalar{Float: float64(e.Args[1].Value.Int)}, a)
-		}
-		if isFloat(e.Type) {
-			return g.call("inexact", "'"+name+"'", args[0], args[1])
-		}
-		return g.call("exact", "'"+name+"'", args[0], a.Scale(), args[1], b.Scale(), e.Type.Precision(), e.Type.Scale())
-	case "CAST", "TRY_CAST":
-		return g.cast(args[0], a, e.Type, e.Op == expr.TryCast)
-	case "shift":
-		return g.shift(args[0], e.Value.Int)
-	case "year", "month", "day", "hour", "date", "date_trunc", "date_diff":
-		unit, zone := "", e.Zone
-		if a.Kind() == value.String {
-			unit, args = strings.ToLower(constantText(e, 0)), args[1:]
-		}
-		if name != "date_diff" {
-			args = []string{args[0], g.integer(0)}
-		}
-		return g.call("calendar", "'"+name+"'", flinkText(unit), flinkText(zone), args[0], args[1])
-	}
-	return g.text(e, args)
-}
-
-func (g *flink) text(e *expr.Expr, args []string) string {
-	texts, numbers := []string{}, []string{}
-	for i, a := range e.Args {
-		if a.Type.Kind() == value.String {
-			texts = append(texts, args[i])
-		} else {
-			numbers = append(numbers, args[i])
-		}
-	}
-	name := operation(e)
-	if strings.HasPrefix(name, "regexp_") {
-		texts[1] = flinkText(g.pattern(e))
-	} else if name == "substring" && len(numbers) == 1 {
-		name = "suffix"
-	}
-	texts, numbers = append(texts, "''", "''"), append(numbers, g.integer(0), g.integer(0))
-	switch e.Type.Kind() {
-	case value.Bool:
-		return g.call("matches", "'"+name+"'", texts[0], texts[1])
-	case value.Int64:
-		return "pipeplan_length(" + texts[0] + ")"
-	}
-	return g.call("text", "'"+name+"'", list(texts[:3]), list(numbers[:2]))
 }
 
 func (g *flink) cast(x string, from, to value.Type, try bool) string {

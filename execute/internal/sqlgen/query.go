@@ -6,50 +6,48 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
-	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
-// rowwise writes a select, a filter or a union, or else a copy of the parent. Each
-// query also has extra, which is empty or starts with a comma.
-func (g *generator) rowwise(step plan.Step, extra string) string {
+// The queries of steps that work row by row. Each also selects extra, which is empty or starts with a comma.
+
+// copies gives the rows of all the parents.
+func (g *generator) copies(step plan.Step, extra string) string {
 	queries := make([]string, len(step.From))
 	for k := range queries {
 		in := g.parent(k)
-		values, where := in.columns(step.Schema.Names()), ""
-		switch op := step.Op.(type) {
-		case graph.Select:
-			values = g.selection(op, step.Schema, in)
-		case graph.Filter:
-			// Whole, since an engine reorders the terms of a bare AND, and one may guard another.
-			where = " WHERE " + g.guard(g.condition(op.Where, in)) + " IS TRUE"
-		}
-		queries[k] = selectList(values) + extra + " FROM " + in.view + where
+		queries[k] = selectList(in.columns(step.Schema.Names())) + extra + " FROM " + in.view
 	}
 	return strings.Join(queries, " UNION ALL ")
 }
 
-func (g *generator) selection(op graph.Select, gives graph.Schema, in relation) []string {
-	items, err := expr.Expand(op.Columns, in.schema.Names())
-	if err != nil {
-		g.fail(err)
-	}
-	values := make([]string, len(gives))
-	for _, item := range items {
-		if i := gives.Index(item.Name); i < 0 {
+// filter tests its condition whole, since an engine reorders the terms of a bare AND, and one may guard another.
+func (g *generator) filter(step plan.Step, extra string) string {
+	return g.copies(step, extra) + " WHERE " + g.guard(g.condition(g.op().Parsed().Conditions[0], g.parent(0))) + " IS TRUE"
+}
+
+func (g *generator) custom() string { return g.refuse("run the host's own code") }
+
+func (g *generator) selection(step plan.Step, extra string) string {
+	in, values := g.parent(0), make([]string, len(step.Schema))
+	for _, item := range expr.Expand(g.op().Parsed().Columns, in.schema.Names()) {
+		i := step.Schema.Index(item.Name)
+		if i < 0 {
 			continue
-		} else if e, err := g.scope(in).Check(item.Expr); err != nil {
-			g.fail(err)
-		} else {
-			values[i] = g.expression(e, in)
 		}
+		e, err := g.scope(in).Check(item.Expr)
+		if err != nil {
+			return g.fail(err)
+		}
+		values[i] = g.expression(e, in)
 	}
-	return values
+	return selectList(values) + extra + " FROM " + in.view
 }
 
 // joined returns a join's values, and the terms that compare its keys.
 func (g *generator) joined(op graph.Join, gives graph.Schema, left, right relation) (values, terms []string) {
-	leftKeys, rightKeys := logic.Side(op, 0), logic.Side(op, 1)
+	leftKeys, rightKeys := g.op().Key(0), g.op().Key(1)
 	for i, key := range g.keys(left, leftKeys) {
 		terms = append(terms, key+" = "+g.keys(right, rightKeys)[i])
 	}
@@ -73,15 +71,8 @@ func joinKeyword(t graph.JoinType) string {
 }
 
 // order lists a sort's terms, and then every column, to break ties.
-func (g *generator) order(op graph.Sort, in relation) []string {
-	var terms []expr.Order
-	for _, text := range op.Order {
-		term, err := expr.ParseOrder(text)
-		if err != nil {
-			g.fail(err)
-		}
-		terms = append(terms, term)
-	}
+func (g *generator) order(terms []expr.Order, in relation) []string {
+	terms = slices.Clone(terms)
 	for _, c := range in.schema {
 		if !slices.ContainsFunc(terms, func(o expr.Order) bool { return o.Column == c.Name }) {
 			terms = append(terms, expr.Order{Column: c.Name})
@@ -97,12 +88,16 @@ func (g *generator) order(op graph.Sort, in relation) []string {
 }
 
 // calls returns those of an aggregate's columns that are needed, and can be computed.
-func (g *generator) calls(op graph.Aggregate, gives graph.Schema) []logic.Call {
-	calls, err := logic.Calls(op, g.scope(g.parent(0)), func(name string) bool { return gives.Index(name) >= 0 })
+func (g *generator) calls(op graph.Aggregate, gives graph.Schema) []operator.Call {
+	if op.Phase != "" {
+		g.refuse("read or write partial states")
+		return nil
+	}
+	calls, err := g.op().Parsed().Calls(g.scope(g.parent(0)), false, func(name string) bool { return gives.Index(name) >= 0 })
 	if err != nil {
 		g.fail(err)
 	}
-	return slices.DeleteFunc(calls, func(call logic.Call) bool {
+	return slices.DeleteFunc(calls, func(call operator.Call) bool {
 		if call.Host {
 			g.refuse("call the host's aggregate %q", call.Func)
 		}
@@ -115,7 +110,7 @@ func (g *generator) results(step plan.Step) []string {
 	out := relation{view: view(g.s), schema: step.Schema}
 	values := out.columns(step.Schema.Names())
 	if op, _ := step.Op.(graph.Output); op.Expect != nil {
-		for _, check := range op.Expect.Checks {
+		for _, check := range g.op().Parsed().Conditions {
 			values = append(values, g.condition(check, out))
 		}
 		if unique := op.Expect.Unique; len(unique) > 0 {

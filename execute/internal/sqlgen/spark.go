@@ -10,7 +10,6 @@ import (
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
-	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -90,7 +89,11 @@ func (g *spark) step(step plan.Step) {
 		g.load(In(g.s), step.Schema)
 		return
 	}
-	g.add("CREATE TEMPORARY VIEW %s AS %s", view(g.s), g.query(step))
+	query, ok := lookup(&g.generator, sparkSteps, step.Op.Name())
+	if !ok {
+		return
+	}
+	g.add("CREATE TEMPORARY VIEW %s AS %s", view(g.s), query(g, step))
 	g.inlined[g.s] = 1
 	for _, p := range step.From {
 		g.inlined[g.s] += g.inlined[p]
@@ -103,8 +106,8 @@ func (g *spark) step(step plan.Step) {
 	}
 	if step.IsSink() {
 		var order []string
-		if sort, ok := logic.OutputOrder(g.job.Steps[step.From[0]].Op, ""); ok {
-			order = g.order(sort, relation{schema: step.Schema})
+		if terms := g.outputOrder(step); terms != nil {
+			order = g.order(terms, relation{schema: step.Schema})
 		}
 		g.store(Out(g.s), selectList(g.results(step))+" FROM "+view(g.s)+clause("ORDER BY", order))
 	}
@@ -124,28 +127,39 @@ func (g *spark) cache(storage checkpoint.Storage) {
 	g.script.Release = slices.Insert(g.script.Release, 0, "UNCACHE TABLE IF EXISTS "+view(g.s))
 }
 
-func (g *spark) query(step plan.Step) string {
-	switch op := step.Op.(type) {
-	case graph.Aggregate:
-		return g.aggregate(op, step.Schema)
-	case graph.Join:
-		left, right := g.parent(0).as("l"), g.parent(1).as("r")
-		values, terms := g.joined(op, step.Schema, left, right)
-		if w := op.Within; w != nil {
-			terms = append(terms, fmt.Sprintf("abs(unix_micros(%s) - unix_micros(%s)) <= %dL", left.column(w.Left), right.column(w.Right), w.Span.Microseconds()))
-		}
-		return selectList(values) + " FROM " + left.view + joinKeyword(op.Type) + right.view + " ON " + strings.Join(terms, " AND ")
-	case graph.Sort:
-		in := g.parent(0)
-		values, order := selectList(in.columns(step.Schema.Names())), list(g.order(op, in))
-		switch {
-		case op.Limit == 0: // Only an output shows an order, and it sorts for itself.
-		case len(op.Per) == 0 && op.Limit <= math.MaxInt16:
-			return fmt.Sprintf("%s FROM %s ORDER BY %s LIMIT %d", values, in.view, order, op.Limit)
-		default:
-			return fmt.Sprintf("%s FROM (SELECT *, row_number() OVER (%s ORDER BY %s) AS n FROM %s) WHERE n <= %d",
-				values, clause("PARTITION BY", g.keys(in, op.Per)), order, in.view, op.Limit)
-		}
+// sparkSteps has the query of each operator but the input.
+var sparkSteps = map[string]func(g *spark, step plan.Step) string{
+	"select":    func(g *spark, step plan.Step) string { return g.selection(step, "") },
+	"filter":    func(g *spark, step plan.Step) string { return g.filter(step, "") },
+	"custom":    func(g *spark, _ plan.Step) string { return g.custom() },
+	"union":     (*spark).copied,
+	"output":    (*spark).copied,
+	"aggregate": (*spark).aggregate,
+	"join":      (*spark).join,
+	"sort":      (*spark).sort,
+}
+
+func (g *spark) copied(step plan.Step) string { return g.copies(step, "") }
+
+func (g *spark) join(step plan.Step) string {
+	op, left, right := step.Op.(graph.Join), g.parent(0).as("l"), g.parent(1).as("r")
+	values, terms := g.joined(op, step.Schema, left, right)
+	if w := op.Within; w != nil {
+		apart := fmt.Sprintf("abs(unix_micros(%s) - unix_micros(%s))", left.column(w.Left), right.column(w.Right))
+		terms = append(terms, fmt.Sprintf("%s <= %dL", apart, w.Span.Microseconds()))
 	}
-	return g.rowwise(step, "")
+	return selectList(values) + " FROM " + left.view + joinKeyword(op.Type) + right.view + " ON " + strings.Join(terms, " AND ")
+}
+
+func (g *spark) sort(step plan.Step) string {
+	op, in := step.Op.(graph.Sort), g.parent(0)
+	values, order := selectList(in.columns(step.Schema.Names())), list(g.order(g.op().Parsed().Order, in))
+	switch {
+	case op.Limit == 0: // Only an output shows an order, and it sorts for itself.
+		return g.copied(step)
+	case len(op.Per) == 0 && op.Limit <= math.MaxInt16:
+		return fmt.Sprintf("%s FROM %s ORDER BY %s LIMIT %d", values, in.view, order, op.Limit)
+	}
+	return fmt.Sprintf("%s FROM (SELECT *, row_number() OVER (%s ORDER BY %s) AS n FROM %s) WHERE n <= %d",
+		values, clause("PARTITION BY", g.keys(in, op.Per)), order, in.view, op.Limit)
 }

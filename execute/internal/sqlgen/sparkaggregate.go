@@ -3,14 +3,14 @@ package sqlgen
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
+	"github.com/pipeplan/pipeplan/plan"
 )
 
-func (g *spark) aggregate(op graph.Aggregate, gives graph.Schema) string {
-	in := g.parent(0)
+func (g *spark) aggregate(step plan.Step) string {
+	op, gives, in := step.Op.(graph.Aggregate), step.Schema, g.parent(0)
 	from, groups, values := in.view, g.keys(in, op.By), map[string]string{}
 	for i, name := range op.By {
 		values[name] = groups[i]
@@ -22,7 +22,9 @@ func (g *spark) aggregate(op graph.Aggregate, gives graph.Schema) string {
 	}
 	rows := &arguments{group: clause("PARTITION BY", groups), values: []string{"*"}}
 	for _, call := range g.calls(op, gives) {
-		values[call.Name] = g.summary(call, g.expressions(call.Args, in), rows)
+		if write, ok := lookup(&g.generator, sparkAggregates, call.Func); ok {
+			values[call.Name] = write(sparkCall{spark: g, Call: call, args: g.expressions(call.Args, in), rows: rows})
+		}
 	}
 	if len(rows.values) > 1 {
 		from = "(SELECT " + list(rows.values) + " FROM " + from + ")"
@@ -66,41 +68,89 @@ func (a *arguments) centred(x string) string {
 	return name
 }
 
-func (g *spark) summary(call logic.Call, args []string, rows *arguments) string {
-	if len(args) == 0 {
+// sparkCall is a call of an aggregate, with the SQL of its arguments.
+type sparkCall struct {
+	*spark
+	operator.Call
+	args []string
+	rows *arguments
+}
+
+// sparkAggregates has each of the catalogue's.
+var sparkAggregates = map[string]func(c sparkCall) string{
+	"count":                 sparkCall.count,
+	"approx_count_distinct": func(c sparkCall) string { return "count(DISTINCT " + c.keyed(0) + ")" },
+	"sum":                   sparkCall.sum,
+	"avg":                   sparkCall.mean,
+	"min":                   sparkCall.same,
+	"max":                   sparkCall.same,
+	"min_by": func(c sparkCall) string {
+		return fmt.Sprintf("min(IF(%[2]s IS NULL, NULL, named_struct('k', %[2]s, 'n', %[1]s IS NULL, 'v', %[1]s))).v", c.args[0], c.keyed(1))
+	},
+	"max_by": func(c sparkCall) string {
+		return fmt.Sprintf("max(IF(%[2]s IS NULL, NULL, named_struct('k', %[2]s, 'v', %[1]s))).v", c.args[0], c.keyed(1))
+	},
+	"var_samp":        sparkCall.moment,
+	"stddev_samp":     sparkCall.moment,
+	"corr":            sparkCall.correlation,
+	"median":          func(c sparkCall) string { return "median(" + c.keyed(0) + ")" },
+	"approx_quantile": sparkCall.quantile,
+}
+
+func (c sparkCall) keyed(i int) string { return c.key(c.args[i], c.Args[i].Type) }
+
+// operand returns the first argument, and what goes before it.
+func (c sparkCall) operand() (distinct, x string) {
+	if c.Distinct {
+		return "DISTINCT ", c.keyed(0)
+	}
+	return "", c.args[0]
+}
+
+// same writes a call of Spark's function of the same name.
+func (c sparkCall) same() string {
+	distinct, x := c.operand()
+	return c.Func + "(" + distinct + x + ")"
+}
+
+func (c sparkCall) count() string {
+	if len(c.args) == 0 {
 		return "count(*)"
 	}
-	x, t, distinct := args[0], call.Args[0].Type, ""
-	if call.Distinct || call.Func == "approx_count_distinct" {
-		x, distinct = g.key(x, t), "DISTINCT "
+	return c.same()
+}
+
+// total is wide, so that only the result can overflow.
+func (c sparkCall) total() string {
+	distinct, x := c.operand()
+	return fmt.Sprintf("sum(%sCAST(%s AS DECIMAL(38, %d)))", distinct, x, c.Args[0].Type.Scale())
+}
+
+func (c sparkCall) sum() string {
+	if !c.Type.Exact() {
+		return c.same()
 	}
-	// Wide, so that only the total can overflow.
-	total := fmt.Sprintf("sum(%sCAST(%s AS DECIMAL(38, %d)))", distinct, x, t.Scale())
-	switch name := call.Func; {
-	case name == "count", name == "approx_count_distinct":
-		return "count(" + distinct + x + ")"
-	case name == "sum" && t.Exact():
-		return g.sure("overflow", "TRY_CAST("+total+" AS "+sparkType(call.Type)+")", total)
-	case name == "avg" && t.Exact():
-		return "try_divide(CAST(" + total + " AS DOUBLE), count(" + x + "))"
-	case name == "min_by":
-		return fmt.Sprintf("min(IF(%[2]s IS NULL, NULL, named_struct('k', %[2]s, 'n', %[1]s IS NULL, 'v', %[1]s))).v", x, g.key(args[1], call.Args[1].Type))
-	case name == "max_by":
-		return fmt.Sprintf("max(IF(%[2]s IS NULL, NULL, named_struct('k', %[2]s, 'v', %[1]s))).v", x, g.key(args[1], call.Args[1].Type))
-	case name == "var_samp", name == "stddev_samp":
-		return name + "(" + rows.centred(x) + ")"
-	case name == "corr":
-		a := rows.centred(fmt.Sprintf("IF(%s IS NULL, NULL, %s)", args[1], x))
-		b := rows.centred(fmt.Sprintf("IF(%s IS NULL, NULL, %s)", x, args[1]))
-		return fmt.Sprintf("try_divide(covar_samp(%[1]s, %[2]s), stddev_samp(%[1]s) * stddev_samp(%[2]s))", a, b)
-	case name == "approx_quantile": // Spark's own bounds the error in the rank, and ours that in the value.
-		finite := fmt.Sprintf("IF(NOT %s, %s, %s)", isFinite(x), g.raise("a quantile of a number that is not finite"), x)
-		return fmt.Sprintf("get(sort_array(collect_list(%s)), CAST(%s * (count(%s) - 1) AS INT))",
-			finite, g.literal(call.Constant, t), x)
-	case name == "median":
-		return "median(" + g.key(x, t) + ")"
-	case slices.Contains([]string{"sum", "avg", "min", "max"}, name):
-		return name + "(" + distinct + x + ")"
+	return c.sure("overflow", "TRY_CAST("+c.total()+" AS "+sparkType(c.Type)+")", c.total())
+}
+
+func (c sparkCall) mean() string {
+	if !c.Args[0].Type.Exact() {
+		return c.same()
 	}
-	return g.refuse("compute %s", call.Func)
+	return "try_divide(CAST(" + c.total() + " AS DOUBLE), count(" + c.args[0] + "))"
+}
+
+func (c sparkCall) moment() string { return c.Func + "(" + c.rows.centred(c.args[0]) + ")" }
+
+func (c sparkCall) correlation() string {
+	a := c.rows.centred(fmt.Sprintf("IF(%s IS NULL, NULL, %s)", c.args[1], c.args[0]))
+	b := c.rows.centred(fmt.Sprintf("IF(%s IS NULL, NULL, %s)", c.args[0], c.args[1]))
+	return fmt.Sprintf("try_divide(covar_samp(%[1]s, %[2]s), stddev_samp(%[1]s) * stddev_samp(%[2]s))", a, b)
+}
+
+// quantile is exact. Spark's own bounds the error in the rank, and ours that in the value.
+func (c sparkCall) quantile() string {
+	x := c.args[0]
+	finite := fmt.Sprintf("IF(NOT %s, %s, %s)", isFinite(x), c.raise("a quantile of a number that is not finite"), x)
+	return fmt.Sprintf("get(sort_array(collect_list(%s)), CAST(%s * (count(%s) - 1) AS INT))", finite, c.literal(c.Constant, c.Type), x)
 }

@@ -3,8 +3,19 @@ package sqlgen
 import (
 	"fmt"
 
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
+
+func (g *spark) cast(e *expr.Expr, args []string) string {
+	return g.let(args, func(a []string) string {
+		attempt := g.tryCast(a[0], e.Args[0].Type, e.Type)
+		if e.Op == expr.TryCast || e.Type.Kind() == value.String || e.Args[0].Type.Exact() && isFloat(e.Type) {
+			return attempt
+		}
+		return g.sure("a value cannot be cast to "+e.Type.Kind().String(), attempt, a[0])
+	})
+}
 
 // tryCast gives NULL where our cast fails.
 func (g *spark) tryCast(x string, from, to value.Type) string {

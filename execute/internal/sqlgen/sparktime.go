@@ -30,27 +30,32 @@ func (g *spark) dawn(micros, zone string) string {
 	return g.instant(micros)
 }
 
-func (g *spark) calendar(e *expr.Expr, args []string) string {
-	zone := e.Zone
-	switch name := operation(e); name {
-	case "shift":
-		return g.instant(fmt.Sprintf("(unix_micros(%s) + %dL)", args[0], e.Value.Int))
-	case "date":
-		return "CAST(" + g.instant("unix_micros("+clock(args[0], zone)+")") + " AS DATE)"
-	case "date_trunc":
-		return g.let(args[1:2], func(a []string) string {
-			start, _ := g.period(constantText(e, 0), a[0], zone)
-			return start
-		})
-	case "date_diff":
-		return g.let(args[1:3], func(a []string) string {
-			_, from := g.period(constantText(e, 0), a[0], zone)
-			_, to := g.period(constantText(e, 0), a[1], zone)
-			return "(" + to + " - " + from + ")"
-		})
-	default:
-		return "CAST(" + name + "(" + clock(args[0], zone) + ") AS BIGINT)"
-	}
+func (g *spark) shift(e *expr.Expr, args []string) string {
+	return g.instant(fmt.Sprintf("(unix_micros(%s) + %dL)", args[0], e.Value.Int))
+}
+
+// timePart is a function that Spark has under the same name.
+func timePart(_ *spark, e *expr.Expr, args []string) string {
+	return "CAST(" + e.Name + "(" + clock(args[0], e.Zone) + ") AS BIGINT)"
+}
+
+func (g *spark) date(e *expr.Expr, args []string) string {
+	return "CAST(" + g.instant("unix_micros("+clock(args[0], e.Zone)+")") + " AS DATE)"
+}
+
+func (g *spark) dateTrunc(e *expr.Expr, args []string) string {
+	return g.let(args[1:2], func(a []string) string {
+		start, _ := g.period(constantText(e, 0), a[0], e.Zone)
+		return start
+	})
+}
+
+func (g *spark) dateDiff(e *expr.Expr, args []string) string {
+	return g.let(args[1:3], func(a []string) string {
+		_, from := g.period(constantText(e, 0), a[0], e.Zone)
+		_, to := g.period(constantText(e, 0), a[1], e.Zone)
+		return "(" + to + " - " + from + ")"
+	})
 }
 
 // period returns the start of the unit of time that holds t, and its number among such units.

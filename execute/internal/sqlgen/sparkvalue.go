@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
@@ -100,29 +101,47 @@ const largestFloat = "1.7976931348623157E308D"
 
 func isFinite(x string) string { return "(abs(" + x + ") <= " + largestFloat + ")" }
 
+// sparkFunction writes an operator or a function, given its operands.
+type sparkFunction func(g *spark, e *expr.Expr, args []string) string
+
+// sparkFunctions has each of the catalogue's, and the operators that are not plain logic.
+var sparkFunctions = map[string]sparkFunction{
+	"=": infix, "<>": infix, "<": infix, "<=": infix, ">": infix, ">=": infix, "||": infix,
+	"CAST": (*spark).cast, "TRY_CAST": (*spark).cast, "coalesce": spelled("coalesce(%s)"),
+
+	"neg": arithmetic, "+": arithmetic, "-": arithmetic, "*": arithmetic, "/": arithmetic, "%": arithmetic,
+	"abs": arithmetic, "floor": arithmetic, "ceil": arithmetic, "round": arithmetic, "sqrt": arithmetic,
+
+	"length": spelled("CAST(length(%s) AS BIGINT)"), "trim": spelled("trim(%s)"), "replace": spelled("replace(%s)"),
+	"sha256": spelled("sha2(%s, 256)"), "LIKE": (*spark).like, "split_part": (*spark).splitPart, "substring": (*spark).substring,
+	"regexp_like": (*spark).regexpLike, "regexp_extract": (*spark).regexpExtract,
+	"lower": recase("İ", unicode.ToLower), "upper": recase("ᾀᾁᾂᾃᾄᾅᾆᾇᾐᾑᾒᾓᾔᾕᾖᾗᾠᾡᾢᾣᾤᾥᾦᾧᾳῃῳ", unicode.ToUpper),
+
+	"year": timePart, "month": timePart, "day": timePart, "hour": timePart,
+	"shift": (*spark).shift, "date": (*spark).date, "date_trunc": (*spark).dateTrunc, "date_diff": (*spark).dateDiff,
+}
+
 func (g *spark) apply(e *expr.Expr, args []string) string {
-	switch name := operation(e); name {
-	case "=", "<>", "<", "<=", ">", ">=", "||":
-		return "(" + args[0] + " " + name + " " + args[1] + ")"
-	case "coalesce":
-		return "coalesce(" + list(args) + ")"
-	case "neg", "abs", "+", "-", "*", "/", "%", "floor", "ceil", "round", "sqrt":
-		if isFloat(e.Type) {
-			return g.float(e, args)
-		}
-		return g.exact(e, args)
-	case "CAST", "TRY_CAST":
-		return g.let(args, func(a []string) string {
-			attempt := g.tryCast(a[0], e.Args[0].Type, e.Type)
-			if e.Op == expr.TryCast || e.Type.Kind() == value.String || e.Args[0].Type.Exact() && isFloat(e.Type) {
-				return attempt
-			}
-			return g.sure("a value cannot be cast to "+e.Type.Kind().String(), attempt, a[0])
-		})
-	case "shift", "year", "month", "day", "hour", "date", "date_trunc", "date_diff":
-		return g.calendar(e, args)
+	if write, ok := lookup(&g.generator, sparkFunctions, operation(e)); ok {
+		return write(g, e, args)
 	}
-	return g.text(e, args)
+	return "NULL"
+}
+
+// spelled is a function that Spark has, with a format for its list of arguments.
+func spelled(format string) sparkFunction {
+	return func(_ *spark, _ *expr.Expr, args []string) string { return fmt.Sprintf(format, list(args)) }
+}
+
+func infix(_ *spark, e *expr.Expr, args []string) string {
+	return "(" + args[0] + " " + string(e.Op) + " " + args[1] + ")"
+}
+
+func arithmetic(g *spark, e *expr.Expr, args []string) string {
+	if isFloat(e.Type) {
+		return g.float(e, args)
+	}
+	return g.exact(e, args)
 }
 
 // exact raises failures itself, since Spark's own do not say where they come from.
@@ -180,6 +199,9 @@ func (g *spark) float(e *expr.Expr, args []string) string {
 		})
 	case "%":
 		return g.let(args, func(a []string) string { return "(" + a[0] + " % " + g.divisor(a[0], a[1]) + ")" })
+	}
+	if e.Op == expr.Call {
+		return g.refuse("compute %s of a float64", e.Name)
 	}
 	return g.let(args, func(a []string) string {
 		result := "(" + a[0] + " " + string(e.Op) + " " + a[1] + ")"

@@ -16,6 +16,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -71,8 +72,17 @@ type dialect interface {
 	key(sql string, t value.Type) string
 	// guard returns a condition that the engine tests where it stands, since it may guard another.
 	guard(sql string) string
-	// apply writes an operation that is not plain SQL logic, given its operands.
+	// apply writes an operator or a function that is not plain SQL logic, given its operands.
 	apply(e *expr.Expr, args []string) string
+}
+
+// lookup returns a dialect's entry for something, and refuses what it has none for.
+func lookup[Entry any](g *generator, table map[string]Entry, name string) (Entry, bool) {
+	entry, ok := table[name]
+	if !ok {
+		g.refuse("compute %s", name)
+	}
+	return entry, ok
 }
 
 // generator writes one step at a time, and gathers what it must refuse.
@@ -81,7 +91,8 @@ type generator struct {
 	engine  string
 	job     plan.Job
 	folder  string
-	s       int // the step being written
+	ops     []logic.Operator // by step, up to the present one
+	s       int              // the step being written
 	refused []error
 }
 
@@ -94,16 +105,14 @@ func (g *generator) walk(mode graph.Mode, write func(step plan.Step)) error {
 		return fmt.Errorf("%s runs only %s jobs: use another executor", g.engine, mode)
 	}
 	for s, step := range g.job.Steps {
-		g.s = s
-		aggregate, _ := step.Op.(graph.Aggregate)
-		switch _, custom := step.Op.(graph.Custom); {
-		case custom:
-			g.refuse("run the host's own code")
-		case aggregate.Phase != "":
-			g.refuse("read or write partial states")
-		case step.Dataset != nil && len(step.Dataset.Schema) == 0:
+		op, err := logic.Parse(step.Op)
+		if err != nil {
+			return err
+		}
+		g.s, g.ops = s, append(g.ops, op)
+		if step.Dataset != nil && len(step.Dataset.Schema) == 0 {
 			g.refuse("work without a schema")
-		default:
+		} else {
 			write(step)
 		}
 	}
@@ -123,6 +132,13 @@ func (g *generator) fail(err error) string {
 		g.refused = append(g.refused, err)
 	}
 	return "NULL"
+}
+
+func (g *generator) op() logic.Operator { return g.ops[g.s] }
+
+// outputOrder returns the order in which the present step, an output, is written.
+func (g *generator) outputOrder(step plan.Step) []expr.Order {
+	return logic.OutputOrder(g.ops[step.From[0]], step.Dataset.OrderedBy)
 }
 
 // parent returns the k'th of the present step's.

@@ -1,18 +1,21 @@
 package expr
 
+import "slices"
+
 // Item is an entry in the columns of a select or an aggregate.
 type Item struct {
 	Expr *Expr // nil for *
 	Name string
+	Text string // as it was written, for messages
 }
 
 // ParseItem reads *, a column, or "expression AS name".
 func ParseItem(text string) (Item, error) {
 	p := newParser(text)
 	if p.accept("*") {
-		return Item{}, p.finish()
+		return Item{Text: text}, p.finish()
 	}
-	item := Item{Expr: p.expression()}
+	item := Item{Expr: p.expression(), Text: text}
 	switch {
 	case p.accept("AS"):
 		item.Name = p.name()
@@ -31,39 +34,29 @@ func (p *parser) name() string {
 	return p.next().text
 }
 
+// IsStar reports whether the item is *.
+func (it Item) IsStar() bool { return it.Expr == nil }
+
 // String returns the canonical text.
 func (it Item) String() string {
-	if it.Expr == nil {
+	if it.IsStar() {
 		return "*"
 	}
 	return it.Expr.String() + " AS " + Quote(it.Name)
 }
 
-// Expand parses a select's columns, and replaces * with the parent's columns. An
+// Expand replaces the * among a select's columns with the parent's columns. An
 // item named like one of those takes its place.
-func Expand(texts, parent []string) ([]Item, error) {
-	var items []Item
-	starAt := -1
-	for _, text := range texts {
-		item, err := ParseItem(text)
-		switch {
-		case err != nil:
-			return nil, err
-		case item.Expr != nil:
-			items = append(items, item)
-		case starAt >= 0:
-			return nil, fault(Syntax, "keep only one", "* is given twice")
-		default:
-			starAt = len(items)
-		}
-	}
+func Expand(items []Item, parent []string) []Item {
+	starAt := slices.IndexFunc(items, Item.IsStar)
 	if starAt < 0 {
-		return items, nil
+		return items
 	}
+	items = slices.DeleteFunc(slices.Clone(items), Item.IsStar)
 	place := make(map[string]int, len(parent))
 	all := make([]Item, len(parent))
 	for i, name := range parent {
-		place[name], all[i] = i, Item{&Expr{Op: Column, Name: name}, name}
+		place[name], all[i] = i, Item{Expr: &Expr{Op: Column, Name: name}, Name: name}
 	}
 	var before, after []Item
 	for i, item := range items {
@@ -76,7 +69,7 @@ func Expand(texts, parent []string) ([]Item, error) {
 			after = append(after, item)
 		}
 	}
-	return append(append(before, all...), after...), nil
+	return slices.Concat(before, all, after)
 }
 
 // Order is one term of a sort.

@@ -87,16 +87,23 @@ func TestDepthIsLimited(t *testing.T) {
 }
 
 func TestExpandPutsANameInItsPlace(t *testing.T) {
-	items, err := expr.Expand([]string{"1 AS first", "*", "a + 1 AS b", "a AS last"}, []string{"a", "b", "c"})
+	var items []expr.Item
+	for _, text := range []string{"1 AS first", "*", "a + 1 AS b", "a AS last"} {
+		item, err := expr.ParseItem(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		items = append(items, item)
+	}
 	var got []string
-	for _, item := range items {
+	for _, item := range expr.Expand(items, []string{"a", "b", "c"}) {
 		got = append(got, item.String())
 	}
-	if diff := cmp.Diff([]string{"1 AS first", "a AS a", "a + 1 AS b", "c AS c", "a AS last"}, got); diff != "" || err != nil {
-		t.Error(diff, err)
+	if diff := cmp.Diff([]string{"1 AS first", "a AS a", "a + 1 AS b", "c AS c", "a AS last"}, got); diff != "" {
+		t.Error(diff)
 	}
-	for _, wrong := range [][]string{{"*", "*"}, {"a + 1"}, {"a AS"}, {"* AS b"}} {
-		if _, err := expr.Expand(wrong, []string{"a"}); err == nil {
+	for _, wrong := range []string{"a + 1", "a AS", "* AS b"} {
+		if _, err := expr.ParseItem(wrong); err == nil {
 			t.Errorf("%q is accepted", wrong)
 		}
 	}

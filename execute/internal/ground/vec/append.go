@@ -48,29 +48,33 @@ func (v *Vector) SetNull(i int) {
 
 // AppendScalar adds a value of v's type.
 func (v *Vector) AppendScalar(s value.Scalar) {
-	switch {
-	case s.Null:
+	if s.Null {
 		v.AppendNull()
-	case v.Type.Kind() == value.String:
+		return
+	}
+	switch v.Type.Layout() {
+	case value.Texts:
 		v.Bytes = append(v.Bytes, s.Text...)
 		v.EndText()
-	case v.Type.Kind() == value.Float64:
+	case value.Floats:
 		v.AppendFloat(s.Float)
-	default:
+	case value.Ints:
 		v.AppendInt(s.Int)
 	}
 }
 
 // AppendRow adds row i of src.
 func (v *Vector) AppendRow(src *Vector, i int) {
-	switch {
-	case src.IsNull(i):
+	if src.IsNull(i) {
 		v.AppendNull()
-	case v.Type.Kind() == value.String:
+		return
+	}
+	switch v.Type.Layout() {
+	case value.Texts:
 		v.AppendText(src.Text(i))
-	case v.Type.Kind() == value.Float64:
+	case value.Floats:
 		v.AppendFloat(src.Floats[i])
-	default:
+	case value.Ints:
 		v.AppendInt(src.Ints[i])
 	}
 }
@@ -78,12 +82,12 @@ func (v *Vector) AppendRow(src *Vector, i int) {
 // Append adds the rows of src that sel lists, or all of them if sel is nil.
 func (v *Vector) Append(src *Vector, sel []uint32) {
 	before := v.Len()
-	switch {
-	case v.Type.Kind() == value.String:
+	switch v.Type.Layout() {
+	case value.Texts:
 		v.appendTexts(src, sel)
-	case v.Type.Kind() == value.Float64:
+	case value.Floats:
 		v.Floats = appendSelected(v.Floats, src.Floats, sel)
-	default:
+	case value.Ints:
 		v.Ints = appendSelected(v.Ints, src.Ints, sel)
 	}
 	if len(src.Nulls) > 0 {

@@ -113,3 +113,15 @@ func Span(dst []uint32, first, end int) []uint32 {
 	}
 	return dst
 }
+
+// Split lists the rows of b for each of n destinations, in the memory of sels.
+func (b *Batch) Split(sels [][]uint32, n int, destinations []uint32) [][]uint32 {
+	sels = Extend(sels, n)
+	for to := range sels {
+		sels[to] = sels[to][:0]
+	}
+	for i, to := range destinations {
+		sels[to] = append(sels[to], uint32(b.Row(i)))
+	}
+	return sels
+}

@@ -14,16 +14,21 @@ var ErrDamaged = errors.New("the stored rows are damaged")
 // EncodeRow appends row i in the form that snapshots and partial states store: a 0
 // for NULL, or else a 1 and a varint, eight bytes of a float, or a length and text.
 func (v *Vector) EncodeRow(dst []byte, i int) []byte {
-	switch {
-	case v.IsNull(i):
+	if v.IsNull(i) {
 		return append(dst, 0)
-	case v.Type.Kind() == value.String:
-		text := v.Text(i)
-		return append(binary.AppendUvarint(append(dst, 1), uint64(len(text))), text...)
-	case v.Type.Kind() == value.Float64:
-		return binary.LittleEndian.AppendUint64(append(dst, 1), math.Float64bits(v.Floats[i]))
 	}
-	return binary.AppendVarint(append(dst, 1), v.Ints[i])
+	dst = append(dst, 1)
+	switch v.Type.Layout() {
+	case value.Texts:
+		text := v.Text(i)
+		dst = binary.AppendUvarint(dst, uint64(len(text)))
+		dst = append(dst, text...)
+	case value.Floats:
+		dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(v.Floats[i]))
+	case value.Ints:
+		dst = binary.AppendVarint(dst, v.Ints[i])
+	}
+	return dst
 }
 
 // DecodeRow adds the row that src starts with, and returns the rest of src.
@@ -32,21 +37,22 @@ func (v *Vector) DecodeRow(src []byte) ([]byte, error) {
 		return nil, ErrDamaged
 	}
 	present, src := src[0] == 1, src[1:]
-	switch {
-	case !present:
+	if !present {
 		v.AppendNull()
 		return src, nil
-	case v.Type.Kind() == value.String:
+	}
+	switch v.Type.Layout() {
+	case value.Texts:
 		if size, n := binary.Uvarint(src); n > 0 && size <= uint64(len(src)-n) {
 			v.AppendText(src[n:][:size])
 			return src[n:][size:], nil
 		}
-	case v.Type.Kind() == value.Float64:
+	case value.Floats:
 		if len(src) >= 8 {
 			v.AppendFloat(math.Float64frombits(binary.LittleEndian.Uint64(src)))
 			return src[8:], nil
 		}
-	default:
+	case value.Ints:
 		if x, n := binary.Varint(src); n > 0 {
 			v.AppendInt(x)
 			return src[n:], nil

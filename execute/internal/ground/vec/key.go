@@ -12,7 +12,7 @@ func KeyText(dst []byte, cols []*Vector, i int) []byte {
 		if c > 0 {
 			dst = append(dst, partitioner.Separator)
 		}
-		if col.Type.Kind() == value.Float64 && !col.IsNull(i) {
+		if col.Type.Layout() == value.Floats && !col.IsNull(i) {
 			dst = value.AppendFloat(dst, value.KeyFloat(col.Floats[i]))
 		} else {
 			dst = col.Format(dst, i)

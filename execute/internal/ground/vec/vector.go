@@ -45,22 +45,25 @@ func New(t value.Type) *Vector {
 func (v *Vector) Reset() {
 	v.Nulls, v.Ints, v.Floats = v.Nulls[:0], v.Ints[:0], v.Floats[:0]
 	v.Bytes, v.Codes, v.Dict = v.Bytes[:0], v.Codes[:0], nil
-	if v.Type.Kind() == value.String {
+	if v.Type.Layout() == value.Texts {
 		v.Offsets = append(v.Offsets[:0], 0)
 	}
 }
 
 // Len returns the number of rows.
-func (v *Vector) Len() int {
-	switch {
-	case v.Dict != nil:
+func (v *Vector) Len() (n int) {
+	if v.Dict != nil {
 		return len(v.Codes)
-	case v.Type.Kind() == value.String:
-		return len(v.Offsets) - 1
-	case v.Type.Kind() == value.Float64:
-		return len(v.Floats)
 	}
-	return len(v.Ints)
+	switch v.Type.Layout() {
+	case value.Texts:
+		n = len(v.Offsets) - 1
+	case value.Floats:
+		n = len(v.Floats)
+	case value.Ints:
+		n = len(v.Ints)
+	}
+	return n
 }
 
 // Size returns the bytes that v has allocated, its dictionary aside.
@@ -88,33 +91,39 @@ func (v *Vector) Text(i int) []byte {
 }
 
 // Scalar returns a copy of row i.
-func (v *Vector) Scalar(i int) value.Scalar {
-	switch {
-	case v.IsNull(i):
+func (v *Vector) Scalar(i int) (s value.Scalar) {
+	if v.IsNull(i) {
 		return value.Scalar{Null: true}
-	case v.Type.Kind() == value.String:
-		return value.Scalar{Text: string(v.Text(i))}
-	case v.Type.Kind() == value.Float64:
-		return value.Scalar{Float: v.Floats[i]}
 	}
-	return value.Scalar{Int: v.Ints[i]}
+	switch v.Type.Layout() {
+	case value.Texts:
+		s.Text = string(v.Text(i))
+	case value.Floats:
+		s.Float = v.Floats[i]
+	case value.Ints:
+		s.Int = v.Ints[i]
+	}
+	return s
 }
 
 // Format appends the text of row i to dst. NULL has no text.
 func (v *Vector) Format(dst []byte, i int) []byte {
-	switch {
-	case v.IsNull(i):
+	if v.IsNull(i) {
 		return dst
-	case v.Type.Kind() == value.String:
-		return append(dst, v.Text(i)...)
-	case v.Type.Kind() == value.Float64:
-		return value.AppendFloat(dst, v.Floats[i])
 	}
-	return value.AppendInt(dst, v.Ints[i], v.Type)
+	switch v.Type.Layout() {
+	case value.Texts:
+		dst = append(dst, v.Text(i)...)
+	case value.Floats:
+		dst = value.AppendFloat(dst, v.Floats[i])
+	case value.Ints:
+		dst = value.AppendInt(dst, v.Ints[i], v.Type)
+	}
+	return dst
 }
 
 // Compare orders row i of a and row j of b, which have one type. NULL is last.
-func Compare(a *Vector, i int, b *Vector, j int) int {
+func Compare(a *Vector, i int, b *Vector, j int) (order int) {
 	switch an, bn := a.IsNull(i), b.IsNull(j); {
 	case an && bn:
 		return 0
@@ -122,25 +131,31 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 		return 1
 	case bn:
 		return -1
-	case a.Type.Kind() == value.String:
-		return bytes.Compare(a.Text(i), b.Text(j))
-	case a.Type.Kind() == value.Float64:
-		return value.CompareFloats(a.Floats[i], b.Floats[j])
 	}
-	return cmp.Compare(a.Ints[i], b.Ints[j])
+	switch a.Type.Layout() {
+	case value.Texts:
+		order = bytes.Compare(a.Text(i), b.Text(j))
+	case value.Floats:
+		order = value.CompareFloats(a.Floats[i], b.Floats[j])
+	case value.Ints:
+		order = cmp.Compare(a.Ints[i], b.Ints[j])
+	}
+	return order
 }
 
 // Truncate drops the rows from n on.
 func (v *Vector) Truncate(n int) {
 	v.Nulls = v.Nulls[:min(n, len(v.Nulls))]
-	switch {
-	case v.Dict != nil:
+	if v.Dict != nil {
 		v.Codes = v.Codes[:n]
-	case v.Type.Kind() == value.String:
+		return
+	}
+	switch v.Type.Layout() {
+	case value.Texts:
 		v.Offsets, v.Bytes = v.Offsets[:n+1], v.Bytes[:v.Offsets[n]]
-	case v.Type.Kind() == value.Float64:
+	case value.Floats:
 		v.Floats = v.Floats[:n]
-	default:
+	case value.Ints:
 		v.Ints = v.Ints[:n]
 	}
 }

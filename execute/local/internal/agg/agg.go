@@ -11,7 +11,6 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
-	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // Accumulator is one function's state for each of some groups. In its methods,
@@ -48,33 +47,30 @@ func New(call *expr.Aggregate, hosts map[string]Host) (Accumulator, error) {
 		inner, err := New(&plain, nil)
 		return newDistinct(inner, call.Args[0].Type), err
 	}
-	switch call.Func {
-	case "count":
-		return &counter{}, nil
-	case "sum", "avg":
-		if t := call.Args[0].Type; t.Exact() {
-			return &exactSum{scale: t.Scale(), mean: call.Func == "avg"}, nil
-		}
-		return &floatSum{mean: call.Func == "avg"}, nil
-	case "min", "max":
-		if kind := call.Type.Kind(); kind != value.String {
-			return newExtreme(call.Func == "max", kind == value.Float64), nil
-		}
-		return &argMax{greatest: call.Func == "max"}, nil
-	case "min_by", "max_by":
-		return &argMax{greatest: call.Func == "max_by", result: 1}, nil
-	case "var_samp", "stddev_samp":
-		return &variance{root: call.Func == "stddev_samp"}, nil
-	case "corr":
-		return &correlation{}, nil
-	case "median":
-		return &median{}, nil
-	case "approx_count_distinct":
-		return NewObjects(newCardinality), nil
-	case "approx_quantile":
-		return NewObjects(func() Object { return newQuantile(call.Constant.Float) }), nil
+	if create := accumulators[call.Func]; create != nil {
+		return create(call), nil
 	}
-	return nil, fmt.Errorf("the aggregate %q is not known", call.Func)
+	return nil, fmt.Errorf("the local runner has no aggregate %s", call.Func)
+}
+
+// accumulators has each of the catalogue's aggregates.
+var accumulators = map[string]func(call *expr.Aggregate) Accumulator{
+	"count":       func(*expr.Aggregate) Accumulator { return &counter{} },
+	"sum":         func(call *expr.Aggregate) Accumulator { return newSum(call.Args[0].Type, false) },
+	"avg":         func(call *expr.Aggregate) Accumulator { return newSum(call.Args[0].Type, true) },
+	"min":         func(call *expr.Aggregate) Accumulator { return newExtreme(call.Type, false) },
+	"max":         func(call *expr.Aggregate) Accumulator { return newExtreme(call.Type, true) },
+	"min_by":      func(*expr.Aggregate) Accumulator { return &argMax{result: 1} },
+	"max_by":      func(*expr.Aggregate) Accumulator { return &argMax{greatest: true, result: 1} },
+	"var_samp":    func(*expr.Aggregate) Accumulator { return &variance{} },
+	"stddev_samp": func(*expr.Aggregate) Accumulator { return &variance{root: true} },
+	"corr":        func(*expr.Aggregate) Accumulator { return &correlation{} },
+	"median":      func(*expr.Aggregate) Accumulator { return &median{} },
+
+	"approx_count_distinct": func(*expr.Aggregate) Accumulator { return NewObjects(newCardinality) },
+	"approx_quantile": func(call *expr.Aggregate) Accumulator {
+		return NewObjects(func() Object { return newQuantile(call.Constant.Float) })
+	},
 }
 
 // cells is a state of type S for each group.

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
@@ -24,11 +24,19 @@ type ranked struct {
 	set  bool
 }
 
-func newExtreme(greatest, floats bool) *extreme {
-	if greatest {
-		return &extreme{floats: floats}
+func newExtreme(t value.Type, greatest bool) Accumulator {
+	e := &extreme{}
+	switch t.Layout() {
+	case value.Texts:
+		return &argMax{greatest: greatest}
+	case value.Floats:
+		e.floats = true
+	case value.Ints:
 	}
-	return &extreme{floats: floats, invert: math.MaxUint64}
+	if !greatest {
+		e.invert = math.MaxUint64
+	}
+	return e
 }
 
 func (e *extreme) Update(groups []uint32, args []*vec.Vector) error {
@@ -72,7 +80,7 @@ type held struct {
 func (h *held) take(v *vec.Vector, i int) (grown int) {
 	before := cap(h.text)
 	h.set = !v.IsNull(i)
-	if h.set && v.Type.Kind() == value.String {
+	if h.set && v.Type.Layout() == value.Texts {
 		h.text = append(h.text[:0], v.Text(i)...)
 	} else if h.set {
 		h.rank = keys.Rank(v, i)
@@ -81,14 +89,16 @@ func (h *held) take(v *vec.Vector, i int) (grown int) {
 }
 
 func (h *held) give(out *vec.Vector) {
-	switch {
-	case !h.set:
+	if !h.set {
 		out.AppendNull()
-	case out.Type.Kind() == value.String:
+		return
+	}
+	switch out.Type.Layout() {
+	case value.Texts:
 		out.AppendText(h.text)
-	case out.Type.Kind() == value.Float64:
+	case value.Floats:
 		out.AppendFloat(keys.RankedFloat(h.rank))
-	default:
+	case value.Ints:
 		out.AppendInt(keys.RankedInt(h.rank))
 	}
 }
@@ -111,7 +121,7 @@ func (c *argMax) beats(v *vec.Vector, i int, h *held) int {
 		return -1
 	case !h.set:
 		return 1
-	case v.Type.Kind() == value.String:
+	case v.Type.Layout() == value.Texts:
 		order = bytes.Compare(v.Text(i), h.text)
 	default:
 		order = cmp.Compare(keys.Rank(v, i), h.rank)
@@ -131,7 +141,7 @@ func (c *argMax) Update(groups []uint32, args []*vec.Vector) error {
 
 func (c *argMax) Merge(groups []uint32, state []*vec.Vector) error {
 	c.ranks = c.ranks[:0]
-	if state[0].Type.Kind() != value.String {
+	if state[0].Type.Layout() != value.Texts {
 		c.ranks = keys.Ranks(c.ranks, state[0])
 	}
 	for i, g := range groups {

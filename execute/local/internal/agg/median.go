@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 )
 
 // median keeps the rank of every value.

@@ -215,3 +215,10 @@ func (s *floatSum) Finish(groups []uint32, out *vec.Vector) error {
 	}
 	return nil
 }
+
+func newSum(t value.Type, mean bool) Accumulator {
+	if t.Exact() {
+		return &exactSum{scale: t.Scale(), mean: mean}
+	}
+	return &floatSum{mean: mean}
+}

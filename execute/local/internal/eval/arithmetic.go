@@ -149,34 +149,46 @@ func floatArithmetic(op expr.Op) kernel {
 	}
 }
 
-// numeric is abs, floor, ceil, round and sqrt.
-func numeric(e *expr.Expr) kernel {
-	if e.Type.Kind() != value.Float64 {
-		unit := value.Pow10(e.Args[0].Type.Scale())
-		return exactUnary(e.Name, map[string]func(int64) (int64, bool){
-			"abs":   func(x int64) (int64, bool) { return max(x, -x), x != math.MinInt64 },
-			"floor": func(x int64) (int64, bool) { return value.FloorDiv(x, unit), true },
-			"ceil":  func(x int64) (int64, bool) { return -value.FloorDiv(-x, unit), true },
-		}[e.Name])
-	}
-	f := map[string]func(float64) float64{"abs": math.Abs, "floor": math.Floor, "ceil": math.Ceil, "round": math.Round, "sqrt": math.Sqrt}[e.Name]
-	if len(e.Args) == 2 {
-		unit := float64(value.Pow10(int(e.Args[1].Value.Int)))
-		f = func(x float64) float64 {
-			if math.IsInf(x*unit, 0) {
-				return x
-			}
-			return math.Round(x*unit) / unit
+// numeric is a function of one number. For an exact one it is given what 1 is held as, and says whether the result fits.
+func numeric(ofFloat func(float64) float64, ofExact func(x, unit int64) (int64, bool)) function {
+	return prepared(func(e *expr.Expr) (kernel, error) {
+		if !e.Type.Exact() {
+			return floatUnary(ofFloat), nil
 		}
-	}
-	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+		unit := value.Pow10(e.Args[0].Type.Scale())
+		return exactUnary(e.Name, func(x int64) (int64, bool) { return ofExact(x, unit) }), nil
+	})
+}
+
+func floatUnary(f func(float64) float64) kernel {
+	return func(out *vec.Vector, in []*vec.Vector, _ []bool) error {
 		out.Floats = vec.Resize(out.Floats, len(in[0].Floats))
 		for i, x := range in[0].Floats {
 			out.Floats[i] = f(x)
-			if x < 0 && e.Name == "sqrt" && !marked(nulls, i) {
-				return failure("the square root of a negative number", guardFix, in, i)
-			}
 		}
 		return nil
 	}
+}
+
+// round is given only floats, since checking makes a cast of any other.
+func round(e *expr.Expr) (kernel, error) {
+	if len(e.Args) == 1 {
+		return floatUnary(math.Round), nil
+	}
+	unit := float64(value.Pow10(int(e.Args[1].Value.Int)))
+	return floatUnary(func(x float64) float64 {
+		if math.IsInf(x*unit, 0) {
+			return x
+		}
+		return math.Round(x*unit) / unit
+	}), nil
+}
+
+func squareRoot(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+	for i, x := range in[0].Floats {
+		if x < 0 && !marked(nulls, i) {
+			return failure("the square root of a negative number", guardFix, in, i)
+		}
+	}
+	return floatUnary(math.Sqrt)(out, in, nulls)
 }

@@ -18,12 +18,12 @@ func comparison(op expr.Op) kernel {
 		a, b := in[0], in[1]
 		out.Ints = vec.Resize(out.Ints, a.Len())
 		result := out.Ints
-		switch {
-		case a.Type.Kind() == value.String:
+		switch a.Type.Layout() {
+		case value.Texts:
 			for i := range result {
 				result[i] = bySign[1+bytes.Compare(a.Text(i), b.Text(i))]
 			}
-		case a.Type.Kind() == value.Float64:
+		case value.Floats:
 			xs, ys := a.Floats[:len(result)], b.Floats[:len(result)]
 			for i, x := range xs {
 				y := ys[i]
@@ -32,15 +32,17 @@ func comparison(op expr.Op) kernel {
 					result[i] = bySign[1+value.CompareFloats(x, y)]
 				}
 			}
-		case a.Type.Scale() == b.Type.Scale():
+		case value.Ints:
 			xs, ys := a.Ints[:len(result)], b.Ints[:len(result)]
-			for i, x := range xs {
-				result[i] = bit(x < ys[i])&less | bit(x == ys[i])&equal | bit(x > ys[i])&greater
+			if a.Type.Scale() == b.Type.Scale() {
+				for i, x := range xs {
+					result[i] = bit(x < ys[i])&less | bit(x == ys[i])&equal | bit(x > ys[i])&greater
+				}
+				break
 			}
-		default:
 			upA, upB := raises(a.Type, b.Type)
-			for i := range result {
-				result[i] = bySign[1+cmp.Compare(saturate(a.Ints[i], upA), saturate(b.Ints[i], upB))]
+			for i, x := range xs {
+				result[i] = bySign[1+cmp.Compare(saturate(x, upA), saturate(ys[i], upB))]
 			}
 		}
 		return nil
@@ -65,12 +67,12 @@ func membership(list []*expr.Expr) kernel {
 	numbers, texts := map[int64]bool{}, map[string]bool{}
 	floatKey := func(f float64) int64 { return int64(math.Float64bits(value.KeyFloat(f))) }
 	for _, e := range list {
-		switch e.Type.Kind() {
-		case value.String:
+		switch e.Type.Layout() {
+		case value.Texts:
 			texts[e.Value.Text] = true
-		case value.Float64:
+		case value.Floats:
 			numbers[floatKey(e.Value.Float)] = true
-		default:
+		case value.Ints:
 			numbers[e.Value.Int] = true
 		}
 	}
@@ -78,12 +80,12 @@ func membership(list []*expr.Expr) kernel {
 		v := in[0]
 		out.Ints = vec.Resize(out.Ints, v.Len())
 		for i := range out.Ints {
-			switch v.Type.Kind() {
-			case value.String:
+			switch v.Type.Layout() {
+			case value.Texts:
 				out.Ints[i] = bit(texts[string(v.Text(i))])
-			case value.Float64:
+			case value.Floats:
 				out.Ints[i] = bit(numbers[floatKey(v.Floats[i])])
-			default:
+			case value.Ints:
 				out.Ints[i] = bit(numbers[v.Ints[i]])
 			}
 		}

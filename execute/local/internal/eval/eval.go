@@ -57,8 +57,8 @@ func (c Compiler) Compile(e *expr.Expr) (Func, error) {
 	case expr.Host:
 		return c.host(e, args)
 	case expr.Call:
-		if e.Name == "coalesce" {
-			return coalesce(e.Type, args), nil
+		if compile := functions[e.Name]; compile != nil {
+			return compile(e, args)
 		}
 	}
 	k, err := kernelOf(e)
@@ -108,7 +108,7 @@ func Column(i int, t value.Type) Func {
 func constant(t value.Type, v value.Scalar) Func {
 	one := vec.New(t)
 	one.AppendScalar(v)
-	if t.Kind() == value.String && !v.Null {
+	if t.Layout() == value.Texts && !v.Null {
 		one = &vec.Vector{Type: t, Dict: one, Codes: []uint32{0}}
 	}
 	full, view := vec.New(t), new(vec.Vector)
@@ -219,11 +219,5 @@ func kernelOf(e *expr.Expr) (kernel, error) {
 	case expr.Like:
 		return perRow(like), nil
 	}
-	switch e.Name {
-	case "abs", "floor", "ceil", "round", "sqrt":
-		return numeric(e), nil
-	case "year", "month", "day", "hour", "date", "date_trunc", "date_diff":
-		return temporal(e)
-	}
-	return textual(e)
+	return nil, fmt.Errorf("the local runner has no %s %s", e.Op, e.Name)
 }

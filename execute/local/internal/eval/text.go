@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"math"
 	"regexp"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
@@ -78,34 +76,16 @@ func recased(to func(rune) rune) kernel {
 	})
 }
 
-func textual(e *expr.Expr) (kernel, error) {
-	switch e.Name {
-	case "lower":
-		return recased(unicode.ToLower), nil
-	case "upper":
-		return recased(unicode.ToUpper), nil
-	case "trim":
-		return mapped(func(dst, text []byte) []byte { return append(dst, bytes.Trim(text, " ")...) }), nil
-	case "sha256":
-		return mapped(func(dst, text []byte) []byte {
-			sum := sha256.Sum256(text)
-			return hex.AppendEncode(dst, sum[:])
-		}), nil
-	case "length":
-		return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
-			out.AppendInt(int64(utf8.RuneCount(in[0].Text(i))))
-			return nil
-		}), nil
-	case "substring":
-		return perRow(substring), nil
-	case "replace":
-		return perRow(replace), nil
-	case "split_part":
-		return perRow(splitPart), nil
-	case "regexp_like", "regexp_extract":
-		return patterned(e)
-	}
-	return nil, fmt.Errorf("the function %q is not known", e.Name)
+func trim(dst, text []byte) []byte { return append(dst, bytes.Trim(text, " ")...) }
+
+func digest(dst, text []byte) []byte {
+	sum := sha256.Sum256(text)
+	return hex.AppendEncode(dst, sum[:])
+}
+
+func length(out *vec.Vector, in []*vec.Vector, i int) error {
+	out.AppendInt(int64(utf8.RuneCount(in[0].Text(i))))
+	return nil
 }
 
 // skip returns text without its first n characters.
@@ -173,17 +153,16 @@ func splitPart(out *vec.Vector, in []*vec.Vector, i int) error {
 	return nil
 }
 
-func patterned(e *expr.Expr) (kernel, error) {
+func regexpLike(e *expr.Expr) (kernel, error) {
 	re, err := regexp.Compile(e.Args[1].Value.Text)
-	if err != nil {
-		return nil, err
-	}
-	if e.Name == "regexp_like" {
-		return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
-			out.AppendInt(bit(re.Match(in[0].Text(i))))
-			return nil
-		}), nil
-	}
+	return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
+		out.AppendInt(bit(re.Match(in[0].Text(i))))
+		return nil
+	}), err
+}
+
+func regexpExtract(e *expr.Expr) (kernel, error) {
+	re, err := regexp.Compile(e.Args[1].Value.Text)
 	group := 0
 	if len(e.Args) == 3 {
 		group = int(e.Args[2].Value.Int)
@@ -193,5 +172,5 @@ func patterned(e *expr.Expr) (kernel, error) {
 			return append(dst, text[at[2*group]:at[2*group+1]]...)
 		}
 		return dst
-	}), nil
+	}), err
 }

@@ -25,33 +25,20 @@ func shift(by int64) kernel {
 	return ofTimes("adding an interval", func(in []*vec.Vector, i int) int64 { return in[0].Ints[i] + by })
 }
 
-func temporal(e *expr.Expr) (kernel, error) {
-	zone, err := calendar.Load(e.Zone)
-	if err != nil {
-		return nil, err
-	}
-	u := unitOf(strings.ToLower(e.Args[0].Value.Text), zone)
-	return ofTimes(e.Name, func(in []*vec.Vector, i int) int64 {
-		switch e.Name {
-		case "date_trunc":
-			return u.truncate(in[1].Ints[i])
-		case "date_diff":
-			return u.between(in[1].Ints[i], in[2].Ints[i])
-		case "date":
-			return zone.Day(in[0].Ints[i])
-		case "hour":
-			t := in[0].Ints[i]
-			return (t + zone.Offset(t) - zone.Day(t)*value.MicrosPerDay) / 3600e6
-		}
-		year, month, day := calendar.Civil(zone.Day(in[0].Ints[i]))
-		switch e.Name {
-		case "year":
-			return int64(year)
-		case "month":
-			return int64(month)
-		}
-		return int64(day)
-	}), nil
+// temporal is a function of times. It is given the call's zone, and its unit if that is its first argument.
+func temporal(f func(u unit, in []*vec.Vector, i int) int64) function {
+	return prepared(func(e *expr.Expr) (kernel, error) {
+		zone, err := calendar.Load(e.Zone)
+		u := unitOf(strings.ToLower(e.Args[0].Value.Text), zone)
+		return ofTimes(e.Name, func(in []*vec.Vector, i int) int64 { return f(u, in, i) }), err
+	})
+}
+
+// civil is a function that gives a part of a time's date.
+func civil(part func(year, month, day int) int) function {
+	return temporal(func(u unit, in []*vec.Vector, i int) int64 {
+		return int64(part(calendar.Civil(u.zone.Day(in[0].Ints[i]))))
+	})
 }
 
 // unit is a length of time: so many microseconds, days or months.
@@ -67,6 +54,10 @@ func unitOf(name string, zone *calendar.Zone) unit {
 	}[name]
 	u.zone = zone
 	return u
+}
+
+func (u unit) hour(t int64) int64 {
+	return (t + u.zone.Offset(t) - u.zone.Day(t)*value.MicrosPerDay) / 3600e6
 }
 
 // monday is a day on which a week starts.

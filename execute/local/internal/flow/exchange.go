@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/partition"
 )
@@ -39,11 +39,11 @@ func (in *inlet) ending() error {
 type sender struct {
 	number  int // among the senders of each of its landings
 	first   int // the landing to serve first, so that senders start apart
-	columns *op.Projection
+	columns *vec.Projection
 	to      []*landing
 	crossed *atomic.Int64
 
-	key    *op.Projection // or nil, if there is only one landing
+	key    *vec.Projection // or nil, if there is only one landing
 	hasher *keys.Hasher
 	hashes []uint64
 	shares []uint32
@@ -58,7 +58,7 @@ func (s *sender) Push(b *vec.Batch) error {
 	}
 	s.hashes = s.hasher.Hash(s.hashes, s.key.Dense(b).Cols, b.Rows())
 	s.shares = keys.Shares(s.shares, s.hashes, len(s.to))
-	s.sels = split(s.sels, len(s.to), b, s.shares)
+	s.sels = b.Split(s.sels, len(s.to), s.shares)
 	for i := range s.to {
 		if to := (s.first + i) % len(s.to); len(s.sels[to]) > 0 {
 			b.Sel = s.sels[to]
@@ -68,18 +68,6 @@ func (s *sender) Push(b *vec.Batch) error {
 		}
 	}
 	return nil
-}
-
-// split lists the rows of b for each of n destinations, in the memory of sels.
-func split(sels [][]uint32, n int, b *vec.Batch, destinations []uint32) [][]uint32 {
-	sels = vec.Extend(sels, n)
-	for to := range sels {
-		sels[to] = sels[to][:0]
-	}
-	for i, to := range destinations {
-		sels[to] = append(sels[to], uint32(b.Row(i)))
-	}
-	return sels
 }
 
 func (s *sender) Advance(t op.Bounds) error {
@@ -108,13 +96,13 @@ func (f *Flow) exchange(from, to *task, e *partition.Exchange, ports []op.Receiv
 	for i, out := range from.outlets {
 		s := &sender{number: i, first: i, to: landings, crossed: &to.crossed, hasher: &f.hasher}
 		var err error
-		if s.columns, err = op.Project(from.schema, e.Schema); err != nil {
+		if s.columns, err = vec.Project(from.schema, e.Schema); err != nil {
 			return err
 		}
 		if e.Route == partition.Straight {
 			s.number, s.to, s.crossed = 0, landings[i:i+1], new(atomic.Int64)
 		} else if len(landings) > 1 {
-			if s.key, err = op.Pick(e.Schema, e.Key); err != nil {
+			if s.key, err = vec.Pick(e.Schema, e.Key); err != nil {
 				return err
 			}
 		}
@@ -144,7 +132,7 @@ func (f *Flow) broadcast(from, to *task, e *partition.Exchange) error {
 	}
 	var ended atomic.Int64
 	for _, out := range from.outlets {
-		columns, err := op.Project(from.schema, e.Schema)
+		columns, err := vec.Project(from.schema, e.Schema)
 		if err != nil {
 			return err
 		}

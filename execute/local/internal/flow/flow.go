@@ -14,11 +14,13 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/local/internal/agg"
 	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/partition"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -57,13 +59,13 @@ type Flow struct {
 	hasher  keys.Hasher
 	tallies []*tally  // by step
 	tasks   [][]*task // by stage
-	sources []*source
+	driver  *source.Driver
+	feeders map[int]*feeder // by step
 	sinks   []*sink
 	orphans []*inlet // those that nothing sends to
 
-	resumed        *Saved
-	turns, changes int           // in a stream: the pieces of work that were picked, and those that did something
-	nudge          chan struct{} // asks a stream's coordinator to look again
+	resumed *Saved
+	nudge   chan struct{} // asks a stream's coordinator to look again
 }
 
 // task is a step, or a part of one, on all the shards of its stage.
@@ -85,26 +87,35 @@ type task struct {
 // Close the Flow when done, whether or not it has run.
 func New(ctx context.Context, job plan.Job, c Config, resumed *Saved) (*Flow, error) {
 	f := &Flow{Config: c, job: job, stream: job.Mode == graph.Stream, hasher: keys.NewHasher(), resumed: resumed, nudge: make(chan struct{}, 1)}
-	f.ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	f.budget.Limit, f.budget.Profile = int64(job.Profile.Memory), job.Profile.Name
 	for _, step := range job.Steps {
-		f.tallies = append(f.tallies, &tally{step: step})
+		parsed, err := logic.Parse(step.Op)
+		if err != nil {
+			return nil, fault.Blame(step, err)
+		}
+		f.tallies = append(f.tallies, &tally{step: step, op: parsed, retention: parsed.Retention(f.stepAt(step))})
 	}
+	f.ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	f.pool.changed.L, f.pool.onFail = &f.pool.mu, f.cancel
+	f.driver, f.feeders = f.newDriver(), map[int]*feeder{}
 	if err := fault.Guard(f.wire); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
 
+func (f *Flow) stepAt(step plan.Step) (at logic.Step) {
+	for _, p := range step.From {
+		at.Ends = append(at.Ends, !f.stream || f.job.Steps[p].Static)
+	}
+	return at
+}
+
 // Close stops the workers, and closes the sources and the operators.
 func (f *Flow) Close() error {
 	f.cancel()
 	f.pool.stop()
-	var faults []error
-	for _, s := range f.sources {
-		faults = append(faults, fault.Blame(s.step, fault.Guard(s.close)))
-	}
+	faults := []error{f.driver.Close()}
 	for _, stage := range f.tasks {
 		for _, t := range stage {
 			for _, operator := range t.operators {
@@ -121,7 +132,7 @@ func (f *Flow) Close() error {
 // all their rows, and their expectations hold.
 func (f *Flow) RunBatch(ctx context.Context) error {
 	f.pool.start(f.job.Profile.Parallelism)
-	if err := f.readToEnd(ctx, f.sources); err != nil {
+	if err := f.readTables(ctx); err != nil {
 		return err
 	}
 	return f.verify(true)

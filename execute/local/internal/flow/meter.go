@@ -8,13 +8,17 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
 // tally is what a step has done, over all its shards.
 type tally struct {
-	step                                 plan.Step
-	rows, late, setAside, crossed, nanos atomic.Int64
+	step                 plan.Step
+	op                   logic.Operator
+	retention            operator.Retention
+	rows, crossed, nanos atomic.Int64
 }
 
 // timed runs some of the step's work. What it spends downstream, its outlet takes off again.
@@ -77,18 +81,10 @@ func (o *outlet) Advance(t op.Bounds) error {
 
 // Result returns the job's counts so far.
 func (f *Flow) Result() execute.Result {
-	r := execute.Result{
-		Rows: map[string]int64{}, Late: map[string]int64{}, SetAside: map[string]int64{},
-		Crossed: map[string]int64{}, Seconds: map[string]float64{},
-	}
+	r := execute.Result{Rows: map[string]int64{}, Crossed: map[string]int64{}, Seconds: map[string]float64{}}
+	r.Late, r.SetAside = f.driver.LeftOut()
 	for _, t := range f.tallies {
 		for _, id := range append([]string{t.step.ID}, t.step.Merged...) {
-			if t.step.IsSource() && f.stream && !t.step.Static {
-				r.Late[id] += t.late.Load()
-			}
-			if n := t.setAside.Load(); n > 0 {
-				r.SetAside[id] += n
-			}
 			if t.step.IsSource() && t.step.Dataset.Stored { // Another job produced those rows.
 				continue
 			}

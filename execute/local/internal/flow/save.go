@@ -3,13 +3,11 @@ package flow
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute"
-	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/partition"
@@ -38,24 +36,11 @@ func describeOpaque(spread *partition.Spread) string {
 
 // save is called while no worker is busy, and none may be until the rows of what it returns are written.
 func (r *streamRun) save() (*Saved, error) {
-	saved := &Saved{Sources: map[int]SavedSource{}, Steps: map[int]SavedStep{}}
-	for _, s := range r.streams {
-		source := SavedSource{map[string]SavedPartition{}, s.published, s.newest, s.ended || s.spent}
-		if r.resumed != nil { // Those that are not listed now may be again.
-			maps.Copy(source.Partitions, r.resumed.Sources[s.Step].Partitions)
-		}
-		for name, p := range s.byName {
-			if p.reader != nil {
-				p.position = slices.Clone(p.reader.Position())
-			}
-			if p.begun && p.position == nil && !s.step.Dataset.Source.ReadOnce() {
-				return nil, fault.Blame(s.step, execute.Permanent(errors.New("its reader has no position, so a restart would repeat its rows; "+
-					"give it one, or declare that the source cannot be rewound")))
-			}
-			source.Partitions[name] = SavedPartition{p.position, p.bound}
-		}
-		saved.Sources[s.Step] = source
+	sources, err := r.driver.Save()
+	if err != nil {
+		return nil, err
 	}
+	saved := &Saved{Sources: sources, Steps: map[int]SavedStep{}}
 	for _, t := range r.holders() {
 		step := SavedStep{Withhold: t.withhold, Opaque: describeOpaque(r.spread(t.Step))}
 		for shard, operator := range t.operators {
@@ -77,29 +62,20 @@ func (r *streamRun) save() (*Saved, error) {
 	return saved, nil
 }
 
-func (s *source) saved(name string) SavedPartition {
-	if s.flow.resumed != nil {
-		if p, ok := s.flow.resumed.Sources[s.Step].Partitions[name]; ok {
-			return p
-		}
-	}
-	return SavedPartition{Bound: op.NoBound}
-}
-
 // horizons returns, by step, the latest time that a row which has been read can have when it gets there.
 func (f *Flow) horizons() []int64 {
 	in, out := make([]int64, len(f.job.Steps)), make([]int64, len(f.job.Steps))
 	for s, step := range f.job.Steps {
 		in[s] = op.NoBound
-		if source, ok := f.resumed.Sources[s]; ok {
-			in[s] = source.Newest
+		if saved, ok := f.resumed.Sources[s]; ok {
+			in[s] = saved.Newest
 		}
 		for _, p := range step.From {
 			in[s] = max(in[s], out[p])
 		}
 		out[s] = in[s]
 		if in[s] != op.NoBound {
-			out[s] += reach(step.Op)
+			out[s] += f.tallies[s].retention.Span.Microseconds()
 		}
 	}
 	return in
@@ -136,16 +112,8 @@ func (r *streamRun) restore() error {
 		}
 	}
 	for _, s := range r.streams {
-		source, ok := r.resumed.Sources[s.Step]
-		if !ok {
-			continue
-		}
-		s.published, s.newest, s.spent = source.Bound, source.Newest, source.Ended && len(s.peers) > 0
-		if !s.step.IsSource() && source.Ended { // A custom step with no parent has given its rows.
-			s.inlets[0].receiver = s.outlets[0]
-		}
-		if s.published != op.NoBound {
-			r.pool.post(s.announce)
+		if s.Watermark != op.NoBound {
+			r.pool.post(func() error { return r.announce(r.feeders[s.Task.Step]) })
 		}
 	}
 	return nil
@@ -156,7 +124,7 @@ func (r *streamRun) restoreTable(t *task, step SavedStep, table SavedTable, hori
 		return nil
 	}
 	schema := t.operators[0].(op.Stateful).StateSchema(table.Parent)
-	columns, err := op.Project(table.Schema, schema)
+	columns, err := vec.Project(table.Schema, schema)
 	if err != nil {
 		return fmt.Errorf("its saved state does not fit it: %w", err)
 	}
@@ -171,15 +139,15 @@ func (r *streamRun) restoreTable(t *task, step SavedStep, table SavedTable, hori
 			return err
 		}
 		b := columns.View(stored)
-		sels = split(sels, len(t.shards), b, place(b))
+		sels = b.Split(sels, len(t.shards), place(b))
 		for shard, sel := range sels {
 			if len(sel) > 0 {
 				err = errors.Join(err, t.operators[shard].(op.Stateful).Import(table.Parent, b.Only(sel)))
 			}
 		}
 		if err == nil && t.owners != nil {
-			var key *op.Projection
-			if key, err = op.Pick(schema, r.spread(t.Step).Keys[table.Parent]); err == nil {
+			var key *vec.Projection
+			if key, err = vec.Pick(schema, r.spread(t.Step).Keys[table.Parent]); err == nil {
 				err = t.owners.Claim(table.Shard, key.View(b), func(int) int64 { return horizon })
 			}
 		}
@@ -205,14 +173,14 @@ func (r *streamRun) placement(t *task, step SavedStep, table SavedTable, schema 
 		return nil, fmt.Errorf("it is now local by the opaque partitioner %q, and nothing can tell which partition each key of its saved state belongs to; "+
 			"force another strategy on it, or replay the job", spread.Partitioner)
 	case spread.Partitioner == "":
-		key, err := op.Pick(schema, spread.Keys[table.Parent])
+		key, err := vec.Pick(schema, spread.Keys[table.Parent])
 		return func(b *vec.Batch) []uint32 {
 			return keys.Shares(nil, r.hasher.Hash(nil, key.View(b).Cols, b.N), len(t.shards))
 		}, err
 	}
-	key, placer, err := newPlacer(schema, partition.Source{Key: spread.Keys[table.Parent], Partitioner: spread.Partitioner, Partitions: spread.Partitions})
+	placer, err := keys.NewPlacer(schema, partition.Source{Key: spread.Keys[table.Parent], Partitioner: spread.Partitioner, Partitions: spread.Partitions})
 	return func(b *vec.Batch) []uint32 {
-		places := placer.Place(key.View(b).Cols, b.N)
+		places := placer.Place(b)
 		for i, place := range places {
 			// A key that is now another duplicate's can get no more rows here, so any shard will do.
 			places[i] = uint32(max(slices.IndexFunc(spread.Assignment, func(r partition.Range) bool { return int(place) < r.End }), 0))

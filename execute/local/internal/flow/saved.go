@@ -7,30 +7,17 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/graph"
 )
 
 // Saved is what a stream job needs to go on. Its maps are by step. It is stored in
 // snapshots, as JSON with times in microseconds, followed by the rows of its tables.
 type Saved struct {
-	Sources map[int]SavedSource `json:"sources"`
-	Steps   map[int]SavedStep   `json:"steps"`
+	Sources map[int]source.Saved `json:"sources"`
+	Steps   map[int]SavedStep    `json:"steps"`
 	// Lost lists the steps that have missed rows, and must withhold what needed them.
 	Lost []int `json:"-"`
-}
-
-// SavedSource is how far a source has been read.
-type SavedSource struct {
-	Partitions map[string]SavedPartition `json:"partitions"`
-	Bound      int64                     `json:"bound"`
-	Newest     int64                     `json:"newest"`
-	Ended      bool                      `json:"ended,omitempty"`
-}
-
-// SavedPartition is how far a partition has been read.
-type SavedPartition struct {
-	Position []byte `json:"position"`
-	Bound    int64  `json:"bound"`
 }
 
 // SavedStep is the state of a step, as rows that hold their own keys.

@@ -7,12 +7,9 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
-	"github.com/pipeplan/pipeplan/internal/ground/value"
-	"github.com/pipeplan/pipeplan/partition"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -64,33 +61,20 @@ type writer struct {
 	*sink
 	next    op.Receiver
 	turn    int // the writer for the next batch, unless it has a key
-	columns *op.Projection
+	columns *vec.Projection
 	observe func(*vec.Batch) error
 
-	key    *op.Projection
 	placer *keys.Placer
 	sels   [][]uint32
 }
 
-func newPlacer(schema graph.Schema, source partition.Source) (*op.Projection, *keys.Placer, error) {
-	key, err := op.Pick(schema, source.Key)
-	if err != nil {
-		return nil, nil, err
-	}
-	var types []value.Type
-	for _, c := range key.Schema {
-		types = append(types, value.Type(c.Type))
-	}
-	return key, keys.NewPlacer(types, partitioner.Named(source.Partitioner), source.Partitions), nil
-}
-
 func (s *sink) writer(e op.Env, shard int) (_ op.Operator, err error) {
 	w := &writer{sink: s, next: e.Next, turn: shard}
-	if w.columns, err = op.Project(e.In[0], e.Out); err == nil && s.expect != nil {
+	if w.columns, err = vec.Project(e.In[0], e.Out); err == nil && s.expect != nil {
 		w.observe, err = s.expect.Observer(e)
 	}
 	if source := s.step.Dataset.Source; err == nil && len(source.Key) > 0 {
-		w.key, w.placer, err = newPlacer(e.In[0], source)
+		w.placer, err = keys.NewPlacer(e.In[0], source)
 	}
 	return w, err
 }
@@ -114,12 +98,12 @@ func (w *writer) route(b *vec.Batch) error {
 	if len(w.partitions) == 0 {
 		return w.write(w.turn, b)
 	}
-	if w.key == nil {
+	if w.placer == nil {
 		w.turn++
 		return w.write(w.turn%len(w.partitions), b)
 	}
-	places := w.placer.Place(w.key.Dense(b).Cols, b.Rows())
-	w.sels = split(w.sels, len(w.partitions), b, places)
+	places := w.placer.Place(b)
+	w.sels = b.Split(w.sels, len(w.partitions), places)
 	for to, sel := range w.sels {
 		if len(sel) > 0 {
 			if err := w.write(to, b.Only(sel)); err != nil {

@@ -8,11 +8,8 @@ import (
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
-	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
-	"github.com/pipeplan/pipeplan/execute/local/internal/op"
-	"github.com/pipeplan/pipeplan/internal/ground/dag"
-	"github.com/pipeplan/pipeplan/plan"
+	"github.com/pipeplan/pipeplan/execute/internal/source"
 )
 
 const (
@@ -35,15 +32,7 @@ type Streaming struct {
 // It commits at the start, at intervals, and at the end. Being cancelled closes no window.
 func (f *Flow) RunStream(ctx context.Context, c Streaming) error {
 	f.pool.start(f.job.Profile.Parallelism)
-	var static, streams []*source
-	for _, s := range f.sources {
-		if s.streams() {
-			streams = append(streams, s)
-		} else {
-			static = append(static, s)
-		}
-	}
-	if err := f.readToEnd(ctx, static); err != nil {
+	if err := f.readTables(ctx); err != nil {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() {
@@ -53,7 +42,7 @@ func (f *Flow) RunStream(ctx context.Context, c Streaming) error {
 		case <-f.ctx.Done():
 		}
 	})()
-	r := &streamRun{Flow: f, Streaming: c, streams: streams, committed: -1}
+	r := &streamRun{Flow: f, Streaming: c, streams: f.driver.Streams(), committed: -1}
 	if err := fault.Guard(r.begin); err != nil {
 		return err
 	}
@@ -64,22 +53,18 @@ func (f *Flow) RunStream(ctx context.Context, c Streaming) error {
 type streamRun struct {
 	*Flow
 	Streaming
-	streams   []*source
-	committed int  // Flow.changes at the last commit
+	streams   []*source.Source
+	committed int  // the driver's Changes at the last commit
 	sealed    bool // the last commit was final
 }
 
 func (r *streamRun) begin() error {
 	r.pool.update(func() { r.pool.pick = nil })
-	r.findPeers()
 	if err := r.restore(); err != nil {
 		return err
 	}
 	for _, s := range r.streams {
-		if err := s.timed(s.open); err != nil {
-			return err
-		}
-		if err := s.discover(); err != nil {
+		if err := s.Open(r.ctx); err != nil {
 			return err
 		}
 	}
@@ -90,35 +75,35 @@ func (r *streamRun) begin() error {
 	return nil
 }
 
-func (r *streamRun) findPeers() {
-	for _, state := range r.job.State {
-		var peers []*source
-		for _, s := range r.streams {
-			if feeds := state.Kind == plan.StepState && slices.Contains(r.feeders(state.Step), s); feeds && s.timeAt >= 0 {
-				peers = append(peers, s)
-			} else if feeds {
-				s.peers = []*source{s}
-			}
-		}
-		for _, s := range peers {
-			s.peers = append(s.peers, peers...)
-		}
-	}
-}
-
-// feeders returns the sources upstream of a step.
-func (f *Flow) feeders(step int) []*source {
-	above := dag.Upstream(step, func(i int) []int { return f.job.Steps[i].From })
-	return slices.DeleteFunc(slices.Clone(f.sources), func(s *source) bool { return !slices.Contains(above, s.Step) })
-}
-
 // hadEnded reports whether an earlier run reached the end of all the streams above a step, which has some.
 func (f *Flow) hadEnded(step int) bool {
 	if f.resumed == nil {
 		return false
 	}
-	streams := slices.DeleteFunc(f.feeders(step), func(s *source) bool { return !s.streams() })
-	return len(streams) > 0 && !slices.ContainsFunc(streams, func(s *source) bool { return !f.resumed.Sources[s.Step].Ended })
+	streams := f.driver.Feeding(step)
+	return len(streams) > 0 && !slices.ContainsFunc(streams, func(s *source.Source) bool { return !f.resumed.Sources[s.Task.Step].Ended })
+}
+
+func (f *Flow) callCoordinator() {
+	select {
+	case f.nudge <- struct{}{}:
+	default:
+	}
+}
+
+func (r *streamRun) pick(worker int) func() error {
+	claimed, p := r.driver.ClaimStream(r.streams)
+	if p == nil {
+		return nil
+	}
+	s := r.feeders[claimed.Task.Step]
+	return func() error {
+		raised, err := s.ReadStream(r.ctx, worker, p, s.inlet(worker, p).send)
+		if !raised {
+			return err
+		}
+		return r.announce(s)
+	}
 }
 
 func (r *streamRun) loop(ctx context.Context) error {
@@ -134,10 +119,10 @@ func (r *streamRun) loop(ctx context.Context) error {
 		case <-ctx.Done():
 			return cmp.Or(r.commit(), ctx.Err())
 		case <-r.nudge:
-			err = r.relist()
+			err = r.driver.Discover(r.ctx)
 		case <-poll.C:
-			r.stir()
-			err = r.relist()
+			r.poll()
+			err = r.driver.Discover(r.ctx)
 		case <-progress.C:
 			r.Progress(r.status())
 		case <-snapshot.C:
@@ -154,11 +139,7 @@ func (r *streamRun) loop(ctx context.Context) error {
 func (r *streamRun) over() bool {
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
-	return r.allEnded()
-}
-
-func (r *streamRun) allEnded() bool {
-	return !slices.ContainsFunc(r.streams, func(s *source) bool { return !s.ended })
+	return source.Ended(r.streams)
 }
 
 func (r *streamRun) commitAndGoOn() error {
@@ -176,7 +157,7 @@ func (r *streamRun) commit() error {
 	var final bool
 	var changes int
 	err := r.pool.await(func() bool {
-		final, changes = r.allEnded(), r.changes
+		final, changes = source.Ended(r.streams), r.driver.Changes
 		return true
 	})
 	if err == nil && (changes != r.committed || final && !r.sealed) {
@@ -185,7 +166,7 @@ func (r *streamRun) commit() error {
 		}
 		r.committed, r.sealed = changes, final
 		if err == nil {
-			err = r.acknowledge()
+			err = r.driver.Acknowledge()
 		}
 	}
 	if err != nil {
@@ -194,47 +175,12 @@ func (r *streamRun) commit() error {
 	return nil
 }
 
-func (r *streamRun) acknowledge() error {
-	for _, s := range r.streams {
-		for _, p := range s.byName {
-			if reader, ok := p.reader.(connect.Acknowledger); ok {
-				err := s.timed(func() error {
-					reader.Acknowledge(p.reader.Position())
-					return nil
-				})
-				if err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// stir has the quiet partitions asked again, and notes those that have been quiet for too long.
-func (r *streamRun) stir() {
+func (r *streamRun) poll() {
 	r.pool.update(func() {
-		for _, s := range r.streams {
-			for _, p := range s.parts {
-				p.idle = p.idle || p.quiet && s.Idle > 0 && time.Since(p.active) >= s.Idle
-				p.quiet = false
-			}
-			if announce := s.publish(); announce != nil {
-				r.pool.posted = append(r.pool.posted, announce)
-			}
+		for _, s := range r.driver.Poll() {
+			r.pool.posted = append(r.pool.posted, func() error { return r.announce(r.feeders[s.Task.Step]) })
 		}
 	})
-}
-
-func (r *streamRun) relist() error {
-	for _, s := range r.streams {
-		if s.growing { // Only the coordinator changes it.
-			if err := s.discover(); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func (r *streamRun) status() execute.Progress {
@@ -242,25 +188,6 @@ func (r *streamRun) status() execute.Progress {
 	status.Resumed = true // None is asked for before the first commit.
 	r.pool.mu.Lock()
 	defer r.pool.mu.Unlock()
-	for _, s := range r.streams {
-		if s.timeAt < 0 || s.ended {
-			continue
-		}
-		b := execute.Bound{Node: s.step.ID}
-		if s.published != op.NoBound {
-			b.Time = time.UnixMicro(s.published).UTC()
-			b.Lag = time.Since(b.Time)
-		}
-		if p := s.holder(); p != nil {
-			b.HeldBy = p.name
-		}
-		floor := s.floor()
-		for _, p := range s.parts {
-			if s.paused(p, floor) {
-				b.Paused = append(b.Paused, p.name)
-			}
-		}
-		status.Bounds = append(status.Bounds, b)
-	}
+	status.Bounds = r.driver.Status()
 	return status
 }

@@ -2,7 +2,7 @@ package op
 
 import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/partition"
 )
@@ -13,14 +13,14 @@ type grouper struct {
 	Env
 	part  partition.Part
 	calls *calls
-	by    *Projection // the keys, from rows
-	dense *Projection // all of a batch of states
-	lead  int         // the columns before the keys
+	by    *vec.Projection // the keys, from rows
+	dense *vec.Projection // all of a batch of states
+	lead  int             // the columns before the keys
 
 	states  *vec.Batch
 	results *vec.Batch
-	given   *Projection  // from results
-	lifted  []*vec.Batch // the live states during a compaction, and then memory for the next
+	given   *vec.Projection // from results
+	lifted  []*vec.Batch    // the live states during a compaction, and then memory for the next
 }
 
 // NewAggregate returns one part of an aggregate. Rows is the schema of the step's
@@ -34,7 +34,7 @@ func NewAggregate(e Env, declared graph.Aggregate, part partition.Part, rows, fi
 	if g.calls, whole, err = newCalls(e, declared, rows, final); err != nil {
 		return nil, err
 	}
-	if g.by, err = Pick(rows, declared.By); err != nil {
+	if g.by, err = vec.Pick(rows, declared.By); err != nil {
 		return nil, err
 	}
 	if declared.Window != nil {
@@ -47,15 +47,15 @@ func NewAggregate(e Env, declared graph.Aggregate, part partition.Part, rows, fi
 		}
 	}
 	g.states, g.results = vec.NewBatch(whole), vec.NewBatch(results)
-	if g.dense, err = Project(whole, whole); err != nil {
+	if g.dense, err = vec.Project(whole, whole); err != nil {
 		return nil, err
 	}
-	if g.given, err = Project(results, final); err != nil {
+	if g.given, err = vec.Project(results, final); err != nil {
 		return nil, err
 	}
 	switch {
 	case declared.Window == nil:
-		return &totals{grouper: g, table: keys.NewTable(typesOf(g.by.Schema))}, nil
+		return &totals{grouper: g, table: keys.NewTable(keys.Types(g.by.Schema))}, nil
 	case declared.Window.Gap > 0:
 		return newSessions(g, declared), nil
 	}
@@ -197,7 +197,7 @@ func (a *totals) flush() error {
 	if err := a.inSpans(n, func(groups []uint32) error { return a.give(n, groups, a.describe) }); err != nil {
 		return err
 	}
-	a.table = keys.NewTable(typesOf(a.by.Schema))
+	a.table = keys.NewTable(keys.Types(a.by.Schema))
 	a.calls.reset()
 	return a.Memory.Hold(0)
 }

@@ -30,12 +30,16 @@ type call struct {
 // It returns them with the schema in which whole groups are exported.
 func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls, graph.Schema, error) {
 	e.In = []graph.Schema{rows}
-	checked, err := logic.Calls(declared, e.scope(), func(name string) bool { return final.Index(name) >= 0 })
+	checked, err := e.Op.Parsed().Calls(e.scope(), declared.Phase == graph.Merge, func(name string) bool { return final.Index(name) >= 0 })
 	if err != nil {
 		return nil, nil, err
 	}
-	whole := logic.StateSchema(declared, rows, checked)
-	c := &calls{states: whole[len(logic.StateSchema(declared, rows, nil)):], plain: true}
+	whole := *e.Op.Strategies(logic.Step{In: e.In, Out: final, Scope: e.scope()}).States
+	lead := len(declared.By)
+	if declared.Window != nil {
+		lead += 2
+	}
+	c := &calls{states: whole[lead:], plain: true}
 	first := 0
 	for _, one := range checked {
 		f, width := call{first: first}, len(one.State)

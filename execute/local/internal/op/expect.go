@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 )
@@ -33,16 +33,13 @@ func NewExpectations(declared graph.Expect) *Expectations {
 
 // Observer returns the function to which one shard shows its batches.
 func (x *Expectations) Observer(e Env) (func(*vec.Batch) error, error) {
-	checks := make([]eval.Func, len(x.declared.Checks))
-	unique, err := Pick(e.In[0], x.declared.Unique)
-	for i := 0; err == nil && i < len(checks); i++ {
-		checks[i], err = e.condition(x.declared.Checks[i])
-	}
-	if err != nil {
+	checks, errChecks := e.conditions()
+	unique, errUnique := vec.Pick(e.In[0], x.declared.Unique)
+	if err := errors.Join(errChecks, errUnique); err != nil {
 		return nil, err
 	}
 	if x.seen == nil {
-		x.seen, x.memory = keys.NewTable(typesOf(unique.Schema)), e.Memory
+		x.seen, x.memory = keys.NewTable(keys.Types(unique.Schema)), e.Memory
 	}
 	var kept []uint32
 	return func(b *vec.Batch) error {

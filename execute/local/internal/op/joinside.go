@@ -20,15 +20,15 @@ type joinShape struct {
 
 // joinSide is the columns that a join holds of one side.
 type joinSide struct {
-	*Projection       // from the parent's batches
-	keyAt       []int // in the projection
-	divisors    []int64
-	keyTypes    []value.Type
-	time        int   // in the projection, or -1
-	gives       []int // by column of the result: its place in the projection, or -1
-	fills       []int // the same for a row of this side that has no partner
-	keyCols     []*vec.Vector
-	copies      []*vec.Vector
+	*vec.Projection       // from the parent's batches
+	keyAt           []int // in the projection
+	divisors        []int64
+	keyTypes        []value.Type
+	time            int   // in the projection, or -1
+	gives           []int // by column of the result: its place in the projection, or -1
+	fills           []int // the same for a row of this side that has no partner
+	keyCols         []*vec.Vector
+	copies          []*vec.Vector
 }
 
 func newJoinShape(e Env, declared graph.Join) (_ *joinShape, err error) {
@@ -38,10 +38,10 @@ func newJoinShape(e Env, declared graph.Join) (_ *joinShape, err error) {
 	}
 	for k := range j.sides {
 		side := &j.sides[k]
-		if side.Projection, err = Project(e.In[k], logic.JoinReads(declared, k, e.In[k], e.Out)); err != nil {
+		if side.Projection, err = vec.Project(e.In[k], logic.Needs(e.Op, k, e.In[k], e.Out)); err != nil {
 			return nil, err
 		}
-		for _, name := range logic.Side(declared, k) {
+		for _, name := range e.Op.Key(k) {
 			side.keyAt = append(side.keyAt, side.Schema.Index(name))
 		}
 		side.time = -1
@@ -63,7 +63,7 @@ func newJoinShape(e Env, declared graph.Join) (_ *joinShape, err error) {
 	}
 	for _, c := range e.Out {
 		l, r, fill := left.Schema.Index(c.Name), -1, -1
-		if key := slices.Index(logic.Side(declared, 0), c.Name); key >= 0 {
+		if key := slices.Index(e.Op.Key(0), c.Name); key >= 0 {
 			fill = right.keyAt[key]
 		} else if l < 0 {
 			r = right.Schema.Index(c.Name)

@@ -4,7 +4,7 @@ import (
 	"sync"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
@@ -53,16 +53,16 @@ func (t *JoinTable) Seal(parts int, parallel keys.Parallel) error {
 // concatenate makes column c of the table, at just its size, and frees it in the chunks.
 func (t *JoinTable) concatenate(c int) {
 	col := t.rows.Cols[c]
-	switch col.Type.Kind() {
-	case value.String:
+	switch col.Type.Layout() {
+	case value.Texts:
 		bytes := 0
 		for _, chunk := range t.chunks {
 			bytes += chunk.Cols[c].TextSize()
 		}
 		col.Offsets, col.Bytes = make([]int, 1, t.n+2), make([]byte, 0, bytes)
-	case value.Float64:
+	case value.Floats:
 		col.Floats = make([]float64, 0, t.n+1)
-	default:
+	case value.Ints:
 		col.Ints = make([]int64, 0, t.n+1)
 	}
 	for _, chunk := range t.chunks {
@@ -72,7 +72,7 @@ func (t *JoinTable) concatenate(c int) {
 	if t.nulls {
 		col.AppendNull()
 	}
-	if col.Type.Kind() == value.String {
+	if col.Type.Layout() == value.Texts {
 		t.dicts[c] = &vec.Vector{Type: col.Type, Offsets: col.Offsets, Bytes: col.Bytes}
 	}
 }

@@ -1,26 +1,15 @@
 package op
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"sync"
 
-	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 )
-
-// FalseKey returns the error for a row that is not where its declared key puts it.
-func FalseKey(sources []string, where string, cols []*vec.Vector, row int) error {
-	return &connect.RowError{
-		Cause: fmt.Sprintf("the declared key of %s is false: %s", phrase.Names(sources), where),
-		Value: string(vec.KeyText(nil, cols, row)),
-		Fix:   "correct the source's key and partitioner, or remove them so that the planner moves the rows",
-	}
-}
 
 // Owners checks an opaque partitioner: that no key of a step's live state comes to
 // two shards. All the shards and parents of the step share one.
@@ -51,7 +40,7 @@ type Guard struct {
 	Passing bool
 
 	shard, id int
-	key       *Projection
+	key       *vec.Projection
 	time      int         // a column, or -1 if keys are never forgotten
 	seen      *keys.Table // in that case: the keys that need not be checked again
 	seenBytes *Account
@@ -61,12 +50,12 @@ type Guard struct {
 // Guard returns a check of the named columns. The time column may be "".
 func (o *Owners) Guard(in graph.Schema, key []string, time string, shard int, memory *Account) (_ *Guard, err error) {
 	g := &Guard{Owners: o, shard: shard, id: len(o.bounds), time: in.Index(time), seenBytes: memory.Another()}
-	if g.key, err = Pick(in, key); err != nil {
+	if g.key, err = vec.Pick(in, key); err != nil {
 		return nil, err
 	}
-	o.bounds, g.seen = append(o.bounds, NoBound), keys.NewTable(typesOf(g.key.Schema))
+	o.bounds, g.seen = append(o.bounds, NoBound), keys.NewTable(keys.Types(g.key.Schema))
 	if o.table == nil {
-		o.table, o.memory = keys.NewTable(typesOf(g.key.Schema)), memory.Another()
+		o.table, o.memory = keys.NewTable(keys.Types(g.key.Schema)), memory.Another()
 	}
 	return g, nil
 }
@@ -110,7 +99,7 @@ func (o *Owners) Claim(shard int, b *vec.Batch, time func(i int) int64) error {
 			o.owners = append(o.owners, owner{shard, NoBound})
 		}
 		if o.owners[key].shard != shard {
-			return FalseKey(o.Sources, "this key is in more than one partition", b.Cols, i)
+			return source.FalseKey(o.Sources, "this key is in more than one partition", b.Cols, i)
 		}
 		o.owners[key].time = max(o.owners[key].time, time(i))
 	}

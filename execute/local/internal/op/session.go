@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/partition"
 )
@@ -35,7 +35,7 @@ type fragment struct {
 const gone = math.MaxInt64
 
 func newSessions(g *grouper, declared graph.Aggregate) *sessions {
-	s := &sessions{grouper: g, gap: declared.Window.Gap.Microseconds(), table: keys.NewTable(typesOf(g.by.Schema))}
+	s := &sessions{grouper: g, gap: declared.Window.Gap.Microseconds(), table: keys.NewTable(keys.Types(g.by.Schema))}
 	s.time, s.ends = timeColumns(g, declared)
 	return s
 }

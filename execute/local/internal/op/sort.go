@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 )
@@ -20,7 +20,7 @@ type sorter struct {
 	limit int
 	wait  int // the column whose bound lets rows go, or -1
 
-	keep, per *Projection
+	keep, per *vec.Projection
 	rows      *vec.Batch
 	oldest    []int64 // by column: the least time that it may hold
 
@@ -41,14 +41,10 @@ type term struct {
 }
 
 // NewSort returns a sort, or either half of its roll-up.
-func NewSort(e Env, declared graph.Sort) (_ Operator, err error) {
+func NewSort(e Env, declared graph.Sort, order []expr.Order) (_ Operator, err error) {
 	s := &sorter{Env: e, limit: declared.Limit, wait: -1, rows: vec.NewBatch(e.Out), out: vec.NewBatch(e.Out), oldest: make([]int64, len(e.Out))}
-	for _, text := range declared.Order {
-		order, err := expr.ParseOrder(text)
-		if err != nil {
-			return nil, err
-		}
-		s.terms = append(s.terms, term{e.Out.Index(order.Column), order.Descending})
+	for _, by := range order {
+		s.terms = append(s.terms, term{column: e.Out.Index(by.Column), descending: by.Descending})
 	}
 	for c := range e.Out {
 		if !slices.ContainsFunc(s.terms, func(t term) bool { return t.column == c }) {
@@ -60,13 +56,13 @@ func NewSort(e Env, declared graph.Sort) (_ Operator, err error) {
 	} else if e.Stream {
 		s.wait = s.terms[0].column
 	}
-	if s.keep, err = Project(e.In[0], e.Out); err != nil {
+	if s.keep, err = vec.Project(e.In[0], e.Out); err != nil {
 		return nil, err
 	}
-	if s.per, err = Pick(e.Out, declared.Per); err != nil {
+	if s.per, err = vec.Pick(e.Out, declared.Per); err != nil {
 		return nil, err
 	}
-	s.groups = keys.NewTable(typesOf(s.per.Schema))
+	s.groups = keys.NewTable(keys.Types(s.per.Schema))
 	s.best, s.first = heaps{limit: s.limit, compare: s.compare}, vec.New(s.rows.Cols[s.terms[0].column].Type)
 	s.restart()
 	return s, nil

@@ -5,24 +5,24 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
-	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 )
 
 type filter struct {
 	Env
 	where eval.Func
-	keep  *Projection
+	keep  *vec.Projection
 	sel   []uint32
 }
 
 // NewFilter returns an operator that passes on a selection, and copies no row.
-func NewFilter(e Env, declared graph.Filter) (_ Operator, err error) {
-	f := &filter{Env: e}
-	if f.where, err = e.condition(declared.Where); err == nil {
-		f.keep, err = Project(e.In[0], e.Out)
+func NewFilter(e Env) (Operator, error) {
+	conditions, err := e.conditions()
+	if err != nil {
+		return nil, err
 	}
-	return f, err
+	keep, err := vec.Project(e.In[0], e.Out)
+	return &filter{Env: e, where: conditions[0], keep: keep}, err
 }
 
 func (f *filter) Port(int) Receiver      { return f }
@@ -53,15 +53,12 @@ type selection struct {
 }
 
 // NewSelect returns an operator that computes the columns of e.Out.
-func NewSelect(e Env, declared graph.Select) (Operator, error) {
-	items, err := expr.Expand(declared.Columns, e.In[0].Names())
-	if err != nil {
-		return nil, err
-	}
+func NewSelect(e Env) (Operator, error) {
 	n := len(e.Out)
-	s := &selection{e, make([]eval.Func, n), make([]int, n), true, vec.Batch{Schema: e.Out, Cols: make([]*vec.Vector, n)}}
+	s := &selection{Env: e, funcs: make([]eval.Func, n), copied: make([]int, n), renames: true}
+	s.out = vec.Batch{Schema: e.Out, Cols: make([]*vec.Vector, n)}
 	scope := e.scope()
-	for _, item := range items {
+	for _, item := range expr.Expand(e.Op.Parsed().Columns, e.In[0].Names()) {
 		i := e.Out.Index(item.Name)
 		if i < 0 {
 			continue
@@ -99,7 +96,7 @@ func (s *selection) Push(b *vec.Batch) error {
 
 type union struct {
 	Env
-	picks  []*Projection
+	picks  []*vec.Projection
 	bounds []Bounds
 	sent   Bounds
 }
@@ -108,7 +105,7 @@ type union struct {
 func NewUnion(e Env) (Operator, error) {
 	u := &union{Env: e, bounds: make([]Bounds, len(e.In))}
 	for _, in := range e.In {
-		p, err := Project(in, e.Out)
+		p, err := vec.Project(in, e.Out)
 		if err != nil {
 			return nil, err
 		}

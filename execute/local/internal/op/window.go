@@ -5,7 +5,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/local/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/partition"
@@ -42,7 +42,7 @@ func newWindows(g *grouper, declared graph.Aggregate) (Operator, error) {
 	number := value.Of(value.Int64)
 	w := &windows{
 		grouper: g, grid: grid, merging: declared.Phase == graph.Merge, span: grid.size, passed: NoBound, open: map[int64][]uint32{},
-		table:  keys.NewTable(append([]value.Type{number}, typesOf(g.by.Schema)...)),
+		table:  keys.NewTable(append([]value.Type{number}, keys.Types(g.by.Schema)...)),
 		firsts: vec.New(number), panes: vec.New(number),
 	}
 	w.time, w.ends = timeColumns(g, declared)

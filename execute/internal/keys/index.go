@@ -1,0 +1,231 @@
+package keys
+
+import (
+	"bytes"
+
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
+)
+
+// Parallel calls f for each number below n, perhaps several at once, and waits for all.
+type Parallel func(n int, f func(i int))
+
+// Index finds the rows of a join's table that have a key. A key with a NULL matches
+// nothing. Rows are numbered from 1, and 0 is none. It is safe for concurrent use.
+type Index struct {
+	cols []*vec.Vector
+	// Next leads from a row to another with the same key. It is nil if no key repeats.
+	Next []uint32
+
+	least int64
+	heads []uint32 // by key less least, for one dense integer key
+
+	hasher Hasher
+	parts  []slots // otherwise, by the hash's share
+}
+
+// NewIndex indexes n rows of flat columns, which it keeps, in as many parts at once.
+// Each part has its own keys, so they need no lock.
+func NewIndex(cols []*vec.Vector, n, parts int, parallel Parallel) *Index {
+	x := &Index{cols: cols, Next: make([]uint32, n+1), hasher: NewHasher()}
+	parts = max(min(parts, n>>14), 1)
+	repeats := make([]bool, parts)
+	if size, dense := x.span(n); dense {
+		x.heads = make([]uint32, size)
+		parallel(parts, func(p int) { repeats[p] = x.fillDense(n, size*p/parts, size*(p+1)/parts) })
+	} else {
+		hashes := make([]uint64, n)
+		parallel(parts, func(p int) {
+			first, end := n*p/parts, n*(p+1)/parts
+			x.hasher.Hash(hashes[first:first:end], window(cols, first, end), end-first)
+		})
+		x.parts = make([]slots, parts)
+		parallel(parts, func(p int) { repeats[p] = x.fillPart(p, hashes) })
+	}
+	for _, repeated := range repeats {
+		if repeated {
+			return x
+		}
+	}
+	x.Next = nil
+	return x
+}
+
+// window returns views of some rows of flat columns.
+func window(cols []*vec.Vector, first, end int) []*vec.Vector {
+	views := make([]*vec.Vector, len(cols))
+	for c, col := range cols {
+		v := *col
+		if len(v.Nulls) > 0 {
+			v.Nulls = v.Nulls[first:end]
+		}
+		switch v.Type.Layout() {
+		case value.Texts:
+			v.Offsets = v.Offsets[first : end+1]
+		case value.Floats:
+			v.Floats = v.Floats[first:end]
+		case value.Ints:
+			v.Ints = v.Ints[first:end]
+		}
+		views[c] = &v
+	}
+	return views
+}
+
+// Size returns the bytes that the index holds, besides its columns.
+func (x *Index) Size() int {
+	size := 4 * (len(x.Next) + len(x.heads))
+	for _, p := range x.parts {
+		size += 8 * len(p.cells)
+	}
+	return size
+}
+
+func (x *Index) span(n int) (size int, dense bool) {
+	col := x.cols[0]
+	if len(x.cols) > 1 || col.Type.Layout() != value.Ints {
+		return 0, false
+	}
+	least, most, seen := int64(0), int64(0), false
+	for i, key := range col.Ints[:n] {
+		if col.IsNull(i) {
+			continue
+		}
+		if !seen {
+			least, most, seen = key, key, true
+		}
+		least, most = min(least, key), max(most, key)
+	}
+	x.least = least
+	return int(most-least) + 1, uint64(most-least) < uint64(4*n+1024)
+}
+
+func (x *Index) fillDense(n, first, end int) (repeats bool) {
+	col := x.cols[0]
+	for i, key := range col.Ints[:n] {
+		if at := int(key - x.least); uint(at-first) < uint(end-first) && !col.IsNull(i) {
+			if earlier := x.heads[at]; earlier != 0 {
+				x.Next[i+1], repeats = earlier, true
+			}
+			x.heads[at] = uint32(i + 1)
+		}
+	}
+	return repeats
+}
+
+func (x *Index) fillPart(p int, hashes []uint64) (repeats bool) {
+	count := 0
+	for _, h := range hashes {
+		if Share(h, len(x.parts)) == p {
+			count++
+		}
+	}
+	part := &x.parts[p]
+	part.reserve(count)
+	for i, h := range hashes {
+		if Share(h, len(x.parts)) != p || hasNull(x.cols, i) {
+			continue
+		}
+		at := x.probe(part, h, x.cols, i)
+		if earlier := uint32(part.cells[at]); earlier != 0 {
+			x.Next[i+1], repeats = earlier, true
+		}
+		part.cells[at] = cell(h, i)
+	}
+	return repeats
+}
+
+// probe returns the slot of row i's key, or the empty one where it would go.
+func (x *Index) probe(part *slots, hash uint64, cols []*vec.Vector, i int) int {
+	for at := part.home(hash); ; at = part.after(at) {
+		if c := part.cells[at]; c == 0 || (c^hash)&tagMask == 0 && x.equal(int(uint32(c)-1), cols, i) {
+			return at
+		}
+	}
+}
+
+func (x *Index) equal(row int, cols []*vec.Vector, i int) bool {
+	for c, held := range x.cols {
+		switch held.Type.Layout() {
+		case value.Texts:
+			if !bytes.Equal(held.Text(row), cols[c].Text(i)) {
+				return false
+			}
+		case value.Floats:
+			if floatWord(held.Floats[row]) != floatWord(cols[c].Floats[i]) {
+				return false
+			}
+		case value.Ints:
+			if held.Ints[row] != cols[c].Ints[i] {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func hasNull(cols []*vec.Vector, i int) bool {
+	for _, col := range cols {
+		if col.IsNull(i) {
+			return true
+		}
+	}
+	return false
+}
+
+// Prober looks keys up in an Index, for one goroutine.
+type Prober struct {
+	rows   []uint32
+	hashes []uint64
+
+	dict    *vec.Vector // whose rows' matches are in matches
+	matches []uint32
+	credit  int
+}
+
+// First returns, for each of n keys, a row that has it. The result lasts until the next call.
+func (p *Prober) First(x *Index, cols []*vec.Vector, n int) []uint32 {
+	p.rows, p.credit = vec.Resize(p.rows, n), p.credit+n
+	rows, col := p.rows, cols[0]
+	switch {
+	case x.heads != nil:
+		for i, key := range col.Ints[:n] {
+			row := uint32(0)
+			if at := uint64(key - x.least); at < uint64(len(x.heads)) {
+				row = x.heads[at]
+			}
+			rows[i] = row
+		}
+	case len(cols) == 1 && col.Dict != nil && (col.Dict == p.dict || col.Dict.Len() <= p.credit):
+		if col.Dict != p.dict { // Look each of its strings up once.
+			p.dict, p.matches, p.credit = col.Dict, vec.Resize(p.matches, col.Dict.Len()), 0
+			p.search(p.matches, x, []*vec.Vector{col.Dict})
+		}
+		for i, code := range col.Codes[:n] {
+			rows[i] = p.matches[code]
+		}
+	default:
+		p.search(rows, x, cols)
+	}
+	for _, col := range cols {
+		for i, null := range col.Nulls {
+			if null {
+				rows[i] = 0
+			}
+		}
+	}
+	return rows
+}
+
+func (p *Prober) search(rows []uint32, x *Index, cols []*vec.Vector) {
+	p.hashes = x.hasher.Hash(p.hashes, cols, len(rows))
+	for i, h := range p.hashes { // These loads overlap their cache misses.
+		part := &x.parts[Share(h, len(x.parts))]
+		rows[i] = uint32(part.cells[part.home(h)])
+	}
+	for i, h := range p.hashes {
+		if part := &x.parts[Share(h, len(x.parts))]; rows[i] != 0 {
+			rows[i] = uint32(part.cells[x.probe(part, h, cols, i)])
+		}
+	}
+}

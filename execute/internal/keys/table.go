@@ -1,0 +1,159 @@
+package keys
+
+import (
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
+)
+
+// Table numbers distinct keys from 0, in the order in which they come.
+type Table struct {
+	packer
+	slots
+	store
+	hasher Hasher
+	direct direct
+
+	words, hashes  []uint64
+	groups, found  []uint32
+	missed, unsure []uint32
+	missedCols     []*vec.Vector
+}
+
+// NewTable returns an empty table for keys of these types. With none, every row has one key.
+func NewTable(types []value.Type) *Table {
+	t := &Table{packer: newPacker(types), hasher: NewHasher()}
+	t.keyWords = t.width
+	for _, typ := range types {
+		t.missedCols = append(t.missedCols, vec.New(typ))
+	}
+	return t
+}
+
+// Len returns the number of distinct keys.
+func (t *Table) Len() int { return t.n }
+
+// Size returns about how many bytes the table holds.
+func (t *Table) Size() int {
+	return t.keyBytes() + 8*len(t.cells) + t.direct.size() + t.long.size()
+}
+
+// Reset forgets all keys, and keeps some memory.
+func (t *Table) Reset() {
+	clear(t.cells)
+	t.dropKeys()
+	t.long = interner{}
+	t.direct.forget()
+}
+
+// Keys appends the keys of some groups to out, which has a vector for each column.
+func (t *Table) Keys(out []*vec.Vector, groups []uint32) {
+	if len(out) == 0 || len(groups) == 0 {
+		return
+	}
+	t.words = t.words[:0]
+	for len(groups) > 0 { // Groups that lie side by side are copied at once.
+		first, n := groups[0], 1
+		for n < len(groups) && groups[n] == first+uint32(n) && groups[n]%blockKeys != 0 {
+			n++
+		}
+		t.words, groups = t.appendKeys(t.words, first, n), groups[n:]
+	}
+	for c, col := range out {
+		t.unpack(col, c, t.words)
+	}
+}
+
+// Find returns the number of each of n rows' keys, adding those that are new. The
+// result lasts until the next call.
+func (t *Table) Find(cols []*vec.Vector, n int) []uint32 {
+	if len(cols) == 0 || n == 0 {
+		t.groups, t.n = vec.Extend(t.groups[:0], n), max(t.n, min(n, 1))
+		return t.groups
+	}
+	t.groups = vec.Resize(t.groups, n)
+	if !t.direct.locate(cols, n) {
+		t.search(t.groups, cols)
+		return t.groups
+	}
+	t.missed = t.direct.lookUp(t.groups, t.missed)
+	if len(t.missed) > 0 {
+		for c, col := range cols {
+			t.missedCols[c].Gather(col, t.missed)
+		}
+		t.found = vec.Resize(t.found, len(t.missed))
+		t.search(t.found, t.missedCols)
+		for k, i := range t.missed {
+			t.groups[i] = t.found[k]
+			t.direct.remember(i, t.found[k])
+		}
+	}
+	return t.groups
+}
+
+// search hashes. It guesses each row's group and then checks the guesses, in passes that
+// do not branch on what they load, so that their cache misses overlap.
+func (t *Table) search(groups []uint32, cols []*vec.Vector) {
+	t.words = t.pack(t.words, cols, len(groups))
+	t.reserve(t.n + len(groups))
+	t.hashes = t.hasher.rows(vec.Resize(t.hashes, len(groups)), t.words, t.width)
+	t.guess(groups, t.hashes)
+	for _, i := range t.wrong(groups) {
+		groups[i] = t.insert(t.words[int(i)*t.width:][:t.width], t.hashes[i])
+	}
+}
+
+// wrong lists the rows whose keys are not those of their groups.
+func (t *Table) wrong(groups []uint32) []uint32 {
+	if t.n == 0 {
+		t.unsure = vec.Span(t.unsure, 0, len(groups))
+		return t.unsure
+	}
+	t.unsure = vec.Resize(t.unsure, len(groups))
+	unsure, n, w, words, blocks := t.unsure, 0, t.width, t.words, t.blocks
+	for i := 0; t.spared > 0 && i < len(groups); i++ {
+		if blocks[groups[i]>>blockBits] == nil { // It is squeezed, and any other guess will do.
+			groups[i] = 0
+		}
+	}
+	if w == 2 { // The usual width is worth a loop in which it is a constant.
+		for i, g := range groups {
+			held, key := (*[2]uint64)(blocks[g>>blockBits][g%blockKeys*2:]), (*[2]uint64)(words[2*i:])
+			differ := held[0] ^ key[0] | (held[1] ^ key[1])
+			unsure[n] = uint32(i)
+			n += int((differ | -differ) >> 63)
+		}
+		return unsure[:n]
+	}
+	for i, g := range groups {
+		held, key := blocks[g>>blockBits][int(g%blockKeys)*w:][:w], words[i*w:][:w]
+		var differ uint64
+		for k, word := range key {
+			differ |= held[k] ^ word
+		}
+		unsure[n] = uint32(i)
+		n += int((differ | -differ) >> 63)
+	}
+	return unsure[:n]
+}
+
+func (t *Table) insert(key []uint64, hash uint64) uint32 {
+	at := t.home(hash)
+	for ; t.cells[at] != 0; at = t.after(at) {
+		if c := t.cells[at]; (c^hash)&tagMask == 0 && t.has(uint32(c)-1, key) {
+			return uint32(c) - 1
+		}
+	}
+	t.cells[at] = cell(hash, t.n)
+	t.add(key)
+	return uint32(t.n - 1)
+}
+
+// Types returns those of some key columns.
+func Types(schema graph.Schema) []value.Type {
+	types := make([]value.Type, len(schema))
+	for i, c := range schema {
+		types[i] = value.Type(c.Type)
+	}
+	return types
+}

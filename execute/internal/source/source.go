@@ -1,0 +1,210 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/partition"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// Source is a step with no parent: an input, another job's output, or a custom step, which has no partitions.
+type Source struct {
+	Step    plan.Step
+	Task    partition.Task
+	Streams bool
+	Ended   bool
+
+	driver   *Driver
+	shards   int
+	input    connect.Input
+	columns  graph.Schema // those that are read
+	checkKey bool
+	buffers  []*buffer // by worker
+
+	late, setAside, rejected atomic.Int64
+
+	active  []*Partition // those that have not finished
+	byName  map[string]*Partition
+	growing bool
+	clock   // in a stream
+}
+
+// Partition is one of a source's. The worker that has claimed it may use its reader.
+type Partition struct {
+	Name string
+	// Shard is the one that its rows go to, or -1 for any.
+	Shard int
+
+	index    int
+	reader   connect.Reader
+	claimed  bool
+	reading  int // splits
+	finished bool
+	progress // in a stream
+}
+
+func newSource(d *Driver, task partition.Task, shards int) *Source {
+	step := d.job.Steps[task.Step]
+	s := &Source{Step: step, Task: task, driver: d, shards: shards, byName: map[string]*Partition{}}
+	s.Streams = d.job.Mode == graph.Stream && !step.Static
+	s.buffers = make([]*buffer, d.job.Profile.Parallelism)
+	s.Watermark, s.newest, s.timeAt = NoWatermark, NoWatermark, -1
+	if !step.IsSource() {
+		return s
+	}
+	s.checkKey = d.CheckKey(task) && partitioner.Named(step.Dataset.Source.Partitioner) != nil
+	if s.Streams {
+		s.Time = logic.EventTime(step.Op, step.Dataset.OrderedBy)
+	}
+	s.columns = logic.Only(step.Dataset.Schema, func(name string) bool {
+		isKey := s.checkKey && slices.Contains(step.Dataset.Source.Key, name)
+		mayBeLate := d.Late != nil && s.Time.Column != "" && !step.Dataset.Stored // The handler gets whole rows.
+		return isKey || mayBeLate || step.Schema.Index(name) >= 0
+	})
+	s.timeAt = s.columns.Index(s.Time.Column)
+	return s
+}
+
+func (s *Source) call(call func() error) error { return s.driver.Call(s.Task.Step, call) }
+
+// Open opens the source, and finds the partitions that it has now.
+func (s *Source) Open(ctx context.Context) error {
+	req := connect.ReadRequest{Columns: s.columns, Stream: s.Streams, BatchRows: s.driver.BatchRows}
+	if declared, ok := s.Step.Op.(graph.Input); ok && declared.MaxBadRows > 0 {
+		req.Reject = func(bad *connect.RowError) error { return s.reject(ctx, bad, declared.MaxBadRows) }
+	}
+	if s.Streams {
+		req.Wake, req.Resumed = s.wake, len(s.saved) > 0
+	}
+	if s.Step.IsSource() {
+		err := s.call(func() error {
+			input, err := s.driver.Open(ctx, s.Step, req)
+			if err == nil {
+				s.input = input
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return s.discover(ctx)
+}
+
+func (s *Source) reject(ctx context.Context, bad *connect.RowError, most int) error {
+	if int(s.rejected.Add(1)) > most {
+		over := *bad
+		over.Cause = fmt.Sprintf("more than the %s that max_bad_rows allows, this one being: %s", phrase.Count(most, "bad row"), bad.Cause)
+		return &over
+	}
+	s.setAside.Add(1)
+	if s.driver.SetAside == nil {
+		return nil
+	}
+	return s.driver.SetAside(ctx, s.Step, bad)
+}
+
+// discover finds the new partitions. A stream's are opened, and so have positions even while they are quiet.
+// They all start to count at once, so that none is late for coming second.
+func (s *Source) discover(ctx context.Context) error {
+	var fresh []*Partition
+	var listing connect.Listing
+	err := s.call(func() (err error) {
+		if s.input == nil {
+			return nil
+		}
+		if listing, err = s.input.Partitions(ctx); err != nil {
+			return err
+		}
+		fresh, err = s.adopt(ctx, listing)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.driver.Update(func() {
+		for _, p := range fresh {
+			p.watermark = max(p.watermark, s.Watermark)
+		}
+		s.active, s.growing = append(s.active, fresh...), s.Streams && listing.Growing
+		s.driver.Changes += len(fresh)
+		if s.Streams {
+			s.Settle()
+		}
+	})
+	return nil
+}
+
+// adopt returns the listed partitions that are new, and that this pipeline takes.
+func (s *Source) adopt(ctx context.Context, listing connect.Listing) (fresh []*Partition, err error) {
+	declared, found := s.Step.Dataset.Source.Partitions, len(listing.Names)
+	if declared > 0 && found != declared && (found > 0 || !listing.Growing) {
+		return nil, fmt.Errorf("it has %s where %d are declared; correct its source's partitions", phrase.Count(found, "partition"), declared)
+	}
+	for i, name := range listing.Names {
+		p := &Partition{Name: name, index: i}
+		p.Shard = slices.IndexFunc(s.Task.Assignment, func(r partition.Range) bool { return r.First <= i && i < r.End })
+		if s.byName[name] != nil || s.Task.Assignment != nil && p.Shard < 0 {
+			continue
+		}
+		if s.Streams {
+			if err := s.start(ctx, p); err != nil {
+				return nil, err
+			}
+		}
+		s.byName[name] = p
+		fresh = append(fresh, p)
+	}
+	return fresh, nil
+}
+
+// retire forgets a partition once it has finished and none of its splits is being read,
+// and reports whether it did. The lock is held.
+func (s *Source) retire(p *Partition) bool {
+	if !p.finished || p.reading > 0 {
+		return false
+	}
+	i := slices.Index(s.active, p)
+	if i < 0 {
+		return false
+	}
+	s.active = slices.Delete(s.active, i, i+1)
+	s.Settle()
+	return true
+}
+
+// Settle ends the source if it has no more rows. The lock is held. A table that may
+// have no partition needs a call, once its executor is ready for its end.
+func (s *Source) Settle() {
+	if s.Ended || len(s.active) > 0 || s.growing {
+		return
+	}
+	s.Ended = true
+	s.driver.Changes++
+	s.driver.OnEnd(s)
+}
+
+func (p *Partition) open(ctx context.Context, input connect.Input, position []byte) error {
+	reader, err := input.Read(ctx, p.Name, position)
+	if err == nil {
+		p.reader = reader
+	}
+	return err
+}
+
+func (p *Partition) closeReader() error {
+	reader := p.reader
+	if reader == nil {
+		return nil
+	}
+	p.reader = nil
+	return reader.Close()
+}

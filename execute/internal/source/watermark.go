@@ -1,0 +1,126 @@
+package source
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/graph"
+)
+
+// NoWatermark is the watermark of a column about which nothing is promised.
+const NoWatermark = math.MinInt64
+
+// clock is the event time of a stream's source, in microseconds.
+type clock struct {
+	Time graph.EventTime
+	// Watermark promises that no later row is older. The lock guards it.
+	Watermark int64
+
+	timeAt int   // among the columns that are read, or -1
+	newest int64 // the latest time that has been read
+	// peers are itself, if it feeds some state, and the timed sources that feed it too. None runs far ahead of the others.
+	peers []*Source
+	// spent means that an earlier run ended it, and so closed all the windows that it feeds.
+	spent       bool
+	saved       map[string]SavedPartition
+	wakes, turn int
+}
+
+// Timed reports whether the source has a watermark.
+func (s *Source) Timed() bool { return s.timeAt >= 0 }
+
+// sift leaves out the rows that are older than the partition's watermark, which it moves
+// row by row, so that what is late does not depend on how rows are cut into batches.
+func (s *Source) sift(ctx context.Context, buf *buffer, b *vec.Batch, partition string, read *extent) error {
+	times, delay, limit := b.Cols[s.timeAt], s.Time.Delay.Microseconds(), int64(math.MaxInt64)
+	if s.Time.MaxAhead > 0 {
+		limit = time.Now().Add(s.Time.MaxAhead).UnixMicro()
+	}
+	buf.onTime, buf.late, buf.ahead = vec.Resize(buf.onTime, b.N)[:0], buf.late[:0], buf.ahead[:0]
+	watermark, newest := read.watermark, read.newest
+	for i, t := range times.Ints[:b.N] {
+		switch {
+		case times.IsNull(i):
+			buf.onTime = append(buf.onTime, uint32(i))
+		case t < watermark:
+			buf.late = append(buf.late, uint32(i))
+		case t > limit:
+			buf.ahead = append(buf.ahead, uint32(i))
+		default:
+			buf.onTime = append(buf.onTime, uint32(i))
+			watermark, newest = max(watermark, t-delay), max(newest, t)
+		}
+	}
+	read.watermark, read.newest = watermark, newest
+	if len(buf.onTime) == b.N {
+		return nil
+	}
+	s.late.Add(int64(len(buf.late)))
+	s.setAside.Add(int64(len(buf.ahead)))
+	for ahead, rows := range [2][]uint32{buf.late, buf.ahead} {
+		if len(rows) > 0 && s.driver.Late != nil {
+			left := vec.NewBatch(s.columns)
+			left.Append(b.Only(rows))
+			if err := s.driver.Late(ctx, s.Step, partition, ahead == 1, left); err != nil {
+				return err
+			}
+		}
+	}
+	b.Sel = buf.onTime
+	return nil
+}
+
+// holder returns the partition with the least watermark of those that can hold the source's back, or nil.
+func (s *Source) holder() (least *Partition) {
+	for _, p := range s.active {
+		if !p.idle && (least == nil || p.watermark < least.watermark) {
+			least = p
+		}
+	}
+	return least
+}
+
+// raise raises the source's watermark, and reports whether it could. The lock is held.
+func (s *Source) raise() bool {
+	if !s.Timed() || s.Ended || s.newest == NoWatermark {
+		return false
+	}
+	watermark := s.newest - s.Time.Delay.Microseconds()
+	if p := s.holder(); p != nil {
+		watermark = p.watermark
+	}
+	if watermark <= s.Watermark {
+		return false
+	}
+	s.Watermark = watermark
+	s.driver.Changes++
+	return true
+}
+
+// Status returns how far the time of each source has come. The lock is held.
+func (d *Driver) Status() (all []execute.Bound) {
+	for _, s := range d.Sources {
+		if !s.Timed() || s.Ended {
+			continue
+		}
+		b := execute.Bound{Node: s.Step.ID}
+		if s.Watermark != NoWatermark && s.Watermark != math.MaxInt64 {
+			b.Time = time.UnixMicro(s.Watermark).UTC()
+			b.Lag = time.Since(b.Time)
+		}
+		if p := s.holder(); p != nil {
+			b.HeldBy = p.Name
+		}
+		floor := s.floor()
+		for _, p := range s.active {
+			if s.paused(p, floor) {
+				b.Paused = append(b.Paused, p.Name)
+			}
+		}
+		all = append(all, b)
+	}
+	return all
+}

@@ -1,0 +1,43 @@
+package graph
+
+import "github.com/pipeplan/pipeplan/internal/ground/operator"
+
+// Filter keeps the rows of its parent for which a condition is true.
+type Filter struct {
+	Where string `json:"where"`
+}
+
+// Name returns "filter".
+func (Filter) Name() string { return "filter" }
+
+func (op Filter) mapText(m textMap) Op { return Filter{Where: m.condition(op.Where)} }
+func (op Filter) canonical() Op        { return op }
+
+type filterOp struct {
+	expressions
+	stateless
+	firstRelease
+}
+
+func (Filter) with(x expressions) parsed { return filterOp{expressions: x} }
+
+func (filterOp) Parents() (least, most int) { return 1, 1 }
+
+func (op filterOp) check(n *nodeCheck) Schema {
+	n.conditions(op.Conditions)
+	return n.passOn()
+}
+
+func (filterOp) GivesAll() bool { return false }
+
+func (op filterOp) Reads(_ int, _, gives Schema) (names []string, all bool) {
+	return op.Conditions[0].Expr.Columns(gives.Names()), false
+}
+
+func (filterOp) Copies(column string) []string  { return unchanged(column) }
+func (filterOp) Watermarks(t operator.Timeline) { t.Pass(unchanged) }
+
+func (op filterOp) Lineage(_ step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
+	rows := t.Hash("filter", rowsOf(in), t.Expression(op.Conditions[0].Expr, in[0]))
+	return lineage{Rows: rows, Columns: in[0].Columns}, nil
+}

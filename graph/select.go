@@ -1,0 +1,108 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
+)
+
+// Select computes columns from each row of its parent.
+type Select struct {
+	// Columns are each "*", a column, or "expression AS name". Beside "*", a name
+	// that the parent has replaces that column in place.
+	Columns []string `json:"columns"`
+}
+
+// Name returns "select".
+func (Select) Name() string { return "select" }
+
+func (op Select) mapText(m textMap) Op { return Select{Columns: each(op.Columns, m.column)} }
+func (op Select) canonical() Op        { return op }
+
+type selectOp struct {
+	declared Select
+	expressions
+	stateless
+	firstRelease
+}
+
+func (op Select) with(x expressions) parsed { return selectOp{declared: op, expressions: x} }
+
+func (selectOp) Parents() (least, most int) { return 1, 1 }
+
+func (op selectOp) check(n *nodeCheck) Schema {
+	if len(op.declared.Columns) == 0 {
+		n.fail("bad-field", `list them, or write "*" for all`, "it has no columns")
+	}
+	if n.tooMany(len(op.declared.Columns), "columns") {
+		return nil
+	}
+	scope, known, stars := n.scopeOf(n.in[0]), !n.failed, 0
+	for _, item := range op.Columns {
+		switch {
+		case n.in[0] == nil && (item.IsStar() || item.Expr.Op == expr.Column):
+			known = false // Passing a column on needs no type.
+		case item.IsStar():
+			stars++
+		default:
+			_, err := scope.Check(item.Expr)
+			known = n.ok(item.Text, err) && known
+		}
+	}
+	if stars > 1 {
+		n.fail("bad-expression", "keep only one", "* is given twice")
+	}
+	if !known || stars > 1 {
+		return nil
+	}
+	var schema Schema
+	next := 0 // What * gives is in the parent's order, and need not be searched for.
+	for _, item := range expr.Expand(op.Columns, n.in[0].Names()) {
+		if next < len(n.in[0]) && item.Name == n.in[0][next].Name {
+			next++
+			if item.Expr.Op == expr.Column && item.Expr.Name == item.Name {
+				schema = append(schema, n.in[0][next-1])
+				continue
+			}
+		}
+		if checked, err := scope.Check(item.Expr); err == nil {
+			schema = append(schema, Column{item.Name, Type(checked.Type)})
+		}
+	}
+	return schema
+}
+
+// needed returns the items that give some columns.
+func (op selectOp) needed(parent, gives Schema) []expr.Item {
+	given := operator.Among(gives.Names())
+	return slices.DeleteFunc(slices.Clone(expr.Expand(op.Columns, parent.Names())), func(item expr.Item) bool { return !given(item.Name) })
+}
+
+func (selectOp) GivesAll() bool { return false }
+
+func (op selectOp) Reads(_ int, parent, gives Schema) (names []string, all bool) {
+	for _, item := range op.needed(parent, gives) {
+		names = append(names, item.Expr.Columns(nil)...)
+	}
+	return names, false
+}
+
+func (op selectOp) Copies(column string) (names []string) {
+	for _, item := range expr.Expand(op.Columns, []string{column}) {
+		if item.Expr.Op == expr.Column && item.Expr.Name == column && !slices.Contains(names, item.Name) {
+			names = append(names, item.Name)
+		}
+	}
+	return names
+}
+
+func (op selectOp) Watermarks(t operator.Timeline) { t.Pass(op.Copies) }
+
+func (op selectOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
+	out := lineage{Rows: in[0].Rows, Columns: operator.Columns{}}
+	for _, item := range op.needed(s.In[0], s.Out) {
+		out.Columns[item.Name] = t.Expression(item.Expr, in[0])
+	}
+	return out, nil
+}

@@ -1,0 +1,57 @@
+package graph
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
+)
+
+// The columns that a windowed [Aggregate] adds. A window is [start, end).
+const (
+	WindowStart = "window_start"
+	WindowEnd   = "window_end"
+)
+
+// Window groups rows by a timestamp. Set Size, or else Gap.
+type Window struct {
+	Column string `json:"column" doc:"required"`
+	// Size is each window's length. Windows are aligned to 1970.
+	Size time.Duration `json:"size,omitempty"`
+	// Slide is the time between two windows' starts. Zero means Size.
+	Slide time.Duration `json:"slide,omitempty"`
+	// Zone, an IANA name, makes a Size and Slide of whole days count local days.
+	Zone string `json:"zone,omitempty"`
+	// Gap makes sessions, each of which ends this long after its last row.
+	Gap time.Duration `json:"gap,omitempty"`
+}
+
+// maxOverlap is the most sliding windows that one row may be in.
+const maxOverlap = 10_000
+
+func (n *nodeCheck) window(w Window, phase Phase) {
+	if phase == Merge {
+		n.timeColumn(n.in[0], WindowStart, "a windowed merge")
+		n.timeColumn(n.in[0], WindowEnd, "a windowed merge")
+	} else {
+		n.timeColumn(n.in[0], w.Column, "window")
+	}
+	n.duration(w.Size, "size")
+	n.duration(w.Slide, "slide")
+	n.duration(w.Gap, "gap")
+	switch slide := cmp.Or(w.Slide, w.Size); {
+	case min(w.Size, w.Slide, w.Gap) < 0:
+	case w.Gap > 0 && (slide > 0 || w.Zone != ""), w.Gap == 0 && w.Size == 0:
+		n.fail("bad-window", "give it a size (with a slide or a zone if need be), or else only a gap", "its window is neither of one size nor a session")
+	case w.Gap > 0:
+	case slide > w.Size:
+		n.fail("bad-window", "make the slide at most the size", "its windows leave gaps, and would drop the rows in them")
+	case w.Size/slide > maxOverlap:
+		n.fail("bad-window", "use a longer slide", "each row would be in over %d windows", maxOverlap)
+	case w.Zone != "" && !expr.IsZone(w.Zone):
+		n.fail("bad-window", `use a name such as "Europe/Berlin"`, "%q is not a time zone", w.Zone)
+	case w.Zone != "" && (w.Size%value.Day != 0 || slide%value.Day != 0):
+		n.fail("bad-window", "remove the zone, or use whole days", "only windows of whole days have a zone")
+	}
+}

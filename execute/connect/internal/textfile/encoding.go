@@ -2,8 +2,8 @@ package textfile
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
-	"io"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
@@ -40,14 +40,8 @@ func (o *Options) Encoding(guess bool) Encoding {
 	return Encoding{name: name}
 }
 
-type decoder func(io.Reader) io.Reader
-
-func decodeWith(t transform.Transformer) decoder {
-	return func(r io.Reader) io.Reader { return transform.NewReader(r, t) }
-}
-
 // choose returns the decoder, which is nil for UTF-8, and the length of the byte-order mark.
-func (e Encoding) choose(head []byte, whole bool) (d decoder, mark int, err error) {
+func (e Encoding) choose(head []byte, whole bool) (decoder transform.Transformer, mark int, err error) {
 	name := e.name
 	switch {
 	case bytes.HasPrefix(head, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(head, []byte("\x00\x00\xfe\xff")):
@@ -59,61 +53,57 @@ func (e Encoding) choose(head []byte, whole bool) (d decoder, mark int, err erro
 	case bytes.HasPrefix(head, []byte("\xfe\xff")):
 		name, mark = "utf-16be", 2
 	case e.guess:
-		name = unmarkedUTF16(head)
-		if name == "" && looksWestern(head, whole) {
-			return decodeWith(western{}), 0, nil
-		}
+		name = guessEncoding(head, whole)
 	}
-	switch name {
-	case "", "utf-8":
+	if name == "" || name == "utf-8" {
 		return nil, mark, nil
-	case "utf-16le", "utf-16be":
-		return decodeWith(utf16Decoder{bigEndian: name == "utf-16be"}), mark, nil
 	}
 	enc, err := htmlindex.Get(name)
 	if err != nil {
 		return nil, 0, err
 	}
-	return decodeWith(transform.Chain(enc.NewDecoder(), unreplace{})), 0, nil
+	strict := strictDecoder{Transformer: enc.NewDecoder()}
+	switch {
+	case name == "utf-16le":
+		strict.findFault = func(src []byte) (int, int) { return findUTF16Fault(src, binary.LittleEndian) }
+	case name == "utf-16be":
+		strict.findFault = func(src []byte) (int, int) { return findUTF16Fault(src, binary.BigEndian) }
+	case e.guess:
+		strict.findFault = findWesternFault
+	default:
+		return transform.Chain(enc.NewDecoder(), strictDecoder{Transformer: transform.Nop, findFault: findReplacement}), 0, nil
+	}
+	return strict, mark, nil
 }
 
-// unmarkedUTF16 knows UTF-16 by the zero halves of its ASCII characters.
-func unmarkedUTF16(head []byte) string {
-	head = head[:min(len(head), 64)&^1]
+// guessEncoding makes the two guesses that the first release promised, and never grows: any other
+// encoding needs the option. UTF-16 is known by the zero halves of its ASCII characters. Windows-1252
+// is not valid UTF-8, and its letters beyond ASCII are scattered, where other scripts have runs of them.
+func guessEncoding(head []byte, whole bool) string {
+	start := head[:min(len(head), 64)&^1]
 	var zeros [2]int
-	for i, c := range head {
+	for i, c := range start {
 		if c == 0 {
 			zeros[i%2]++
 		}
 	}
-	switch most := len(head) / 4; {
+	switch most := len(start) / 4; {
 	case zeros[1] > most && zeros[0] == 0:
 		return "utf-16le"
 	case zeros[0] > most && zeros[1] == 0:
 		return "utf-16be"
 	}
-	return ""
-}
 
-// looksWestern reports whether head is not UTF-8 and could well be Windows-1252,
-// where letters beyond ASCII are scattered. In other scripts they come in runs.
-func looksWestern(head []byte, whole bool) bool {
 	if !whole { // The last character may be cut.
-		head = head[:len(head)-utf8.UTFMax]
-		for len(head) > 0 && head[len(head)-1] >= utf8.RuneSelf {
-			head = head[:len(head)-1]
-		}
+		head = bytes.TrimRightFunc(head[:len(head)-utf8.UTFMax], func(r rune) bool { return r >= utf8.RuneSelf })
 	}
 	if utf8.Valid(head) {
-		return false
+		return "utf-8"
 	}
-	run := 0
-	for i, c := range head {
-		if c < utf8.RuneSelf {
-			run = 0
-		} else if run++; run >= 4 || westernRune(head[i:]) == utf8.RuneError {
-			return false
+	for run := range bytes.FieldsFuncSeq(head, func(r rune) bool { return r < utf8.RuneSelf }) {
+		if fault, _ := findWesternFault(run); len(run) >= 4 || fault < len(run) {
+			return "utf-8"
 		}
 	}
-	return true
+	return "windows-1252"
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 
+	"golang.org/x/text/transform"
+
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 )
 
@@ -56,7 +58,8 @@ func (s *Source) readHead(enc Encoding, expected int) error {
 	}
 	s.Head = s.Head[mark:]
 	if decoder != nil {
-		s.rest, s.Head = decoder(io.MultiReader(bytes.NewReader(s.Head), s.rest)), nil
+		s.rest = transform.NewReader(io.MultiReader(bytes.NewReader(s.Head), s.rest), decoder)
+		s.Head = nil
 	}
 	return s.fillHead(expected)
 }

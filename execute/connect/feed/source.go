@@ -11,7 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/message"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
@@ -39,7 +39,7 @@ func layoutOf(req connect.ReadRequest) (*message.Layout, error) {
 	case req.Partitions > 1:
 		return nil, fmt.Errorf("the feed %q is one partition, but %d are declared: remove the count under sources", name, req.Partitions)
 	}
-	in := textfile.NewOptions(req.Options)
+	in := option.NewParser(req.Options)
 	layout := message.NewLayout(req, in, message.Rules{
 		Fields: map[string]message.Field{"arrival_column": message.Time},
 		Place:  func(m message.Message) string { return fmt.Sprintf("feed %q, line %d", name, m.Offset) },

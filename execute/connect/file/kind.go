@@ -3,7 +3,6 @@ package file
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/jsonl"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 )
 
 // kind is how a file is encoded.
@@ -36,10 +36,10 @@ func splitExtension(name string) (base, compressed string) {
 // kindOf decides from a file's name, and from the option "format", which prevails.
 func kindOf(name string, options map[string]string) (kind, error) {
 	base, compressed := splitExtension(name)
-	k := kind{options: map[string]string{}}
-	maps.Copy(k.options, options)
-	delete(k.options, "format")
-	chosen, explicit := options["format"]
+	in := option.NewParser(options)
+	chosen, explicit := in.Text("format")
+	var k kind
+	k.options, _ = in.Rest() // Text refuses nothing.
 	if explicit {
 		named, namedCompression := base, compressed
 		base, compressed = splitExtension("." + chosen)
@@ -99,11 +99,8 @@ func (k kind) file(name string, f dataset.Labelled, changed error) format.File {
 
 // cutFollow takes the option "follow" from an input's options.
 func cutFollow(options map[string]string) (follow bool, rest map[string]string, err error) {
-	text, set := options["follow"]
-	if set && text != "true" && text != "false" {
-		return false, nil, fmt.Errorf(`the option "follow" is %q: use "true" or "false"`, text)
-	}
-	rest = maps.Clone(options)
-	delete(rest, "follow")
-	return text == "true", rest, nil
+	in := option.NewParser(options)
+	follow = in.Bool("follow", false)
+	rest, err = in.Rest()
+	return follow, rest, err
 }

@@ -50,7 +50,7 @@ func TestChecksNeedNoData(t *testing.T) {
 	connecttest.OK(t, c.CheckRead(reading{URI: "in/", Options: options{"separator": ";", "follow": "true"}}))
 	connecttest.OK(t, c.CheckRead(reading{URI: "x.parquet", Options: options{"compression": "zstd"}, Stored: true}))
 	connecttest.Refused(t, c.CheckRead(reading{URI: "in/", Options: options{"colour": "red"}}), "colour")
-	connecttest.Refused(t, c.CheckRead(reading{URI: "in/", Options: options{"follow": "yes"}}), `"follow" is "yes"`)
+	connecttest.Refused(t, c.CheckRead(reading{URI: "in/", Options: options{"follow": "yes"}}), `follow is "yes"`)
 	for _, format := range []string{"xml", "", "gz", "x.csv"} {
 		connecttest.Refused(t, c.CheckRead(reading{URI: "x.csv", Options: options{"format": format}}), `the option "format" is`)
 	}

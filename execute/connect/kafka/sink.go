@@ -12,6 +12,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 )
 
@@ -25,7 +26,7 @@ type writeOptions struct {
 }
 
 func parseWriteOptions(given map[string]string, readBack bool) (o writeOptions, err error) {
-	in := textfile.NewOptions(given)
+	in := option.NewParser(given)
 	var named bool
 	o.writer, named = in.Text("writer")
 	if named && !isName(o.writer) {

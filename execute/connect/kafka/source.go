@@ -10,7 +10,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/message"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
@@ -36,7 +36,7 @@ func (c *Cluster) parseRead(req connect.ReadRequest) (r reading, err error) {
 	if r.name, err = c.topicOf(req.URI, false); err != nil {
 		return r, err
 	}
-	in := textfile.NewOptions(req.Options)
+	in := option.NewParser(req.Options)
 	r.layout = message.NewLayout(req, in, message.Rules{
 		Formats: c.formats,
 		Fields: map[string]message.Field{

@@ -10,6 +10,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/history"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 )
 
 const tokenLayout = "memory 1 %s %d" // the store's ID, and the key of what is prepared
@@ -17,7 +18,9 @@ const tokenLayout = "memory 1 %s %d" // the store's ID, and the key of what is p
 // CheckWrite implements [connect.WriteChecker].
 func (s *Store) CheckWrite(req connect.WriteRequest) error {
 	_, err := nameOf(req.URI)
-	return errors.Join(err, checkOptions(req.Options, "writer"))
+	in := option.NewParser(req.Options)
+	in.Text("writer") // Create checks it against the stream.
+	return errors.Join(err, in.Err("writing to memory"))
 }
 
 // Create implements [connect.Sink].

@@ -10,6 +10,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/history"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
@@ -19,7 +20,7 @@ func (s *Store) CheckRead(req connect.ReadRequest) error {
 	if req.Stored {
 		return err
 	}
-	return errors.Join(err, checkOptions(req.Options))
+	return errors.Join(err, option.NewParser(req.Options).Err("reading from memory"))
 }
 
 // Version implements [connect.Versioner].

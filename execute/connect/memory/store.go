@@ -14,7 +14,6 @@ package memory
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -95,15 +94,6 @@ func nameOf(uri string) (string, error) {
 		return name, nil
 	}
 	return "", fmt.Errorf("%q names no table: write it as memory://orders", uri)
-}
-
-func checkOptions(options map[string]string, known ...string) error {
-	for _, name := range slices.Sorted(maps.Keys(options)) {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("unknown option %q: the only option in memory is an output's \"writer\"", name)
-		}
-	}
-	return nil
 }
 
 func inner(b *column.Batch) *vec.Batch { return (*vec.Sealed)(b).Open() }

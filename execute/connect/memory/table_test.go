@@ -83,7 +83,7 @@ func TestReadsAreChecked(t *testing.T) {
 	connecttest.OK(t, store.PutBatches("t", connecttest.Batch(1), connecttest.Batch()))
 	connecttest.Holds(t, &store, connect.ReadRequest{URI: uri, Partitions: 2}, []int64{1}, nil)
 	connecttest.Refused(t, fault(connect.ReadRequest{URI: uri, Partitions: 3}), "has 2 partitions, but 3")
-	connecttest.Refused(t, fault(connect.ReadRequest{URI: uri, Options: map[string]string{"format": "csv"}}), `unknown option "format"`)
+	connecttest.Refused(t, fault(connect.ReadRequest{URI: uri, Options: map[string]string{"format": "csv"}}), `"format" is not an option`)
 	connecttest.OK(t, memory.Put(&store, "t", []Audit{}))
 	connecttest.Refused(t, fault(connect.ReadRequest{URI: uri}), `no column "n"`)
 	connecttest.OK(t, memory.Put(&store, "t", []struct {

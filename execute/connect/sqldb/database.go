@@ -21,8 +21,8 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/redact"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/markings"
 )
@@ -102,7 +102,7 @@ func (d *Database) pick(req connect.ReadRequest) (call, error) {
 	if !ok {
 		return call{}, fmt.Errorf("the host offers no table or query %q; %s", name, suggest.Fix(name, "tables and queries", slices.Sorted(maps.Keys(d.queries))))
 	}
-	c, in := call{Query: q, name: name}, textfile.NewOptions(req.Options)
+	c, in := call{Query: q, name: name}, option.NewParser(req.Options)
 	for _, param := range q.Params {
 		text, given := in.Text(param)
 		if !given {

@@ -5,7 +5,7 @@ import (
 	"testing"
 	_ "time/tzdata" // for machines that have no zones
 
-	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/texttest"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -60,7 +60,7 @@ func TestRead(t *testing.T) {
 		{"timestamp", "epoch_unit=s", spelt{"1.5": "1970-01-01T00:00:01.5Z", "-1": "1969-12-31T23:59:59Z", "1700000000000": outOfRange, "1 Feb 2026": "2026-02-01T00:00:00Z"}},
 	} {
 		of, err := value.ParseType(c.of)
-		o := textfile.NewOptions(texttest.Options(c.options))
+		o := option.NewParser(texttest.Options(c.options))
 		s := FromOptions(o, o.Bool("strict", false)).WithMarks(o)
 		if err != nil || o.Err("tests") != nil {
 			t.Fatal(err, o.Err("tests"))

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
@@ -35,11 +35,11 @@ type rules struct {
 }
 
 // Exact returns the spelling of package value, and no other.
-func Exact() Spelling { return FromOptions(textfile.NewOptions(nil), true) }
+func Exact() Spelling { return FromOptions(option.NewParser(nil), true) }
 
 // FromOptions takes the options that every text format has. Numbers have a
 // point and no grouping, unless WithMarks follows.
-func FromOptions(o *textfile.Options, strict bool) Spelling {
+func FromOptions(o *option.Parser, strict bool) Spelling {
 	r := &rules{strict: strict, markGiven: true, epochScale: -1}
 	s := Spelling{rules: r, marks: settledMarks('.')}
 	if list, ok := o.Text("nulls"); ok {
@@ -62,7 +62,7 @@ func FromOptions(o *textfile.Options, strict bool) Spelling {
 }
 
 // WithMarks takes the options of a format whose cells have no type of their own.
-func (s Spelling) WithMarks(o *textfile.Options) Spelling {
+func (s Spelling) WithMarks(o *option.Parser) Spelling {
 	r := *s.rules
 	s.rules = &r
 	if list, ok := o.Text("text_nulls"); ok {

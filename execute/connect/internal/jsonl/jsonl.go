@@ -8,6 +8,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/graph"
@@ -28,16 +29,16 @@ type readOptions struct {
 }
 
 func parseReadOptions(given map[string]string) (readOptions, error) {
-	in := textfile.NewOptions(given)
-	o := readOptions{strict: in.Bool("strict", false), sparse: in.Bool("sparse", false), chunkSize: in.ChunkSize()}
+	in := option.NewParser(given)
+	o := readOptions{strict: in.Bool("strict", false), sparse: in.Bool("sparse", false), chunkSize: textfile.TakeChunkSize(in)}
 	// JSON is Unicode, so bytes that are not are damage, and no sign of another encoding.
-	o.encoding, o.spelling = in.Encoding(false), cell.FromOptions(in, o.strict)
+	o.encoding, o.spelling = textfile.TakeEncoding(in, false), cell.FromOptions(in, o.strict)
 	return o, in.Err("reading JSON Lines")
 }
 
 func parseStoredOptions(given map[string]string) (readOptions, error) {
-	in := textfile.NewOptions(given)
-	o := readOptions{strict: true, stored: true, spelling: cell.Exact(), chunkSize: in.ChunkSize()}
+	in := option.NewParser(given)
+	o := readOptions{strict: true, stored: true, spelling: cell.Exact(), chunkSize: textfile.TakeChunkSize(in)}
 	return o, in.Err("writing JSON Lines")
 }
 

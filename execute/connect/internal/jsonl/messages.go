@@ -2,8 +2,8 @@ package jsonl
 
 import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/graph"
 )
 
@@ -14,7 +14,7 @@ type Dialect struct {
 }
 
 // DialectOf takes the options that apply to a message.
-func DialectOf(in *textfile.Options) Dialect {
+func DialectOf(in *option.Parser) Dialect {
 	strict := in.Bool("strict", false)
 	return Dialect{strict, cell.FromOptions(in, strict)}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
@@ -14,7 +15,7 @@ import (
 
 // CheckWrite implements [format.Format].
 func (Format) CheckWrite(options map[string]string, _ bool) error {
-	return textfile.NewOptions(options).Err("writing JSON Lines")
+	return option.NewParser(options).Err("writing JSON Lines")
 }
 
 // Write implements [format.Format].

@@ -9,7 +9,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/jsonl"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/graph"
 )
 
@@ -53,14 +53,14 @@ type Layout struct {
 
 // NewLayout takes its options from in, whose Err the caller must then ask. A stored
 // input has none.
-func NewLayout(req connect.ReadRequest, in *textfile.Options, rules Rules) *Layout {
+func NewLayout(req connect.ReadRequest, in *option.Parser, rules Rules) *Layout {
 	l := &Layout{req: req, place: rules.Place, fields: map[string]Field{}, body: req.Schema}
 	if req.Stored {
 		l.format = func() parser { return jsonParser(jsonl.Exact(), l.body) }
 		return l
 	}
-	for _, option := range slices.Sorted(maps.Keys(rules.Fields)) {
-		l.takeField(in, option, rules.Fields[option])
+	for _, name := range slices.Sorted(maps.Keys(rules.Fields)) {
+		l.takeField(in, name, rules.Fields[name])
 	}
 	l.body = slices.DeleteFunc(slices.Clone(req.Schema), func(c graph.Column) bool { return l.fields[c.Name] != 0 })
 	name := in.Choice("format", append([]string{"json", "text"}, slices.Sorted(maps.Keys(rules.Formats))...)...)
@@ -79,8 +79,8 @@ func NewLayout(req connect.ReadRequest, in *textfile.Options, rules Rules) *Layo
 	return l
 }
 
-func (l *Layout) takeField(in *textfile.Options, option string, field Field) {
-	name, given := in.Text(option)
+func (l *Layout) takeField(in *option.Parser, optionName string, field Field) {
+	name, given := in.Text(optionName)
 	if !given {
 		return
 	}
@@ -90,11 +90,11 @@ func (l *Layout) takeField(in *textfile.Options, option string, field Field) {
 	}
 	switch i := l.req.Schema.Index(name); {
 	case i < 0 || l.fields[name] != 0:
-		in.Refuse(option, "a declared column that no other option names")
+		in.Refuse(optionName, "a declared column that no other option names")
 	case field == Key:
 		l.key = &l.req.Schema[i]
 	case l.req.Schema[i].Type != want:
-		in.Refuse(option, fmt.Sprintf("a column of the type %s", want))
+		in.Refuse(optionName, fmt.Sprintf("a column of the type %s", want))
 	}
 	l.fields[name] = field
 }

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/texttest"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
@@ -24,7 +25,7 @@ func TestShortcutsChangeNothing(t *testing.T) {
 		rapid.StringMatching(`20[0-9]{2}-[01][0-9]-[0-3][0-9]([T ][0-2][0-9]:[0-6][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?(Z|[-+]0[0-9](:?30)?)?)?`),
 		rapid.SampledFrom([]string{"true", "false", "-0", "9007199254740992", "9007199254740993", "0.1", "-999"}))
 	rapid.Check(t, func(t *rapid.T) {
-		o := textfile.NewOptions(texttest.Options(rapid.SampledFrom([]string{"", "", "strict=true", "decimal_mark=,", "decimal_mark=.", "nulls=-999,true", "epoch_unit=s"}).Draw(t, "options")))
+		o := option.NewParser(texttest.Options(rapid.SampledFrom([]string{"", "", "strict=true", "decimal_mark=,", "decimal_mark=.", "nulls=-999,true", "epoch_unit=s"}).Draw(t, "options")))
 		spelling := cell.FromOptions(o, o.Bool("strict", false)).WithMarks(o).Settle(cell.Evidence{}, rapid.Bool().Draw(t, "point is usual"))
 		cells := rapid.SliceOfN(texts, 50, 50).Draw(t, "cells")
 		for _, column := range texttest.Schema("a int64; b float64; c decimal(18,6); d decimal(4,3); e bool; f date; g timestamp") {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 )
 
 // Padding is how many bytes may be read beyond the length of a chunk's text, so
@@ -48,6 +49,9 @@ type Chunk struct {
 // Cut returns the length of the whole records that text starts with. More text
 // may follow, so a final CR does not end one.
 type Cut func(text []byte) int
+
+// TakeChunkSize takes the option chunk_bytes.
+func TakeChunkSize(in *option.Parser) int { return in.Int("chunk_bytes", 1<<18, 1, MaxRecord) }
 
 // Chunker cuts a Source into chunks.
 type Chunker struct {

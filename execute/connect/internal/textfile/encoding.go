@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/transform"
+
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 )
 
 // Encoding says how to find a file's encoding. A byte-order mark comes before
@@ -23,9 +25,9 @@ const (
 	EncodingFix   = `set the option encoding, such as "windows-1252"`
 )
 
-// Encoding takes the option of that name.
-func (o *Options) Encoding(guess bool) Encoding {
-	label, ok := o.Text("encoding")
+// TakeEncoding takes the option encoding. guess says whether to guess if it is not given.
+func TakeEncoding(in *option.Parser, guess bool) Encoding {
+	label, ok := in.Text("encoding")
 	if !ok {
 		return Encoding{guess: guess}
 	}
@@ -35,7 +37,7 @@ func (o *Options) Encoding(guess bool) Encoding {
 		name, err = htmlindex.Name(enc)
 	}
 	if err != nil || name == "replacement" {
-		o.Refuse("encoding", `an encoding's name, such as "utf-8", "utf-16le", "windows-1252" or "shift_jis"`)
+		in.Refuse("encoding", `an encoding's name, such as "utf-8", "utf-16le", "windows-1252" or "shift_jis"`)
 	}
 	return Encoding{name: name}
 }

@@ -1,5 +1,5 @@
 // Package textfile is what the text formats share below the level of a cell:
-// options, compression, encodings, chunks of whole records, and parallel writing.
+// compression, encodings, chunks of whole records, and parallel writing.
 package textfile
 
 import (

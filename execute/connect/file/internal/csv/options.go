@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 )
 
@@ -23,12 +24,12 @@ type readOptions struct {
 }
 
 func parseReadOptions(given map[string]string) (readOptions, error) {
-	in := textfile.NewOptions(given)
-	o := readOptions{strict: in.Bool("strict", false), header: in.Bool("header", true), chunkSize: in.ChunkSize()}
+	in := option.NewParser(given)
+	o := readOptions{strict: in.Bool("strict", false), header: in.Bool("header", true), chunkSize: textfile.TakeChunkSize(in)}
 	o.separator = takeSeparator(in)
 	o.quotes = in.Bool("quotes", true)
 	o.headerLine = in.Int("header_line", 0, 1, textfile.HeadSize)
-	o.encoding = in.Encoding(!o.strict)
+	o.encoding = textfile.TakeEncoding(in, !o.strict)
 	o.spelling = cell.FromOptions(in, o.strict).WithMarks(in)
 	padding, blank := in.Choice("space_after_separator", "skip", "keep"), in.Choice("blank_rows", "skip", "keep")
 	o.padded, o.guessPadding = padding == "skip", padding == "" && !o.strict
@@ -46,8 +47,8 @@ func parseReadOptions(given map[string]string) (readOptions, error) {
 
 // parseStoredOptions returns how to read what was written with the given options.
 func parseStoredOptions(given map[string]string) (readOptions, error) {
-	in := textfile.NewOptions(given)
-	w, size := takeWriteOptions(in), in.ChunkSize()
+	in := option.NewParser(given)
+	w, size := takeWriteOptions(in), textfile.TakeChunkSize(in)
 	return readOptions{
 		dialect: dialect{separator: w.separator, quotes: true},
 		strict:  true, header: w.header, headerLine: 1, totalRow: keepTotal, spelling: cell.Exact(), chunkSize: size,
@@ -55,7 +56,7 @@ func parseStoredOptions(given map[string]string) (readOptions, error) {
 }
 
 // takeSeparator returns the option separator, or 0.
-func takeSeparator(in *textfile.Options) byte {
+func takeSeparator(in *option.Parser) byte {
 	text, ok := in.Text("separator")
 	switch {
 	case !ok:

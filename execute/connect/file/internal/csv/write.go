@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
@@ -22,7 +23,7 @@ type writeOptions struct {
 	header, bom, safe bool
 }
 
-func takeWriteOptions(in *textfile.Options) writeOptions {
+func takeWriteOptions(in *option.Parser) writeOptions {
 	return writeOptions{
 		separator: cmp.Or(takeSeparator(in), ','),
 		header:    in.Bool("header", true), bom: in.Bool("bom", false), safe: in.Bool("spreadsheet_safe", false),
@@ -38,7 +39,7 @@ func (o writeOptions) checkReadBack() error {
 
 // CheckWrite implements [format.Format].
 func (Format) CheckWrite(options map[string]string, readBack bool) error {
-	in := textfile.NewOptions(options)
+	in := option.NewParser(options)
 	o := takeWriteOptions(in)
 	if err := in.Err("writing CSV"); err != nil || !readBack {
 		return err
@@ -48,7 +49,7 @@ func (Format) CheckWrite(options map[string]string, readBack bool) error {
 
 // Write implements [format.Format].
 func (Format) Write(w io.Writer, c format.Compression, schema graph.Schema, options map[string]string, writers int) (format.Writer, error) {
-	in := textfile.NewOptions(options)
+	in := option.NewParser(options)
 	e := newEncoder(takeWriteOptions(in))
 	if err := cmp.Or(in.Err("writing CSV"), textfile.CheckSchema(schema)); err != nil {
 		return nil, err

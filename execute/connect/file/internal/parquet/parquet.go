@@ -7,14 +7,11 @@
 package parquet
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
-	"github.com/pipeplan/pipeplan/internal/ground/suggest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 )
 
 // Format is the Parquet format.
@@ -43,33 +40,15 @@ func (Format) CheckWrite(options map[string]string, _ bool) error {
 }
 
 func isStrict(options map[string]string) (bool, error) {
-	strict, err := soleOption(options, "reading", "strict", "false", "true")
-	return strict == "true", err
+	in := option.NewParser(options)
+	strict := in.Bool("strict", false)
+	return strict, in.Err("reading Parquet")
 }
 
 func compressionOf(options map[string]string) (string, error) {
-	return soleOption(options, "writing", "compression", "snappy", "zstd", "gzip", "brotli", "lz4", "none")
-}
-
-// soleOption returns the value of the one option that is known. The first choice is the default.
-func soleOption(options map[string]string, doing, name string, choices ...string) (string, error) {
-	for _, key := range slices.Sorted(maps.Keys(options)) {
-		if key == name {
-			continue
-		}
-		if suggest.Nearest(key, []string{name}) != "" {
-			return "", fmt.Errorf("unknown option %q for %s Parquet: did you mean %q?", key, doing, name)
-		}
-		return "", fmt.Errorf("unknown option %q for %s Parquet: its only option is %q", key, doing, name)
-	}
-	choice, ok := options[name]
-	if !ok {
-		return choices[0], nil
-	}
-	if !slices.Contains(choices, choice) {
-		return "", fmt.Errorf("option %q is %q: use one of %s", name, choice, strings.Join(choices, ", "))
-	}
-	return choice, nil
+	in := option.NewParser(options)
+	compression := in.Choice("compression", "snappy", "zstd", "gzip", "brotli", "lz4", "none")
+	return cmp.Or(compression, "snappy"), in.Err("writing Parquet")
 }
 
 // damaged reports a fault in a file's structure. What it says must not quote the file's bytes.

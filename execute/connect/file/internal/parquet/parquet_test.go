@@ -148,16 +148,16 @@ func TestOptions(t *testing.T) {
 	must(t, f.CheckRead(map[string]string{"strict": "true"}))
 	must(t, f.CheckWrite(map[string]string{"compression": "zstd"}, true))
 	wantError(t, f.CheckRead(map[string]string{"strikt": "true"}), `did you mean "strict"`)
-	wantError(t, f.CheckRead(map[string]string{"separator": ";"}), `unknown option "separator"`)
-	wantError(t, f.CheckRead(map[string]string{"strict": "yes"}), "false, true")
+	wantError(t, f.CheckRead(map[string]string{"separator": ";"}), `"separator" is not an option for reading Parquet`)
+	wantError(t, f.CheckRead(map[string]string{"strict": "yes"}), `"true" or "false"`)
 	wantError(t, f.CheckWrite(map[string]string{"comprssion": "zstd"}, false), `did you mean "compression"`)
-	wantError(t, f.CheckWrite(map[string]string{"compression": "lzo"}, false), "snappy, zstd")
+	wantError(t, f.CheckWrite(map[string]string{"compression": "lzo"}, false), `"snappy", "zstd"`)
 
 	schema := schemaOf(t, "n int64")
 	data, req := written(t, "zstd", schema), request(schema)
 	req.Options = map[string]string{"compression": "zstd"}
 	_, err := readRows(data, req)
-	wantError(t, err, `unknown option "compression"`)
+	wantError(t, err, `"compression" is not an option for reading Parquet`)
 	req.Stored = true
 	_, err = readRows(data, req)
 	must(t, err)

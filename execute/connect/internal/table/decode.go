@@ -33,17 +33,12 @@ func (d *decoder) decode(b *vec.Batch, valid bool) {
 	if len(d.Rows) > 0 {
 		d.checkText(valid)
 		for c, column := range d.schema {
-			t := value.Type(column.Type)
-			switch place := d.wanted[c]; {
-			case place < 0 && !d.checksAll:
-			case t.Kind() != value.String && place < 0:
-				d.spare.Type = t
+			if place := d.wanted[c]; place >= 0 {
+				d.column(c, b.Cols[place])
+			} else if d.checksAll && column.Type != graph.String() { // Any text is a string.
+				d.spare.Type = value.Type(column.Type)
 				d.spare.Reset()
-				d.values(c, &d.spare)
-			case t.Kind() != value.String:
-				d.values(c, b.Cols[place])
-			case place >= 0:
-				d.texts(c, b.Cols[place])
+				d.column(c, &d.spare)
 			}
 		}
 	}
@@ -84,6 +79,24 @@ func (d *decoder) checkText(valid bool) {
 	}
 }
 
+// column reads declared column c into v: the plain forms in one loop, and then the odd cells one by one.
+func (d *decoder) column(c int, v *vec.Vector) {
+	switch v.Type.Layout() {
+	case value.Ints:
+		v.Ints = vec.Resize(v.Ints, len(d.Rows))
+		for _, row := range d.readPlain(c, v) {
+			v.Ints[row] = d.readOdd(c, v, int(row)).Int
+		}
+	case value.Floats:
+		v.Floats = vec.Resize(v.Floats, len(d.Rows))
+		for _, row := range d.readPlain(c, v) {
+			v.Floats[row] = d.readOdd(c, v, int(row)).Float
+		}
+	case value.Texts:
+		d.texts(c, v)
+	}
+}
+
 func (d *decoder) texts(c int, v *vec.Vector) {
 	d.odd = d.strip(c).texts(v, len(d.Rows), d.odd[:0])
 	if d.spelling.HasTextNulls() {
@@ -96,13 +109,9 @@ func (d *decoder) texts(c int, v *vec.Vector) {
 	}
 }
 
-func (d *decoder) values(c int, v *vec.Vector) {
+// readPlain returns the rows that it leaves to readOdd.
+func (d *decoder) readPlain(c int, v *vec.Vector) []int32 {
 	kind := v.Type.Kind()
-	if kind == value.Float64 {
-		v.Floats = vec.Resize(v.Floats, len(d.Rows))
-	} else {
-		v.Ints = vec.Resize(v.Ints, len(d.Rows))
-	}
 	switch s, odd := d.strip(c), d.odd[:0]; {
 	case kind == value.Int64 && d.can.Numbers:
 		d.odd = s.ints(v.Ints, odd)
@@ -119,23 +128,22 @@ func (d *decoder) values(c int, v *vec.Vector) {
 	default:
 		d.odd = everyRow(len(d.Rows), odd)
 	}
-	for _, row := range d.odd {
-		text, _ := d.Cell(int(row), c)
-		got, problem := d.spelling.Read(text, v.Type)
-		if kind == value.Float64 {
-			v.Floats[row] = got.Float
-		} else {
-			v.Ints[row] = got.Int
-		}
-		if got.Null {
-			v.SetNull(int(row))
-		} else if problem != cell.None {
-			d.refuse(int(row), func() Fault {
-				cause, fix := problem.Explain(v.Type)
-				return Fault{Column: d.schema[c].Name, Cause: cause, Value: string(text), Fix: fix}
-			})
-		}
+	return d.odd
+}
+
+// readOdd returns a cell's value. It marks a NULL in v, and refuses the row if the cell does not fit.
+func (d *decoder) readOdd(c int, v *vec.Vector, row int) value.Scalar {
+	text, _ := d.Cell(row, c)
+	got, problem := d.spelling.Read(text, v.Type)
+	if got.Null {
+		v.SetNull(row)
+	} else if problem != cell.None {
+		d.refuse(row, func() Fault {
+			cause, fix := problem.Explain(v.Type)
+			return Fault{Column: d.schema[c].Name, Cause: cause, Value: string(text), Fix: fix}
+		})
 	}
+	return got
 }
 
 func (d *decoder) dropBad(b *vec.Batch) {

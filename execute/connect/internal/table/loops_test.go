@@ -32,7 +32,7 @@ func TestShortcutsChangeNothing(t *testing.T) {
 			d := decoder{Table: oneColumn(cells), spelling: spelling, can: spelling.Shortcuts()}
 			d.schema = append(d.schema, column)
 			v := vec.New(value.Type(column.Type))
-			d.values(0, v)
+			d.column(0, v)
 			for row, text := range cells {
 				want, problem := spelling.Read([]byte(text), v.Type)
 				got, bad := v.Scalar(row), len(d.bad) > 0 && d.bad[row]

@@ -143,22 +143,29 @@ func anyBatch(t *rapid.T) *vec.Batch {
 	return b
 }
 
-func anyScalar(t *rapid.T, of value.Type, text *rapid.Generator[string]) value.Scalar {
-	least, most := int64(math.MinInt64), int64(math.MaxInt64)
-	switch of.Kind() {
-	case value.String:
-		return value.Scalar{Text: text.Draw(t, "text")}
-	case value.Float64:
+func anyScalar(t *rapid.T, of value.Type, text *rapid.Generator[string]) (s value.Scalar) {
+	switch of.Layout() {
+	case value.Ints:
+		s.Int = rapid.Int64Range(intRange(of)).Draw(t, "int")
+	case value.Floats:
 		odd := rapid.SampledFrom([]float64{math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1), 1.234, 0.1})
-		return value.Scalar{Float: rapid.OneOf(rapid.Float64(), odd).Draw(t, "float")}
-	case value.Bool:
-		least, most = 0, 1
-	case value.Decimal:
-		least, most = 1-value.Pow10(of.Precision()), value.Pow10(of.Precision())-1
-	case value.Date:
-		least, most = value.MinDate, value.MaxDate
-	case value.Timestamp:
-		least, most = value.MinTimestamp, value.MaxTimestamp
+		s.Float = rapid.OneOf(rapid.Float64(), odd).Draw(t, "float")
+	case value.Texts:
+		s.Text = text.Draw(t, "text")
 	}
-	return value.Scalar{Int: rapid.Int64Range(least, most).Draw(t, "int")}
+	return s
+}
+
+func intRange(of value.Type) (least, most int64) {
+	switch of.Kind() {
+	case value.Bool:
+		return 0, 1
+	case value.Decimal:
+		return 1 - value.Pow10(of.Precision()), value.Pow10(of.Precision()) - 1
+	case value.Date:
+		return value.MinDate, value.MaxDate
+	case value.Timestamp:
+		return value.MinTimestamp, value.MaxTimestamp
+	}
+	return math.MinInt64, math.MaxInt64
 }

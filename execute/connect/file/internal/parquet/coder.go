@@ -29,12 +29,12 @@ type coder struct {
 func (c *coder) code(v *vec.Vector) (*vec.Vector, []int32) {
 	most, ok := min(v.Len()/2, maxEntries), false
 	c.codes, c.firsts = vec.Resize(c.codes, v.Len()), c.firsts[:0]
-	switch k := v.Type.Kind(); {
-	case most == 0 || k == value.Bool || k == value.Float64:
-	case k == value.String:
-		ok = c.codeTexts(v, most)
-	default:
-		ok = c.codeInts(v.Ints, most)
+	switch v.Type.Layout() {
+	case value.Ints:
+		ok = most > 0 && v.Type.Kind() != value.Bool && c.codeInts(v.Ints, most)
+	case value.Floats: // They are always written plain.
+	case value.Texts:
+		ok = most > 0 && c.codeTexts(v, most)
 	}
 	if !ok {
 		return v, nil

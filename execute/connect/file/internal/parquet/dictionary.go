@@ -25,7 +25,7 @@ func (d *dictionary) load(b binding, p page, raw *vec.Vector) error {
 		return errDecodedSize()
 	}
 	// Batches keep a dictionary of strings, so its memory is never used again.
-	if t := value.Type(b.Type); d.entries == nil || t.Kind() == value.String {
+	if t := value.Type(b.Type); d.entries == nil || t.Layout() == value.Texts {
 		d.entries, raw = vec.New(t), vec.New(raw.Type)
 		if b.field.physical == spec.ByteArray {
 			raw.Bytes = make([]byte, 0, max(0, len(p.values)-4*p.count))
@@ -53,14 +53,14 @@ func (d *dictionary) lookUp(dst *vec.Vector, source *hybrid, n int, faults []fau
 	if !source.read(codes) {
 		return faults, false
 	}
-	switch dst.Type.Kind() {
-	case value.String:
+	switch dst.Type.Layout() {
+	case value.Texts:
 		dst.Dict, dst.Codes = d.entries, codes
 		ok = allBelow(codes, uint32(d.entries.Len()))
-	case value.Float64:
+	case value.Floats:
 		dst.Floats = vec.Resize(dst.Floats, n)
 		ok = gather(dst.Floats, d.entries.Floats, codes)
-	default:
+	case value.Ints:
 		dst.Ints = vec.Resize(dst.Ints, n)
 		ok = gather(dst.Ints, d.entries.Ints, codes)
 	}

@@ -47,18 +47,15 @@ func (g *groupWriter) add(b *vec.Batch) error {
 func flatSize(b *vec.Batch) int {
 	size := 8 * len(b.Cols) * b.Rows()
 	for _, v := range b.Cols {
-		switch {
-		case v.Type.Kind() != value.String:
-		case b.Sel != nil:
+		switch v.Type.Layout() {
+		case value.Ints, value.Floats:
+		case value.Texts:
+			if b.Sel == nil {
+				size += v.TextSize()
+			}
 			for _, row := range b.Sel {
 				size += len(v.Text(int(row)))
 			}
-		case v.Dict != nil:
-			for row := range b.N {
-				size += len(v.Text(row))
-			}
-		default:
-			size += v.Offsets[b.N] - v.Offsets[0]
 		}
 	}
 	return size

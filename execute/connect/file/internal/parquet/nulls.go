@@ -8,20 +8,22 @@ import (
 // spread moves v's values, and the faults at them, to the rows at which present is
 // 1, and makes the others NULL.
 func spread(v *vec.Vector, present []uint32, faults []fault) {
-	switch {
-	case v.Dict != nil:
-		v.Codes = spreadValues(v.Codes, present)
-	case v.Type.Kind() == value.String:
+	switch v.Type.Layout() {
+	case value.Ints:
+		v.Ints = spreadValues(v.Ints, present)
+	case value.Floats:
+		v.Floats = spreadValues(v.Floats, present)
+	case value.Texts:
+		if v.Dict != nil {
+			v.Codes = spreadValues(v.Codes, present)
+			break
+		}
 		from := v.Len()
 		v.Offsets = vec.Extend(v.Offsets, len(present)+1)
 		for row := len(present); row > 0; row-- {
 			v.Offsets[row] = v.Offsets[from]
 			from -= int(present[row-1])
 		}
-	case v.Type.Kind() == value.Float64:
-		v.Floats = spreadValues(v.Floats, present)
-	default:
-		v.Ints = spreadValues(v.Ints, present)
 	}
 	v.Nulls = vec.Resize(v.Nulls, len(present))
 	nulls := v.Nulls[:len(present)]

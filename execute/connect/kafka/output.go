@@ -18,9 +18,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
-	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // output gathers records in memory until they are prepared.
@@ -99,10 +97,14 @@ func (o *output) Write(_ context.Context, writer int, batch *column.Batch) error
 		return fmt.Errorf("no writer %d among the output's %d", writer, len(o.buffers))
 	}
 	b, l := (*vec.Sealed)(batch).Open(), &o.buffers[writer]
+	var keyColumns []*vec.Vector
+	for _, c := range o.key {
+		keyColumns = append(keyColumns, b.Cols[c])
+	}
 	for row := range b.N {
 		var key []byte
 		if o.key != nil {
-			l.key = appendKey(slices.Grow(l.key[:0], 1), b, o.key, row)
+			l.key = vec.KeyText(slices.Grow(l.key[:0], 1), keyColumns, row)
 			key = l.key
 		}
 		l.value = o.encode(l.value[:0], b, row)
@@ -120,20 +122,6 @@ func (o *output) Write(_ context.Context, writer int, batch *column.Batch) error
 	return nil
 }
 
-func appendKey(dst []byte, b *vec.Batch, columns []int, row int) []byte {
-	for i, c := range columns {
-		if i > 0 {
-			dst = append(dst, partitioner.Separator)
-		}
-		if v := b.Cols[c]; v.Type.Kind() == value.Float64 && !v.IsNull(row) {
-			dst = value.AppendFloat(dst, value.KeyFloat(v.Floats[row]))
-		} else {
-			dst = v.Format(dst, row)
-		}
-	}
-	return dst
-}
-
 // check refuses now what the broker would refuse at the commit, or a reader later.
 func (o *output) check(key, text []byte) error {
 	most := min(o.producer.batchSize-batchOverhead, textfile.MaxCell)
@@ -147,7 +135,8 @@ func (o *output) check(key, text []byte) error {
 	default:
 		return nil
 	}
-	return &connect.RowError{Place: fmt.Sprintf("writing the topic %q", o.producer.name), Cause: fault.Cause, Value: fault.Value, Fix: fault.Fix}
+	place := fmt.Sprintf("writing the topic %q", o.producer.name)
+	return &connect.RowError{Place: place, Cause: fault.Cause, Value: fault.Value, Fix: fault.Fix}
 }
 
 // seal compresses a recordBuffer's open block.

@@ -13,87 +13,68 @@ import (
 )
 
 // container is a file made of blocks that are compressed apart, and so in parallel.
-type container interface {
-	start() []byte
-	// packer returns a packer for one goroutine.
-	packer() (packer, error)
-	// add is told of each block's text, in the file's order.
-	add(text []byte)
-	finish() []byte
+//
+// With zstd, each block is a frame. A gzip file is one member, since some readers stop after the
+// first: each block is flushed to a byte boundary and refers to no other, so blocks join in any order.
+type container struct {
+	compression format.Compression
+	size        int64  // of the text so far
+	checksum    uint32 // of the same, for gzip
 }
 
-// packer returns the block for text. It may keep it in buf.
-type packer func(buf *[]byte, text []byte) ([]byte, error)
+// compressor returns the block for text, which lasts until the next call. It is for one goroutine.
+type compressor func(text []byte) ([]byte, error)
 
-func newContainer(c format.Compression) (container, error) {
+func newCompressor(c format.Compression) (compressor, error) {
 	switch c {
 	case format.Plain:
-		return plainFile{}, nil
+		return func(text []byte) ([]byte, error) { return text, nil }, nil
 	case format.Gzip:
-		return &gzipFile{}, nil
+		var block bytes.Buffer
+		w, err := flate.NewWriter(nil, flate.DefaultCompression)
+		return func(text []byte) ([]byte, error) {
+			block.Reset()
+			w.Reset(&block)
+			if _, err := w.Write(text); err != nil {
+				return nil, err
+			}
+			err := w.Flush()
+			return block.Bytes(), err
+		}, err
 	case format.Zstd:
-		return &zstdFile{}, nil
+		var block []byte
+		w, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2*blockSize))
+		return func(text []byte) ([]byte, error) {
+			block = w.EncodeAll(text, block[:0])
+			return block, nil
+		}, err
 	}
 	return nil, fmt.Errorf("%q is not a compression: use gzip or zstd", c)
 }
 
-type plainFile struct{}
-
-func (plainFile) start() []byte  { return nil }
-func (plainFile) add([]byte)     {}
-func (plainFile) finish() []byte { return nil }
-
-func (plainFile) packer() (packer, error) {
-	return func(_ *[]byte, text []byte) ([]byte, error) { return text, nil }, nil
-}
-
-// gzipFile is one member, since some readers stop after the first. Each block is
-// flushed to a byte boundary and refers to no other, so blocks join in any order.
-type gzipFile struct{ sum, size uint32 }
-
-func (*gzipFile) start() []byte { return []byte{0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff} }
-
-func (*gzipFile) packer() (packer, error) {
-	w, err := flate.NewWriter(nil, flate.DefaultCompression)
-	return func(buf *[]byte, text []byte) ([]byte, error) {
-		block := bytes.NewBuffer((*buf)[:0])
-		w.Reset(block)
-		if _, err := w.Write(text); err != nil {
-			return nil, err
-		}
-		err := w.Flush()
-		*buf = block.Bytes()
-		return *buf, err
-	}, err
-}
-
-func (g *gzipFile) add(text []byte) {
-	g.sum = crc32.Update(g.sum, crc32.IEEETable, text)
-	g.size += uint32(len(text))
-}
-
-func (g *gzipFile) finish() []byte {
-	lastBlock := []byte{1, 0, 0, 0xff, 0xff} // final, stored and empty
-	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(lastBlock, g.sum), g.size)
-}
-
-// zstdFile is a frame for each block.
-type zstdFile struct{ filled bool }
-
-func (*zstdFile) start() []byte     { return nil }
-func (z *zstdFile) add(text []byte) { z.filled = z.filled || len(text) > 0 }
-
-func (*zstdFile) packer() (packer, error) {
-	w, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2*blockSize))
-	return func(buf *[]byte, text []byte) ([]byte, error) {
-		*buf = w.EncodeAll(text, (*buf)[:0])
-		return *buf, nil
-	}, err
-}
-
-func (z *zstdFile) finish() []byte {
-	if z.filled {
-		return nil
+func (c *container) start() []byte {
+	if c.compression == format.Gzip {
+		return []byte{0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff}
 	}
-	return []byte{0x28, 0xb5, 0x2f, 0xfd, 0x20, 0, 1, 0, 0} // a frame of no bytes
+	return nil
+}
+
+// add is told of each block's text, in the file's order.
+func (c *container) add(text []byte) {
+	c.size += int64(len(text))
+	if c.compression == format.Gzip {
+		c.checksum = crc32.Update(c.checksum, crc32.IEEETable, text)
+	}
+}
+
+func (c *container) finish() []byte {
+	switch {
+	case c.compression == format.Gzip:
+		end := []byte{1, 0, 0, 0xff, 0xff} // a block that is final, stored and empty
+		end = binary.LittleEndian.AppendUint32(end, c.checksum)
+		return binary.LittleEndian.AppendUint32(end, uint32(c.size))
+	case c.compression == format.Zstd && c.size == 0:
+		return []byte{0x28, 0xb5, 0x2f, 0xfd, 0x20, 0, 1, 0, 0} // a frame of no bytes
+	}
+	return nil
 }

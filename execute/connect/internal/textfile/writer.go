@@ -33,20 +33,16 @@ type writer struct {
 
 // writerBuffer is one writer's own memory.
 type writerBuffer struct {
-	text, packed []byte
-	pack         packer
+	text     []byte
+	compress compressor // nil until there is text
 }
 
 var errClosed = errors.New("the file is already finished")
 
 // NewWriter starts a file with header.
 func NewWriter(out io.Writer, c format.Compression, header []byte, writers int, encode Encode) (format.Writer, error) {
-	box, err := newContainer(c)
-	if err != nil {
-		return nil, err
-	}
-	w := &writer{encode: encode, buffers: make([]writerBuffer, max(writers, 1)), out: out, box: box}
-	w.put(box.start())
+	w := &writer{encode: encode, buffers: make([]writerBuffer, max(writers, 1)), out: out, box: container{compression: c}}
+	w.put(w.box.start())
 	w.buffers[0].text = header
 	if err := w.flush(&w.buffers[0]); err != nil {
 		return nil, err
@@ -72,12 +68,10 @@ func (w *writer) Write(writer int, b *vec.Batch) error {
 		return fmt.Errorf("no writer %d among the file's %d", writer, len(w.buffers))
 	}
 	l := &w.buffers[writer]
-	text := l.text // Lanes share cache lines, so the loop does not write to its own.
+	text := l.text // Buffers share cache lines, so the loop does not write to its own.
 	defer func() { l.text = text }()
-	for row := range b.Rows() {
-		if b.Sel != nil {
-			row = int(b.Sel[row])
-		}
+	for i := range b.Rows() {
+		row := b.Row(i)
 		start := len(text)
 		text = w.encode(text, b, row)
 		if record := text[start:]; len(record) > MaxCell || !utf8.Valid(record) {
@@ -129,11 +123,11 @@ func (w *writer) flush(l *writerBuffer) (err error) {
 	l.text = text[:0]
 	block := text
 	if len(text) > 0 {
-		if l.pack == nil {
-			l.pack, err = w.box.packer()
+		if l.compress == nil {
+			l.compress, err = newCompressor(w.box.compression)
 		}
 		if err == nil {
-			block, err = l.pack(&l.packed, text)
+			block, err = l.compress(text)
 		}
 	}
 	w.mu.Lock()

@@ -6,6 +6,7 @@ package cell
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -111,12 +112,7 @@ func (s Spelling) IsTextNull(text []byte) bool { return among(text, s.textNulls)
 func (s Spelling) listed(text []byte) bool { return among(text, s.nulls) }
 
 func among(text []byte, list []string) bool {
-	for _, item := range list {
-		if string(text) == item {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(list, func(item string) bool { return string(text) == item })
 }
 
 // Read reads a cell of any type but string.

@@ -22,7 +22,7 @@ type decoder struct {
 	can       cell.Shortcuts
 
 	bad   []bool // by row; empty if none is
-	odd   []int32
+	odd   []uint32
 	good  []uint32
 	spare vec.Vector // for the columns that are only checked
 }
@@ -100,7 +100,7 @@ func (d *decoder) column(c int, v *vec.Vector) {
 func (d *decoder) texts(c int, v *vec.Vector) {
 	d.odd = d.strip(c).texts(v, len(d.Rows), d.odd[:0])
 	if d.spelling.HasTextNulls() {
-		d.odd = everyRow(len(d.Rows), d.odd[:0])
+		d.odd = vec.Span(d.odd, 0, len(d.Rows))
 	}
 	for _, row := range d.odd {
 		if text, quoted := d.Cell(int(row), c); !quoted && (len(text) == 0 || d.spelling.IsTextNull(text)) {
@@ -110,7 +110,7 @@ func (d *decoder) texts(c int, v *vec.Vector) {
 }
 
 // readPlain returns the rows that it leaves to readOdd.
-func (d *decoder) readPlain(c int, v *vec.Vector) []int32 {
+func (d *decoder) readPlain(c int, v *vec.Vector) []uint32 {
 	kind := v.Type.Kind()
 	switch s, odd := d.strip(c), d.odd[:0]; {
 	case kind == value.Int64 && d.can.Numbers:
@@ -126,7 +126,7 @@ func (d *decoder) readPlain(c int, v *vec.Vector) []int32 {
 	case kind == value.Timestamp && d.can.Times:
 		d.odd = s.timestamps(v.Ints, odd)
 	default:
-		d.odd = everyRow(len(d.Rows), odd)
+		d.odd = vec.Span(odd, 0, len(d.Rows))
 	}
 	return d.odd
 }

@@ -7,6 +7,8 @@ import (
 
 const ones = 0x0101010101010101
 
+var tens = [...]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+
 // eight reads the first n bytes of word, from 1 to 8, as digits. bad is 0 if they all are.
 func eight(word uint64, n int) (v, bad uint64) {
 	v = (word ^ '0'*ones) << (uint(64-8*n) & 63)
@@ -40,7 +42,7 @@ func digits(text []byte, start, end int) (v uint64, ok bool) {
 
 // fixedPoint reads text[start:end] as 1 to 18 digits, which a mark may part. It
 // returns them as one number, and how many follow the mark.
-func fixedPoint(text []byte, start, end int, mark byte, tens *[19]uint64) (v uint64, scale int, ok bool) {
+func fixedPoint(text []byte, start, end int, mark byte) (v uint64, scale int, ok bool) {
 	word := load(text, start)
 	whole := leadingDigits(word)
 	if whole == 8 {
@@ -64,12 +66,4 @@ func fixedPoint(text []byte, start, end int, mark byte, tens *[19]uint64) (v uin
 	v, _ = digits(text, start, start+whole)
 	fraction, ok := digits(text, end-scale, end)
 	return v*tens[scale] + fraction, scale, ok
-}
-
-func powersOfTen() (tens [19]uint64) {
-	tens[0] = 1
-	for i := 1; i < len(tens); i++ {
-		tens[i] = 10 * tens[i-1]
-	}
-	return tens
 }

@@ -27,11 +27,11 @@ func (l Layout) Walk(schema graph.Schema, visit func(*Table) error) error {
 	r, err := l.open(connect.ReadRequest{Schema: schema, BatchRows: 1024}, nil)
 	ctx, none := context.Background(), vec.NewBatch(nil)
 	for err == nil {
-		var s *split
-		if s, err = r.next(ctx); errors.Is(err, io.EOF) {
+		var next connect.Split
+		if next, err = r.Next(ctx); errors.Is(err, io.EOF) {
 			return nil
 		}
-		for err == nil {
+		for s, _ := next.(*split); err == nil; {
 			if err = s.advance(ctx, none); err == nil {
 				err = visit(&s.w.Table)
 			}

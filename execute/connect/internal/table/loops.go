@@ -18,7 +18,7 @@ type strip struct {
 
 func (t *Table) strip(column int) strip { return strip{t.Text, t.Bounds[t.At[column]:], t.Stride} }
 
-func (s strip) ints(out []int64, odd []int32) []int32 {
+func (s strip) ints(out []int64, odd []uint32) []uint32 {
 	text, bounds, i := s.text, s.bounds, 0
 	for row := range out {
 		start, end := int(bounds[i])+1, int(bounds[i+1])
@@ -36,15 +36,14 @@ func (s strip) ints(out []int64, odd []int32) []int32 {
 		v, ok := digits(text, start, end)
 		out[row] = sign * int64(v)
 		if !ok {
-			odd = append(odd, int32(row))
+			odd = append(odd, uint32(row))
 		}
 	}
 	return odd
 }
 
 // floats divides one exact float64 by another, which rounds as a full parser does.
-func (s strip) floats(out []float64, can cell.Shortcuts, odd []int32) []int32 {
-	tens := powersOfTen()
+func (s strip) floats(out []float64, can cell.Shortcuts, odd []uint32) []uint32 {
 	text, bounds, i := s.text, s.bounds, 0
 	for row := range out {
 		start, end := int(bounds[i])+1, int(bounds[i+1])
@@ -63,20 +62,19 @@ func (s strip) floats(out []float64, can cell.Shortcuts, odd []int32) []int32 {
 		if text[start] == '-' {
 			first, sign = start+1, -1
 		}
-		v, scale, ok := fixedPoint(text, first, end, can.Mark, &tens)
+		v, scale, ok := fixedPoint(text, first, end, can.Mark)
 		if ok && v <= 1<<53 && (can.Thirds || scale != 3) {
 			out[row] = sign * float64(int64(v)) / float64(int64(tens[scale]))
 		} else if ok && v > 1<<53 && can.Mark == '.' {
 			out[row], _ = value.ParseFloat(text[start:end]) // Up to 18 digits cannot fail.
 		} else {
-			odd = append(odd, int32(row))
+			odd = append(odd, uint32(row))
 		}
 	}
 	return odd
 }
 
-func (s strip) decimals(out []int64, t value.Type, can cell.Shortcuts, odd []int32) []int32 {
-	tens := powersOfTen()
+func (s strip) decimals(out []int64, t value.Type, can cell.Shortcuts, odd []uint32) []uint32 {
 	text, bounds, i := s.text, s.bounds, 0
 	for row := range out {
 		start, end := int(bounds[i])+1, int(bounds[i+1])
@@ -85,22 +83,22 @@ func (s strip) decimals(out []int64, t value.Type, can cell.Shortcuts, odd []int
 		if text[start] == '-' {
 			start, sign = start+1, -1
 		}
-		v, scale, ok := fixedPoint(text, start, end, can.Mark, &tens)
+		v, scale, ok := fixedPoint(text, start, end, can.Mark)
 		if short := t.Scale() - scale; ok && short >= 0 && v < tens[t.Precision()-short] && (can.Thirds || scale != 3) {
 			out[row] = sign * int64(v*tens[short])
 		} else {
-			odd = append(odd, int32(row))
+			odd = append(odd, uint32(row))
 		}
 	}
 	return odd
 }
 
-func (s strip) parsed(out []int64, parse func([]byte) (int64, error), odd []int32) []int32 {
+func (s strip) parsed(out []int64, parse func([]byte) (int64, error), odd []uint32) []uint32 {
 	for row := range out {
 		i := row * s.stride
 		var err error
 		if out[row], err = parse(s.text[s.bounds[i]+1 : s.bounds[i+1]]); err != nil {
-			odd = append(odd, int32(row))
+			odd = append(odd, uint32(row))
 		}
 	}
 	return odd
@@ -117,7 +115,7 @@ func plainBool(text []byte) (int64, error) {
 }
 
 // texts copies the cells to v, and leaves the empty ones odd.
-func (s strip) texts(v *vec.Vector, rows int, odd []int32) []int32 {
+func (s strip) texts(v *vec.Vector, rows int, odd []uint32) []uint32 {
 	const short = 16 // Most cells are copied in one move of this size.
 	text, bounds := s.text, s.bounds
 	v.Offsets = vec.Resize(v.Offsets, rows+1)
@@ -134,18 +132,11 @@ func (s strip) texts(v *vec.Vector, rows int, odd []int32) []int32 {
 		if uint(n-1) < short {
 			*(*[short]byte)(out[size:]) = *(*[short]byte)(text[start:])
 		} else if copy(out[size:], text[start:end]) == 0 {
-			odd = append(odd, int32(row))
+			odd = append(odd, uint32(row))
 		}
 		size += n
 		ends[row] = size
 	}
 	v.Bytes = out[:size]
-	return odd
-}
-
-func everyRow(rows int, odd []int32) []int32 {
-	for row := range rows {
-		odd = append(odd, int32(row))
-	}
 	return odd
 }

@@ -74,14 +74,6 @@ func (l Layout) open(req connect.ReadRequest, position []byte) (*reader, error) 
 }
 
 func (r *reader) Next(ctx context.Context) (connect.Split, error) {
-	s, err := r.next(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return s, nil
-}
-
-func (r *reader) next(ctx context.Context) (*split, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -47,14 +47,10 @@ type Fault struct {
 	Fatal bool
 }
 
-func (t *Table) reset(text []byte) {
-	t.Text, t.Bounds, t.Rows, t.Faults = text, t.Bounds[:0], t.Rows[:0], t.Faults[:0]
-}
-
 // scan fills t from a chunk's text, and keeps the padding that the typed loops
 // need. It returns the text again, since it may have moved to larger memory.
 func (t *Table) scan(s Scanner, text []byte, most int) (moved []byte, more bool) {
-	t.reset(text)
+	t.Text, t.Bounds, t.Rows, t.Faults = text, t.Bounds[:0], t.Rows[:0], t.Faults[:0]
 	more = s.Scan(t, most)
 	t.Text = slices.Grow(t.Text, textfile.Padding)
 	t.Text = t.Text[:cap(t.Text)]

@@ -4,15 +4,14 @@ import "github.com/pipeplan/pipeplan/internal/ground/value"
 
 // timestamps is parsed for value.ParseTimestamp. Rows in order of time mostly have the
 // date of the one before, and it then reads only their time of day.
-func (s strip) timestamps(out []int64, odd []int32) []int32 {
+func (s strip) timestamps(out []int64, odd []uint32) []uint32 {
 	const dateSize = len("2006-01-02T")
-	tens := powersOfTen()
 	var date [2]uint64 // the first and last eight bytes of the latest date that was read
 	var midnight int64
 	known := false
 	for row := range out {
 		start, end := int(s.bounds[row*s.stride])+1, int(s.bounds[row*s.stride+1])
-		micros, plain := timeOfDay(s.text, start+dateSize, end, &tens)
+		micros, plain := timeOfDay(s.text, start+dateSize, end)
 		words := [2]uint64{load(s.text, start), load(s.text, start+dateSize-8)}
 		if plain && known && words == date {
 			out[row] = midnight + micros
@@ -20,7 +19,7 @@ func (s strip) timestamps(out []int64, odd []int32) []int32 {
 		}
 		var err error
 		if out[row], err = value.ParseTimestamp(s.text[start:end]); err != nil {
-			odd = append(odd, int32(row))
+			odd = append(odd, uint32(row))
 		} else if plain {
 			date, midnight, known = words, out[row]-micros, true
 		}
@@ -29,7 +28,7 @@ func (s strip) timestamps(out []int64, odd []int32) []int32 {
 }
 
 // timeOfDay reads text[start:end] as 15:04:05, which a fraction of up to six digits and a Z may follow.
-func timeOfDay(text []byte, start, end int, tens *[19]uint64) (micros int64, ok bool) {
+func timeOfDay(text []byte, start, end int) (micros int64, ok bool) {
 	const zeros, colons = 0x30303a30303a3030, 0x0000ff0000ff0000
 	if end-start < 8 {
 		return 0, false

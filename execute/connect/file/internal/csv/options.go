@@ -48,11 +48,12 @@ func parseReadOptions(given map[string]string) (readOptions, error) {
 // parseStoredOptions returns how to read what was written with the given options.
 func parseStoredOptions(given map[string]string) (readOptions, error) {
 	in := option.NewParser(given)
-	w, size := takeWriteOptions(in), textfile.TakeChunkSize(in)
+	size := textfile.TakeChunkSize(in)
+	w, err := parseWriteOptions(in, true)
 	return readOptions{
 		dialect: dialect{separator: w.separator, quotes: true},
 		strict:  true, header: w.header, headerLine: 1, totalRow: keepTotal, spelling: cell.Exact(), chunkSize: size,
-	}, cmp.Or(in.Err("writing CSV"), w.checkReadBack())
+	}, err
 }
 
 // takeSeparator returns the option separator, or 0.

@@ -7,6 +7,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 )
 
 // shape is all that scanning needs to know of a file.
@@ -120,7 +121,7 @@ func quoteFault(span table.Span, record []byte, worst flaw) table.Fault {
 func (s *scanner) widthFault(span table.Span, record []byte, cells int) table.Fault {
 	f := table.Fault{
 		Span: span, Value: string(record),
-		Cause: fmt.Sprintf("%s where the file has %s", count(cells, "cell"), count(len(s.slots), "column")),
+		Cause: fmt.Sprintf("%s where the file has %s", phrase.Count(cells, "cell"), phrase.Count(len(s.slots), "column")),
 		Fix:   "mend or remove the row",
 	}
 	if cells > len(s.slots) {
@@ -129,11 +130,4 @@ func (s *scanner) widthFault(span table.Span, record []byte, cells int) table.Fa
 		f.Fix = `set the option blank_rows to "skip"`
 	}
 	return f
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

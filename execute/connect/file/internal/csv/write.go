@@ -23,37 +23,33 @@ type writeOptions struct {
 	header, bom, safe bool
 }
 
-func takeWriteOptions(in *option.Parser) writeOptions {
-	return writeOptions{
+func parseWriteOptions(in *option.Parser, readBack bool) (writeOptions, error) {
+	o := writeOptions{
 		separator: cmp.Or(takeSeparator(in), ','),
-		header:    in.Bool("header", true), bom: in.Bool("bom", false), safe: in.Bool("spreadsheet_safe", false),
+		header:    in.Bool("header", true),
+		bom:       in.Bool("bom", false),
+		safe:      in.Bool("spreadsheet_safe", false),
 	}
-}
-
-func (o writeOptions) checkReadBack() error {
-	if o.safe {
-		return errors.New("the option spreadsheet_safe changes text, so no job may read this output: write a second output for spreadsheets")
+	err := in.Err("writing CSV")
+	if err == nil && readBack && o.safe {
+		err = errors.New("the option spreadsheet_safe changes text, so no job may read this output: write a second output for spreadsheets")
 	}
-	return nil
+	return o, err
 }
 
 // CheckWrite implements [format.Format].
 func (Format) CheckWrite(options map[string]string, readBack bool) error {
-	in := option.NewParser(options)
-	o := takeWriteOptions(in)
-	if err := in.Err("writing CSV"); err != nil || !readBack {
-		return err
-	}
-	return o.checkReadBack()
+	_, err := parseWriteOptions(option.NewParser(options), readBack)
+	return err
 }
 
 // Write implements [format.Format].
 func (Format) Write(w io.Writer, c format.Compression, schema graph.Schema, options map[string]string, writers int) (format.Writer, error) {
-	in := option.NewParser(options)
-	e := newEncoder(takeWriteOptions(in))
-	if err := cmp.Or(in.Err("writing CSV"), textfile.CheckSchema(schema)); err != nil {
+	o, err := parseWriteOptions(option.NewParser(options), false)
+	if err := cmp.Or(err, textfile.CheckSchema(schema)); err != nil {
 		return nil, err
 	}
+	e := newEncoder(o)
 	if len(schema) == 0 {
 		return nil, errors.New("a CSV file needs at least one column")
 	}

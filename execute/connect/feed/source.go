@@ -89,7 +89,8 @@ func (in *input) Read(_ context.Context, _ string, saved []byte) (connect.Reader
 	}
 	q.update(func() {
 		if q.reader != nil {
-			err = execute.Permanent(fmt.Errorf("another job is reading %q, and each row goes to only one: let one job write it to a topic", in.uri))
+			const fix = "let one job write it to a topic"
+			err = execute.Permanent(fmt.Errorf("another job is reading %q, and each row goes to only one: %s", in.uri, fix))
 			return
 		}
 		if r.at.Queue == q.id { // A snapshot holds them, though the job may have failed before it said so.

@@ -69,7 +69,8 @@ func (o *output) fit(now shape, s settings) error {
 	case slices.Contains(o.key, -1):
 		return refuse("the key %s is not among the columns of %q", phrase.Names(o.req.Key), o.req.URI)
 	case o.req.Partitioned && now.partitions != len(o.buffers):
-		return refuse("%q has %d partitions, but %d are declared: correct the count under sources", o.req.URI, now.partitions, len(o.buffers))
+		const fix = "correct the count under sources"
+		return refuse("%q has %d partitions, but %d are declared: "+fix, o.req.URI, now.partitions, len(o.buffers))
 	case o.options.first+o.options.many > now.partitions:
 		return refuse("%q has only %d partitions: correct the option partitions", o.req.URI, now.partitions)
 	case s.compacted && o.key == nil:
@@ -147,8 +148,8 @@ func (o *output) seal(l *recordBuffer) error {
 	block := s2.Encode(nil, l.open)
 	l.blocks, l.open = appendField(l.blocks, block), l.open[:0]
 	if o.pending.Add(int64(len(block))) > o.maxPending {
-		return refuse("more than %s of rows wait for one commit to the topic %q: take snapshots more often, write fewer rows in a job, or raise the connection's MaxPending",
-			phrase.Bytes(o.maxPending), o.producer.name)
+		const fix = "take snapshots more often, write fewer rows in a job, or raise the connection's MaxPending"
+		return refuse("more than %s of rows wait for one commit to the topic %q: "+fix, phrase.Bytes(o.maxPending), o.producer.name)
 	}
 	return nil
 }
@@ -203,7 +204,8 @@ func (o *output) review(ctx context.Context, wantEmpty bool) error {
 		return err
 	}
 	if first, end := o.options.first, o.options.first+o.partitions; !slices.Equal(starts[first:end], ends[first:end]) {
-		return refuse("a replay would repeat the rows of the topic %q, which a commit cannot take back: delete its records first, or write to a new topic", p.name)
+		const fix = "delete its records first, or write to a new topic"
+		return refuse("a replay would repeat the rows of the topic %q, which a commit cannot take back: "+fix, p.name)
 	}
 	return nil
 }

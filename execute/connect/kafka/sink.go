@@ -48,7 +48,8 @@ func parseWriteOptions(given map[string]string, readBack bool) (o writeOptions, 
 	o.assumeSent, _ = in.Text("assume_sent")
 	o.assumeUnsent, _ = in.Text("assume_unsent")
 	if err = in.Err("writing a topic"); err == nil && readBack && (named || o.many > 0) {
-		err = errors.New("an output with the option writer or partitions shares its topic, so a later job would not get just its rows: read the topic with an input of another pipeline")
+		const cause = "an output with the option writer or partitions shares its topic, so a later job would not get just its rows"
+		err = errors.New(cause + ": read the topic with an input of another pipeline")
 	}
 	return o, err
 }
@@ -70,7 +71,8 @@ func (c *Cluster) parseWrite(req connect.WriteRequest) (name string, o writeOpti
 	case req.Partitioned && o.many > 0:
 		err = errors.New("an output that is listed under sources writes all its topic's partitions: remove the option partitions")
 	case req.Stream && o.many > 0 && o.many < req.Writers:
-		err = fmt.Errorf("the output's %d shards would share partitions, and mix their order: give it as many, or a profile with less parallelism", req.Writers)
+		const fix = "give it as many, or a profile with less parallelism"
+		err = fmt.Errorf("the output's %d shards would share partitions, and mix their order: "+fix, req.Writers)
 	case req.Stream && req.ReadBack && !req.Partitioned && req.Writers > 1:
 		err = fmt.Errorf("a later job reads the topic %q in order, so declare the output's partitions and key under sources", name)
 	default:
@@ -213,7 +215,9 @@ func isDue(t token, last receipt, o writeOptions) (bool, error) {
 	case last.ID == t.After, last.ID == "" && len(t.blocks) == 0, t.ID == o.assumeSent, t.ID == o.assumeUnsent:
 		return true, nil
 	case last.ID == "":
-		return false, refuse("the cluster has forgotten whether the job's last commit reached the topic %q, as it does after offsets.retention.minutes: "+cure, t.Topic, t.ID)
+		const cause = "the cluster has forgotten whether the job's last commit reached the topic %q"
+		return false, refuse(cause+", as it does after offsets.retention.minutes: "+cure, t.Topic, t.ID)
 	}
-	return false, refuse("another copy of this job has written the topic %q since this one stopped; to go on from this copy's state all the same, "+cure, t.Topic, t.ID)
+	const cause = "another copy of this job has written the topic %q since this one stopped"
+	return false, refuse(cause+"; to go on from this copy's state all the same, "+cure, t.Topic, t.ID)
 }

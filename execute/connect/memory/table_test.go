@@ -114,7 +114,8 @@ func TestReplaceAppendAndLabels(t *testing.T) {
 	write(connect.WriteRequest{Partitioned: true}, nil, []int64{4})
 	write(connect.WriteRequest{Partitioned: true, Append: true}, []int64{5}, []int64{6})
 	connecttest.Holds(t, &store, connect.ReadRequest{URI: uri, Partitions: 2}, []int64{5}, []int64{4, 6})
-	connecttest.Refused(t, connecttest.Write(&store, connect.WriteRequest{URI: uri, Append: true, Partitioned: true}, nil), "partitioned otherwise")
+	partitioned := connect.WriteRequest{URI: uri, Append: true, Partitioned: true}
+	connecttest.Refused(t, connecttest.Write(&store, partitioned, nil), "partitioned otherwise")
 	connecttest.Refused(t, connecttest.Write(&store, connect.WriteRequest{URI: uri, Append: true}, nil, nil), "partitioned otherwise")
 	connecttest.OK(t, store.Delete("t"))
 	_, err = store.GetBatch("t")

@@ -100,7 +100,8 @@ func (d *Database) pick(req connect.ReadRequest) (call, error) {
 	_, name, _ := strings.Cut(rest, "/")
 	q, ok := d.queries[name]
 	if !ok {
-		return call{}, fmt.Errorf("the host offers no table or query %q; %s", name, suggest.Fix(name, "tables and queries", slices.Sorted(maps.Keys(d.queries))))
+		fix := suggest.Fix(name, "tables and queries", slices.Sorted(maps.Keys(d.queries)))
+		return call{}, fmt.Errorf("the host offers no table or query %q; %s", name, fix)
 	}
 	c, in := call{Query: q, name: name}, option.NewParser(req.Options)
 	for _, param := range q.Params {

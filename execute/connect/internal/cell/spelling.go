@@ -100,7 +100,8 @@ func (s Spelling) Shortcuts() Shortcuts {
 	if s.digitNulls || s.listed([]byte("true")) || s.listed([]byte("false")) {
 		return Shortcuts{}
 	}
-	return Shortcuts{Numbers: true, Mark: cmp.Or(s.marks.decimal, '.'), Thirds: s.marks.fractions, Bools: true, Dates: true, Times: s.zone == nil}
+	mark := cmp.Or(s.marks.decimal, '.')
+	return Shortcuts{Numbers: true, Mark: mark, Thirds: s.marks.fractions, Bools: true, Dates: true, Times: s.zone == nil}
 }
 
 // HasTextNulls reports whether IsTextNull is ever true.

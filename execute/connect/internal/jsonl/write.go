@@ -19,8 +19,8 @@ func (Format) CheckWrite(options map[string]string, _ bool) error {
 }
 
 // Write implements [format.Format].
-func (f Format) Write(w io.Writer, c format.Compression, schema graph.Schema, options map[string]string, writers int) (format.Writer, error) {
-	if err := cmp.Or(f.CheckWrite(options, false), textfile.CheckSchema(schema)); err != nil {
+func (Format) Write(w io.Writer, c format.Compression, schema graph.Schema, options map[string]string, writers int) (format.Writer, error) {
+	if err := cmp.Or(Format{}.CheckWrite(options, false), textfile.CheckSchema(schema)); err != nil {
 		return nil, err
 	}
 	return textfile.NewWriter(w, c, nil, writers, Encoder(schema))

@@ -43,14 +43,16 @@ func (l Layout) Walk(schema graph.Schema, visit func(*Table) error) error {
 	return err
 }
 
+// AllowedKinds returns the kinds that a format lets a cell be.
+type AllowedKinds func(text []byte, quoted bool) cell.Kinds
+
 // Infer gives each column the narrowest type that all its cells fit, in the
-// whole file. open gives the file's layout for a schema, and allowed the kinds
-// that the format lets a cell be.
+// whole file. open gives the file's layout for a schema.
 //
 // The types decide which cells are evidence of the spelling, and the spelling
 // decides which types fit. So the file is read again until the two agree, which
 // is nearly always after one pass.
-func Infer(names []string, open func(graph.Schema) (Layout, error), allowed func(text []byte, quoted bool) cell.Kinds) (graph.Schema, error) {
+func Infer(names []string, open func(graph.Schema) (Layout, error), allowed AllowedKinds) (graph.Schema, error) {
 	texts, schema := Strings(names), Strings(names)
 	guesses := make([]cell.Guess, len(names))
 	narrow := func(t *Table, spelling cell.Spelling, hopeful bool) {

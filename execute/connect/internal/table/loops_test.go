@@ -22,11 +22,14 @@ func TestShortcutsChangeNothing(t *testing.T) {
 		rapid.StringMatching(`-?[0-9]{0,20}[.,]?[0-9]{0,20}`),
 		rapid.StringMatching(`-?[0-9]{1,3}[.,][0-9]{3}`),
 		rapid.StringMatching(`[-+ 0-9.,e/:é]{0,12}`),
-		rapid.StringMatching(`20[0-9]{2}-[01][0-9]-[0-3][0-9]([T ][0-2][0-9]:[0-6][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?(Z|[-+]0[0-9](:?30)?)?)?`),
+		rapid.StringMatching(`20[0-9]{2}-[01][0-9]-[0-3][0-9]`+
+			`([T ][0-2][0-9]:[0-6][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?(Z|[-+]0[0-9](:?30)?)?)?`),
 		rapid.SampledFrom([]string{"true", "false", "-0", "9007199254740992", "9007199254740993", "0.1", "-999"}))
 	rapid.Check(t, func(t *rapid.T) {
-		o := option.NewParser(texttest.Options(rapid.SampledFrom([]string{"", "", "strict=true", "decimal_mark=,", "decimal_mark=.", "nulls=-999,true", "epoch_unit=s"}).Draw(t, "options")))
-		spelling := cell.FromOptions(o, o.Bool("strict", false)).WithMarks(o).Settle(cell.Evidence{}, rapid.Bool().Draw(t, "point is usual"))
+		options := []string{"", "", "strict=true", "decimal_mark=,", "decimal_mark=.", "nulls=-999,true", "epoch_unit=s"}
+		o := option.NewParser(texttest.Options(rapid.SampledFrom(options).Draw(t, "options")))
+		pointUsual := rapid.Bool().Draw(t, "point is usual")
+		spelling := cell.FromOptions(o, o.Bool("strict", false)).WithMarks(o).Settle(cell.Evidence{}, pointUsual)
 		cells := rapid.SliceOfN(texts, 50, 50).Draw(t, "cells")
 		for _, column := range texttest.Schema("a int64; b float64; c decimal(18,6); d decimal(4,3); e bool; f date; g timestamp") {
 			d := decoder{Table: oneColumn(cells), spelling: spelling, can: spelling.Shortcuts()}
@@ -36,7 +39,8 @@ func TestShortcutsChangeNothing(t *testing.T) {
 			for row, text := range cells {
 				want, problem := spelling.Read([]byte(text), v.Type)
 				got, bad := v.Scalar(row), len(d.bad) > 0 && d.bad[row]
-				if bad != (problem != cell.None) || !bad && (got.Null != want.Null || got.Int != want.Int || math.Float64bits(got.Float) != math.Float64bits(want.Float)) {
+				same := got.Null == want.Null && got.Int == want.Int && math.Float64bits(got.Float) == math.Float64bits(want.Float)
+				if bad != (problem != cell.None) || !bad && !same {
 					t.Fatalf("%q as %s: got %+v (bad: %t), want %+v (problem %d)", text, v.Type, got, bad, want, problem)
 				}
 			}
@@ -45,7 +49,8 @@ func TestShortcutsChangeNothing(t *testing.T) {
 }
 
 func oneColumn(cells []string) Table {
-	t := Table{Text: []byte(strings.Join(cells, "\n") + "\n" + strings.Repeat("7", textfile.Padding)), Bounds: []int32{-1}, At: []int{0}, Stride: 1}
+	padded := strings.Join(cells, "\n") + "\n" + strings.Repeat("7", textfile.Padding)
+	t := Table{Text: []byte(padded), Bounds: []int32{-1}, At: []int{0}, Stride: 1}
 	for row, text := range cells {
 		start := t.Bounds[row] + 1
 		end := start + int32(len(text))

@@ -91,19 +91,19 @@ func (w *writer) Write(writer int, b *vec.Batch) error {
 }
 
 func checkRow(b *vec.Batch, row, size int) error {
-	const fix = "write this output as Parquet"
+	const place, fix = "writing text", "write this output as Parquet"
 	for i, c := range b.Cols {
 		if c.Type.Kind() != value.String || c.IsNull(row) {
 			continue
 		}
 		if text := c.Text(row); len(text) > MaxCell {
-			return &connect.RowError{Place: "writing text", Column: b.Schema[i].Name, Cause: LongCell(), Fix: fix}
+			return &connect.RowError{Place: place, Column: b.Schema[i].Name, Cause: LongCell(), Fix: fix}
 		} else if !utf8.Valid(text) {
-			return &connect.RowError{Place: "writing text", Column: b.Schema[i].Name, Cause: "not valid UTF-8", Value: string(text), Fix: fix}
+			return &connect.RowError{Place: place, Column: b.Schema[i].Name, Cause: "not valid UTF-8", Value: string(text), Fix: fix}
 		}
 	}
 	if size > MaxRecord {
-		return &connect.RowError{Place: "writing text", Cause: longRow(), Fix: fix}
+		return &connect.RowError{Place: place, Cause: longRow(), Fix: fix}
 	}
 	return nil
 }

@@ -125,7 +125,8 @@ func anyBatch(t *rapid.T) *vec.Batch {
 	for _, name := range rapid.SliceOfNDistinct(text, 1, 5, rapid.ID).Draw(t, "names") {
 		precision := rapid.IntRange(1, value.MaxPrecision).Draw(t, "precision")
 		decimal := graph.Decimal(precision, rapid.IntRange(0, precision).Draw(t, "scale"))
-		types := []graph.Type{graph.String(), graph.String(), graph.Bool(), graph.Int64(), graph.Float64(), decimal, graph.Date(), graph.Timestamp()}
+		str := graph.String()
+		types := []graph.Type{str, str, graph.Bool(), graph.Int64(), graph.Float64(), decimal, graph.Date(), graph.Timestamp()}
 		schema = append(schema, graph.Column{Name: name, Type: rapid.SampledFrom(types).Draw(t, "type")})
 	}
 	b := vec.NewBatch(schema)

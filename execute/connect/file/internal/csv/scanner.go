@@ -3,6 +3,7 @@ package csv
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
@@ -22,14 +23,12 @@ type shape struct {
 }
 
 func newShape(d dialect, o readOptions, width int, places []int) *shape {
-	s := &shape{dialect: d, skipBlank: o.skipBlank, totalRow: o.totalRow, places: places, paired: table.Paired(len(places)), slots: make([]int, width)}
-	for i := range s.slots {
-		s.slots[i] = -1
-	}
+	paired := table.Paired(len(places))
+	slots := slices.Repeat([]int{-1}, width)
 	for c, place := range places {
-		s.slots[place] = s.paired[c]
+		slots[place] = paired[c]
 	}
-	return s
+	return &shape{dialect: d, skipBlank: o.skipBlank, totalRow: o.totalRow, places: places, paired: paired, slots: slots}
 }
 
 // scanner is a table.Scanner.

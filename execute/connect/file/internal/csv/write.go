@@ -120,7 +120,8 @@ func (e *encoder) text(dst, text []byte) []byte {
 
 // needsQuotes also guards what a forgiving reader would drop: spaces at the ends, and a byte-order mark.
 func (e *encoder) needsQuotes(text []byte) bool {
-	if len(text) == 0 || text[0] <= ' ' || text[len(text)-1] <= ' ' || text[0] == byteOrderMark[0] && bytes.HasPrefix(text, []byte(byteOrderMark)) {
+	if len(text) == 0 || text[0] <= ' ' || text[len(text)-1] <= ' ' ||
+		text[0] == byteOrderMark[0] && bytes.HasPrefix(text, []byte(byteOrderMark)) {
 		return true
 	}
 	for _, c := range text {

@@ -15,10 +15,15 @@ import (
 
 // digits returns those of row i, if they fit an int64.
 func (f *field) digits(raw *vec.Vector, i int) (n int64, ok bool) {
-	if raw.Type.Kind() != value.String {
+	var b []byte
+	switch raw.Type.Layout() {
+	case value.Ints:
 		return raw.Ints[i], !f.unsigned || raw.Ints[i] >= 0
+	case value.Floats: // No exact number is stored as one.
+		return 0, false
+	case value.Texts:
+		b = trimSign(raw.Text(i))
 	}
-	b := trimSign(raw.Text(i))
 	if len(b) == 0 || len(b) > 8 {
 		return 0, len(b) == 0
 	}

@@ -18,9 +18,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
-	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // output gathers records in memory until they are prepared.
@@ -71,7 +69,8 @@ func (o *output) fit(now shape, s settings) error {
 	case slices.Contains(o.key, -1):
 		return refuse("the key %s is not among the columns of %q", phrase.Names(o.req.Key), o.req.URI)
 	case o.req.Partitioned && now.partitions != len(o.buffers):
-		return refuse("%q has %d partitions, but %d are declared: correct the count under sources", o.req.URI, now.partitions, len(o.buffers))
+		const fix = "correct the count under sources"
+		return refuse("%q has %d partitions, but %d are declared: "+fix, o.req.URI, now.partitions, len(o.buffers))
 	case o.options.first+o.options.many > now.partitions:
 		return refuse("%q has only %d partitions: correct the option partitions", o.req.URI, now.partitions)
 	case s.compacted && o.key == nil:
@@ -99,10 +98,14 @@ func (o *output) Write(_ context.Context, writer int, batch *column.Batch) error
 		return fmt.Errorf("no writer %d among the output's %d", writer, len(o.buffers))
 	}
 	b, l := (*vec.Sealed)(batch).Open(), &o.buffers[writer]
+	var keyColumns []*vec.Vector
+	for _, c := range o.key {
+		keyColumns = append(keyColumns, b.Cols[c])
+	}
 	for row := range b.N {
 		var key []byte
 		if o.key != nil {
-			l.key = appendKey(slices.Grow(l.key[:0], 1), b, o.key, row)
+			l.key = vec.KeyText(slices.Grow(l.key[:0], 1), keyColumns, row)
 			key = l.key
 		}
 		l.value = o.encode(l.value[:0], b, row)
@@ -120,20 +123,6 @@ func (o *output) Write(_ context.Context, writer int, batch *column.Batch) error
 	return nil
 }
 
-func appendKey(dst []byte, b *vec.Batch, columns []int, row int) []byte {
-	for i, c := range columns {
-		if i > 0 {
-			dst = append(dst, partitioner.Separator)
-		}
-		if v := b.Cols[c]; v.Type.Kind() == value.Float64 && !v.IsNull(row) {
-			dst = value.AppendFloat(dst, value.KeyFloat(v.Floats[row]))
-		} else {
-			dst = v.Format(dst, row)
-		}
-	}
-	return dst
-}
-
 // check refuses now what the broker would refuse at the commit, or a reader later.
 func (o *output) check(key, text []byte) error {
 	most := min(o.producer.batchSize-batchOverhead, textfile.MaxCell)
@@ -147,7 +136,8 @@ func (o *output) check(key, text []byte) error {
 	default:
 		return nil
 	}
-	return &connect.RowError{Place: fmt.Sprintf("writing the topic %q", o.producer.name), Cause: fault.Cause, Value: fault.Value, Fix: fault.Fix}
+	place := fmt.Sprintf("writing the topic %q", o.producer.name)
+	return &connect.RowError{Place: place, Cause: fault.Cause, Value: fault.Value, Fix: fault.Fix}
 }
 
 // seal compresses a recordBuffer's open block.
@@ -158,8 +148,8 @@ func (o *output) seal(l *recordBuffer) error {
 	block := s2.Encode(nil, l.open)
 	l.blocks, l.open = appendField(l.blocks, block), l.open[:0]
 	if o.pending.Add(int64(len(block))) > o.maxPending {
-		return refuse("more than %s of rows wait for one commit to the topic %q: take snapshots more often, write fewer rows in a job, or raise the connection's MaxPending",
-			phrase.Bytes(o.maxPending), o.producer.name)
+		const fix = "take snapshots more often, write fewer rows in a job, or raise the connection's MaxPending"
+		return refuse("more than %s of rows wait for one commit to the topic %q: "+fix, phrase.Bytes(o.maxPending), o.producer.name)
 	}
 	return nil
 }
@@ -214,7 +204,8 @@ func (o *output) review(ctx context.Context, wantEmpty bool) error {
 		return err
 	}
 	if first, end := o.options.first, o.options.first+o.partitions; !slices.Equal(starts[first:end], ends[first:end]) {
-		return refuse("a replay would repeat the rows of the topic %q, which a commit cannot take back: delete its records first, or write to a new topic", p.name)
+		const fix = "delete its records first, or write to a new topic"
+		return refuse("a replay would repeat the rows of the topic %q, which a commit cannot take back: "+fix, p.name)
 	}
 	return nil
 }

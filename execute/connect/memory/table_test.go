@@ -83,7 +83,7 @@ func TestReadsAreChecked(t *testing.T) {
 	connecttest.OK(t, store.PutBatches("t", connecttest.Batch(1), connecttest.Batch()))
 	connecttest.Holds(t, &store, connect.ReadRequest{URI: uri, Partitions: 2}, []int64{1}, nil)
 	connecttest.Refused(t, fault(connect.ReadRequest{URI: uri, Partitions: 3}), "has 2 partitions, but 3")
-	connecttest.Refused(t, fault(connect.ReadRequest{URI: uri, Options: map[string]string{"format": "csv"}}), `unknown option "format"`)
+	connecttest.Refused(t, fault(connect.ReadRequest{URI: uri, Options: map[string]string{"format": "csv"}}), `"format" is not an option`)
 	connecttest.OK(t, memory.Put(&store, "t", []Audit{}))
 	connecttest.Refused(t, fault(connect.ReadRequest{URI: uri}), `no column "n"`)
 	connecttest.OK(t, memory.Put(&store, "t", []struct {
@@ -114,7 +114,8 @@ func TestReplaceAppendAndLabels(t *testing.T) {
 	write(connect.WriteRequest{Partitioned: true}, nil, []int64{4})
 	write(connect.WriteRequest{Partitioned: true, Append: true}, []int64{5}, []int64{6})
 	connecttest.Holds(t, &store, connect.ReadRequest{URI: uri, Partitions: 2}, []int64{5}, []int64{4, 6})
-	connecttest.Refused(t, connecttest.Write(&store, connect.WriteRequest{URI: uri, Append: true, Partitioned: true}, nil), "partitioned otherwise")
+	partitioned := connect.WriteRequest{URI: uri, Append: true, Partitioned: true}
+	connecttest.Refused(t, connecttest.Write(&store, partitioned, nil), "partitioned otherwise")
 	connecttest.Refused(t, connecttest.Write(&store, connect.WriteRequest{URI: uri, Append: true}, nil, nil), "partitioned otherwise")
 	connecttest.OK(t, store.Delete("t"))
 	_, err = store.GetBatch("t")

@@ -6,10 +6,11 @@ package cell
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
@@ -35,11 +36,11 @@ type rules struct {
 }
 
 // Exact returns the spelling of package value, and no other.
-func Exact() Spelling { return FromOptions(textfile.NewOptions(nil), true) }
+func Exact() Spelling { return FromOptions(option.NewParser(nil), true) }
 
 // FromOptions takes the options that every text format has. Numbers have a
 // point and no grouping, unless WithMarks follows.
-func FromOptions(o *textfile.Options, strict bool) Spelling {
+func FromOptions(o *option.Parser, strict bool) Spelling {
 	r := &rules{strict: strict, markGiven: true, epochScale: -1}
 	s := Spelling{rules: r, marks: settledMarks('.')}
 	if list, ok := o.Text("nulls"); ok {
@@ -62,7 +63,7 @@ func FromOptions(o *textfile.Options, strict bool) Spelling {
 }
 
 // WithMarks takes the options of a format whose cells have no type of their own.
-func (s Spelling) WithMarks(o *textfile.Options) Spelling {
+func (s Spelling) WithMarks(o *option.Parser) Spelling {
 	r := *s.rules
 	s.rules = &r
 	if list, ok := o.Text("text_nulls"); ok {
@@ -99,7 +100,8 @@ func (s Spelling) Shortcuts() Shortcuts {
 	if s.digitNulls || s.listed([]byte("true")) || s.listed([]byte("false")) {
 		return Shortcuts{}
 	}
-	return Shortcuts{Numbers: true, Mark: cmp.Or(s.marks.decimal, '.'), Thirds: s.marks.fractions, Bools: true, Dates: true, Times: s.zone == nil}
+	mark := cmp.Or(s.marks.decimal, '.')
+	return Shortcuts{Numbers: true, Mark: mark, Thirds: s.marks.fractions, Bools: true, Dates: true, Times: s.zone == nil}
 }
 
 // HasTextNulls reports whether IsTextNull is ever true.
@@ -111,12 +113,7 @@ func (s Spelling) IsTextNull(text []byte) bool { return among(text, s.textNulls)
 func (s Spelling) listed(text []byte) bool { return among(text, s.nulls) }
 
 func among(text []byte, list []string) bool {
-	for _, item := range list {
-		if string(text) == item {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(list, func(item string) bool { return string(text) == item })
 }
 
 // Read reads a cell of any type but string.

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
@@ -14,12 +15,12 @@ import (
 
 // CheckWrite implements [format.Format].
 func (Format) CheckWrite(options map[string]string, _ bool) error {
-	return textfile.NewOptions(options).Err("writing JSON Lines")
+	return option.NewParser(options).Err("writing JSON Lines")
 }
 
 // Write implements [format.Format].
-func (f Format) Write(w io.Writer, c format.Compression, schema graph.Schema, options map[string]string, writers int) (format.Writer, error) {
-	if err := cmp.Or(f.CheckWrite(options, false), textfile.CheckSchema(schema)); err != nil {
+func (Format) Write(w io.Writer, c format.Compression, schema graph.Schema, options map[string]string, writers int) (format.Writer, error) {
+	if err := cmp.Or(Format{}.CheckWrite(options, false), textfile.CheckSchema(schema)); err != nil {
 		return nil, err
 	}
 	return textfile.NewWriter(w, c, nil, writers, Encoder(schema))

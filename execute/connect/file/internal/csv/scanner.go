@@ -3,10 +3,12 @@ package csv
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 )
 
 // shape is all that scanning needs to know of a file.
@@ -21,14 +23,12 @@ type shape struct {
 }
 
 func newShape(d dialect, o readOptions, width int, places []int) *shape {
-	s := &shape{dialect: d, skipBlank: o.skipBlank, totalRow: o.totalRow, places: places, paired: table.Paired(len(places)), slots: make([]int, width)}
-	for i := range s.slots {
-		s.slots[i] = -1
-	}
+	paired := table.Paired(len(places))
+	slots := slices.Repeat([]int{-1}, width)
 	for c, place := range places {
-		s.slots[place] = s.paired[c]
+		slots[place] = paired[c]
 	}
-	return s
+	return &shape{dialect: d, skipBlank: o.skipBlank, totalRow: o.totalRow, places: places, paired: paired, slots: slots}
 }
 
 // scanner is a table.Scanner.
@@ -120,7 +120,7 @@ func quoteFault(span table.Span, record []byte, worst flaw) table.Fault {
 func (s *scanner) widthFault(span table.Span, record []byte, cells int) table.Fault {
 	f := table.Fault{
 		Span: span, Value: string(record),
-		Cause: fmt.Sprintf("%s where the file has %s", count(cells, "cell"), count(len(s.slots), "column")),
+		Cause: fmt.Sprintf("%s where the file has %s", phrase.Count(cells, "cell"), phrase.Count(len(s.slots), "column")),
 		Fix:   "mend or remove the row",
 	}
 	if cells > len(s.slots) {
@@ -129,11 +129,4 @@ func (s *scanner) widthFault(span table.Span, record []byte, cells int) table.Fa
 		f.Fix = `set the option blank_rows to "skip"`
 	}
 	return f
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
@@ -22,37 +23,33 @@ type writeOptions struct {
 	header, bom, safe bool
 }
 
-func takeWriteOptions(in *textfile.Options) writeOptions {
-	return writeOptions{
+func parseWriteOptions(in *option.Parser, readBack bool) (writeOptions, error) {
+	o := writeOptions{
 		separator: cmp.Or(takeSeparator(in), ','),
-		header:    in.Bool("header", true), bom: in.Bool("bom", false), safe: in.Bool("spreadsheet_safe", false),
+		header:    in.Bool("header", true),
+		bom:       in.Bool("bom", false),
+		safe:      in.Bool("spreadsheet_safe", false),
 	}
-}
-
-func (o writeOptions) checkReadBack() error {
-	if o.safe {
-		return errors.New("the option spreadsheet_safe changes text, so no job may read this output: write a second output for spreadsheets")
+	err := in.Err("writing CSV")
+	if err == nil && readBack && o.safe {
+		err = errors.New("the option spreadsheet_safe changes text, so no job may read this output: write a second output for spreadsheets")
 	}
-	return nil
+	return o, err
 }
 
 // CheckWrite implements [format.Format].
 func (Format) CheckWrite(options map[string]string, readBack bool) error {
-	in := textfile.NewOptions(options)
-	o := takeWriteOptions(in)
-	if err := in.Err("writing CSV"); err != nil || !readBack {
-		return err
-	}
-	return o.checkReadBack()
+	_, err := parseWriteOptions(option.NewParser(options), readBack)
+	return err
 }
 
 // Write implements [format.Format].
 func (Format) Write(w io.Writer, c format.Compression, schema graph.Schema, options map[string]string, writers int) (format.Writer, error) {
-	in := textfile.NewOptions(options)
-	e := newEncoder(takeWriteOptions(in))
-	if err := cmp.Or(in.Err("writing CSV"), textfile.CheckSchema(schema)); err != nil {
+	o, err := parseWriteOptions(option.NewParser(options), false)
+	if err := cmp.Or(err, textfile.CheckSchema(schema)); err != nil {
 		return nil, err
 	}
+	e := newEncoder(o)
 	if len(schema) == 0 {
 		return nil, errors.New("a CSV file needs at least one column")
 	}
@@ -123,7 +120,8 @@ func (e *encoder) text(dst, text []byte) []byte {
 
 // needsQuotes also guards what a forgiving reader would drop: spaces at the ends, and a byte-order mark.
 func (e *encoder) needsQuotes(text []byte) bool {
-	if len(text) == 0 || text[0] <= ' ' || text[len(text)-1] <= ' ' || text[0] == byteOrderMark[0] && bytes.HasPrefix(text, []byte(byteOrderMark)) {
+	if len(text) == 0 || text[0] <= ' ' || text[len(text)-1] <= ' ' ||
+		text[0] == byteOrderMark[0] && bytes.HasPrefix(text, []byte(byteOrderMark)) {
 		return true
 	}
 	for _, c := range text {

@@ -93,14 +93,14 @@ type Progress struct {
 	Rows map[string]int64 `json:"rows,omitempty"`
 	// StateBytes is the memory that its steps hold.
 	StateBytes int64 `json:"state_bytes"`
-	// Bounds has an entry for each of a stream's sources that has a time and has not ended.
+	// Bounds has the watermark of each of a stream's sources that has a time and has not ended.
 	Bounds []Bound `json:"bounds,omitempty"`
 }
 
-// Bound is how far a source's time has come.
+// Bound is a source's watermark: how far its time has come.
 type Bound struct {
 	Node string `json:"node"`
-	// Time is the bound: no later row is older. It is zero until every partition has given a row.
+	// Time is the watermark: no later row is older. It is zero until every partition has given a row.
 	Time time.Time `json:"time,omitzero"`
 	// Lag is how far Time is behind the clock.
 	Lag time.Duration `json:"lag_ns,omitempty"`

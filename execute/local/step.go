@@ -64,14 +64,14 @@ type customStep struct {
 	processor Processor
 	parents   []*vec.Projection
 	preserved [][]int // by parent and column: where that parent has it, or -1
-	bounds    []op.Bounds
+	bounds    []op.Watermarks
 	rows      []uint32
 	emitErr   error // kept, in case the Processor drops it
 }
 
 func (r *Executor) newCustom(ctx context.Context, e op.Env, step plan.Step, shard int) (op.Operator, error) {
 	declared := step.Op.(graph.Custom)
-	c := &customStep{Env: e, ctx: ctx, declared: declared, bounds: make([]op.Bounds, max(len(e.In), 1)), preserved: make([][]int, max(len(e.In), 1))}
+	c := &customStep{Env: e, ctx: ctx, declared: declared, bounds: make([]op.Watermarks, max(len(e.In), 1)), preserved: make([][]int, max(len(e.In), 1))}
 	for k, in := range e.In {
 		all, err := vec.Project(in, in)
 		if err != nil {
@@ -103,7 +103,7 @@ func (c *customStep) Port(k int) op.Receiver {
 			c.HadEnded = false
 			return c.outcome(c.processor.Process(c.ctx, k, (*column.Batch)(vec.Seal(c.parents[k].Dense(b))), c.emit))
 		},
-		OnAdvance: func(t op.Bounds) error {
+		OnAdvance: func(t op.Watermarks) error {
 			c.bounds[k] = t.Pick(c.preserved[k])
 			t = op.Least(c.bounds, len(c.Out))
 			if t.End && !c.HadEnded {

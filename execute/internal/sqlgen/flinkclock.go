@@ -36,8 +36,8 @@ func (c Clock) Rowtime(micros int64) int64 {
 	return value.FloorDiv(2*(micros-value.MinTimestamp+10*value.MicrosPerDay), c.halves)
 }
 
-// Watermark returns the latest rowtime that a bound rules out.
-func (c Clock) Watermark(bound int64) int64 { return c.Rowtime(bound) - 1 }
+// Watermark turns one of ours, the earliest time that may still come, into Flink's: the latest rowtime that may not.
+func (c Clock) Watermark(ours int64) int64 { return c.Rowtime(ours) - 1 }
 
 func (c Clock) ticks(span time.Duration) int64 { return 2 * span.Microseconds() / c.halves }
 

@@ -28,7 +28,7 @@ func Of(g *graph.Graph, node int) Operator { return graph.Operators().Of(g, node
 // Parse returns the operator of a job's step.
 func Parse(op graph.Op) (Operator, error) { return graph.Operators().Parse(op) }
 
-// Scope returns the scope of bound expressions over a schema.
+// Scope returns the scope of expressions over a schema.
 func Scope(schema graph.Schema, functions []graph.Function) expr.Scope {
 	return graph.Operators().Scope(schema, functions)
 }

@@ -9,16 +9,16 @@ import (
 	"github.com/pipeplan/pipeplan/partition"
 )
 
-// landing is where an exchange comes into one shard. Its bounds are the least of its senders'.
+// landing is where an exchange comes into one shard. Its watermarks are the least of its senders'.
 type landing struct {
 	*inlet
-	width  int
-	bounds []op.Bounds
+	width      int
+	watermarks []op.Watermarks
 }
 
-func (l *landing) advance(sender int, t op.Bounds) error {
-	l.bounds[sender] = t
-	least := op.Least(l.bounds, l.width)
+func (l *landing) advance(sender int, t op.Watermarks) error {
+	l.watermarks[sender] = t
+	least := op.Least(l.watermarks, l.width)
 	if least.End {
 		l.pool.post(l.ending)
 		return nil
@@ -31,7 +31,7 @@ func (l *landing) advance(sender int, t op.Bounds) error {
 func (in *inlet) ending() error {
 	return in.do(func() error {
 		in.over = true
-		return in.receiver.Advance(op.Bounds{End: true})
+		return in.receiver.Advance(op.Watermarks{End: true})
 	})
 }
 
@@ -70,7 +70,7 @@ func (s *sender) Push(b *vec.Batch) error {
 	return nil
 }
 
-func (s *sender) Advance(t op.Bounds) error {
+func (s *sender) Advance(t op.Watermarks) error {
 	t = t.Pick(s.columns.Columns)
 	for _, l := range s.to {
 		if err := l.do(func() error { return l.advance(s.number, t) }); err != nil {
@@ -88,7 +88,7 @@ func (f *Flow) exchange(from, to *task, e *partition.Exchange, ports []op.Receiv
 		if e.Route == partition.Straight {
 			senders = 1
 		}
-		landings[i] = &landing{&inlet{shard: to.shards[i], receiver: receiver}, len(e.Schema), make([]op.Bounds, senders)}
+		landings[i] = &landing{&inlet{shard: to.shards[i], receiver: receiver}, len(e.Schema), make([]op.Watermarks, senders)}
 		if e.Route == partition.Straight && i >= len(from.outlets) { // No shard sends to this one.
 			f.orphans = append(f.orphans, landings[i].inlet)
 		}
@@ -141,7 +141,7 @@ func (f *Flow) broadcast(from, to *task, e *partition.Exchange) error {
 				to.crossed.Add(int64(b.Rows()))
 				return table.Add(columns.View(b))
 			},
-			OnAdvance: func(t op.Bounds) error {
+			OnAdvance: func(t op.Watermarks) error {
 				if t.End && int(ended.Add(1)) == len(from.outlets) {
 					f.pool.post(seal)
 				}

@@ -42,7 +42,7 @@ func (p port) Push(b *vec.Batch) error {
 	return p.timed(func() error { return p.Receiver.Push(b) })
 }
 
-func (p port) Advance(t op.Bounds) error {
+func (p port) Advance(t op.Watermarks) error {
 	return p.timed(func() error { return p.Receiver.Advance(t) })
 }
 
@@ -75,7 +75,7 @@ func (o *outlet) Push(b *vec.Batch) error {
 	return o.each(func(r op.Receiver) error { return r.Push(b) })
 }
 
-func (o *outlet) Advance(t op.Bounds) error {
+func (o *outlet) Advance(t op.Watermarks) error {
 	return o.each(func(r op.Receiver) error { return r.Advance(t) })
 }
 

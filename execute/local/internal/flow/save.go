@@ -66,7 +66,7 @@ func (r *streamRun) save() (*Saved, error) {
 func (f *Flow) horizons() []int64 {
 	in, out := make([]int64, len(f.job.Steps)), make([]int64, len(f.job.Steps))
 	for s, step := range f.job.Steps {
-		in[s] = op.NoBound
+		in[s] = op.NoWatermark
 		if saved, ok := f.resumed.Sources[s]; ok {
 			in[s] = saved.Newest
 		}
@@ -74,7 +74,7 @@ func (f *Flow) horizons() []int64 {
 			in[s] = max(in[s], out[p])
 		}
 		out[s] = in[s]
-		if in[s] != op.NoBound {
+		if in[s] != op.NoWatermark {
 			out[s] += f.tallies[s].retention.Span.Microseconds()
 		}
 	}
@@ -83,7 +83,7 @@ func (f *Flow) horizons() []int64 {
 
 // withholdings returns each step's [op.Env.Withhold].
 func (f *Flow) withholdings() []int64 {
-	withhold := slices.Repeat([]int64{op.NoBound}, len(f.job.Steps))
+	withhold := slices.Repeat([]int64{op.NoWatermark}, len(f.job.Steps))
 	if f.resumed == nil {
 		return withhold
 	}
@@ -112,7 +112,7 @@ func (r *streamRun) restore() error {
 		}
 	}
 	for _, s := range r.streams {
-		if s.Watermark != op.NoBound {
+		if s.Watermark != op.NoWatermark {
 			r.pool.post(func() error { return r.announce(r.feeders[s.Task.Step]) })
 		}
 	}

@@ -123,7 +123,7 @@ func (w *writer) write(to int, b *vec.Batch) error {
 	return w.flow.Outputs[w.Step].Write(w.flow.ctx, to, rows)
 }
 
-func (w *writer) Advance(t op.Bounds) error {
+func (w *writer) Advance(t op.Watermarks) error {
 	if t.End {
 		w.ended.Add(1)
 	}

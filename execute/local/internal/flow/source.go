@@ -42,7 +42,7 @@ func (f *Flow) newDriver() *source.Driver {
 // addFeeder wires a task with no parent. A custom step has no input, and gives all its rows when it is ended.
 func (f *Flow) addFeeder(t *task) {
 	s := f.driver.Sources[len(f.feeders)] // Both are in the order of the stages.
-	fed := &feeder{Source: s, task: t, told: slices.Repeat([]int64{op.NoBound}, len(t.shards))}
+	fed := &feeder{Source: s, task: t, told: slices.Repeat([]int64{op.NoWatermark}, len(t.shards))}
 	for i, sh := range t.shards {
 		var receiver op.Receiver = t.outlets[i]
 		if !t.step.IsSource() && !f.hadEnded(t.Step) {
@@ -66,7 +66,7 @@ func (f *Flow) announce(s *feeder) error {
 	f.pool.mu.Lock()
 	watermark := s.Watermark
 	f.pool.mu.Unlock()
-	at := slices.Repeat([]int64{op.NoBound}, len(s.task.schema))
+	at := slices.Repeat([]int64{op.NoWatermark}, len(s.task.schema))
 	if i := s.task.schema.Index(s.Time.Column); i >= 0 {
 		at[i] = watermark
 	}
@@ -76,7 +76,7 @@ func (f *Flow) announce(s *feeder) error {
 				return nil
 			}
 			s.told[i] = watermark
-			return in.receiver.Advance(op.Bounds{At: at})
+			return in.receiver.Advance(op.Watermarks{At: at})
 		})
 		if err != nil {
 			return err

@@ -8,7 +8,7 @@ import (
 )
 
 // grouper is what all aggregates share. A group leaves as a batch of its window's
-// bounds, if it has one, its keys, and then its states or its results.
+// start and end, if it has one, its keys, and then its states or its results.
 type grouper struct {
 	Env
 	part  partition.Part
@@ -67,7 +67,7 @@ func (g *grouper) keysAndStates(b *vec.Batch) (keyCols, rest []*vec.Vector) {
 	return b.Cols[g.lead:][:len(g.by.Schema)], b.Cols[g.lead+len(g.by.Schema):]
 }
 
-// describe appends the bounds and keys of some groups to a batch.
+// describe appends the windows and keys of some groups to a batch.
 type describe func(b *vec.Batch, groups []uint32) error
 
 // export returns the states of some groups.
@@ -202,7 +202,7 @@ func (a *totals) flush() error {
 	return a.Memory.Hold(0)
 }
 
-func (a *totals) Advance(t Bounds) error {
+func (a *totals) Advance(t Watermarks) error {
 	if !t.End {
 		return nil
 	}

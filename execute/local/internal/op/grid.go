@@ -16,7 +16,7 @@ type grid struct {
 	pane        int64          // in microseconds, or in local days if there is a zone
 	zone        *calendar.Zone // or nil
 
-	last, from, until int64 // the pane that was last found, and its bounds
+	last, from, until int64 // the pane that was last found, and its start and end
 }
 
 func newGrid(w graph.Window) (_ *grid, err error) {

@@ -14,11 +14,11 @@ type HashJoin struct {
 	// OnReady, unless nil, is called when the join starts to use its table.
 	OnReady func()
 
-	probe   int // the side that is looked up
-	ready   bool
-	waiting *Spool
-	bounds  Bounds
-	matched []bool // by row of the table, in a full join
+	probe      int // the side that is looked up
+	ready      bool
+	waiting    *Spool
+	watermarks Watermarks
+	matched    []bool // by row of the table, in a full join
 
 	prober      keys.Prober
 	rows, found []uint32 // pairs of a probing row and a row of the table
@@ -48,7 +48,7 @@ func (j *HashJoin) Port(k int) Receiver {
 	if k == j.probe {
 		return Funcs{j.push, j.advance}
 	}
-	return Funcs{j.Table.Add, func(t Bounds) error {
+	return Funcs{j.Table.Add, func(t Watermarks) error {
 		if !t.End {
 			return nil
 		}
@@ -77,7 +77,7 @@ func (j *HashJoin) Ready() error {
 	if err := j.waiting.drain(j.lookUp); err != nil {
 		return err
 	}
-	return j.advance(j.bounds)
+	return j.advance(j.watermarks)
 }
 
 // Close frees what the join may have on disk.
@@ -91,8 +91,8 @@ func (j *HashJoin) push(b *vec.Batch) error {
 	return j.waiting.add(b)
 }
 
-func (j *HashJoin) advance(t Bounds) error {
-	j.bounds = t
+func (j *HashJoin) advance(t Watermarks) error {
+	j.watermarks = t
 	if !j.ready {
 		return nil
 	}

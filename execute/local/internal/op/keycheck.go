@@ -19,12 +19,12 @@ type Owners struct {
 	Forgets bool
 	Reach   int64
 
-	mu     sync.Mutex
-	memory *Account
-	table  *keys.Table
-	owners []owner // by key
-	bounds []int64 // by guard
-	sweep  int     // the size at which to look for keys to forget
+	mu         sync.Mutex
+	memory     *Account
+	table      *keys.Table
+	owners     []owner // by key
+	watermarks []int64 // by guard
+	sweep      int     // the size at which to look for keys to forget
 }
 
 type owner struct {
@@ -49,11 +49,11 @@ type Guard struct {
 
 // Guard returns a check of the named columns. The time column may be "".
 func (o *Owners) Guard(in graph.Schema, key []string, time string, shard int, memory *Account) (_ *Guard, err error) {
-	g := &Guard{Owners: o, shard: shard, id: len(o.bounds), time: in.Index(time), seenBytes: memory.Another()}
+	g := &Guard{Owners: o, shard: shard, id: len(o.watermarks), time: in.Index(time), seenBytes: memory.Another()}
 	if g.key, err = vec.Pick(in, key); err != nil {
 		return nil, err
 	}
-	o.bounds, g.seen = append(o.bounds, NoBound), keys.NewTable(keys.Types(g.key.Schema))
+	o.watermarks, g.seen = append(o.watermarks, NoWatermark), keys.NewTable(keys.Types(g.key.Schema))
 	if o.table == nil {
 		o.table, o.memory = keys.NewTable(keys.Types(g.key.Schema)), memory.Another()
 	}
@@ -65,8 +65,8 @@ func (g *Guard) Push(b *vec.Batch) error {
 	rows, until := b, func(int) int64 { return math.MaxInt64 }
 	switch {
 	case g.Passing:
-		until = func(int) int64 { return NoBound }
-		g.forget(-1, NoBound, g.key.Schema)
+		until = func(int) int64 { return NoWatermark }
+		g.forget(-1, NoWatermark, g.key.Schema)
 	case g.time >= 0:
 		until = func(i int) int64 { return b.Cols[g.time].Ints[b.Row(i)] }
 	default:
@@ -96,7 +96,7 @@ func (o *Owners) Claim(shard int, b *vec.Batch, time func(i int) int64) error {
 	defer o.mu.Unlock()
 	for i, key := range o.table.Find(b.Cols, b.N) {
 		if int(key) == len(o.owners) {
-			o.owners = append(o.owners, owner{shard, NoBound})
+			o.owners = append(o.owners, owner{shard, NoWatermark})
 		}
 		if o.owners[key].shard != shard {
 			return source.FalseKey(o.Sources, "this key is in more than one partition", b.Cols, i)
@@ -106,28 +106,28 @@ func (o *Owners) Claim(shard int, b *vec.Batch, time func(i int) int64) error {
 	return o.memory.Hold(o.table.Size() + 16*cap(o.owners))
 }
 
-// Advance passes bounds on, and now and then forgets the keys that the step no longer has.
-func (g *Guard) Advance(t Bounds) error {
+// Advance passes watermarks on, and now and then forgets the keys that the step no longer has.
+func (g *Guard) Advance(t Watermarks) error {
 	if g.time >= 0 || t.End {
 		g.forget(g.id, t.Of(g.time), g.key.Schema)
 	}
 	return g.Next.Advance(t)
 }
 
-func (o *Owners) forget(guard int, bound int64, schema graph.Schema) {
+func (o *Owners) forget(guard int, watermark int64, schema graph.Schema) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if guard >= 0 {
-		o.bounds[guard] = bound
+		o.watermarks[guard] = watermark
 	}
 	if len(o.owners) < o.sweep || !o.Forgets {
 		return
 	}
-	bound = slices.Min(o.bounds)
+	watermark = slices.Min(o.watermarks)
 	var live []uint32
 	kept := o.owners[:0]
 	for key, own := range o.owners {
-		if own.time != NoBound && (bound == NoBound || own.time >= bound-o.Reach) {
+		if own.time != NoWatermark && (watermark == NoWatermark || own.time >= watermark-o.Reach) {
 			live, kept = append(live, uint32(key)), append(kept, own)
 		}
 	}

@@ -1,7 +1,7 @@
 // Package op holds the operators of the local runner, each for one shard.
 //
-// An operator takes batches, takes bounds, and exports and imports its state by
-// logical key. Batch and stream share them: a batch is a stream whose only bound is
+// An operator takes batches, takes watermarks, and exports and imports its state by
+// logical key. Batch and stream share them: a batch is a stream whose only watermark is
 // its end. No operator is safe for concurrent use, though some share a part that is.
 package op
 
@@ -18,8 +18,8 @@ import (
 type Receiver interface {
 	// Push takes a batch that has at least one row, and keeps nothing of it.
 	Push(b *vec.Batch) error
-	// Advance takes bounds, which never go back. After the end, nothing more comes.
-	Advance(t Bounds) error
+	// Advance takes watermarks, which never go back. After the end, nothing more comes.
+	Advance(t Watermarks) error
 }
 
 // Operator has a Receiver for each of its parents.
@@ -52,7 +52,7 @@ type Env struct {
 	BatchRows int
 	Memory    *Account
 	// Withhold, after a reset, is the latest time of the rows that the step has missed.
-	// It gives nothing that would have needed them. Otherwise it is NoBound.
+	// It gives nothing that would have needed them. Otherwise it is NoWatermark.
 	Withhold int64
 	// HadEnded tells a custom step that its Finish already ran before the restart.
 	HadEnded bool

@@ -181,9 +181,9 @@ func (s *sessions) reset() {
 	s.fragments, s.newest, s.live = s.fragments[:0], s.newest[:0], 0
 }
 
-func (s *sessions) Advance(t Bounds) error {
+func (s *sessions) Advance(t Watermarks) error {
 	now := t.Of(s.time)
-	if now == NoBound {
+	if now == NoWatermark {
 		return nil
 	}
 	if s.part == partition.PartialPart { // Any fragment may keep a session of another shard from closing.
@@ -197,7 +197,7 @@ func (s *sessions) Advance(t Bounds) error {
 		return err
 	}
 	if !t.End {
-		t = Bounds{At: []int64{earliest, now + 1}}.Pick(s.given.Columns)
+		t = Watermarks{At: []int64{earliest, now + 1}}.Pick(s.given.Columns)
 	}
 	return s.Next.Advance(t)
 }

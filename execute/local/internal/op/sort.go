@@ -12,13 +12,13 @@ import (
 )
 
 // sorter holds rows, and gives them in order: all at the end, or in a stream as the
-// bound passes them. With a limit it holds only each group's best, so the two halves
+// watermark passes them. With a limit it holds only each group's best, so the two halves
 // of a roll-up are both this.
 type sorter struct {
 	Env
 	terms []term // the order, and then every other column
 	limit int
-	wait  int // the column whose bound lets rows go, or -1
+	wait  int // the column whose watermark lets rows go, or -1
 
 	keep, per *vec.Projection
 	rows      *vec.Batch
@@ -229,7 +229,7 @@ func (s *sorter) release(goes func(row int) bool) error {
 	return s.Memory.Hold(s.rows.Size())
 }
 
-func (s *sorter) Advance(t Bounds) error {
+func (s *sorter) Advance(t Watermarks) error {
 	t = t.Pick(s.keep.Columns)
 	if t.End {
 		if err := s.Flush(); err != nil {
@@ -245,7 +245,7 @@ func (s *sorter) Advance(t Bounds) error {
 			return err
 		}
 	}
-	return s.Next.Advance(Least([]Bounds{t, {At: s.oldest}}, len(s.Out)))
+	return s.Next.Advance(Least([]Watermarks{t, {At: s.oldest}}, len(s.Out)))
 }
 
 func (s *sorter) Flush() error { return s.release(func(int) bool { return true }) }

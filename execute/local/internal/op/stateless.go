@@ -25,8 +25,8 @@ func NewFilter(e Env) (Operator, error) {
 	return &filter{Env: e, where: conditions[0], keep: keep}, err
 }
 
-func (f *filter) Port(int) Receiver      { return f }
-func (f *filter) Advance(t Bounds) error { return f.Next.Advance(t.Pick(f.keep.Columns)) }
+func (f *filter) Port(int) Receiver          { return f }
+func (f *filter) Advance(t Watermarks) error { return f.Next.Advance(t.Pick(f.keep.Columns)) }
 
 func (f *filter) Push(b *vec.Batch) error {
 	condition, err := f.where(b, b.Sel)
@@ -79,8 +79,8 @@ func NewSelect(e Env) (Operator, error) {
 	return s, nil
 }
 
-func (s *selection) Port(int) Receiver      { return s }
-func (s *selection) Advance(t Bounds) error { return s.Next.Advance(t.Pick(s.copied)) }
+func (s *selection) Port(int) Receiver          { return s }
+func (s *selection) Advance(t Watermarks) error { return s.Next.Advance(t.Pick(s.copied)) }
 
 func (s *selection) Push(b *vec.Batch) error {
 	sel := b.Sel
@@ -96,14 +96,14 @@ func (s *selection) Push(b *vec.Batch) error {
 
 type union struct {
 	Env
-	picks  []*vec.Projection
-	bounds []Bounds
-	sent   Bounds
+	picks      []*vec.Projection
+	watermarks []Watermarks
+	sent       Watermarks
 }
 
 // NewUnion returns an operator that passes on the columns of e.Out from each parent.
 func NewUnion(e Env) (Operator, error) {
-	u := &union{Env: e, bounds: make([]Bounds, len(e.In))}
+	u := &union{Env: e, watermarks: make([]Watermarks, len(e.In))}
 	for _, in := range e.In {
 		p, err := vec.Project(in, e.Out)
 		if err != nil {
@@ -117,9 +117,9 @@ func NewUnion(e Env) (Operator, error) {
 func (u *union) Port(k int) Receiver {
 	return Funcs{
 		OnPush: func(b *vec.Batch) error { return u.Next.Push(u.picks[k].View(b)) },
-		OnAdvance: func(t Bounds) error {
-			u.bounds[k] = t.Pick(u.picks[k].Columns)
-			least := Least(u.bounds, len(u.Out))
+		OnAdvance: func(t Watermarks) error {
+			u.watermarks[k] = t.Pick(u.picks[k].Columns)
+			least := Least(u.watermarks, len(u.Out))
 			if least.End == u.sent.End && slices.Equal(least.At, u.sent.At) {
 				return nil // Or else each of some stacked diamonds would double the calls.
 			}
@@ -132,11 +132,11 @@ func (u *union) Port(k int) Receiver {
 // Funcs is a Receiver made of two functions.
 type Funcs struct {
 	OnPush    func(*vec.Batch) error
-	OnAdvance func(Bounds) error
+	OnAdvance func(Watermarks) error
 }
 
 // Push calls OnPush.
 func (f Funcs) Push(b *vec.Batch) error { return f.OnPush(b) }
 
 // Advance calls OnAdvance.
-func (f Funcs) Advance(t Bounds) error { return f.OnAdvance(t) }
+func (f Funcs) Advance(t Watermarks) error { return f.OnAdvance(t) }

@@ -11,13 +11,13 @@ import (
 )
 
 // streamJoin joins two streams within a span. It holds each row until the other
-// side's bound shows that no partner can still come.
+// side's watermark shows that no partner can still come.
 type streamJoin struct {
 	*joinShape
-	table  *keys.Table
-	stores [2]store
-	bounds [2]int64
-	ended  [2]bool
+	table      *keys.Table
+	stores     [2]store
+	watermarks [2]int64
+	ended      [2]bool
 
 	pairs     [2][]uint32 // rows of the two stores
 	unmatched []uint32
@@ -47,7 +47,7 @@ func NewStreamJoin(e Env, declared graph.Join) (Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &streamJoin{joinShape: shape, table: keys.NewTable(shape.sides[0].keyTypes), bounds: [2]int64{NoBound, NoBound}}
+	j := &streamJoin{joinShape: shape, table: keys.NewTable(shape.sides[0].keyTypes), watermarks: [2]int64{NoWatermark, NoWatermark}}
 	for k := range j.stores {
 		j.stores[k].rows = vec.NewBatch(shape.sides[k].Schema)
 	}
@@ -57,8 +57,8 @@ func NewStreamJoin(e Env, declared graph.Join) (Operator, error) {
 func (j *streamJoin) Port(k int) Receiver {
 	return Funcs{
 		OnPush: func(b *vec.Batch) error { return j.push(k, j.sides[k].View(b)) },
-		OnAdvance: func(t Bounds) error {
-			j.bounds[k], j.ended[k] = t.Pick(j.sides[k].Columns).Of(j.sides[k].time), t.End
+		OnAdvance: func(t Watermarks) error {
+			j.watermarks[k], j.ended[k] = t.Pick(j.sides[k].Columns).Of(j.sides[k].time), t.End
 			return j.advance()
 		},
 	}
@@ -148,11 +148,11 @@ func (j *streamJoin) give() error {
 // found none if the join keeps them. It returns the earliest time that is left.
 func (j *streamJoin) expire(k int) (earliest int64, err error) {
 	s, times := &j.stores[k], j.stores[k].rows.Cols[j.sides[k].time]
-	earliest, j.unmatched = j.bounds[k], j.unmatched[:0]
+	earliest, j.unmatched = j.watermarks[k], j.unmatched[:0]
 	for row := s.first; row < s.rows.N; row++ {
 		switch t := times.Ints[row]; {
 		case s.marks[row] == expired:
-		case !times.IsNull(row) && t+j.span >= j.bounds[1-k]:
+		case !times.IsNull(row) && t+j.span >= j.watermarks[1-k]:
 			earliest = min(earliest, t)
 		default:
 			if s.marks[row] == unmatched && j.keepsUnmatched(k) && (times.IsNull(row) || t-j.span > j.Withhold) {
@@ -168,7 +168,7 @@ func (j *streamJoin) expire(k int) (earliest int64, err error) {
 }
 
 func (j *streamJoin) advance() error {
-	t := Bounds{End: j.ended[0] && j.ended[1], At: slices.Repeat([]int64{NoBound}, len(j.Out))}
+	t := Watermarks{End: j.ended[0] && j.ended[1], At: slices.Repeat([]int64{NoWatermark}, len(j.Out))}
 	for k, side := range j.sides {
 		earliest, err := j.expire(k)
 		if err != nil {

@@ -6,28 +6,28 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 )
 
-// NoBound is the bound of a column about which nothing is promised.
-const NoBound = source.NoWatermark
+// NoWatermark is the watermark of a column about which nothing is promised.
+const NoWatermark = source.NoWatermark
 
-// Bounds promise that no later row has an older value in some columns. They are immutable.
-type Bounds struct {
+// Watermarks promise that no later row has an older value in some columns. They are immutable.
+type Watermarks struct {
 	End bool    // there is no later row
-	At  []int64 // by column; if it is short, the rest have NoBound
+	At  []int64 // by column; if it is short, the rest have NoWatermark
 }
 
-// Of returns the bound of column i, or of none if i is negative.
-func (t Bounds) Of(i int) int64 {
+// Of returns the watermark of column i, or of none if i is negative.
+func (t Watermarks) Of(i int) int64 {
 	switch {
 	case t.End:
 		return math.MaxInt64
 	case i < 0 || i >= len(t.At):
-		return NoBound
+		return NoWatermark
 	}
 	return t.At[i]
 }
 
-// Pick returns the bounds of some columns, in a new order.
-func (t Bounds) Pick(columns []int) Bounds {
+// Pick returns the watermarks of some columns, in a new order.
+func (t Watermarks) Pick(columns []int) Watermarks {
 	if t.End {
 		return t
 	}
@@ -35,12 +35,12 @@ func (t Bounds) Pick(columns []int) Bounds {
 	for i, c := range columns {
 		at[i] = t.Of(c)
 	}
-	return Bounds{At: at}
+	return Watermarks{At: at}
 }
 
 // Least returns what holds of the rows of several senders, which have n columns.
-func Least(senders []Bounds, n int) Bounds {
-	least := Bounds{End: true, At: make([]int64, n)}
+func Least(senders []Watermarks, n int) Watermarks {
+	least := Watermarks{End: true, At: make([]int64, n)}
 	for c := range least.At {
 		least.At[c] = math.MaxInt64
 	}

@@ -20,7 +20,7 @@ type windows struct {
 	merging    bool // its rows are partial states, each of a whole window
 	time, ends int  // the columns of its rows' times, or of their windows' starts and ends
 	span       int64
-	passed     int64 // the last bound that was acted on
+	passed     int64 // the last watermark that was acted on
 
 	table  *keys.Table        // of a slice's first pane, and the keys
 	open   map[int64][]uint32 // the groups of each slice
@@ -41,7 +41,7 @@ func newWindows(g *grouper, declared graph.Aggregate) (Operator, error) {
 	}
 	number := value.Of(value.Int64)
 	w := &windows{
-		grouper: g, grid: grid, merging: declared.Phase == graph.Merge, span: grid.size, passed: NoBound, open: map[int64][]uint32{},
+		grouper: g, grid: grid, merging: declared.Phase == graph.Merge, span: grid.size, passed: NoWatermark, open: map[int64][]uint32{},
 		table:  keys.NewTable(append([]value.Type{number}, keys.Types(g.by.Schema)...)),
 		firsts: vec.New(number), panes: vec.New(number),
 	}
@@ -179,7 +179,7 @@ func room(v *vec.Vector, n int) []int64 {
 	return v.Ints
 }
 
-// inRange checks the bounds of windows that are about to be given as results.
+// inRange checks the starts and ends of windows that are about to be given as results.
 func (g *grouper) inRange(b *vec.Batch) error {
 	if b == g.results && (slices.Min(b.Cols[0].Ints) < value.MinTimestamp || slices.Max(b.Cols[1].Ints) > value.MaxTimestamp) {
 		return &connect.RowError{Cause: "overflow: a window reaches outside the years 1 to 9999", Fix: "filter such rows out first"}
@@ -247,12 +247,12 @@ func (w *windows) close(by int64) error {
 	return w.account()
 }
 
-func (w *windows) Advance(t Bounds) error {
+func (w *windows) Advance(t Watermarks) error {
 	now := t.Of(w.time)
-	if ends := t.Of(w.ends); w.merging && w.part != partition.MergePart && ends != NoBound && !t.End {
+	if ends := t.Of(w.ends); w.merging && w.part != partition.MergePart && ends != NoWatermark && !t.End {
 		now = ends - 1 // A window that ends just then may still come.
 	}
-	if !t.End && now != NoBound {
+	if !t.End && now != NoWatermark {
 		now = w.start(w.at(now)) // Within a pane nothing closes, and later steps have nothing to learn.
 	}
 	if now <= w.passed {
@@ -266,13 +266,13 @@ func (w *windows) Advance(t Bounds) error {
 	case t.End:
 		return w.Next.Advance(t)
 	case w.part == partition.PartialPart:
-		return w.Next.Advance(Bounds{At: []int64{now}})
+		return w.Next.Advance(Watermarks{At: []int64{now}})
 	}
 	next := w.earliest(w.at(now))
-	return w.Next.Advance(Bounds{At: []int64{w.start(next), w.start(next + w.size)}}.Pick(w.given.Columns))
+	return w.Next.Advance(Watermarks{At: []int64{w.start(next), w.start(next + w.size)}}.Pick(w.given.Columns))
 }
 
-func (w *windows) Flush() error { return w.close(Bounds{End: true}.Of(0)) }
+func (w *windows) Flush() error { return w.close(Watermarks{End: true}.Of(0)) }
 
 func (w *windows) Export(_ int, emit func(*vec.Batch) error) error {
 	return w.exportTo(emit, w.groupsOf(every), w.describe)

@@ -174,3 +174,21 @@ func TestPanicOfTheHandlerFailsOnlyItsJob(t *testing.T) {
 		says(t, err, "the handler of events: panic: oops")
 	})
 }
+
+type claiming struct{ *script }
+
+func (claiming) Claims(feature string) bool { return feature == "join where" }
+
+func TestNewerFeatureNeedsAClaim(t *testing.T) {
+	s, p := newScript(nil), jobs(t, graph.Batch, "a", "b")
+	p.Jobs[1].Features = []string{"join where", "upsert"}
+	_, err := execute.Build(t.Context(), p, s, execute.Options{})
+	says(t, err, `job "b": a newer feature is not claimed: it uses "join where"`)
+	_, err = execute.Build(t.Context(), p, claiming{s}, execute.Options{})
+	says(t, err, `it uses "upsert"`)
+	s.started(t)
+
+	p.Jobs[1].Features = []string{"join where"}
+	report, _ := execute.Build(t.Context(), p, claiming{s}, execute.Options{})
+	ended(t, report, "a succeeded, b succeeded")
+}

@@ -30,6 +30,7 @@ func TestCompareState(t *testing.T) {
 		"an unused column":    {[]string{`"*", `, `"*", "upper(k) AS unused", `, `"schema": [`, `"schema": [{"name": "z", "type": "bool"}, `}, ""},
 		"stateless IDs":       {[]string{`"in"`, `"source"`, `"big"`, `"large"`}, ""},
 		"delay and profile":   {[]string{`"1s"`, `"1m"`, `"mode"`, `"profiles": {"default": "large"}, "mode"`}, ""},
+		"a slide of its size": {[]string{`"size": "1h"`, `"size": "1h", "slide": "60m"`}, ""},
 		"a strategy":          {[]string{`"mode"`, `"strategies": {"sums": "gather"}, "mode"`}, ""},
 		"a stateless output":  {adding(`{"id": "new", "op": "output", "from": ["big"], "uri": "new/"}`), "fresh output new"},
 		"a condition":         {[]string{"v > ", "v >= "}, "lost step sums, lost step alarm"},

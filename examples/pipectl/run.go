@@ -106,7 +106,7 @@ func describeProgress(p execute.Progress, showTimes bool) string {
 	}
 	parts := []string{fmt.Sprintf("%d rows so far, holding %d KiB", most, p.StateBytes>>10)}
 	for _, b := range p.Bounds {
-		part := b.Node + " has no bound yet"
+		part := b.Node + " has no watermark yet"
 		if !b.Time.IsZero() && !showTimes {
 			part = b.Node + " is at a time that is withheld, because the job is marked"
 		} else if !b.Time.IsZero() {

@@ -96,7 +96,7 @@ func run(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	fmt.Fprintln(w, small.Explain())
-	// The click at 9:01:15 moves the bound to 9:01:05, which closes the first minute.
+	// The click at 9:01:15 moves the watermark to 9:01:05, which closes the first minute.
 	if err := memory.Send(ctx, in, 0,
 		click{"home", at(5)}, click{"cart", at(20)}, click{"home", at(62)},
 		click{"home", at(58)}, // out of order, but within the delay

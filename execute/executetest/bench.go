@@ -16,6 +16,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/internal/reference"
 	"github.com/pipeplan/pipeplan/internal/reference/sample"
 	"github.com/pipeplan/pipeplan/markings"
@@ -115,6 +116,9 @@ func (b *bench) compare(spec plan.Spec, inputs map[string][]reference.Row, stric
 	}
 	report, err := b.build(b.ctx, p, "")
 	if report == nil {
+		if errors.Is(err, logic.ErrUnclaimed) {
+			return nil, refusal{err}
+		}
 		for i := range bound.Len() {
 			if strings.Contains(err.Error(), fmt.Sprintf("%s %q", bound.Node(i).Op.Name(), bound.Node(i).ID)) {
 				return nil, refusal{err}

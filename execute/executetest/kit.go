@@ -45,8 +45,8 @@ type Verdict string
 const (
 	Passed Verdict = "passed"
 	Failed Verdict = "failed"
-	// Refused means that the executor is an [execute.Checker], and named a node that it
-	// cannot run. The cases of publication, cancellation and labels cannot be refused.
+	// Refused means that the executor is an [execute.Checker], and named a node that it cannot run, or that it
+	// does not claim a newer feature. The cases of publication, cancellation and labels cannot be refused.
 	Refused Verdict = "refused"
 	// Differs means that it failed as declared.
 	Differs Verdict = "differs"
@@ -65,7 +65,7 @@ type testCase struct {
 }
 
 func (k Kit) cases() []testCase {
-	all := slices.Concat(valueCases(), faultCases(k.Mode), timeCases(), conductCases())
+	all := slices.Concat(valueCases(), catalogueCases(), faultCases(k.Mode), timeCases(), conductCases())
 	if k.Mode == graph.Stream {
 		all = append(all, streamCases()...)
 	} else {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -147,3 +148,34 @@ func ExampleScripted() {
 	fmt.Println(report.Jobs[0].Status, "after", len(flaky.Requests()), "attempts")
 	// Output: succeeded after 2 attempts
 }
+
+// So each is held to the reference evaluator, on every executor.
+func TestEveryOperatorIsInSomeCase(t *testing.T) {
+	seen := map[string]bool{"custom": true} // It runs the host's own code.
+	var mu sync.Mutex
+	noting := executorFunc(func(_ context.Context, req execute.Request) (execute.Result, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, step := range req.Job.Steps {
+			seen[step.Op.Name()] = true
+		}
+		return execute.Result{}, execute.Permanent(errors.New("it only looks"))
+	})
+	for _, mode := range []graph.Mode{graph.Batch, graph.Stream} {
+		kit := executetest.Kit{Mode: mode, New: func(string) execute.Executor { return claiming{noting} }}
+		for _, name := range kit.Cases() {
+			if !strings.HasPrefix(name, "conduct/") {
+				kit.Run(t.Context(), name)
+			}
+		}
+	}
+	for _, op := range graph.Operators().All() {
+		if !seen[op.Name()] {
+			t.Errorf("no case of the kit has the operator %q", op.Name())
+		}
+	}
+}
+
+type claiming struct{ execute.Executor }
+
+func (claiming) Claims(string) bool { return true }

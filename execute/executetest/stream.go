@@ -32,7 +32,7 @@ func timed(d *draft) graph.Input {
 	return graph.Input{Schema: d.schema("t timestamp; k string"), Time: &graph.EventTime{Column: "t", Delay: 2 * time.Minute}}
 }
 
-// lateRows has a row that is late though its window is open, one just on its bound, and a
+// lateRows has a row that is late though its window is open, one just on its watermark, and a
 // partition that is far behind the other.
 func lateRows(b *bench) error {
 	d := b.draft()
@@ -46,7 +46,7 @@ func lateRows(b *bench) error {
 	return err
 }
 
-// movingBound has a partition for each minute, so that the bound passes every window's end in small steps.
+// movingBound has a partition for each minute, so that the watermark passes every window's end in small steps.
 func movingBound(d *draft) {
 	var partitions [][]string
 	for m := range 40 {

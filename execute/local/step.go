@@ -64,14 +64,14 @@ type customStep struct {
 	processor Processor
 	parents   []*vec.Projection
 	preserved [][]int // by parent and column: where that parent has it, or -1
-	bounds    []op.Watermarks
+	watermarks    []op.Watermarks
 	rows      []uint32
 	emitErr   error // kept, in case the Processor drops it
 }
 
 func (r *Executor) newCustom(ctx context.Context, e op.Env, step plan.Step, shard int) (op.Operator, error) {
 	declared := step.Op.(graph.Custom)
-	c := &customStep{Env: e, ctx: ctx, declared: declared, bounds: make([]op.Watermarks, max(len(e.In), 1)), preserved: make([][]int, max(len(e.In), 1))}
+	c := &customStep{Env: e, ctx: ctx, declared: declared, watermarks: make([]op.Watermarks, max(len(e.In), 1)), preserved: make([][]int, max(len(e.In), 1))}
 	for k, in := range e.In {
 		all, err := vec.Project(in, in)
 		if err != nil {
@@ -104,8 +104,8 @@ func (c *customStep) Port(k int) op.Receiver {
 			return c.outcome(c.processor.Process(c.ctx, k, (*column.Batch)(vec.Seal(c.parents[k].Dense(b))), c.emit))
 		},
 		OnAdvance: func(t op.Watermarks) error {
-			c.bounds[k] = t.Pick(c.preserved[k])
-			t = op.Least(c.bounds, len(c.Out))
+			c.watermarks[k] = t.Pick(c.preserved[k])
+			t = op.Least(c.watermarks, len(c.Out))
 			if t.End && !c.HadEnded {
 				if err := c.outcome(c.processor.Finish(c.ctx, c.emit)); err != nil {
 					return err
@@ -157,7 +157,7 @@ func (c *customStep) StateSchema(int) graph.Schema {
 }
 
 func (c *customStep) Export(_ int, emit func(*vec.Batch) error) error {
-	if op.Least(c.bounds, 0).End { // Finish has given its state as rows, and a restart must not give them again.
+	if op.Least(c.watermarks, 0).End { // Finish has given its state as rows, and a restart must not give them again.
 		return nil
 	}
 	rows := column.NewBatch(c.StateSchema(0))

@@ -22,8 +22,8 @@ func onFlink(endpoint string) newExecutor {
 	}
 }
 
-// A savepoint is Flink's to read, given the same SQL, so the fixture leaves it out. The job's
-// own record holds a hash of that SQL, and is refused if the generator now writes any other.
+// A savepoint is Flink's to read, so the fixture leaves it out. In version 1 the job's own record holds
+// a hash of its SQL, which the migration must still be able to compute. Later ones hold a hash of its logic.
 func TestFlinkState(t *testing.T) {
 	fixture(t, "flink", "stream", func(root string) string {
 		must(t, follow(t, onFlink(os.Getenv("PIPEPLAN_FLINK")), root, "early"))

@@ -133,3 +133,21 @@ func TestPartialStates(t *testing.T) {
 		refused(t, merge(), "newer release")
 	})
 }
+
+// The first release planned this document. Its columns are named like SQL's keywords, its functions like
+// built-ins that may yet come, and its window spells out a slide that is its size.
+func TestGrowingBreaksNobody(t *testing.T) {
+	stored := filepath.Join("testdata", "v1", "names")
+	then, document := storedPlan(t, stored, "names.plan"), read(t, stored, "names.json")
+	for _, slide := range []string{`, "slide": "1h"`, ""} {
+		root := t.TempDir()
+		write(t, filepath.Join(root, "names.json"), strings.Replace(document, `, "slide": "1h"`, slide, 1))
+		now := compile(t, root, "names.json")
+		equal(t, "the fingerprint", now.Outputs["out"].Fingerprint.String(), then.Outputs["out"].Fingerprint.String())
+		equal(t, "the seal", now.Outputs["out"].Seal, then.Outputs["out"].Seal)
+		equal(t, "the features", now.Jobs[0].Features, nil)
+		for _, change := range plan.CompareState(then.Jobs[0].State, now.Jobs[0].State) {
+			equal(t, fmt.Sprintf("with %q, the state of %s", slide, change.Saved.Nodes), change.Fate, plan.Kept)
+		}
+	}
+}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -24,7 +26,7 @@ func read(t *testing.T, path string) string {
 	return strings.ReplaceAll(string(data), "\r\n", "\n")
 }
 
-// pages returns the text of the README and of each page in docs, by its path.
+// pages returns the text of each page, by its path.
 func pages(t *testing.T) map[string]string {
 	t.Helper()
 	paths, err := filepath.Glob(root + "/docs/*.md")
@@ -32,7 +34,7 @@ func pages(t *testing.T) map[string]string {
 		t.Fatal("no pages:", err)
 	}
 	texts := map[string]string{}
-	for _, path := range append(paths, root+"/README.md") {
+	for _, path := range append(paths, root+"/README.md", root+"/CONTRIBUTING.md") {
 		texts[path] = read(t, path)
 	}
 	return texts
@@ -107,7 +109,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 				t.Errorf("%s links to %s, which does not exist", page, m[1])
 			}
 		}
-		if name := filepath.Base(page); name != "README.md" && !strings.Contains(all[root+"/README.md"], "(docs/"+name+")") {
+		if name := filepath.Base(page); strings.Contains(page, "/docs/") && !strings.Contains(all[root+"/README.md"], "(docs/"+name+")") {
 			t.Errorf("the README does not list docs/%s", name)
 		}
 	}
@@ -120,5 +122,18 @@ func TestREADMEShowsWhatQuickstartPrints(t *testing.T) {
 	}
 	if shown := blocks(read(t, root+"/README.md"), "text"); len(shown) == 0 || !strings.Contains(squeeze(string(out)), squeeze(shown[0])) {
 		t.Errorf("the README's plan is not in:\n%s", out)
+	}
+}
+
+func TestManualHasEveryFunctionAndOperator(t *testing.T) {
+	for _, b := range expr.Catalogue() {
+		if !strings.Contains(read(t, root+"/docs/expressions.md"), "`"+b.Name+"(") {
+			t.Errorf("docs/expressions.md lacks a row such as: | `%s(%s)` | %s |", b.Name, b.Args, b.Help)
+		}
+	}
+	for _, op := range graph.Operators().All() {
+		if !regexp.MustCompile(`(?m)^### .*\b` + op.Name() + `\b`).MatchString(read(t, root+"/docs/document.md")) {
+			t.Errorf("docs/document.md lacks a heading for the operator %s", op.Name())
+		}
 	}
 }

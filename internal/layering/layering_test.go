@@ -167,3 +167,53 @@ func TestEachKindOfBreachIsFound(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+// floors has the folders from the lowest up. A package is on that of the longest prefix, and imports none from above.
+func floors() [][]string {
+	return [][]string{
+		{"internal/ground/"},
+		{"graph/", "internal/planning/", "grouping/", "profiles/", "markings/", "checkpoint/", "partition/", "plan/"},
+		{"execute/", "execute/internal/ground/"},
+		{"execute/connect/"},
+		{"execute/internal/"},
+		{"execute/local/", "execute/spark/", "execute/flink/"},
+		{"", "execute/executetest/", "plan/plantest/", "execute/connect/internal/connecttest/"}, // what tests or uses the rest
+	}
+}
+
+func floorOf(dir string) (floor int) {
+	longest := -1
+	for i, prefixes := range floors() {
+		for _, prefix := range prefixes {
+			if strings.HasPrefix(dir+"/", prefix) && len(prefix) > longest {
+				floor, longest = i, len(prefix)
+			}
+		}
+	}
+	return floor
+}
+
+func TestFoldersImportOnlyDownward(t *testing.T) {
+	err := fs.WalkDir(os.DirFS("../.."), ".", func(name string, _ fs.DirEntry, err error) error {
+		if name == ".git" {
+			return fs.SkipDir
+		}
+		if err != nil || path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), "../../"+name, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		own, _ := inspect(file)
+		for _, dir := range own {
+			if floorOf(dir) > floorOf(path.Dir(name)) {
+				t.Errorf("%s imports %s, which is on a higher floor", name, dir)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -25,7 +25,7 @@ import (
 //   - labels are those that the policy gives, and are under their ceilings;
 //   - the rows that a stateful step needs together are provably on one shard.
 //
-// It takes the seals on trust, and does not judge a stream's bounds or a pipeline's
+// It takes the seals on trust, and does not judge a stream's watermarks or a pipeline's
 // duplicates. It is meant for graphs of up to some hundreds of nodes.
 func Check(spec plan.Spec, p *plan.Plan) error {
 	if spec.Graph == nil || p == nil {

@@ -76,7 +76,7 @@ type node struct {
 	graph.Node
 	schema graph.Schema
 	loose  []string // columns whose values are not exact
-	times  []string // columns that have a bound in a stream
+	times  []string // columns that have a watermark in a stream
 	gaps   bool     // those may be NULL
 	static bool
 	degree int // its count of rows is at most that of an input's to this power

@@ -1,7 +1,7 @@
 package sqlgen_test
 
 import (
-	"errors"
+	"cmp"
 	"flag"
 	"os"
 	"path/filepath"
@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/plan"
@@ -18,17 +18,18 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-// withExamples compiles a document in which SCALARS and AGGREGATES stand for the catalogue's examples.
-func withExamples(t *testing.T, name string) plan.Job {
+// withExamples compiles a document in which SCALARS and AGGREGATES stand for some built-ins' examples.
+func withExamples(t *testing.T, name string, builtins []expr.Builtin) plan.Job {
 	document, err := os.ReadFile(filepath.Join("testdata", name))
 	if err != nil {
 		t.Fatal(err)
 	}
 	columns := map[bool][]string{}
-	for _, b := range expr.Catalogue() {
+	for _, b := range builtins {
 		columns[b.IsAggregate()] = append(columns[b.IsAggregate()], strconv.Quote(b.Example+" AS of_"+b.Name))
 	}
-	examples := strings.NewReplacer(`"SCALARS"`, strings.Join(columns[false], ","), `"AGGREGATES"`, strings.Join(columns[true], ","))
+	aggregates := cmp.Or(strings.Join(columns[true], ","), `"count(*) AS none"`)
+	examples := strings.NewReplacer(`"SCALARS"`, strings.Join(columns[false], ","), `"AGGREGATES"`, aggregates)
 	spec, err := plan.ParseDocument([]byte(examples.Replace(string(document))))
 	if err != nil {
 		t.Fatal(err)
@@ -42,12 +43,30 @@ func withExamples(t *testing.T, name string) plan.Job {
 
 // The SQL is not promised, but a change to it should be seen. One to Flink's may also need a new [sqlgen.FlinkLayout].
 func TestGoldenSQL(t *testing.T) {
-	spark, errSpark := sqlgen.Spark(withExamples(t, "batch.json"), "/job")
-	flink, errFlink := sqlgen.Flink(withExamples(t, "stream.json"), "/job")
-	if err := errors.Join(errSpark, errFlink); err != nil {
-		t.Fatal(err)
-	}
-	for name, statements := range map[string][]string{"spark.sql": append(spark.Statements, spark.Release...), "flink.sql": flink.Statements} {
+	for name, generate := range map[string]func([]expr.Builtin) ([]string, error){
+		"spark.sql": func(builtins []expr.Builtin) ([]string, error) {
+			script, err := sqlgen.Spark(withExamples(t, "batch.json", builtins), "/job")
+			return append(script.Statements, script.Release...), err
+		},
+		"flink.sql": func(builtins []expr.Builtin) ([]string, error) {
+			script, err := sqlgen.Flink(withExamples(t, "stream.json", builtins), "/job")
+			return script.Statements, err
+		},
+	} {
+		var builtins []expr.Builtin
+		var refused []string
+		for _, b := range expr.Catalogue() {
+			if _, err := generate(append(builtins, b)); err != nil {
+				refused = append(refused, "-- "+b.Name+" is refused")
+			} else {
+				builtins = append(builtins, b)
+			}
+		}
+		statements, err := generate(builtins)
+		if err != nil {
+			t.Fatal(err)
+		}
+		statements = append(statements, refused...)
 		path := filepath.Join("testdata", name)
 		got := regexp.MustCompile(`( AS c\d+,) `).ReplaceAllString(strings.Join(statements, ";\n")+";\n", "$1\n  ")
 		if *update {
@@ -56,7 +75,7 @@ func TestGoldenSQL(t *testing.T) {
 			}
 		}
 		want, err := os.ReadFile(path)
-		if diff := cmp.Diff(strings.ReplaceAll(string(want), "\r\n", "\n"), got); err != nil || diff != "" {
+		if diff := gocmp.Diff(strings.ReplaceAll(string(want), "\r\n", "\n"), got); err != nil || diff != "" {
 			t.Errorf("%s differs; if that is meant, run with -update: %v\n%s", name, err, diff)
 		}
 	}

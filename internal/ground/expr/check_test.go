@@ -134,3 +134,18 @@ func TestAggregates(t *testing.T) {
 		}
 	}
 }
+
+// No host may declare these names, but they stand here for built-ins that are yet to come.
+func TestHostsFunctionHidesABuiltIn(t *testing.T) {
+	s, date := scope(), value.Of(value.Date)
+	for _, b := range expr.Catalogue() {
+		s.Functions = map[string]expr.Function{b.Name: {Result: date}}
+		if e, err := s.Check(parse(t, b.Name+"()")); err != nil || e.Op != expr.Host || e.Type != date {
+			t.Errorf("as a scalar function, %s gives %v, %v", b.Name, e, err)
+		}
+		s.Functions = map[string]expr.Function{b.Name: {Result: date, Aggregate: true}}
+		if a, err := s.CheckAggregate(parse(t, b.Name+"()")); err != nil || !a.Host || a.Type != date {
+			t.Errorf("as an aggregate, %s gives %v, %v", b.Name, a, err)
+		}
+	}
+}

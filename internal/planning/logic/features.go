@@ -1,6 +1,7 @@
 package logic
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,12 +29,15 @@ func Tabled(feature string) bool {
 	return strings.HasPrefix(feature, "function ") || strings.HasPrefix(feature, "operator ")
 }
 
+// ErrUnclaimed is in the error of [Claimed].
+var ErrUnclaimed = errors.New("a newer feature is not claimed")
+
 // Claimed fails unless an executor or a connector claims each of some features.
 func Claimed(by any, role string, features []string) error {
 	claimer, ok := by.(interface{ Claims(feature string) bool })
 	for _, feature := range features {
 		if !ok || !claimer.Claims(feature) {
-			return fmt.Errorf("it uses %q, which its %s does not claim, and might pass over: upgrade that, or do without it", feature, role)
+			return fmt.Errorf("%w: it uses %q, which its %s might pass over; upgrade that, or do without it", ErrUnclaimed, feature, role)
 		}
 	}
 	return nil

@@ -110,7 +110,8 @@ func common(keyings []*keying) *keying {
 		both := *k
 		both.columns, both.sources = make([][]string, len(k.columns)), united(k.sources, other.sources)
 		for i := range both.columns {
-			both.columns[i] = slices.DeleteFunc(slices.Clone(k.columns[i]), func(name string) bool { return !slices.Contains(other.columns[i], name) })
+			unshared := func(name string) bool { return !slices.Contains(other.columns[i], name) }
+			both.columns[i] = slices.DeleteFunc(slices.Clone(k.columns[i]), unshared)
 			if len(both.columns[i]) == 0 {
 				return nil
 			}

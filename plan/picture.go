@@ -117,7 +117,8 @@ func (s *scene) addJob(p *Plan, j int, job Job, outputs map[string]string) {
 			outputs[step.ID] = b.id
 		}
 		for k, from := range step.From {
-			s.arrows = append(s.arrows, arrow{ids[from], b.id, exchangeLabel(job, i, k), job.Steps[from].IsSource() && job.Steps[from].Dataset.Stored})
+			stored := job.Steps[from].IsSource() && job.Steps[from].Dataset.Stored
+			s.arrows = append(s.arrows, arrow{from: ids[from], to: b.id, label: exchangeLabel(job, i, k), stored: stored})
 		}
 	}
 	s.groups = append(s.groups, group)

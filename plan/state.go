@@ -98,10 +98,11 @@ func CompareState(saved, next []State) []StateChange {
 	for n := range next {
 		changes[n].Next = &next[n]
 		changes[n].Fate, changes[n].Reason = next[n].fate(changes[n].Saved, resumed)
-		if output := changes[n].Saved; changes[n].Fate == Kept && output.Kind == OutputState && slices.ContainsFunc(known[output.Nodes[0]], func(s int) bool {
-			return !used[s] && saved[s].Kind == StepState && saved[s].Job == output.Job
-		}) {
-			changes[n].Fate, changes[n].Reason = Lost, "it is no longer written in the order of time, so the rows that were waiting for their turn would never be written"
+		output := changes[n].Saved
+		dropped := func(s int) bool { return !used[s] && saved[s].Kind == StepState && saved[s].Job == output.Job }
+		if changes[n].Fate == Kept && output.Kind == OutputState && slices.ContainsFunc(known[output.Nodes[0]], dropped) {
+			changes[n].Fate = Lost
+			changes[n].Reason = "it is no longer written in the order of time, so the rows that were waiting for their turn would never be written"
 		}
 	}
 	for s := range saved {

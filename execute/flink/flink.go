@@ -48,7 +48,7 @@ type Config struct {
 	// Sources and Sinks are the other places, by a scheme or by a scheme and a connection's name.
 	Sources map[string]connect.Source
 	Sinks   map[string]connect.Sink
-	// SnapshotEvery is how often a job takes a checkpoint and commits its outputs. Zero means 10 s.
+	// SnapshotEvery is how often a job takes a snapshot and commits its outputs. Zero means 10 s.
 	SnapshotEvery time.Duration
 	// ShowMarkedValues lets the errors of marked jobs quote data, and Flink's own messages.
 	ShowMarkedValues bool
@@ -62,7 +62,7 @@ type Executor struct {
 
 // New returns an executor. Faults in the configuration are reported when a job is checked or run.
 func New(c Config) *Executor {
-	return &Executor{c, enginehost.NewHost(c.Root, c.Sources, c.Sinks, c.ShowMarkedValues)}
+	return &Executor{config: c, host: enginehost.NewHost(c.Root, c.Sources, c.Sinks, c.ShowMarkedValues)}
 }
 
 // SQL returns the statements that run a job, with "/job" for its folder under the

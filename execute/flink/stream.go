@@ -53,7 +53,8 @@ func (s *stream) start(ctx context.Context, settings map[string]string) error {
 		}
 	}
 	for _, from := range s.driver.Sources {
-		f := &feed{Source: from, clock: script.Clock, dir: s.run.Dir, folder: path.Join(s.rows(), sqlgen.In(from.Task.Step)), told: source.NoWatermark}
+		folder := path.Join(s.rows(), sqlgen.In(from.Task.Step))
+		f := &feed{Source: from, clock: script.Clock, dir: s.run.Dir, folder: folder, told: source.NoWatermark}
 		if err := s.open(ctx, f); err != nil {
 			return err
 		}

@@ -59,19 +59,20 @@ type Saver interface {
 // customStep is the operator of a Processor.
 type customStep struct {
 	op.Env
-	ctx       context.Context
-	declared  graph.Custom
-	processor Processor
-	parents   []*vec.Projection
-	preserved [][]int // by parent and column: where that parent has it, or -1
-	watermarks    []op.Watermarks
-	rows      []uint32
-	emitErr   error // kept, in case the Processor drops it
+	ctx        context.Context
+	declared   graph.Custom
+	processor  Processor
+	parents    []*vec.Projection
+	preserved  [][]int // by parent and column: where that parent has it, or -1
+	watermarks []op.Watermarks
+	rows       []uint32
+	emitErr    error // kept, in case the Processor drops it
 }
 
 func (r *Executor) newCustom(ctx context.Context, e op.Env, step plan.Step, shard int) (op.Operator, error) {
 	declared := step.Op.(graph.Custom)
-	c := &customStep{Env: e, ctx: ctx, declared: declared, watermarks: make([]op.Watermarks, max(len(e.In), 1)), preserved: make([][]int, max(len(e.In), 1))}
+	ports := max(len(e.In), 1)
+	c := &customStep{Env: e, ctx: ctx, declared: declared, watermarks: make([]op.Watermarks, ports), preserved: make([][]int, ports)}
 	for k, in := range e.In {
 		all, err := vec.Project(in, in)
 		if err != nil {

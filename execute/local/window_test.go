@@ -38,9 +38,9 @@ func TestWindowsAreTheSameInBatchAndStream(t *testing.T) {
 			"00:00,00:15,a,7 00:15,00:30,a,8"},
 		"the top of each window": {"@01Z,a,3 @02Z,c,2 @11Z,a,1|@03Z,c,2", []graph.Node{sums("s", "in"), node("x", graph.Sort{Order: []string{"v DESC"}, Limit: 1, Per: []string{"window_end"}}, "s")},
 			"00:00,00:10,c,4 00:10,00:20,a,1"},
-		"duplicates are dropped":  {"@01Z,a,1 @11Z,a,1|@02Z,a,1", []graph.Node{windowed("x", "in", graph.Window{Column: "at", Size: 10 * s})}, "00:00,00:10,a 00:10,00:20,a"},
-		"pairs within a span":     {"@10Z,a,-1 @30Z,a,-2|@05Z,a,1 @15Z,a,2 @16Z,a,3", near(graph.LeftJoin), "a,-1,1 a,-1,2 a,-2,"},
-		"both sides' lonely rows": {"@10Z,a,-1 @30Z,a,-2|@15Z,a,2 @16Z,a,3", near(graph.FullJoin), "a,-1,2 a,-2, a,,3"},
+		"duplicates are dropped":     {"@01Z,a,1 @11Z,a,1|@02Z,a,1", []graph.Node{windowed("x", "in", graph.Window{Column: "at", Size: 10 * s})}, "00:00,00:10,a 00:10,00:20,a"},
+		"pairs within a span":        {"@10Z,a,-1 @30Z,a,-2|@05Z,a,1 @15Z,a,2 @16Z,a,3", near(graph.LeftJoin), "a,-1,1 a,-1,2 a,-2,"},
+		"both sides' unmatched rows": {"@10Z,a,-1 @30Z,a,-2|@15Z,a,2 @16Z,a,3", near(graph.FullJoin), "a,-1,2 a,-2, a,,3"},
 	} {
 		eachSize(t, name, func(r *rig, spec plan.Spec) {
 			in, _ := r.table("in", eventColumns, strings.ReplaceAll(c.files, "@", "1970-01-01T00:00:"))

@@ -61,7 +61,8 @@ func (x exchange) send(ctx context.Context, s *source.Source) error {
 func (x exchange) fetch(ctx context.Context, out *enginehost.Output) error {
 	step, folder := x.job.Steps[out.Step], sqlgen.Out(out.Step)
 	schema := sqlgen.Results(step)
-	in, err := x.files.Open(ctx, connect.ReadRequest{URI: path.Join(folder, "*.parquet"), Schema: schema, Columns: schema, BatchRows: enginehost.BatchRows})
+	req := connect.ReadRequest{URI: path.Join(folder, "*.parquet"), Schema: schema, Columns: schema, BatchRows: enginehost.BatchRows}
+	in, err := x.files.Open(ctx, req)
 	if err != nil {
 		return fmt.Errorf("finding Spark's rows for output %q; its driver and executors must see the root at the same path: %w", step.ID, err)
 	}

@@ -55,7 +55,7 @@ type Executor struct {
 
 // New returns an executor. Faults in the configuration are reported when a job is checked or run.
 func New(c Config) *Executor {
-	return &Executor{c, enginehost.NewHost(c.Root, c.Sources, c.Sinks, c.ShowMarkedValues)}
+	return &Executor{config: c, host: enginehost.NewHost(c.Root, c.Sources, c.Sinks, c.ShowMarkedValues)}
 }
 
 // SQL returns the statements that run a job, with "/job" for its folder under the

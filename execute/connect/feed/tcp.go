@@ -90,7 +90,8 @@ func (f *Feed) pump(lines *lineReader) error {
 			return err
 		}
 		// Any web page can make a browser post to a port of the loopback interface.
-		if line, _, _ := bytes.Cut(text, []byte{'\n'}); first && bytes.HasPrefix(line, []byte("POST /")) && bytes.HasSuffix(line, []byte(" HTTP/1.1\r")) {
+		line, _, _ := bytes.Cut(text, []byte{'\n'})
+		if first && bytes.HasPrefix(line, []byte("POST /")) && bytes.HasSuffix(line, []byte(" HTTP/1.1\r")) {
 			return errNotLines
 		}
 		if _, err := f.queue.put(f.alive, text); err != nil {

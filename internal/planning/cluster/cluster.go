@@ -90,7 +90,8 @@ func (solution Solution) Refusals(most int) []Refusal {
 	var refusals []Refusal
 	for _, c := range all[:min(len(all), most)] {
 		if reason := s.refuse(c.a, c.b); reason != "" {
-			refusals = append(refusals, Refusal{slices.Sorted(slices.Values(s.sets[c.a].jobs)), slices.Sorted(slices.Values(s.sets[c.b].jobs)), c.score, reason})
+			a, b := slices.Sorted(slices.Values(s.sets[c.a].jobs)), slices.Sorted(slices.Values(s.sets[c.b].jobs))
+			refusals = append(refusals, Refusal{A: a, B: b, Saving: c.score, Reason: reason})
 		}
 	}
 	return refusals

@@ -17,19 +17,19 @@ func As(text string, cause error) error {
 	if errors.Is(cause, io.EOF) { // A connection that was cut must not pass for the end of the data.
 		cause = fmt.Errorf("%w: %s", io.ErrUnexpectedEOF, cause.Error())
 	}
-	return veiled{text, cause}
+	return redacted{text, cause}
 }
 
 // Error returns an error that says only what kind of failure cause is.
 func Error(cause error) error { return As(kind(cause), cause) }
 
-type veiled struct {
+type redacted struct {
 	text  string
 	cause error
 }
 
-func (v veiled) Error() string { return v.text }
-func (v veiled) Unwrap() error { return v.cause }
+func (r redacted) Error() string { return r.text }
+func (r redacted) Unwrap() error { return r.cause }
 
 func kind(err error) string {
 	op, isNet := errors.AsType[*net.OpError](err)

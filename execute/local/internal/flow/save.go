@@ -178,7 +178,8 @@ func (r *streamRun) placement(t *task, step SavedStep, table SavedTable, schema 
 			return keys.Shares(nil, r.hasher.Hash(nil, key.View(b).Cols, b.N), len(t.shards))
 		}, err
 	}
-	placer, err := keys.NewPlacer(schema, partition.Source{Key: spread.Keys[table.Parent], Partitioner: spread.Partitioner, Partitions: spread.Partitions})
+	keyed := partition.Source{Key: spread.Keys[table.Parent], Partitioner: spread.Partitioner, Partitions: spread.Partitions}
+	placer, err := keys.NewPlacer(schema, keyed)
 	return func(b *vec.Batch) []uint32 {
 		places := placer.Place(b)
 		for i, place := range places {

@@ -127,7 +127,8 @@ func (f *Flow) guard(t *task, k, shard int, in graph.Schema, next op.Receiver) (
 	if streaming && t.retention.Until != nil {
 		time = t.retention.Until[k]
 	}
-	g, err := t.owners.Guard(in, spread.Keys[k], time, shard, &op.Account{Budget: &f.budget, Remedy: "force a shuffle, so that no key need be checked"})
+	memory := &op.Account{Budget: &f.budget, Remedy: "force a shuffle, so that no key need be checked"}
+	g, err := t.owners.Guard(in, spread.Keys[k], time, shard, memory)
 	if err != nil {
 		return nil, err
 	}

@@ -223,7 +223,8 @@ func (s subject) check(t *testing.T, nullColumn int) {
 				}
 				for _, rows := range undecided {
 					if _, err := compute(s, t, form, rows); err != nil && !canFail {
-						t.Errorf("the catalogue says that %s cannot fail, but it does on %q: %v", s.call.Func, vectest.Lines(s.in, rows), err)
+						lines := vectest.Lines(s.in, rows)
+						t.Errorf("the catalogue says that %s cannot fail, but it does on %q: %v", s.call.Func, lines, err)
 					}
 				}
 			})

@@ -69,7 +69,8 @@ var jobs = []job{
 	{name: "rolled-up windows", op: sums("k", sliding), from: "sales", strategy: partition.Rollup},
 	{name: "rolled-up sessions", op: sums("k", sessions), from: "sales", strategy: partition.Rollup},
 	{name: "sort", op: graph.Sort{Order: []string{"v DESC"}}, from: "sales"},
-	{name: "top k per group", op: graph.Sort{Order: []string{"v"}, Limit: 2, Per: []string{"k"}}, from: "sales", strategy: partition.Rollup},
+	{name: "top k per group", op: graph.Sort{Order: []string{"v"}, Limit: 2, Per: []string{"k"}},
+		from: "sales", strategy: partition.Rollup},
 	{name: "shuffled join", op: join(graph.FullJoin), from: "sales names", strategy: partition.Shuffle},
 	{name: "broadcast join", op: join(graph.LeftJoin), from: "sales names", strategy: partition.Broadcast},
 }

@@ -128,8 +128,10 @@ func TestSort(t *testing.T) {
 		{name: "top k per group", op: graph.Sort{Order: []string{"v DESC"}, Limit: 2, Per: []string{"k"}}, in: keyed, script: rows,
 			want: "a,3; a,2; b,9; b,2; NULL,3; NULL,NULL"},
 		{name: "released by the watermark", op: graph.Sort{Order: []string{"t"}}, in: timed, stream: true, ordered: true,
-			script: []string{"0: a,00:07,1; b,00:02,2; c,00:05,3; d,00:01,4", "0: watermark 00:05", "gives: d,00:01,4; b,00:02,2", "0: a,00:05,5"},
-			want:   "a,00:05,5; c,00:05,3; a,00:07,1"},
+			script: []string{
+				"0: a,00:07,1; b,00:02,2; c,00:05,3; d,00:01,4", "0: watermark 00:05", "gives: d,00:01,4; b,00:02,2", "0: a,00:05,5",
+			},
+			want: "a,00:05,5; c,00:05,3; a,00:07,1"},
 	})
 }
 
@@ -179,7 +181,8 @@ func TestHashJoin(t *testing.T) {
 			testCase{name: c.name + "/table last", op: declared, in: sides, script: tableLast, want: c.want})
 	}
 	runCases(t, slices.Concat(cases, []testCase{
-		{name: "table on the left", op: join(graph.InnerJoin, nil), in: sides, tableLeft: true, script: []string{left, repeated}, want: pairs},
+		{name: "table on the left", op: join(graph.InnerJoin, nil), in: sides, tableLeft: true,
+			script: []string{left, repeated}, want: pairs},
 		{name: "waiting on disk", op: join(graph.LeftJoin, nil), in: sides, storage: checkpoint.Disk, script: []string{left, repeated},
 			want: pairs + leftAlone},
 		{name: "number keys", op: join(graph.LeftJoin, nil), in: []string{"k int64", "k int64, w string"},
@@ -207,14 +210,16 @@ func TestStreamJoin(t *testing.T) {
 		rightAlone = "a,NULL,00:16; NULL,NULL,00:12"
 	)
 	runCases(t, []testCase{
-		{name: "inner", op: join(graph.InnerJoin, fiveSeconds), in: timedSides, stream: true, script: script(pairs, ""), want: "c,00:40,00:44"},
-		{name: "left", op: join(graph.LeftJoin, fiveSeconds), in: timedSides, stream: true, script: script(pairs, leftAlone),
-			want: "c,00:40,00:44; e,00:50,NULL"},
-		{name: "full", op: join(graph.FullJoin, fiveSeconds), in: timedSides, stream: true, script: script(pairs, leftAlone+"; "+rightAlone),
-			want: "c,00:40,00:44; e,00:50,NULL; d,NULL,00:41"},
-		{name: "semi", op: join(graph.SemiJoin, fiveSeconds), in: timedSides, stream: true, script: script("a,00:10", ""), want: "c,00:40"},
-		{name: "anti", op: join(graph.AntiJoin, fiveSeconds), in: timedSides, stream: true, script: script("", "b,00:11; NULL,00:12"),
-			want: "e,00:50"},
+		{name: "inner", op: join(graph.InnerJoin, fiveSeconds), in: timedSides, stream: true,
+			script: script(pairs, ""), want: "c,00:40,00:44"},
+		{name: "left", op: join(graph.LeftJoin, fiveSeconds), in: timedSides, stream: true,
+			script: script(pairs, leftAlone), want: "c,00:40,00:44; e,00:50,NULL"},
+		{name: "full", op: join(graph.FullJoin, fiveSeconds), in: timedSides, stream: true,
+			script: script(pairs, leftAlone+"; "+rightAlone), want: "c,00:40,00:44; e,00:50,NULL; d,NULL,00:41"},
+		{name: "semi", op: join(graph.SemiJoin, fiveSeconds), in: timedSides, stream: true,
+			script: script("a,00:10", ""), want: "c,00:40"},
+		{name: "anti", op: join(graph.AntiJoin, fiveSeconds), in: timedSides, stream: true,
+			script: script("", "b,00:11; NULL,00:12"), want: "e,00:50"},
 		{name: "a partner at the watermark", op: join(graph.LeftJoin, fiveSeconds), in: timedSides, stream: true,
 			script: []string{"0: a,00:10", "1: watermark 00:15", "gives:", "1: a,00:15"}, want: "a,00:10,00:15"},
 		{name: "NULL time", op: join(graph.FullJoin, fiveSeconds), in: timedSides, stream: true,

@@ -69,6 +69,11 @@ func (j Job) fault() string {
 			return fmt.Sprintf("the placement of %q is of no step", p.Node)
 		}
 	}
+	for _, state := range j.State {
+		if !isStep(state.Step) || len(state.Nodes) == 0 {
+			return fmt.Sprintf("a state of the kind %q is of no step", state.Kind)
+		}
+	}
 	finished := make([]int, len(j.Steps))
 	for i, stage := range j.Stages {
 		for t, task := range stage.Tasks {

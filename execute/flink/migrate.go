@@ -38,6 +38,10 @@ func decodeState(record []byte, job plan.Job) (saved state, err error) {
 		migrated := source.Saved{Partitions: map[string]source.SavedPartition{}, Watermark: from.Watermark, Newest: source.NoWatermark}
 		for name, p := range from.Partitions {
 			migrated.Partitions[name] = source.SavedPartition(p)
+			if p.Watermark != source.NoWatermark && p.Watermark != finished && s >= 0 && s < len(job.Steps) {
+				delay := logic.EventTime(job.Steps[s].Op, "").Delay
+				migrated.Newest = max(migrated.Newest, p.Watermark+delay.Microseconds())
+			}
 		}
 		saved.Sources[s] = migrated
 	}

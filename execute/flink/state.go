@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -43,24 +44,39 @@ type state struct {
 func stateFormat() disk.Format { return disk.Format{Kind: "flink", Version: 2} }
 
 // logicOf covers all that must be the same for Flink to take its state back, and for that to mean the same. It does
-// not depend on the SQL, which so can be mended. Of a dataset it has the place and the columns, and not how they are read.
+// not depend on the SQL, which so can be mended. It is stored, and must never change.
 func logicOf(job plan.Job) string {
 	sum := sha256.New()
 	fmt.Fprintln(sum, job.Profile.Parallelism)
 	for _, step := range job.Steps {
-		parsed, _ := logic.Parse(step.Op) // The job has been checked.
-		op := graph.Operators().Canonical(step.Op, parsed.Parsed())
-		if d := step.Dataset; d != nil {
-			fmt.Fprintf(sum, "%q %q %q", logic.URI(op), d.OrderedBy, logic.EventTime(op, "").Column)
-			op = graph.Union{}
-		}
-		for _, check := range parsed.Parsed().Conditions {
-			fmt.Fprintf(sum, "%q", check.Expr)
-		}
-		text, _ := json.Marshal(plan.Step{Op: op, From: step.From, Schema: step.Schema, Static: step.Static}) // So has its JSON.
-		fmt.Fprintf(sum, "%s\n", text)
+		fmt.Fprintf(sum, "%s %d %q %t %q\n", step.Op.Name(), step.From, step.Schema, step.Static, describe(step))
 	}
 	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// describe returns what a step of a checked job computes. It leaves out the columns that the job
+// does not need, and how a dataset is read or written.
+func describe(step plan.Step) (texts []string) {
+	parsed, _ := logic.Parse(step.Op)
+	for _, item := range slices.Concat(parsed.Parsed().Columns, parsed.Parsed().Conditions) {
+		if item.Name == "" || step.Schema.Index(item.Name) >= 0 {
+			texts = append(texts, item.String())
+		}
+	}
+	op := graph.Operators().Canonical(step.Op, parsed.Parsed())
+	if d := step.Dataset; d != nil {
+		return append(texts, logic.URI(op), d.OrderedBy, logic.EventTime(op, "").Column)
+	}
+	switch declared := op.(type) { // Their needed columns are listed already.
+	case graph.Select:
+		declared.Columns = nil
+		op = declared
+	case graph.Aggregate:
+		declared.Columns = nil
+		op = declared
+	}
+	text, _ := json.Marshal(op) // The graph has checked that it has JSON.
+	return append(texts, string(text))
 }
 
 // load returns the state to go on from. For a replay it first clears the outputs.

@@ -86,9 +86,15 @@ func (r *Run) claim(ctx context.Context, s *source.Source, worker int) *source.P
 func (r *Run) ReadStream(ctx context.Context, streams []*source.Source, emit func(*source.Source, *vec.Batch) error) (s *source.Source, err error) {
 	var p *source.Partition
 	r.update(func() { s, p = r.driver.ClaimStream(streams) })
-	if p != nil {
-		_, err = s.ReadStream(ctx, 0, p, r.checked(s, func(b *vec.Batch) error { return emit(s, b) }))
+	if p == nil {
+		return nil, nil
 	}
+	_, err = s.ReadStream(ctx, 0, p, r.checked(s, func(b *vec.Batch) error {
+		if err := emit(s, b); err != nil {
+			return fmt.Errorf("partition %q: %w", p.Name, err)
+		}
+		return nil
+	}))
 	return s, err
 }
 

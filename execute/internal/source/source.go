@@ -34,7 +34,7 @@ type Source struct {
 	active  []*Partition // those that have not finished
 	byName  map[string]*Partition
 	growing bool
-	clock   // in a stream
+	streamState
 }
 
 // Partition is one of a source's. The worker that has claimed it may use its reader.

@@ -13,8 +13,8 @@ import (
 // NoWatermark is the watermark of a column about which nothing is promised.
 const NoWatermark = math.MinInt64
 
-// clock is the event time of a stream's source, in microseconds.
-type clock struct {
+// streamState is what only a stream's source has. Its times are in microseconds.
+type streamState struct {
 	Time graph.EventTime
 	// Watermark promises that no later row is older. The lock guards it.
 	Watermark int64
@@ -60,14 +60,19 @@ func (s *Source) sift(ctx context.Context, buf *buffer, b *vec.Batch, partition 
 	}
 	s.late.Add(int64(len(buf.late)))
 	s.setAside.Add(int64(len(buf.ahead)))
-	for ahead, rows := range [2][]uint32{buf.late, buf.ahead} {
-		if len(rows) > 0 && s.driver.Late != nil {
-			left := vec.NewBatch(s.columns)
-			left.Append(b.Only(rows))
-			if err := s.driver.Late(ctx, s.Step, partition, ahead == 1, left); err != nil {
-				return err
-			}
+	hand := func(rows []uint32, ahead bool) error {
+		if len(rows) == 0 || s.driver.Late == nil {
+			return nil
 		}
+		left := vec.NewBatch(s.columns)
+		left.Append(b.Only(rows))
+		return s.driver.Late(ctx, s.Step, partition, ahead, left)
+	}
+	if err := hand(buf.late, false); err != nil {
+		return err
+	}
+	if err := hand(buf.ahead, true); err != nil {
+		return err
 	}
 	b.Sel = buf.onTime
 	return nil

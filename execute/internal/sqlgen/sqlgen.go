@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -112,8 +113,14 @@ func (g *generator) walk(mode graph.Mode, write func(step plan.Step)) error {
 		g.s, g.ops = s, append(g.ops, op)
 		if step.Dataset != nil && len(step.Dataset.Schema) == 0 {
 			g.refuse("work without a schema")
-		} else {
+			continue
+		}
+		err = fault.Guard(func() error { // Validate does not look inside an operator.
 			write(step)
+			return nil
+		})
+		if err != nil {
+			return fault.Blame(step, err)
 		}
 	}
 	return errors.Join(g.refused...)

@@ -88,13 +88,6 @@ type task struct {
 func New(ctx context.Context, job plan.Job, c Config, resumed *Saved) (*Flow, error) {
 	f := &Flow{Config: c, job: job, stream: job.Mode == graph.Stream, hasher: keys.NewHasher(), resumed: resumed, nudge: make(chan struct{}, 1)}
 	f.budget.Limit, f.budget.Profile = int64(job.Profile.Memory), job.Profile.Name
-	for _, step := range job.Steps {
-		parsed, err := logic.Parse(step.Op)
-		if err != nil {
-			return nil, fault.Blame(step, err)
-		}
-		f.tallies = append(f.tallies, &tally{step: step, op: parsed, retention: parsed.Retention(f.stepAt(step))})
-	}
 	f.ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	f.pool.changed.L, f.pool.onFail = &f.pool.mu, f.cancel
 	f.driver, f.feeders = f.newDriver(), map[int]*feeder{}

@@ -41,7 +41,8 @@ func (f *Flow) newDriver() *source.Driver {
 
 // addFeeder wires a task with no parent. A custom step has no input, and gives all its rows when it is ended.
 func (f *Flow) addFeeder(t *task) {
-	s := f.driver.Sources[len(f.feeders)] // Both are in the order of the stages.
+	at := slices.IndexFunc(f.driver.Sources, func(s *source.Source) bool { return s.Task.Step == t.Step })
+	s := f.driver.Sources[at]
 	fed := &feeder{Source: s, task: t, told: slices.Repeat([]int64{op.NoWatermark}, len(t.shards))}
 	for i, sh := range t.shards {
 		var receiver op.Receiver = t.outlets[i]

@@ -8,10 +8,18 @@ import (
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/partition"
 )
 
 func (f *Flow) wire() error {
+	for _, step := range f.job.Steps {
+		parsed, err := logic.Parse(step.Op)
+		if err != nil {
+			return fault.Blame(step, err)
+		}
+		f.tallies = append(f.tallies, &tally{step: step, op: parsed, retention: parsed.Retention(f.stepAt(step))})
+	}
 	withhold := f.withholdings()
 	f.tasks = make([][]*task, len(f.job.Stages))
 	for i, stage := range f.job.Stages {

@@ -151,13 +151,14 @@ func ExampleScripted() {
 
 // So each is held to the reference evaluator, on every executor.
 func TestEveryOperatorIsInSomeCase(t *testing.T) {
-	seen := map[string]bool{"custom": true} // It runs the host's own code.
+	seen := map[graph.Mode]map[string]bool{graph.Batch: {}, graph.Stream: {}}
+	untested := map[graph.Mode][]string{graph.Batch: {"custom"}, graph.Stream: {"custom"}} // It runs the host's own code.
 	var mu sync.Mutex
 	noting := executorFunc(func(_ context.Context, req execute.Request) (execute.Result, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, step := range req.Job.Steps {
-			seen[step.Op.Name()] = true
+			seen[req.Job.Mode][step.Op.Name()] = true
 		}
 		return execute.Result{}, execute.Permanent(errors.New("it only looks"))
 	})
@@ -170,8 +171,10 @@ func TestEveryOperatorIsInSomeCase(t *testing.T) {
 		}
 	}
 	for _, op := range graph.Operators().All() {
-		if !seen[op.Name()] {
-			t.Errorf("no case of the kit has the operator %q", op.Name())
+		for mode, names := range seen {
+			if !names[op.Name()] && !slices.Contains(untested[mode], op.Name()) {
+				t.Errorf("no %s case of the kit has the operator %q: add one or, if planning refuses it there, list it as untested", mode, op.Name())
+			}
 		}
 	}
 }

@@ -17,9 +17,10 @@ func TestDamagedJobIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, damage := range map[string]func(plan.Job){
-		"a state of no step":   func(job plan.Job) { job.State[1].Step = 99 },
-		"a state of no node":   func(job plan.Job) { job.State[1].Nodes = nil },
-		"a sort with no order": func(job plan.Job) { job.Steps[1].Op = graph.Sort{} },
+		"a state of no step":        func(job plan.Job) { job.State[1].Step = 99 },
+		"a state of no node":        func(job plan.Job) { job.State[1].Nodes = nil },
+		"a state that is not saved": func(job plan.Job) { job.State[1].Kind = plan.OutputState },
+		"a sort with no order":      func(job plan.Job) { job.Steps[1].Op = graph.Sort{} },
 	} {
 		p, err := plan.Compile(spec)
 		if err != nil {

@@ -52,7 +52,7 @@ func TestCheckpointOnDiskNeedsLittleMemory(t *testing.T) {
 	r := newRig(t)
 	r.Sources["ticks"] = ticker{partitions: 1, rows: 300_000, keys: 10}
 	spec := plan.Spec{Profiles: sized(2, 1<<20)}
-	_ = r.fails(diamond(t, spec, checkpoint.Memory), "keep its checkpoint on disk")
+	_ = r.fails(diamond(t, spec, checkpoint.Memory), `for "j", which holds most`, "keep its checkpoint on disk")
 	for _, storage := range []checkpoint.Storage{checkpoint.Disk, checkpoint.Auto} {
 		r.run(diamond(t, spec, storage))
 		r.holds("memory://out", "300000,9000000000,10")

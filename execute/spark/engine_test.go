@@ -3,6 +3,7 @@ package spark_test
 import (
 	"flag"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/pipeplan/pipeplan/execute"
@@ -28,8 +29,9 @@ func endpoint(t *testing.T) string {
 func TestKit(t *testing.T) {
 	address := endpoint(t)
 	kit := executetest.Kit{Random: *random, New: func(root string) execute.Executor { return spark.New(spark.Config{Endpoint: address, Root: root}) }}
+	refused := []string{"values/float-text"}
 	for name, o := range kit.Test(t) {
-		if (o.Verdict == executetest.Refused) != (name == "values/float-text") {
+		if (o.Verdict == executetest.Refused) != slices.Contains(refused, name) {
 			t.Errorf("%s is %s, which is not what the manual says", name, o.Verdict)
 		}
 	}

@@ -123,7 +123,7 @@ func (e *evaluator) apply(out *table, in []table) error {
 		out.rows = in[0].rows
 		return cmp.Or(in[0].fault(in[0].schema.Names()), e.expect(op.Expect, in[0]))
 	}
-	return fmt.Errorf("the operator %T is unknown", e.node.Op)
+	return fmt.Errorf("the reference evaluator lacks the operator %q: add it to apply", e.node.Op.Name())
 }
 
 func (e *evaluator) selection(out *table, in table) error {

@@ -1,6 +1,7 @@
 package sqlgen_test
 
 import (
+	"bytes"
 	"cmp"
 	"flag"
 	"os"
@@ -58,6 +59,9 @@ func TestGoldenSQL(t *testing.T) {
 		for _, b := range expr.Catalogue() {
 			if _, err := generate(append(builtins, b)); err != nil {
 				refused = append(refused, "-- "+b.Name+" is refused")
+				if manual, _ := os.ReadFile("../../../docs/engines.md"); !bytes.Contains(manual, []byte("`"+b.Name+"`")) {
+					t.Errorf("docs/engines.md does not say that `%s` is refused: %v", b.Name, err)
+				}
 			} else {
 				builtins = append(builtins, b)
 			}

@@ -128,8 +128,7 @@ func (g *generator) walk(mode graph.Mode, write func(step plan.Step)) error {
 
 // refuse notes what the engine cannot do for the present step, and returns SQL to go on with.
 func (g *generator) refuse(format string, args ...any) string {
-	step := g.job.Steps[g.s]
-	return g.fail(fmt.Errorf("%s cannot %s: change the %s, or use the local runner", g.engine, fmt.Sprintf(format, args...), step.Op.Name()))
+	return g.fail(fmt.Errorf("%s cannot %s: change this step, or use the local runner", g.engine, fmt.Sprintf(format, args...)))
 }
 
 func (g *generator) fail(err error) string {

@@ -18,13 +18,30 @@ import (
 func (f *Flow) holders() (tasks []*task) {
 	for _, stage := range f.tasks {
 		for _, t := range stage {
-			holds := slices.ContainsFunc(f.job.State, func(s plan.State) bool { return s.Kind == plan.StepState && s.Step == t.Step })
-			if holds && (!t.step.IsSink() || t.Part == partition.OrderPart) {
+			if f.saves(t) {
 				tasks = append(tasks, t)
 			}
 		}
 	}
 	return tasks
+}
+
+// saves reports whether the plan has a task's state go into snapshots.
+func (f *Flow) saves(t *task) bool {
+	listed := slices.ContainsFunc(f.job.State, func(s plan.State) bool { return s.Kind == plan.StepState && s.Step == t.Step })
+	return listed && (!t.step.IsSink() || t.Part == partition.OrderPart)
+}
+
+// checkSaving holds the plan and an operator of a stream to one view, since state that is not saved is lost in silence.
+// A custom step is checked when it starts.
+func (f *Flow) checkSaving(t *task) error {
+	_, custom := t.step.Op.(graph.Custom)
+	_, holds := t.operators[0].(op.Stateful)
+	if !f.stream || t.step.Static || custom || holds == f.saves(t) {
+		return nil
+	}
+	return fmt.Errorf("whether it has state to save is %t in the runner and %t in the plan (its Retention): compile the pipeline again",
+		holds, f.saves(t))
 }
 
 func describeOpaque(spread *partition.Spread) string {

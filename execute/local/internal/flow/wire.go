@@ -56,12 +56,12 @@ func (f *Flow) wireTask(t *task) error {
 	for shard := 0; shard < len(t.shards) && !t.step.IsSource(); shard++ {
 		kind, known := kinds[t.step.Op.Name()]
 		if !known {
-			return fmt.Errorf("the local runner has no %s", t.step.Op.Name())
+			return fmt.Errorf("the local runner has no operator %q", t.step.Op.Name())
 		}
 		operator, err := kind.create(f, t, shard, op.Env{
 			Op: t.op, In: in, Out: t.step.Schema, Next: t.outlets[shard],
 			Stream: f.stream && !t.step.Static, BatchRows: f.BatchRows, Withhold: t.withhold,
-			Memory:   &op.Account{Budget: &f.budget, Remedy: kind.remedy},
+			Memory:   f.budget.Open(t.step.ID, kind.remedy),
 			Declared: f.job.Functions, Functions: f.Functions, Aggregates: f.Aggregates,
 		})
 		if err != nil {
@@ -72,6 +72,9 @@ func (f *Flow) wireTask(t *task) error {
 	if len(t.From) == 0 {
 		f.addFeeder(t)
 		return nil
+	}
+	if err := f.checkSaving(t); err != nil {
+		return err
 	}
 	if states, ok := t.operators[0].(interface{ StateSchema(int) graph.Schema }); ok && t.Part == partition.PartialPart {
 		t.schema = states.StateSchema(0)
@@ -135,7 +138,7 @@ func (f *Flow) guard(t *task, k, shard int, in graph.Schema, next op.Receiver) (
 	if streaming && t.retention.Until != nil {
 		time = t.retention.Until[k]
 	}
-	memory := &op.Account{Budget: &f.budget, Remedy: "force a shuffle, so that no key need be checked"}
+	memory := f.budget.Open(t.step.ID, "force a shuffle, so that no key need be checked")
 	g, err := t.owners.Guard(in, spread.Keys[k], time, shard, memory)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,9 @@
 package op
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
@@ -12,36 +14,60 @@ type Budget struct {
 	Limit   int64
 	Profile string
 	used    atomic.Int64
+	holders []*holder
+}
+
+// holder is a step, on all its shards.
+type holder struct {
+	step, remedy string
+	bytes        atomic.Int64
 }
 
 // Used returns the bytes that the job's operators hold.
 func (b *Budget) Used() int64 { return b.used.Load() }
 
-// Account is one holder's share of a Budget.
+// Open returns an Account of a step, given how that could do with less. It is called before the job runs.
+func (b *Budget) Open(step, remedy string) *Account {
+	i := slices.IndexFunc(b.holders, func(h *holder) bool { return h.step == step && h.remedy == remedy })
+	if i < 0 {
+		i = len(b.holders)
+		b.holders = append(b.holders, &holder{step: step, remedy: remedy})
+	}
+	return &Account{Budget: b, holder: b.holders[i]}
+}
+
+// Account is one operator's share of a Budget.
 type Account struct {
 	Budget *Budget
-	// Remedy says how the holder could do with less.
-	Remedy string
+	holder *holder
 	held   int
 }
 
 // OverBudget is the error of an operator that holds more than its job has left.
-type OverBudget struct{ *Account }
+type OverBudget struct {
+	budget  *Budget
+	largest *holder // which need not be the one that asked last
+}
 
 func (o OverBudget) Error() string {
-	limit := phrase.Bytes(o.Budget.Limit)
-	return fmt.Sprintf("it needs more memory than the %s of profile %q; give the job a profile with more, or %s", limit, o.Budget.Profile, o.Remedy)
+	return fmt.Sprintf("it needs more memory than the %s of profile %q; give the job a profile with more or, for %q, which holds most, %s",
+		phrase.Bytes(o.budget.Limit), o.budget.Profile, o.largest.step, o.largest.remedy)
 }
 
-// Hold notes how many bytes the holder has now, and fails if that takes the job past its limit.
+// Hold notes how many bytes the operator has now, and fails if that takes the job past its limit.
 func (a *Account) Hold(bytes int) error {
-	grown := bytes - a.held
-	a.held = bytes
-	if grown != 0 && a.Budget.used.Add(int64(grown)) > a.Budget.Limit && grown > 0 {
-		return OverBudget{a}
+	grown := int64(bytes - a.held)
+	if grown == 0 {
+		return nil
 	}
-	return nil
+	a.held = bytes
+	a.holder.bytes.Add(grown)
+	if used := a.Budget.used.Add(grown); used <= a.Budget.Limit || grown < 0 {
+		return nil
+	}
+	largest := slices.MaxFunc(a.Budget.holders, func(x, y *holder) int { return cmp.Compare(x.bytes.Load(), y.bytes.Load()) })
+	return OverBudget{budget: a.Budget, largest: largest}
 }
 
-// Another returns a new Account in the same Budget.
-func (a *Account) Another() *Account { return &Account{Budget: a.Budget, Remedy: a.Remedy} }
+// Another returns a new Account of the same step.
+func (a *Account) Another() *Account { return &Account{Budget: a.Budget, holder: a.holder} }

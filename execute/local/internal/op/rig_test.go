@@ -87,7 +87,7 @@ func newEnv(t *testing.T, declared graph.Op, parents ...string) op.Env {
 	return env
 }
 
-func newAccount() *op.Account { return &op.Account{Budget: &op.Budget{Limit: 1 << 30}} }
+func newAccount() *op.Account { return (&op.Budget{Limit: 1 << 30}).Open("step", "") }
 
 // rig is one run of a case. It is also the operator's receiver, and holds it to that contract.
 type rig struct {

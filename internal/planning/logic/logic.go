@@ -7,11 +7,11 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 )
 
-// Operator answers all that is asked about an operator, and Step is its place in a job.
-type (
-	Operator = operator.Operator[graph.Schema]
-	Step     = operator.Step[graph.Schema]
-)
+// Operator answers all that is asked about an operator.
+type Operator = operator.Operator[graph.Schema]
+
+// Step is an operator's place in a job.
+type Step = operator.Step[graph.Schema]
 
 // Ops returns the zero value of each operator, by name.
 func Ops() map[string]graph.Op {

@@ -37,18 +37,23 @@ func (a approved) removal() Removal { return Removal{Marking: a.Marking, Organiz
 
 // Derivation returns that of the j'th job.
 func (r *Result) Derivation(j int) Derivation {
-	var d Derivation
-	var h hasher
 	steps := r.jobs[j].Steps
+	afterOutput, terms := make([]bool, len(steps)), 0
+	for s, step := range steps {
+		afterOutput[s] = r.outputs[step.Node] != nil || slices.ContainsFunc(step.From, func(p int) bool { return afterOutput[p] })
+		if afterOutput[s] {
+			terms++
+		}
+	}
+	var h hasher
+	d := make(Derivation, 0, terms+1)
 	at := make([]int, len(steps)) // by step: its position in d plus one, or 0
-	afterOutput := make([]bool, len(steps))
 	keep := func(s int, t term) {
 		d = append(d, t)
 		at[s] = len(d)
 	}
 	for s, step := range steps {
 		o := r.outputs[step.Node]
-		afterOutput[s] = o != nil || slices.ContainsFunc(step.From, func(p int) bool { return afterOutput[p] })
 		if !afterOutput[s] {
 			continue
 		}

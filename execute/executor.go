@@ -12,6 +12,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
+	"github.com/pipeplan/pipeplan/rewrite"
 )
 
 // Executor runs jobs, several at once. One step of a job may stand for several nodes
@@ -68,7 +69,7 @@ const (
 type Result struct {
 	// Unchanged means that the job was skipped, since its outputs are up to date.
 	Unchanged bool `json:"unchanged,omitempty"`
-	// Rows counts what each node produced.
+	// Rows counts what each step really gave. After a rewrite that may be fewer rows than the node was declared to give.
 	Rows map[string]int64 `json:"rows,omitempty"`
 	// Late and SetAside count the rows of each input that were left out.
 	Late     map[string]int64 `json:"late,omitempty"`
@@ -80,6 +81,8 @@ type Result struct {
 	// Labels gives the label that each output is really stored with, where its connector can tell.
 	// Rows that were there before an append can make it stricter than the plan's.
 	Labels map[string]markings.Label `json:"labels,omitempty"`
+	// Rewrites lists the ways in which the job ran otherwise than it was declared.
+	Rewrites []rewrite.Change `json:"rewrites,omitempty"`
 	// Notes tell people of anything else that they should know.
 	Notes []string `json:"notes,omitempty"`
 }

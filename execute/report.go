@@ -119,6 +119,13 @@ func (r *Report) String() string {
 				}
 			}
 		}
+		const mostRewrites = 12
+		for _, change := range job.Rewrites[:min(len(job.Rewrites), mostRewrites)] {
+			line("  rewrite: %s", change.Reason)
+		}
+		if more := len(job.Rewrites) - mostRewrites; more > 0 {
+			line("  and %s", phrase.Count(more, "more rewrite"))
+		}
 		for _, note := range job.Notes {
 			line("  %s", note)
 		}

@@ -175,6 +175,10 @@ func (aggregateOp) Sorts() []expr.Order              { return nil }
 func (aggregateOp) Stateful() bool                   { return true }
 func (op aggregateOp) Key(int) []string              { return op.declared.By }
 
+func (op aggregateOp) Before(_ int, parent Schema, column string) *expr.Expr {
+	return byGroup(op.declared.By, parent, column)
+}
+
 func (op aggregateOp) Strategies(s step) strategies {
 	wanted := func(name string) bool { return s.Unknown || s.Out.Index(name) >= 0 }
 	calls, err := op.Calls(s.Scope, op.declared.Phase == Merge, wanted)

@@ -106,6 +106,8 @@ func (customOp) Sorts() []expr.Order                                  { return n
 func (c customOp) Stateful() bool                                     { return c.declared.State != Stateless }
 func (c customOp) Key(int) []string                                   { return c.declared.Key }
 
+func (customOp) Before(int, Schema, string) *expr.Expr { return nil }
+
 func (customOp) Strategies(s step) strategies {
 	return strategies{Whole: "a step with global state needs all rows on one shard", Mixes: len(s.In) > 1}
 }

@@ -1,6 +1,9 @@
 package graph
 
-import "github.com/pipeplan/pipeplan/internal/ground/operator"
+import (
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
+)
 
 // Filter keeps the rows of its parent for which a condition is true.
 type Filter struct {
@@ -36,6 +39,8 @@ func (op filterOp) Reads(_ int, _, gives Schema) (names []string, all bool) {
 
 func (filterOp) Copies(column string) []string  { return unchanged(column) }
 func (filterOp) Watermarks(t operator.Timeline) { t.Pass(unchanged) }
+
+func (filterOp) Before(_ int, _ Schema, column string) *expr.Expr { return expr.Reference(column) }
 
 func (op filterOp) Lineage(_ step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
 	rows := t.Hash("filter", rowsOf(in), t.Expression(op.Conditions[0].Expr, in[0]))

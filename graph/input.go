@@ -3,6 +3,7 @@ package graph
 import (
 	"time"
 
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 )
 
@@ -79,6 +80,8 @@ func (op inputOp) GivesAll() bool { return op.MaxBadRows > 0 }
 
 func (inputOp) Reads(int, Schema, Schema) (names []string, all bool) { return nil, false }
 func (inputOp) Copies(string) []string                               { return nil }
+
+func (inputOp) Before(int, Schema, string) *expr.Expr { return nil }
 
 func (op inputOp) Watermarks(t operator.Timeline) {
 	if op.Time != nil {

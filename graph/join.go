@@ -124,6 +124,17 @@ func (joinOp) Copies(column string) []string { return unchanged(column) }
 func (joinOp) Sorts() []expr.Order           { return nil }
 func (joinOp) Stateful() bool                { return true }
 
+func (op joinOp) Before(k int, parent Schema, column string) *expr.Expr {
+	keepsOwn := op.Type != FullJoin
+	if k == 1 {
+		keepsOwn = (op.Type == "" || op.Type == InnerJoin) && !slices.Contains(op.Key(1), column)
+	}
+	if !keepsOwn || parent.Index(column) < 0 {
+		return nil
+	}
+	return expr.Reference(column)
+}
+
 func (op joinOp) Key(k int) []string {
 	return each(op.On, func(pair [2]string) string { return pair[k] })
 }

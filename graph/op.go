@@ -104,3 +104,12 @@ func each[From, To any](list []From, f func(From) To) (out []To) {
 	}
 	return out
 }
+
+// byGroup is the Before of an operator that treats each group of rows on its own. Floats that
+// are one key can be told apart, as 0 and -0, so a filter by one could split a group.
+func byGroup(key []string, parent Schema, column string) *expr.Expr {
+	if i := parent.Index(column); i < 0 || parent[i].Type == Float64() || !slices.Contains(key, column) {
+		return nil
+	}
+	return expr.Reference(column)
+}

@@ -1,6 +1,9 @@
 package graph
 
-import "github.com/pipeplan/pipeplan/internal/ground/operator"
+import (
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
+)
 
 // Output stores its parent's rows. Further nodes may read them from it.
 type Output struct {
@@ -84,6 +87,8 @@ func (op outputOp) check(n *nodeCheck) Schema {
 func (outputOp) GivesAll() bool                                       { return true }
 func (outputOp) Reads(int, Schema, Schema) (names []string, all bool) { return nil, true }
 func (outputOp) Copies(column string) []string                        { return unchanged(column) }
+
+func (outputOp) Before(int, Schema, string) *expr.Expr { return nil }
 
 func (op outputOp) Watermarks(t operator.Timeline) {
 	t.Pass(unchanged)

@@ -97,6 +97,15 @@ func (op selectOp) Copies(column string) (names []string) {
 	return names
 }
 
+func (op selectOp) Before(_ int, _ Schema, column string) *expr.Expr {
+	for _, item := range op.Columns {
+		if item.Name == column {
+			return item.Expr
+		}
+	}
+	return expr.Reference(column) // It comes by *.
+}
+
 func (op selectOp) Watermarks(t operator.Timeline) { t.Pass(op.Copies) }
 
 func (op selectOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {

@@ -56,6 +56,13 @@ func (sortOp) Reads(int, Schema, Schema) (names []string, all bool) { return nil
 
 func (sortOp) Copies(column string) []string { return unchanged(column) }
 
+func (op sortOp) Before(_ int, parent Schema, column string) *expr.Expr {
+	if op.declared.Limit > 0 {
+		return byGroup(op.declared.Per, parent, column)
+	}
+	return expr.Reference(column)
+}
+
 func (op sortOp) Sorts() []expr.Order {
 	if len(op.declared.Per) > 0 {
 		return nil

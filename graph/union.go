@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 )
 
@@ -53,6 +54,8 @@ func (unionOp) GivesAll() bool                                          { return
 func (unionOp) Reads(_ int, _, gives Schema) (names []string, all bool) { return gives.Names(), false }
 func (unionOp) Copies(column string) []string                           { return unchanged(column) }
 func (unionOp) Watermarks(t operator.Timeline)                          { t.Pass(unchanged) }
+
+func (unionOp) Before(_ int, _ Schema, column string) *expr.Expr { return expr.Reference(column) }
 
 func (unionOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
 	return derive(t, t.Hash("union", rowsOf(in)), s.Out, func(c Column) any {

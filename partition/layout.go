@@ -3,6 +3,7 @@ package partition
 import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
@@ -38,6 +39,10 @@ type Placement struct {
 	Reason   string   `json:"reason"`
 	// Spread, unless nil, is what keeps each of the step's keys on one shard.
 	Spread *Spread `json:"spread,omitempty"`
+	// BuildLeft means that a join makes its table of the left side, and looks the right up in it. Only a rewritten
+	// job has it. With Broadcast it is then the left that every shard gets, and of the left rows that the join gives
+	// alone, as matched or unmatched, the shards must between them give each once, having all seen their right rows.
+	BuildLeft bool `json:"build_left,omitempty"`
 }
 
 // Spread says which shard has a row.
@@ -125,6 +130,10 @@ type Result struct {
 // checks the settings. Its error holds a [graph.Diagnostic] for each fault.
 func Cut(g *graph.Graph, jobs []grouping.Job, parallelism []int, s Settings) (*Result, error) {
 	c := &cutter{Settings: s, g: g, stream: s.Mode == graph.Stream, stored: map[int]duplication{}, declared: map[string][]int{}}
+	c.params = map[string]value.Type{}
+	for name, t := range g.Params() {
+		c.params[name] = value.Type(t)
+	}
 	s.check(g, &c.faults)
 	if len(parallelism) != len(jobs) {
 		c.faults.Errorf("bad-setting", nil, "give one for each job", "there are %d jobs and %d values of parallelism", len(jobs), len(parallelism))
@@ -153,6 +162,7 @@ type cutter struct {
 	stream bool
 	time   timing
 	stored map[int]duplication // by output
+	params map[string]value.Type
 	faults diag.List
 
 	job         grouping.Job

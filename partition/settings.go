@@ -21,6 +21,8 @@ type Settings struct {
 	Sources map[string]Source
 	// Strategies force a strategy on a stateful node, by ID. An unsafe one is an error.
 	Strategies map[string]Strategy
+	// BuildLeft has the IDs of the joins of a batch whose left side is the one to hold. See [Placement.BuildLeft].
+	BuildLeft map[string]bool
 }
 
 // Source says how a dataset is partitioned.

@@ -9,7 +9,6 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
-	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
@@ -32,10 +31,7 @@ func (c *cutter) needOf(s int) (n need) {
 		step.Ends = append(step.Ends, !c.stream || c.layout.Steps[p].Static)
 	}
 	step.Scope = logic.Scope(step.In[0], c.g.Calls(node))
-	step.Scope.Params = map[string]value.Type{}
-	for name, t := range c.g.Params() {
-		step.Scope.Params[name] = value.Type(t)
-	}
+	step.Scope.Params = c.params
 	n.Strategies = op.Strategies(step)
 	return n
 }
@@ -54,6 +50,7 @@ type choice struct {
 	need
 	s       int
 	in      []spread
+	table   int        // the side of a join that a broadcast would copy
 	single  bool       // every parent is on one shard
 	columns [][]string // what proves that its keys are together, if anything does
 }
@@ -64,7 +61,10 @@ func (c *cutter) placeStateful(s int, in []spread) spread {
 	if ch.keyed() {
 		ch.columns = ch.paired(shardKeys(in))
 	}
-	p := Placement{Node: c.node(s).ID, Step: s}
+	p := Placement{Node: c.node(s).ID, Step: s, BuildLeft: !c.stream && c.BuildLeft[c.node(s).ID]}
+	if !p.BuildLeft {
+		ch.table = len(in) - 1
+	}
 	p.Strategy, p.Reason = ch.choose()
 	out := ch.apply(&p)
 	out.duplication = ch.amongDuplicates()
@@ -144,10 +144,10 @@ func (ch *choice) choose() (Strategy, string) {
 		return Shuffle, apart + "; by the estimates nearly every row is a group of its own, so a roll-up would save nothing"
 	case ch.Rollup.Safe:
 		return Rollup, apart + ", so each shard does its part and only partial results cross"
-	case ch.Broadcast.Safe && ch.rightIsLarge():
-		return Shuffle, apart + "; by the estimates the right side is too large to broadcast"
+	case ch.Broadcast.Safe && ch.tableIsLarge():
+		return Shuffle, apart + "; by the estimates the " + ch.tableSide() + " side is too large to broadcast"
 	case ch.Broadcast.Safe:
-		return Broadcast, apart + ", so every shard gets the whole right side"
+		return Broadcast, apart + ", so every shard gets the whole " + ch.tableSide() + " side"
 	case ch.Broadcast.Why != "":
 		apart += "; it cannot broadcast, since " + ch.Broadcast.Why
 	case ch.Rollup.Why != "":
@@ -181,13 +181,16 @@ func (ch *choice) barelyReduces() bool {
 	return ch.keyed() && in > 0 && float64(out) > 0.8*float64(in)
 }
 
-// rightIsLarge reports whether copying a join's right side would move more than shuffling both.
-func (ch *choice) rightIsLarge() bool {
-	left, right := ch.estimate(0).Bytes, ch.estimate(1).Bytes
-	if left == 0 || right == 0 {
-		left, right = ch.estimate(0).Rows, ch.estimate(1).Rows
+func (ch *choice) tableSide() string { return [...]string{"left", "right"}[ch.table] }
+
+// tableIsLarge reports whether copying a join's table would move more than shuffling both sides.
+func (ch *choice) tableIsLarge() bool {
+	other := 1 - ch.table
+	stays, copied := ch.estimate(other).Bytes, ch.estimate(ch.table).Bytes
+	if stays == 0 || copied == 0 {
+		stays, copied = ch.estimate(other).Rows, ch.estimate(ch.table).Rows
 	}
-	return left > 0 && float64(right)*float64(ch.in[0].shards-1) > float64(left)
+	return stays > 0 && float64(copied)*float64(ch.in[other].shards-1) > float64(stays)
 }
 
 // apply adds the tasks of a strategy, and returns the spread of its rows as they enter the step.
@@ -205,8 +208,11 @@ func (ch *choice) apply(p *Placement) spread {
 		}
 		return out
 	case Broadcast:
+		if p.BuildLeft {
+			out = spread{shards: ch.in[1].shards}
+		}
 		ch.add(s, "", out.shards, ch.links(s, func(k int) *Exchange {
-			if k == 0 {
+			if k != ch.table {
 				return nil
 			}
 			return &Exchange{Route: ToAll, Schema: ch.read(s, k)}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
@@ -21,7 +22,7 @@ func (c *compiler) job(j int) Job {
 	job := Job{
 		Version: formatVersion, Name: cut.Name, Pipeline: c.Name, Mode: c.Mode, Color: cut.Color,
 		Outputs: cut.Outputs, After: cut.After, Profile: c.choices[j].Profile, ProfileReason: c.choices[j].Reason,
-		Params: c.Params, Label: c.labels.Job(j), Derivation: c.labels.Derivation(j),
+		Params: c.Params, Label: c.labels.Job(j), Derivation: c.labels.Derivation(j), NoRewrite: c.NoRewrite,
 		Steps:       make([]Step, len(cut.Steps)),
 		Checkpoints: c.shared.Checkpoints[j], Placements: layout.Placements, Stages: layout.Stages,
 	}
@@ -32,10 +33,12 @@ func (c *compiler) job(j int) Job {
 		job.Steps[s] = Step{
 			ID: n.ID, Op: n.Op, From: step.From, Schema: layout.Steps[s].Schema, Fingerprint: c.g.Fingerprint(step.Node),
 			Static: layout.Steps[s].Static, Volatile: c.g.Volatile(step.Node), Dataset: c.dataset(n, step, layout.Steps[s].OrderedBy),
+			Pinned: c.pins(n.ID), Estimate: n.Estimate,
 		}
 		job.Steps[s].addMeta(n)
 		for _, twin := range step.Merged {
 			job.Steps[s].Merged = append(job.Steps[s].Merged, c.g.Node(twin).ID)
+			job.Steps[s].Pinned = job.Steps[s].Pinned || c.pins(c.g.Node(twin).ID)
 			job.Steps[s].addMeta(c.g.Node(twin))
 		}
 		if !step.Stored {
@@ -52,6 +55,12 @@ func (c *compiler) job(j int) Job {
 		c.warnUnbuffered(job, ops)
 	}
 	return job
+}
+
+// pins reports whether the user has asked for a node's rows to be kept.
+func (c *compiler) pins(id string) bool {
+	storage := c.Checkpoints[id]
+	return storage != "" && storage != checkpoint.Never
 }
 
 func (s *Step) addMeta(n graph.Node) {

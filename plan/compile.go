@@ -30,6 +30,8 @@ type Spec struct {
 	Sources     map[string]partition.Source
 	Strategies  map[string]partition.Strategy
 	Markings    markings.Policy
+	// NoRewrite has batch jobs run exactly as they are declared. In a document it is "rewrite": false.
+	NoRewrite bool
 }
 
 // Compile plans a pipeline. Its error holds a [graph.Diagnostic] for each fault.

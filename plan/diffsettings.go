@@ -23,6 +23,9 @@ func (j Job) settings(s int) map[string]string {
 	for name, value := range j.Profile.Settings {
 		all["profile's "+name] = value
 	}
+	if j.NoRewrite {
+		all["rewrite"] = "false"
+	}
 	if s < 0 {
 		return all
 	}

@@ -30,6 +30,7 @@ type document struct {
 	Sources     map[string]partition.Source   `json:"sources,omitempty"`
 	Strategies  map[string]partition.Strategy `json:"strategies,omitempty"`
 	Markings    markings.Policy               `json:"markings,omitzero"`
+	Rewrite     *bool                         `json:"rewrite,omitempty"`
 }
 
 type param struct {
@@ -53,6 +54,7 @@ func ParseDocument(data []byte) (Spec, error) {
 	spec := Spec{
 		Name: d.Name, Mode: d.Mode, Params: map[string]string{}, Groups: d.Groups, Profiles: d.Profiles,
 		Checkpoints: d.Checkpoints, Sources: d.Sources, Strategies: d.Strategies, Markings: d.Markings,
+		NoRewrite: d.Rewrite != nil && !*d.Rewrite,
 	}
 	var b graph.Builder
 	for name, p := range d.Params {
@@ -76,10 +78,14 @@ func ParseDocument(data []byte) (Spec, error) {
 
 // settings returns the spec's document without its graph.
 func (s Spec) settings() document {
-	return document{
+	d := document{
 		Version: formatVersion, Name: s.Name, Mode: s.Mode, Groups: s.Groups, Profiles: s.Profiles,
 		Checkpoints: s.Checkpoints, Sources: s.Sources, Strategies: s.Strategies, Markings: s.Markings,
 	}
+	if s.NoRewrite {
+		d.Rewrite = new(false)
+	}
+	return d
 }
 
 // Document writes the spec as indented JSON that [ParseDocument] reads back. All of

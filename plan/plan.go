@@ -66,6 +66,8 @@ type Job struct {
 	// Features names what the steps use that the first release lacked, such as "function strpos". An
 	// executor that does not know of one might pass over it in silence, so a build refuses any that does not claim it.
 	Features []string `json:"features,omitempty"`
+	// NoRewrite means that the steps are to run as they are, and package rewrite leaves them so.
+	NoRewrite bool `json:"no_rewrite,omitempty"`
 
 	Checkpoints []checkpoint.Checkpoint `json:"checkpoints"`
 	Placements  []partition.Placement   `json:"placements"`
@@ -85,6 +87,8 @@ type Step struct {
 	From []int `json:"from,omitempty"`
 	// Merged holds the IDs of other nodes with the same logic, which this step stands for.
 	Merged []string `json:"merged,omitempty"`
+	// For is set on a step that rewriting has added. It holds the IDs of the declared nodes whose work it does.
+	For []string `json:"for,omitempty"`
 	// Schema is the columns that something needs of the step. It is empty if there
 	// are none, or if they are not known.
 	Schema      graph.Schema      `json:"gives,omitempty"`
@@ -93,6 +97,9 @@ type Step struct {
 	Static bool `json:"bounded,omitempty"`
 	// Volatile means that it may give other rows on another run.
 	Volatile bool `json:"varies,omitempty"`
+	// Pinned means that the pipeline declares a checkpoint here, so no rewrite crosses the step.
+	Pinned   bool           `json:"pinned,omitempty"`
+	Estimate graph.Estimate `json:"estimate,omitzero"`
 	// Dataset is set for an input or an output.
 	Dataset *Dataset `json:"dataset,omitempty"`
 	// Meta is the host's JSON, by the ID of each node that has some.

@@ -35,6 +35,7 @@ type command struct {
 func commands() []command {
 	return []command{
 		{"plan", "FILE", "explain how a pipeline would run", 1, 1, planCommand},
+		{"explain", "FILE", "show each batch job as it will run on the data that is there now", 1, 1, explainCommand},
 		{"run", "FILE", "build a pipeline's outputs", 1, 1, runCommand},
 		{"why", "FILE NODE [MARKING]", "say where an output's label came from, or what an input's reaches", 2, 3, whyCommand},
 		{"advise", "FILE", "propose groups that compute shared logic once", 1, 1, adviseCommand},

@@ -37,7 +37,9 @@ func (a *attempt) batch(ctx context.Context) (result execute.Result, err error) 
 	if err != nil {
 		return result, err
 	}
-	recorded, err := json.Marshal(result)
+	counts := result
+	counts.Rewrites = nil // A hundred builds are remembered, and all of them are read by each.
+	recorded, err := json.Marshal(counts)
 	if err != nil {
 		return result, err
 	}
@@ -52,7 +54,7 @@ func (a *attempt) compute(ctx context.Context) (execute.Result, error) {
 	if err := a.clearAside(); err != nil {
 		return execute.Result{}, err
 	}
-	f, err := flow.New(ctx, a.Job, a.flowConfig(), nil)
+	f, err := flow.New(ctx, a.running.Job, a.flowConfig(), nil)
 	if err != nil {
 		return execute.Result{}, execute.Permanent(err)
 	}
@@ -74,5 +76,7 @@ func (a *attempt) compute(ctx context.Context) (execute.Result, error) {
 	err = errors.Join(f.RunBatch(ctx), f.Close())
 	close(done)
 	reporter.Wait()
-	return f.Result(), err
+	result := f.Result()
+	result.Rewrites = a.running.Changes
+	return result, err
 }

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,6 +27,8 @@ import (
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/plan"
+	"github.com/pipeplan/pipeplan/rewrite"
 )
 
 // Executor is the local runner: an [execute.Executor] and an [execute.Checker]. It is safe for
@@ -45,6 +48,15 @@ func New(c Config) *Executor {
 // Claims implements [execute.Claimer].
 func (*Executor) Claims(feature string) bool { return logic.Tabled(feature) }
 
+// Rewrite returns a job as Run would run it now, with the reasons. It asks the sources for their
+// statistics, and neither reads a row nor writes anything.
+func (r *Executor) Rewrite(ctx context.Context, job plan.Job) (rewrite.Result, error) {
+	if err := job.Validate(); err != nil {
+		return rewrite.Result{}, err
+	}
+	return r.places.Rewrite(ctx, job), ctx.Err()
+}
+
 // Run runs one job. Errors that another attempt cannot mend are [execute.Permanent].
 func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute.Result, err error) {
 	if err := r.Check(req.Job); err != nil {
@@ -58,6 +70,7 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 	}
 	a := &attempt{Executor: r, Request: req, outputs: r.places.Outputs(req.Job, connections.Key(req.Job), req.Build)}
 	err = fault.Guard(func() (err error) {
+		a.running = r.places.Rewrite(ctx, req.Job)
 		if r.config.State != "" { // It holds rows, so it is made before the commit log can make it for all to read.
 			if err := os.MkdirAll(r.config.State, 0o700); err != nil {
 				return fmt.Errorf("the folder for state: %w", err)
@@ -82,6 +95,8 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 type attempt struct {
 	*Executor
 	execute.Request
+	// running has the job as it runs. All that is stored concerns the request's, as it was declared.
+	running rewrite.Result
 	outputs *connections.Outputs
 	aside   asideFile
 
@@ -99,7 +114,12 @@ func (a *attempt) note(format string, args ...any) {
 }
 
 func (a *attempt) claim(ctx context.Context) error {
-	return a.outputs.Claim(ctx, flow.Writers)
+	return a.outputs.Claim(ctx, func(_ plan.Job, s int) int { return flow.Writers(a.running.Job, a.runningSink(s)) })
+}
+
+// runningSink returns the position that a declared output has in the job as it runs.
+func (a *attempt) runningSink(s int) int {
+	return slices.IndexFunc(a.running.Job.Steps, func(step plan.Step) bool { return step.IsSink() && step.ID == a.Job.Steps[s].ID })
 }
 
 func (a *attempt) prepare(ctx context.Context, req connect.PrepareRequest) ([]commit.Entry, error) {
@@ -112,7 +132,10 @@ func (a *attempt) prepare(ctx context.Context, req connect.PrepareRequest) ([]co
 // flowConfig adds to the host's code what one attempt reads and writes.
 func (a *attempt) flowConfig() flow.Config {
 	c := a.Executor.flowConfig()
-	c.Outputs, c.Scratch = a.outputs.ByStep, a.scratch
+	c.Outputs, c.Scans, c.Scratch = map[int]connect.Output{}, a.running.Scans, a.scratch
+	for s, output := range a.outputs.ByStep {
+		c.Outputs[a.runningSink(s)] = output
+	}
 	c.Open, c.SetAside = a.outputs.Open, a.setAside
 	if a.config.Late != nil {
 		c.Late = a.late

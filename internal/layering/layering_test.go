@@ -23,7 +23,7 @@ const module = "github.com/pipeplan/pipeplan/"
 
 // layers has the planning packages from left to right. A package may import those of earlier layers.
 func layers() [][]string {
-	return [][]string{{"graph"}, {"grouping"}, {"profiles", "markings", "checkpoint", "partition"}, {"plan"}}
+	return [][]string{{"graph"}, {"grouping"}, {"profiles", "markings", "checkpoint", "partition"}, {"plan"}, {"rewrite"}}
 }
 
 // layerOf returns -1 for an internal package, which is held to the layer of whatever imports it.
@@ -172,7 +172,7 @@ func TestEachKindOfBreachIsFound(t *testing.T) {
 func floors() [][]string {
 	return [][]string{
 		{"internal/ground/"},
-		{"graph/", "internal/planning/", "grouping/", "profiles/", "markings/", "checkpoint/", "partition/", "plan/"},
+		{"graph/", "internal/planning/", "grouping/", "profiles/", "markings/", "checkpoint/", "partition/", "plan/", "rewrite/"},
 		{"execute/", "execute/internal/ground/"},
 		{"execute/connect/"},
 		{"execute/internal/"},

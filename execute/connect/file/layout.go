@@ -10,6 +10,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/history"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
@@ -17,22 +18,26 @@ import (
 
 // read starts decoding a file. A part of a folder may have been written with other columns than are
 // declared now. It is then read as it was written, and its rows are made to fit.
-func (in *input) read(f *opened, position []byte) (connect.Reader, error) {
-	req, err := in.requestFor(f)
+func (in *input) read(f *opened, wanted scan, position []byte) (connect.Reader, error) {
+	req, err := in.requestFor(f, wanted.columns)
 	if err != nil {
 		return nil, err
 	}
+	fits := slices.Equal(req.Columns, wanted.columns)
+	if scanner, ok := f.kind.format.(format.Scanner); ok && fits && len(wanted.filters) > 0 {
+		return scanner.Scan(f.data, req, wanted.filters)
+	}
 	r, err := f.kind.format.Read(f.data, req, position)
-	if err != nil || slices.Equal(req.Columns, in.req.Columns) {
+	if err != nil || fits {
 		return r, err
 	}
 	return conformingReader{Reader: r, name: f.entry.name, columns: req.Columns}, nil
 }
 
-// requestFor returns the input's request in the terms of one file.
-func (in *input) requestFor(f *opened) (req connect.ReadRequest, err error) {
+// requestFor returns the input's request for some columns, in the terms of one file.
+func (in *input) requestFor(f *opened, columns graph.Schema) (req connect.ReadRequest, err error) {
 	req = in.req
-	req.Options = f.kind.options
+	req.Options, req.Columns = f.kind.options, columns
 	part, isPart := f.Folder.Part(path.Base(f.entry.real))
 	if !isPart || f.Folder.Last.Clear {
 		return req, nil
@@ -59,7 +64,7 @@ func (in *input) requestFor(f *opened) (req connect.ReadRequest, err error) {
 			req.Schema, err = in.declaredIn(f, names)
 		}
 	}
-	unwanted := func(c graph.Column) bool { return in.req.Columns.Index(c.Name) < 0 }
+	unwanted := func(c graph.Column) bool { return columns.Index(c.Name) < 0 }
 	req.Columns = slices.DeleteFunc(slices.Clone(req.Schema), unwanted)
 	return req, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/graph"
 )
 
 // position is a place in a sequence of files.
@@ -37,11 +38,18 @@ func decodePosition(saved []byte) (position, error) {
 type reader struct {
 	files   sequence
 	in      *input
+	wanted  scan
 	at      position
 	current *decoder
 
 	mu   sync.Mutex
 	open map[*decoder]int // how many splits, and the reader itself, still use each
+}
+
+// scan is what is to be read of each file.
+type scan struct {
+	columns graph.Schema
+	filters []connect.Filter
 }
 
 // decoder is a file that is being read.
@@ -72,7 +80,7 @@ func (r *reader) advance() error {
 	}
 	d := &decoder{file: f}
 	if d.mark, err = f.mark(); err == nil {
-		d.Reader, err = r.in.read(f, r.at.Within)
+		d.Reader, err = r.in.read(f, r.wanted, r.at.Within)
 	}
 	if err != nil {
 		f.Close()

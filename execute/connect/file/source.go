@@ -11,6 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/graph"
 )
 
 // CheckRead implements [connect.ReadChecker].
@@ -40,6 +41,19 @@ func (c *Connector) CheckRead(req connect.ReadRequest) error {
 
 // Open implements [connect.Source].
 func (c *Connector) Open(ctx context.Context, req connect.ReadRequest) (connect.Input, error) {
+	in, err := c.input(req)
+	if err != nil {
+		return nil, err
+	}
+	if err := in.start(ctx); err != nil {
+		in.Close()
+		return nil, err
+	}
+	return in, nil
+}
+
+// input returns one that has not yet listed its files.
+func (c *Connector) input(req connect.ReadRequest) (*input, error) {
 	if err := c.CheckRead(req); err != nil {
 		return nil, err
 	}
@@ -50,10 +64,6 @@ func (c *Connector) Open(ctx context.Context, req connect.ReadRequest) (connect.
 	in := &input{dir: dir, req: req}
 	in.follow, in.req.Options, _ = cutFollow(req.Options)
 	in.follow = req.Stream && (in.follow || req.Stored && strings.HasSuffix(req.URI, "/"))
-	if err := in.start(ctx); err != nil {
-		dir.Close()
-		return nil, err
-	}
 	return in, nil
 }
 
@@ -158,6 +168,15 @@ func (in *input) group() ([]string, error) {
 }
 
 func (in *input) Read(_ context.Context, partition string, from []byte) (connect.Reader, error) {
+	return in.reader(partition, scan{columns: in.req.Columns}, from)
+}
+
+// Scan implements [connect.Scanner].
+func (in *input) Scan(_ context.Context, partition string, columns graph.Schema, filters []connect.Filter) (connect.Reader, error) {
+	return in.reader(partition, scan{columns: columns, filters: filters}, nil)
+}
+
+func (in *input) reader(partition string, wanted scan, from []byte) (connect.Reader, error) {
 	at, err := decodePosition(from)
 	if err != nil {
 		return nil, fmt.Errorf("the saved position in %q %w", in.req.URI, err)
@@ -166,7 +185,7 @@ func (in *input) Read(_ context.Context, partition string, from []byte) (connect
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{files: files, in: in, at: at}
+	r := &reader{files: files, in: in, wanted: wanted, at: at}
 	if err := r.resume(); err != nil {
 		r.Close()
 		return nil, err

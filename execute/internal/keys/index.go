@@ -72,6 +72,14 @@ func window(cols []*vec.Vector, first, end int) []*vec.Vector {
 	return views
 }
 
+// After returns another row with the key of a row, or 0 after the last.
+func (x *Index) After(row uint32) uint32 {
+	if x.Next == nil {
+		return 0
+	}
+	return x.Next[row]
+}
+
 // Size returns the bytes that the index holds, besides its columns.
 func (x *Index) Size() int {
 	size := 4 * (len(x.Next) + len(x.heads))

@@ -24,6 +24,8 @@ type Config struct {
 	CheckKey func(task partition.Task) bool
 	// Open opens the source of a step. Its request lacks only what the job as a whole decides.
 	Open func(ctx context.Context, step plan.Step, req connect.ReadRequest) (connect.Input, error)
+	// Filters, unless nil, returns those by which a step's source may skip rows. It is called as each partition is opened.
+	Filters func(step int) []connect.Filter
 	// Late and SetAside, unless nil, get the rows that are left out.
 	Late     func(ctx context.Context, step plan.Step, partition string, ahead bool, rows *vec.Batch) error
 	SetAside func(ctx context.Context, step plan.Step, bad *connect.RowError) error
@@ -111,7 +113,7 @@ func (d *Driver) Close() error {
 		for _, p := range s.byName {
 			faults = append(faults, s.call(p.closeReader))
 		}
-		if s.input != nil {
+		if s.input != nil && !s.borrowed {
 			faults = append(faults, s.call(s.input.Close))
 		}
 	}

@@ -80,7 +80,7 @@ func (s *Source) ReadTable(ctx context.Context, worker int, p *Partition, emit f
 func (s *Source) next(ctx context.Context, p *Partition) (split connect.Split, finished bool, err error) {
 	err = s.call(func() (err error) {
 		if p.reader == nil {
-			if err := p.open(ctx, s.input, nil); err != nil {
+			if err := s.openTable(ctx, p); err != nil {
 				return err
 			}
 		}

@@ -25,6 +25,7 @@ type Source struct {
 	driver   *Driver
 	shards   int
 	input    connect.Input
+	borrowed bool         // the input is that of another step, which reads the same source
 	columns  graph.Schema // those that are read
 	checkKey bool
 	buffers  []*buffer // by worker
@@ -84,7 +85,9 @@ func (s *Source) Open(ctx context.Context) error {
 	if s.Streams {
 		req.Wake, req.Resumed = s.wake, len(s.saved) > 0
 	}
-	if s.Step.IsSource() {
+	s.input = s.shared()
+	s.borrowed = s.input != nil
+	if s.Step.IsSource() && !s.borrowed {
 		err := s.call(func() error {
 			input, err := s.driver.Open(ctx, s.Step, req)
 			if err == nil {
@@ -97,6 +100,41 @@ func (s *Source) Open(ctx context.Context) error {
 		}
 	}
 	return s.discover(ctx)
+}
+
+// shared returns the input of another step that reads the same source, if one can serve both. They then see the same data.
+func (s *Source) shared() connect.Input {
+	for _, other := range s.driver.Sources {
+		if other.Step.ID == s.Step.ID && other.scanner() != nil {
+			return other.input
+		}
+	}
+	return nil
+}
+
+// scanner returns the source's input if that may skip rows, and otherwise nil.
+func (s *Source) scanner() connect.Scanner {
+	declared, _ := s.Step.Op.(graph.Input)
+	if scanner, ok := s.input.(connect.Scanner); ok && !s.Streams && declared.MaxBadRows == 0 {
+		return scanner
+	}
+	return nil
+}
+
+// openTable opens a partition that is read from its start to its end.
+func (s *Source) openTable(ctx context.Context, p *Partition) error {
+	var filters []connect.Filter
+	if s.driver.Filters != nil && s.scanner() != nil {
+		filters = s.driver.Filters(s.Task.Step)
+	}
+	if len(filters) == 0 && !s.borrowed {
+		return p.open(ctx, s.input, nil)
+	}
+	reader, err := s.scanner().Scan(ctx, p.Name, s.columns, filters)
+	if err == nil {
+		p.reader = reader
+	}
+	return err
 }
 
 func (s *Source) reject(ctx context.Context, bad *connect.RowError, most int) error {

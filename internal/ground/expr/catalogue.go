@@ -16,11 +16,15 @@ type Builtin struct {
 	Example string
 	// CanFail means that some arguments fail the job.
 	CanFail bool
+	// Strict means that a scalar function gives NULL whenever an argument is NULL.
+	Strict bool
 	// Shorthand means that checking writes it out as something else, so that nothing implements it.
 	Shorthand bool
 	// check types a call.
 	check func(*call) (*Expr, error)
 
+	// safe, unless nil, reports whether a checked call cannot fail, though others can.
+	safe func(*Expr) bool
 	// state gives the columns of an aggregate's state. It is nil for a scalar function.
 	state func(*Aggregate) []value.Field
 	// holistic means that its states hold every value, and so are not worth merging.
@@ -43,38 +47,39 @@ func scalars() []Builtin {
 		{Name: "coalesce", Args: "a, ...", Help: "the first that is not NULL", Example: "coalesce(f, i, 7)", check: coalesce},
 		{Name: "nullif", Args: "a, b", Help: "NULL if they are equal, or else a", Example: "nullif(i, 1)", Shorthand: true, check: nullIf},
 
-		{Name: "abs", Args: "x", Help: "x without its sign", Example: "abs(i)", CanFail: true, check: sameNumber},
-		{Name: "floor", Args: "x", Help: "x rounded down", Example: "floor(d)", check: rounding(1)},
-		{Name: "ceil", Args: "x", Help: "x rounded up", Example: "ceil(d)", check: rounding(1)},
-		{Name: "round", Args: "x[, digits]", Help: "x rounded, with halves away from zero", Example: "round(f, 1)", check: rounding(2)},
-		{Name: "sqrt", Args: "x", Help: "the square root", Example: "sqrt(f)", CanFail: true, check: gives(float, 0, float)},
+		{Name: "abs", Args: "x", Help: "x without its sign", Example: "abs(i)",
+			Strict: true, CanFail: true, safe: notInt64, check: sameNumber},
+		{Name: "floor", Args: "x", Help: "x rounded down", Example: "floor(d)", Strict: true, check: rounding(1)},
+		{Name: "ceil", Args: "x", Help: "x rounded up", Example: "ceil(d)", Strict: true, check: rounding(1)},
+		{Name: "round", Args: "x[, digits]", Help: "x rounded, with halves away from zero", Example: "round(f, 1)", Strict: true, check: rounding(2)},
+		{Name: "sqrt", Args: "x", Help: "the square root", Example: "sqrt(f)", Strict: true, CanFail: true, check: gives(float, 0, float)},
 
-		{Name: "length", Args: "s", Help: "the count of characters", Example: "length(s)", check: gives(integer, 0, text)},
-		{Name: "lower", Args: "s", Help: "s in lower case", Example: "lower(s)", check: gives(text, 0, text)},
-		{Name: "upper", Args: "s", Help: "s in upper case", Example: "upper(s)", check: gives(text, 0, text)},
-		{Name: "trim", Args: "s", Help: "s without spaces at its ends", Example: "trim(s)", check: gives(text, 0, text)},
-		{Name: "sha256", Args: "s", Help: "the hash, in hexadecimal", Example: "sha256(s)", check: gives(text, 0, text)},
+		{Name: "length", Args: "s", Help: "the count of characters", Example: "length(s)", Strict: true, check: gives(integer, 0, text)},
+		{Name: "lower", Args: "s", Help: "s in lower case", Example: "lower(s)", Strict: true, check: gives(text, 0, text)},
+		{Name: "upper", Args: "s", Help: "s in upper case", Example: "upper(s)", Strict: true, check: gives(text, 0, text)},
+		{Name: "trim", Args: "s", Help: "s without spaces at its ends", Example: "trim(s)", Strict: true, check: gives(text, 0, text)},
+		{Name: "sha256", Args: "s", Help: "the hash, in hexadecimal", Example: "sha256(s)", Strict: true, check: gives(text, 0, text)},
 		{Name: "substring", Args: "s, start[, length]", Help: "some characters, counted from 1", Example: "substring(s, 2, i)",
-			CanFail: true, check: gives(text, 1, text, integer, integer)},
+			Strict: true, CanFail: true, safe: literalFrom(2, 0), check: gives(text, 1, text, integer, integer)},
 		{Name: "replace", Args: "s, old, new", Help: "s with each old replaced", Example: "replace(s, 'a', s)",
-			CanFail: true, check: gives(text, 0, text, text, text)},
+			Strict: true, CanFail: true, check: gives(text, 0, text, text, text)},
 		{Name: "split_part", Args: "s, separator, n", Help: "part n, from the end if negative", Example: "split_part(s, 'a', i)",
-			CanFail: true, check: gives(text, 0, text, text, integer)},
+			Strict: true, CanFail: true, safe: literalFrom(2, 1), check: gives(text, 0, text, text, integer)},
 		{Name: "regexp_like", Args: "s, pattern", Help: "whether the pattern matches anywhere", Example: "regexp_like(s, '^a+')",
-			check: patterned(gives(value.Bool, 0, text, text))},
+			Strict: true, check: patterned(gives(value.Bool, 0, text, text))},
 		{Name: "regexp_extract", Args: "s, pattern[, group]", Help: "the first match, or a group of it", Example: "regexp_extract(s, 'a(.)', 1)",
-			check: patterned(gives(text, 1, text, text, integer))},
+			Strict: true, check: patterned(gives(text, 1, text, text, integer))},
 
-		{Name: "year", Args: "t[, zone]", Help: "the year", Example: "year(t)", check: calendar(integer, instant)},
-		{Name: "month", Args: "t[, zone]", Help: "the month, from 1", Example: "month(t)", check: calendar(integer, instant)},
-		{Name: "day", Args: "t[, zone]", Help: "the day of the month", Example: "day(t)", check: calendar(integer, instant)},
-		{Name: "hour", Args: "t[, zone]", Help: "the hour of the day", Example: "hour(t, 'Europe/Berlin')", check: calendar(integer, instant)},
+		{Name: "year", Args: "t[, zone]", Help: "the year", Example: "year(t)", Strict: true, check: calendar(integer, instant)},
+		{Name: "month", Args: "t[, zone]", Help: "the month, from 1", Example: "month(t)", Strict: true, check: calendar(integer, instant)},
+		{Name: "day", Args: "t[, zone]", Help: "the day of the month", Example: "day(t)", Strict: true, check: calendar(integer, instant)},
+		{Name: "hour", Args: "t[, zone]", Help: "the hour of the day", Example: "hour(t, 'Europe/Berlin')", Strict: true, check: calendar(integer, instant)},
 		{Name: "date", Args: "t[, zone]", Help: "the day that holds t", Example: "date(t, 'Asia/Tokyo')",
-			CanFail: true, check: calendar(value.Date, instant)},
+			Strict: true, CanFail: true, safe: inUTC, check: calendar(value.Date, instant)},
 		{Name: "date_trunc", Args: "unit, t[, zone]", Help: "the start of the unit that holds t", Example: "date_trunc('week', t)",
-			CanFail: true, check: calendar(instant, text, instant)},
+			Strict: true, CanFail: true, safe: inUTC, check: calendar(instant, text, instant)},
 		{Name: "date_diff", Args: "unit, from, to[, zone]", Help: "how many starts of the unit are crossed",
-			Example: "date_diff('month', TIMESTAMP '2026-01-31T00:00:00Z', t)", check: calendar(integer, text, instant, instant)},
+			Example: "date_diff('month', TIMESTAMP '2026-01-31T00:00:00Z', t)", Strict: true, check: calendar(integer, text, instant, instant)},
 	}
 }
 

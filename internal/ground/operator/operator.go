@@ -25,6 +25,9 @@ type Operator[Schema any] interface {
 	Reads(k int, parent, gives Schema) (names []string, all bool)
 	// Copies returns the names under which it gives a column of its first parent unchanged. Keys are followed by these.
 	Copies(column string) []string
+	// Before returns one of its columns in the terms of its k'th parent, if dropping the parent's rows by
+	// that value only drops the rows that it gives with that value. Otherwise it returns nil.
+	Before(k int, parent Schema, column string) *expr.Expr
 	// Sorts returns the order, if any, that all its rows come in.
 	Sorts() []expr.Order
 

@@ -183,3 +183,58 @@ func appendSelected[T any](dst, src []T, sel []uint32) []T {
 	}
 	return dst
 }
+
+// Keep moves the elements that sel lists, in rising order, to the front of s, and returns them.
+func Keep[T any](s []T, sel []uint32) []T {
+	kept := s[:len(sel)]
+	for i, at := range sel {
+		kept[i] = s[at]
+	}
+	return kept
+}
+
+// Keep drops, in place, all rows but those that sel lists in rising order.
+func (v *Vector) Keep(sel []uint32) {
+	if len(v.Nulls) > 0 {
+		v.Nulls = Keep(v.Nulls, sel)
+	}
+	if v.Dict != nil {
+		v.Codes = Keep(v.Codes, sel)
+		return
+	}
+	switch v.Type.Layout() {
+	case value.Texts:
+		end := v.Offsets[0]
+		for i, row := range sel {
+			text := v.Bytes[v.Offsets[row]:v.Offsets[row+1]]
+			v.Offsets[i] = end
+			end += copy(v.Bytes[end:], text)
+		}
+		v.Offsets, v.Bytes = append(v.Offsets[:len(sel)], end), v.Bytes[:end]
+	case value.Floats:
+		v.Floats = Keep(v.Floats, sel)
+	case value.Ints:
+		v.Ints = Keep(v.Ints, sel)
+	}
+}
+
+// AsDictionary returns a flat vector of strings, which must not change again, as a dictionary. For another type it returns nil.
+func (v *Vector) AsDictionary() *Vector {
+	if v.Type.Layout() != value.Texts {
+		return nil
+	}
+	return &Vector{Type: v.Type, Offsets: v.Offsets, Bytes: v.Bytes}
+}
+
+// GatherCoded is Gather from a flat vector, given its AsDictionary. Strings are not copied, but become codes.
+func (v *Vector) GatherCoded(src, dict *Vector, rows []uint32) {
+	if dict == nil {
+		v.Gather(src, rows)
+		return
+	}
+	v.Reset()
+	v.Dict, v.Codes = dict, append(v.Codes, rows...)
+	if len(src.Nulls) > 0 {
+		v.Nulls = appendSelected(v.Nulls, src.Nulls, rows)
+	}
+}

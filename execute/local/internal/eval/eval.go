@@ -27,6 +27,8 @@ type Host func(args []*vec.Vector, n int, out *vec.Vector) error
 type Compiler struct {
 	Schema graph.Schema
 	Hosts  map[string]Host
+
+	ofEntries bool // what it compiles is already computed once for each entry of a dictionary
 }
 
 // Compile returns the function of a checked expression that has no parameter.
@@ -41,6 +43,36 @@ func (c Compiler) Compile(e *expr.Expr) (Func, error) {
 	case expr.Literal:
 		return constant(e.Type, e.Value), nil
 	}
+	if v, ok := fold(e); ok {
+		return constant(e.Type, v), nil
+	}
+	if column, ok := soleText(e); ok && !c.ofEntries {
+		return c.byDictionary(e, column)
+	}
+	return c.compileStep(e)
+}
+
+// fold returns the value of a constant that cannot fail.
+func fold(e *expr.Expr) (v value.Scalar, ok bool) {
+	if e.Op == expr.Literal {
+		return e.Value, true
+	}
+	if !e.IsConstant() || e.CanFail() {
+		return v, false
+	}
+	f, err := Compiler{}.compileStep(e)
+	if err != nil {
+		return v, false
+	}
+	one, err := f(&vec.Batch{N: 1}, nil)
+	if err != nil {
+		return v, false
+	}
+	return one.Scalar(0), true
+}
+
+// compileStep compiles an operation on its operands.
+func (c Compiler) compileStep(e *expr.Expr) (Func, error) {
 	args, err := c.CompileAll(e.Args)
 	if err != nil {
 		return nil, err
@@ -217,7 +249,7 @@ func kernelOf(e *expr.Expr) (kernel, error) {
 	case expr.Concat:
 		return perRow(concat), nil
 	case expr.Like:
-		return perRow(like), nil
+		return like(e.Args[1]), nil
 	}
 	return nil, fmt.Errorf("the local runner has no %s %s", e.Op, e.Name)
 }

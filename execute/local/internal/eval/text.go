@@ -28,35 +28,6 @@ func concat(out *vec.Vector, in []*vec.Vector, i int) error {
 	return nil
 }
 
-func like(out *vec.Vector, in []*vec.Vector, i int) error {
-	out.AppendInt(bit(matches(in[0].Text(i), in[1].Text(i))))
-	return nil
-}
-
-// matches goes back only to the last %, since an earlier one could gain nothing.
-func matches(text, pattern []byte) bool {
-	var retryText, retryPattern []byte
-	canRetry := false
-	for len(text) > 0 {
-		_, size := utf8.DecodeRune(text)
-		_, wanted := utf8.DecodeRune(pattern)
-		switch {
-		case wanted > 0 && pattern[0] == '%':
-			pattern = pattern[1:]
-			retryText, retryPattern, canRetry = text, pattern, true
-		case wanted > 0 && (pattern[0] == '_' || bytes.Equal(text[:size], pattern[:wanted])):
-			text, pattern = text[size:], pattern[wanted:]
-		case canRetry:
-			_, size = utf8.DecodeRune(retryText)
-			retryText = retryText[size:]
-			text, pattern = retryText, retryPattern
-		default:
-			return false
-		}
-	}
-	return len(bytes.TrimLeft(pattern, "%")) == 0
-}
-
 // mapped makes a kernel of a function that appends text to dst.
 func mapped(f func(dst, text []byte) []byte) kernel {
 	return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {

@@ -23,6 +23,7 @@ import (
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/partition"
 	"github.com/pipeplan/pipeplan/plan"
+	"github.com/pipeplan/pipeplan/rewrite"
 )
 
 // Config is what a job runs with.
@@ -38,6 +39,8 @@ type Config struct {
 
 	// Open opens the source of a step. Its request lacks only what the job as a whole decides.
 	Open func(ctx context.Context, step plan.Step, req connect.ReadRequest) (connect.Input, error)
+	// Scans says, by step, what the sources of a rewritten job may skip.
+	Scans map[int]rewrite.Scan
 	// Outputs are by step. They are not used until the job runs.
 	Outputs map[int]connect.Output
 	// Late and SetAside, unless nil, get the rows that are left out.
@@ -54,15 +57,16 @@ type Flow struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	pool    pool
-	budget  op.Budget
-	hasher  keys.Hasher
-	tallies []*tally  // by step
-	tasks   [][]*task // by stage
-	driver  *source.Driver
-	feeders map[int]*feeder // by step
-	sinks   []*sink
-	orphans []*inlet // those that nothing sends to
+	pool       pool
+	budget     op.Budget
+	hasher     keys.Hasher
+	tallies    []*tally                    // by step
+	tasks      [][]*task                   // by stage
+	placements map[int]partition.Placement // by step
+	driver     *source.Driver
+	feeders    map[int]*feeder // by step
+	sinks      []*sink
+	orphans    []*inlet // those that nothing sends to
 
 	resumed *Saved
 	nudge   chan struct{} // asks a stream's coordinator to look again
@@ -149,13 +153,4 @@ func (f *Flow) storage(step, k int) checkpoint.Storage {
 		}
 	}
 	return checkpoint.Auto
-}
-
-func (f *Flow) spread(step int) *partition.Spread {
-	for _, p := range f.job.Placements {
-		if p.Step == step {
-			return p.Spread
-		}
-	}
-	return nil
 }

@@ -84,12 +84,18 @@ func (f *Flow) Result() execute.Result {
 	r := execute.Result{Rows: map[string]int64{}, Crossed: map[string]int64{}, Seconds: map[string]float64{}}
 	r.Late, r.SetAside = f.driver.LeftOut()
 	for _, t := range f.tallies {
+		if t.step.IsSource() && t.step.Dataset.Stored { // Another job produced those rows.
+			continue
+		}
+		seconds := time.Duration(max(t.nanos.Load(), 0)).Seconds()
+		for _, id := range t.step.For {
+			r.Seconds[id] += seconds / float64(len(t.step.For))
+		}
 		for _, id := range append([]string{t.step.ID}, t.step.Merged...) {
-			if t.step.IsSource() && t.step.Dataset.Stored { // Another job produced those rows.
-				continue
-			}
 			r.Rows[id] += t.rows.Load()
-			r.Seconds[id] += time.Duration(max(t.nanos.Load(), 0)).Seconds()
+			if t.step.For == nil {
+				r.Seconds[id] += seconds
+			}
 			if n := t.crossed.Load(); n > 0 {
 				r.Crossed[id] += n
 			}

@@ -59,7 +59,7 @@ func (r *streamRun) save() (*Saved, error) {
 	}
 	saved := &Saved{Sources: sources, Steps: map[int]SavedStep{}}
 	for _, t := range r.holders() {
-		step := SavedStep{Withhold: t.withhold, Opaque: describeOpaque(r.spread(t.Step))}
+		step := SavedStep{Withhold: t.withhold, Opaque: describeOpaque(r.placements[t.Step].Spread)}
 		for shard, operator := range t.operators {
 			inside := func(work func() error) error { return t.shards[shard].do(func() error { return t.timed(work) }) }
 			if t.Part == partition.PartialPart { // It sends its state on to the merge, so that what is saved does not depend on the strategy.
@@ -164,7 +164,7 @@ func (r *streamRun) restoreTable(t *task, step SavedStep, table SavedTable, hori
 		}
 		if err == nil && t.owners != nil {
 			var key *vec.Projection
-			if key, err = vec.Pick(schema, r.spread(t.Step).Keys[table.Parent]); err == nil {
+			if key, err = vec.Pick(schema, r.placements[t.Step].Spread.Keys[table.Parent]); err == nil {
 				err = t.owners.Claim(table.Shard, key.View(b), func(int) int64 { return horizon })
 			}
 		}
@@ -177,7 +177,7 @@ func (r *streamRun) restoreTable(t *task, step SavedStep, table SavedTable, hori
 
 // placement returns what finds the shard that now has the key of each saved row.
 func (r *streamRun) placement(t *task, step SavedStep, table SavedTable, schema graph.Schema) (func(*vec.Batch) []uint32, error) {
-	spread := r.spread(t.Step)
+	spread := r.placements[t.Step].Spread
 	all := func(shard int) func(*vec.Batch) []uint32 {
 		return func(b *vec.Batch) []uint32 { return slices.Repeat([]uint32{uint32(shard)}, b.N) }
 	}

@@ -3,6 +3,7 @@ package flow
 import (
 	"slices"
 
+	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/partition"
@@ -17,6 +18,9 @@ type feeder struct {
 
 	gates      []*task // joins that look its rows up, and would have to hold them until their tables are whole
 	feedsTable bool
+
+	conditions []connect.Filter
+	keys       []*keyFilter
 }
 
 func (f *Flow) newDriver() *source.Driver {
@@ -28,6 +32,7 @@ func (f *Flow) newDriver() *source.Driver {
 		BatchRows: f.BatchRows, Open: f.Open, Late: f.Late, SetAside: f.SetAside,
 		CheckKey: func(task partition.Task) bool { return task.CheckKey && !f.TrustKeys },
 		Call:     func(step int, call func() error) error { return f.tallies[step].timed(call) },
+		Filters:  f.filters,
 		Update:   f.pool.update,
 		OnWake:   func(*source.Source) { f.callCoordinator() },
 		OnEnd: func(s *source.Source) {

@@ -20,6 +20,10 @@ func (f *Flow) wire() error {
 		}
 		f.tallies = append(f.tallies, &tally{step: step, op: parsed, retention: parsed.Retention(f.stepAt(step))})
 	}
+	f.placements = map[int]partition.Placement{}
+	for _, p := range f.job.Placements {
+		f.placements[p.Step] = p
+	}
 	withhold := f.withholdings()
 	f.tasks = make([][]*task, len(f.job.Stages))
 	for i, stage := range f.job.Stages {
@@ -36,7 +40,7 @@ func (f *Flow) wire() error {
 		}
 	}
 	f.orderSources()
-	return nil
+	return f.prepareScans()
 }
 
 func (f *Flow) wireTask(t *task) error {
@@ -87,8 +91,11 @@ func (f *Flow) wireTask(t *task) error {
 	return nil
 }
 
-// tableSide returns the side of a join that ends, and so can be made a table, or -1.
+// tableSide returns the side of a join that is to be made a table, or -1 if neither ends.
 func (f *Flow) tableSide(t *task) int {
+	if f.placements[t.Step].BuildLeft {
+		return 0
+	}
 	for k, p := range slices.Backward(t.step.From) {
 		if !f.stream || f.job.Steps[p].Static {
 			return k
@@ -126,7 +133,7 @@ func opaque(spread *partition.Spread) bool {
 
 // guard puts the check of an opaque key before a port, if the step rests on one.
 func (f *Flow) guard(t *task, k, shard int, in graph.Schema, next op.Receiver) (op.Receiver, error) {
-	spread := f.spread(t.Step)
+	spread := f.placements[t.Step].Spread
 	if f.TrustKeys || !opaque(spread) {
 		return next, nil
 	}

@@ -33,7 +33,11 @@ func NewExpectations(declared graph.Expect) *Expectations {
 
 // Observer returns the function to which one shard shows its batches.
 func (x *Expectations) Observer(e Env) (func(*vec.Batch) error, error) {
-	checks, errChecks := e.conditions()
+	conditions, err := e.conditions()
+	if err != nil {
+		return nil, err
+	}
+	checks, errChecks := e.compiler().CompileAll(conditions)
 	unique, errUnique := vec.Pick(e.In[0], x.declared.Unique)
 	if err := errors.Join(errChecks, errUnique); err != nil {
 		return nil, err

@@ -18,24 +18,31 @@ type HashJoin struct {
 	ready      bool
 	waiting    *Spool
 	watermarks Watermarks
-	matched    []bool // by row of the table, in a full join
+	matched    []bool // by row of the table, if the join gives some of those alone
 
 	prober      keys.Prober
 	rows, found []uint32 // pairs of a probing row and a row of the table
+	unmatched   []uint32 // right rows with no partner in a table of the left
 	view        vec.Batch
 }
 
-// NewHashJoin returns a join whose table is of the given side. Only an inner join can have it on the left.
+// NewHashJoin returns a join whose table is of the given side.
 func NewHashJoin(e Env, declared graph.Join, tableSide int, spill Spill) (*HashJoin, error) {
 	shape, err := newJoinShape(e, declared)
 	if err != nil {
 		return nil, err
 	}
 	j := &HashJoin{joinShape: shape, probe: 1 - tableSide, view: vec.Batch{Schema: e.Out, Cols: make([]*vec.Vector, len(e.Out))}}
-	j.Table = &JoinTable{side: shape.sides[tableSide], memory: e.Memory, nulls: shape.keepsUnmatched(0) && !shape.filters()}
+	j.Table = &JoinTable{side: shape.sides[tableSide], memory: e.Memory, nulls: j.pairsUnmatched() && !shape.filters()}
 	j.waiting = newSpool(shape.sides[j.probe].Schema, e.Memory.Another(), spill)
 	return j, nil
 }
+
+// pairsUnmatched reports whether a left row that is looked up in vain is given with the table's row of NULLs.
+func (j *HashJoin) pairsUnmatched() bool { return j.probe == 0 && j.keepsUnmatched(0) }
+
+// marks reports whether the join gives only rows of its table, so that looking a row up only marks those.
+func (j *HashJoin) marks() bool { return j.probe == 1 && j.filters() }
 
 // Share makes the join use another shard's table in place of its own, before any row comes.
 func (j *HashJoin) Share(table *JoinTable) {
@@ -68,7 +75,7 @@ func serially(n int, f func(int)) {
 // Ready tells the join that its table is sealed.
 func (j *HashJoin) Ready() error {
 	j.ready = true
-	if j.kind == graph.FullJoin {
+	if j.keepsUnmatched(1-j.probe) || j.marks() {
 		j.matched = make([]bool, j.Table.n+1)
 	}
 	if j.OnReady != nil {
@@ -99,51 +106,90 @@ func (j *HashJoin) advance(t Watermarks) error {
 	if !t.End {
 		return j.Next.Advance(t.Pick(j.sides[j.probe].Columns).Pick(j.sides[j.probe].gives))
 	}
-	var unmatched []uint32
-	for row := 0; j.matched != nil && row < j.Table.n; row++ {
-		if !j.matched[row] {
-			unmatched = append(unmatched, uint32(row))
+	if matched, last := j.Table.finish(j.matched); last {
+		if err := j.giveTable(matched); err != nil {
+			return err
 		}
+		j.Table.release()
 	}
-	if err := j.alone(1, j.Table.rows, unmatched); err != nil {
-		return err
-	}
-	j.Table.release()
-	j.Table = nil
+	j.Table, j.matched = nil, nil
 	return j.Next.Advance(t)
 }
 
-func (j *HashJoin) lookUp(b *vec.Batch) error {
-	table := j.Table
-	firsts := j.prober.First(table.index, j.sides[j.probe].keys(b), b.Rows())
-	if table.index.Next == nil && j.span < 0 && !j.filters() {
-		j.pairUnique(b, firsts)
-		return j.give(b)
+// giveTable gives the rows of the table that are due alone: the matched ones of a semi join, and the unmatched of any other.
+func (j *HashJoin) giveTable(matched []bool) error {
+	var due []uint32
+	for row := 0; matched != nil && row < j.Table.n; row++ {
+		if matched[row] == (j.kind == graph.SemiJoin) {
+			due = append(due, uint32(row))
+		}
 	}
-	next := table.index.Next
+	return j.alone(1-j.probe, j.Table.rows, due)
+}
+
+func (j *HashJoin) lookUp(b *vec.Batch) (err error) {
+	index := j.Table.index
+	firsts := j.prober.First(index, j.sides[j.probe].keys(b), b.Rows())
+	switch {
+	case j.marks():
+		j.mark(b, firsts)
+		return nil
+	case j.span >= 0 || j.probe == 1 && j.kind == graph.FullJoin:
+		err = j.pairAll(b, firsts)
+	case index.Next == nil || j.filters():
+		j.pairFirsts(b, firsts)
+	default:
+		err = j.pairAll(b, firsts)
+	}
+	if err == nil {
+		err = j.give(b)
+	}
+	if err == nil {
+		err = j.alone(j.probe, b, j.unmatched)
+	}
+	j.unmatched = j.unmatched[:0]
+	return err
+}
+
+// mark notes the rows of the table that some row of b matches.
+func (j *HashJoin) mark(b *vec.Batch, firsts []uint32) {
+	table := j.Table
+	for i, candidate := range firsts {
+		// With no times to compare, the rows of a key are marked together, and so only once.
+		for ; candidate != 0 && (j.span >= 0 || !j.matched[candidate-1]); candidate = table.index.After(candidate) {
+			if j.near(j.probe, b, b.Row(i), table.rows, int(candidate-1)) {
+				j.matched[candidate-1] = true
+			}
+		}
+	}
+}
+
+// pairAll pairs each row with all its partners, or in a join that filters with the first.
+func (j *HashJoin) pairAll(b *vec.Batch, firsts []uint32) (err error) {
+	table := j.Table
 	for i, candidate := range firsts {
 		row, paired := b.Row(i), false
-		for candidate != 0 && (!paired || !j.filters()) {
-			if j.near(j.probe, b, row, table.rows, int(candidate-1)) {
-				paired = true
-				if j.kind != graph.AntiJoin {
-					if err := j.pair(b, row, candidate-1); err != nil {
-						return err
-					}
-				}
+		for ; err == nil && candidate != 0 && (!paired || !j.filters()); candidate = table.index.After(candidate) {
+			if j.span >= 0 && !j.near(j.probe, b, row, table.rows, int(candidate-1)) {
+				continue
 			}
-			if next == nil {
-				break
+			paired = true
+			if j.kind != graph.AntiJoin {
+				err = j.pair(b, row, candidate-1)
 			}
-			candidate = next[candidate]
 		}
-		if !paired && j.keepsUnmatched(0) {
-			if err := j.pair(b, row, uint32(table.n)); err != nil {
-				return err
-			}
+		switch {
+		case paired:
+		case j.pairsUnmatched():
+			err = j.pair(b, row, uint32(table.n))
+		case j.keepsUnmatched(j.probe):
+			j.unmatched = append(j.unmatched, uint32(row))
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return j.give(b)
+	return nil
 }
 
 // pair notes a pair, and gives those so far once they fill a batch.
@@ -155,16 +201,20 @@ func (j *HashJoin) pair(b *vec.Batch, row int, found uint32) error {
 	return j.give(b)
 }
 
-// pairUnique pairs rows that each have at most one partner, without branching on them.
-func (j *HashJoin) pairUnique(b *vec.Batch, firsts []uint32) {
+// pairFirsts pairs rows for which only the first partner counts, without branching on them.
+func (j *HashJoin) pairFirsts(b *vec.Batch, firsts []uint32) {
 	rows, found := vec.Resize(j.rows, len(firsts)), vec.Resize(j.found, len(firsts))
-	n, missing, unmatched := 0, uint32(j.Table.n), 0
-	if j.keepsUnmatched(0) {
-		unmatched = 1
+	n, missing := 0, uint32(j.Table.n)
+	var kept [2]int // whether a row with no partner counts, and one with
+	if j.pairsUnmatched() {
+		kept[0] = 1
+	}
+	if j.kind != graph.AntiJoin {
+		kept[1] = 1
 	}
 	for i, first := range firsts {
 		rows[n], found[n] = uint32(i), min(first-1, missing)
-		n += int(min(first, 1)) | unmatched
+		n += kept[min(first, 1)]
 	}
 	j.rows, j.found = rows[:n], found[:n]
 	if b.Sel != nil {

@@ -16,7 +16,8 @@ type JoinTable struct {
 	memory  *Account
 	chunks  []*vec.Batch
 	bytes   int
-	sharers int // the joins that use it, less one
+	sharers int    // the joins that use it, less one
+	matched []bool // by row, for those of them that have ended
 
 	rows  *vec.Batch
 	dicts []*vec.Vector // the string columns of rows, as dictionaries
@@ -72,35 +73,31 @@ func (t *JoinTable) concatenate(c int) {
 	if t.nulls {
 		col.AppendNull()
 	}
-	if col.Type.Layout() == value.Texts {
-		t.dicts[c] = &vec.Vector{Type: col.Type, Offsets: col.Offsets, Bytes: col.Bytes}
-	}
+	t.dicts[c] = col.AsDictionary()
 }
 
-// release notes that a join is done with the table. After the last, it is freed.
+// release frees the table, which no join uses any more.
 func (t *JoinTable) release() {
+	t.rows, t.dicts, t.index, t.matched = nil, nil, nil, nil
+	_ = t.memory.Hold(0) // Only growing can fail.
+}
+
+// gather makes out some rows of column c.
+func (t *JoinTable) gather(out *vec.Vector, c int, rows []uint32) {
+	out.GatherCoded(t.rows.Cols[c], t.dicts[c], rows)
+}
+
+// Key returns the column of one of the join's keys, once the table is sealed and until the join ends.
+func (t *JoinTable) Key(pair int) *vec.Vector { return t.rows.Cols[t.side.keyAt[pair]] }
+
+// finish takes the rows that one join has matched, if it notes those. To the last join that uses the table it returns those that any has.
+func (t *JoinTable) finish(matched []bool) (all []bool, last bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	for row, m := range t.matched {
+		matched[row] = matched[row] || m
+	}
+	t.matched = matched
 	t.sharers--
-	if t.sharers < 0 {
-		t.rows, t.dicts, t.index = nil, nil, nil
-		_ = t.memory.Hold(0) // Only growing can fail.
-	}
-}
-
-// gather makes out some rows of column c. Strings are not copied, but given as codes.
-func (t *JoinTable) gather(out *vec.Vector, c int, rows []uint32) {
-	col := t.rows.Cols[c]
-	if t.dicts[c] == nil {
-		out.Gather(col, rows)
-		return
-	}
-	out.Reset()
-	out.Dict, out.Codes = t.dicts[c], append(out.Codes, rows...)
-	if len(col.Nulls) > 0 {
-		out.Nulls = vec.Resize(out.Nulls, len(rows))
-		for i, row := range rows {
-			out.Nulls[i] = col.Nulls[row]
-		}
-	}
+	return matched, t.sharers < 0
 }

@@ -66,9 +66,8 @@ func (e Env) scope() expr.Scope { return logic.Scope(e.In[0], e.Declared) }
 
 func (e Env) compiler() eval.Compiler { return eval.Compiler{Schema: e.In[0], Hosts: e.Functions} }
 
-// conditions compiles the operator's, on the rows of its first parent.
-func (e Env) conditions() (funcs []eval.Func, err error) {
-	var checked []*expr.Expr
+// conditions checks the operator's, on the rows of its first parent.
+func (e Env) conditions() (checked []*expr.Expr, err error) {
 	for _, condition := range e.Op.Parsed().Conditions {
 		x, err := e.scope().CheckCondition(condition.Expr)
 		if err != nil {
@@ -76,7 +75,7 @@ func (e Env) conditions() (funcs []eval.Func, err error) {
 		}
 		checked = append(checked, x)
 	}
-	return e.compiler().CompileAll(checked)
+	return checked, nil
 }
 
 // inBatches calls f with the numbers of some rows, a batch's worth at a time.

@@ -10,9 +10,8 @@ import (
 
 type filter struct {
 	Env
-	where eval.Func
+	where eval.Predicate
 	keep  *vec.Projection
-	sel   []uint32
 }
 
 // NewFilter returns an operator that passes on a selection, and copies no row.
@@ -21,25 +20,25 @@ func NewFilter(e Env) (Operator, error) {
 	if err != nil {
 		return nil, err
 	}
+	where, err := e.compiler().Predicate(conditions[0])
+	if err != nil {
+		return nil, err
+	}
 	keep, err := vec.Project(e.In[0], e.Out)
-	return &filter{Env: e, where: conditions[0], keep: keep}, err
+	return &filter{Env: e, where: where, keep: keep}, err
 }
 
 func (f *filter) Port(int) Receiver          { return f }
 func (f *filter) Advance(t Watermarks) error { return f.Next.Advance(t.Pick(f.keep.Columns)) }
 
 func (f *filter) Push(b *vec.Batch) error {
-	condition, err := f.where(b, b.Sel)
-	if err != nil {
+	sel, err := f.where(b, b.Sel)
+	if err != nil || len(sel) == 0 {
 		return err
 	}
-	f.sel = eval.True(f.sel, condition, b.Sel)
-	if len(f.sel) == 0 {
-		return nil
-	}
 	out := f.keep.View(b)
-	if len(f.sel) < b.N {
-		out.Sel = f.sel
+	if len(sel) < b.N {
+		out.Sel = sel
 	}
 	return f.Next.Push(out)
 }

@@ -16,15 +16,15 @@ type values struct {
 	bits  hybrid // instead, for a BOOLEAN
 }
 
-// read makes raw, which is empty, the next n values, and reports false if there are fewer.
-func (v *values) read(raw *vec.Vector, f *field, n int) (ok bool) {
+// read passes over the next n values, and makes raw, which is empty, those that sel lists, or all if that is nil.
+// It reports false if there are fewer.
+func (v *values) read(raw *vec.Vector, f *field, n int, sel []uint32) (ok bool) {
 	if f.physical != spec.Boolean {
-		v.plain, ok = readPlain(raw, f, v.plain, n)
+		v.plain, ok = readPlain(raw, f, v.plain, n, sel)
 		return ok
 	}
-	bits := vec.Resize(raw.Codes, n)
-	raw.Codes, raw.Ints = bits[:0], vec.Resize(raw.Ints, n)
-	ok = v.bits.read(bits)
+	bits, ok := v.bits.pick(raw.Codes, n, sel)
+	raw.Codes, raw.Ints = bits[:0], vec.Resize(raw.Ints, len(bits))
 	for i, bit := range bits {
 		raw.Ints[i] = int64(min(bit, 1))
 	}
@@ -41,16 +41,19 @@ type chunk struct {
 	hasDictionary bool
 
 	// The present page.
-	rows   int // those not yet read
+	rows   int         // those not yet read
+	unread *pageHeader // unless it has been opened
+	passed int         // rows that count as read, and have yet to be taken from its values
 	levels hybrid
 	coded  bool
 	codes  hybrid
 	values values
 
-	transcoder transcoder
-	raw, piece *vec.Vector
-	present    []uint32
-	faults     []fault // of the last read, in order
+	transcoder     transcoder
+	raw, piece     *vec.Vector
+	present        []uint32
+	inPage, picked []uint32
+	faults         []fault // of the last read, in order
 }
 
 func newChunk(b binding) *chunk {
@@ -73,18 +76,21 @@ func (c *chunk) limit(n int) (_ int, err error) {
 	return min(n, c.rows), err
 }
 
-// turnPage opens the next page of rows if the present one is used up.
+// turnPage finds the next page of rows if the present one is used up. A page is opened only once a row of it is wanted.
 func (c *chunk) turnPage() error {
 	for c.rows == 0 {
-		p, err := c.pages.read()
+		h, err := c.pages.next()
 		switch {
 		case err != nil:
-		case p.dictionary && c.hasDictionary:
+		case h.Type != spec.DictionaryPage && (h.rows() < 0 || int64(h.rows()) > c.unseen):
+			err = damaged("its pages hold more rows than its row group")
+		case h.Type != spec.DictionaryPage:
+			c.rows, c.unread, c.passed = h.rows(), h, 0
+			c.unseen -= int64(c.rows)
+		case c.hasDictionary:
 			err = damaged("it has two dictionaries")
-		case p.dictionary:
-			c.hasDictionary, err = true, c.dictionary.load(c.binding, p, c.raw)
 		default:
-			err = c.open(p)
+			err = c.loadDictionary(h)
 		}
 		if err != nil {
 			return err
@@ -93,11 +99,39 @@ func (c *chunk) turnPage() error {
 	return nil
 }
 
-func (c *chunk) open(p page) (err error) {
-	if p.count < 0 || int64(p.count) > c.unseen {
-		return damaged("its pages hold more rows than its row group")
+func (c *chunk) loadDictionary(h *pageHeader) error {
+	p, err := c.pages.open(h)
+	if err != nil {
+		return err
 	}
-	c.rows, c.unseen, c.levels = p.count, c.unseen-int64(p.count), p.levels
+	c.hasDictionary = true
+	return c.dictionary.load(c.binding, p, c.raw)
+}
+
+// catchUp opens the present page if need be, and takes from it the rows that have been passed.
+func (c *chunk) catchUp() error {
+	if c.unread != nil {
+		if err := c.open(c.unread); err != nil {
+			return err
+		}
+		c.unread = nil
+	}
+	const atOnce = 4096
+	for ; c.passed > 0; c.passed -= min(c.passed, atOnce) {
+		c.piece.Reset()
+		if err := c.readInPage(c.piece, min(c.passed, atOnce), []uint32{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *chunk) open(h *pageHeader) error {
+	p, err := c.pages.open(h)
+	if err != nil {
+		return err
+	}
+	c.levels = p.levels
 	c.coded = p.encoding == spec.RLEDictionary || p.encoding == oldDictionary
 	c.codes, c.values = hybrid{}, values{}
 	switch {
@@ -117,36 +151,64 @@ func (c *chunk) open(p page) (err error) {
 	return err
 }
 
-// read makes dst, which is empty, the next n rows, and lists in c.faults those that do not fit.
-func (c *chunk) read(dst *vec.Vector, n int) (err error) {
+// read passes over the next n rows. It makes dst, which is empty, those that sel lists, or all if that
+// is nil, and lists in c.faults those of them that do not fit.
+func (c *chunk) read(dst *vec.Vector, n int, sel []uint32) (err error) {
 	defer survive(&err)
 	c.faults = c.faults[:0]
 	for done := 0; done < n; {
 		if err := c.turnPage(); err != nil {
 			return err
 		}
-		into, count, known := dst, min(n-done, c.rows), len(c.faults)
-		if done > 0 {
-			into = c.piece
-			into.Reset()
+		count, wanted := min(n-done, c.rows), sel
+		if sel != nil && count < n {
+			wanted = c.between(sel, done, done+count)
 		}
-		if err := c.readInPage(into, count); err != nil {
+		if sel != nil && len(wanted) == 0 {
+			c.passed += count
+		} else if err := c.append(dst, count, wanted); err != nil {
 			return err
 		}
-		if done > 0 {
-			dst.Append(into, nil)
-		}
-		for i := known; i < len(c.faults); i++ {
-			c.faults[i].row += done
-		}
-		done, c.rows = done+count, c.rows-count
+		done += count
+		c.rows -= count
 	}
 	return nil
 }
 
-func (c *chunk) readInPage(dst *vec.Vector, n int) error {
+// between returns the part of sel from first up to end, counted from first.
+func (c *chunk) between(sel []uint32, first, end int) []uint32 {
+	c.inPage = vec.Resize(c.inPage, 1)[:0]
+	for _, row := range sel {
+		if first <= int(row) && int(row) < end {
+			c.inPage = append(c.inPage, row-uint32(first))
+		}
+	}
+	return c.inPage
+}
+
+// append adds to dst some of the next n rows of the present page.
+func (c *chunk) append(dst *vec.Vector, n int, sel []uint32) error {
+	if err := c.catchUp(); err != nil {
+		return err
+	}
+	before, known := dst.Len(), len(c.faults)
+	if before == 0 {
+		return c.readInPage(dst, n, sel)
+	}
+	c.piece.Reset()
+	if err := c.readInPage(c.piece, n, sel); err != nil {
+		return err
+	}
+	dst.Append(c.piece, nil)
+	for i := known; i < len(c.faults); i++ {
+		c.faults[i].row += before
+	}
+	return nil
+}
+
+func (c *chunk) readInPage(dst *vec.Vector, n int, sel []uint32) error {
 	if !c.field.optional || c.levels.skipRun(1, n) {
-		return c.readValues(dst, n)
+		return c.readValues(dst, n, sel)
 	}
 	c.present = vec.Resize(c.present, n)
 	if !c.levels.read(c.present) || !allBelow(c.present, 2) {
@@ -156,25 +218,30 @@ func (c *chunk) readInPage(dst *vec.Vector, n int) error {
 	for _, p := range c.present {
 		count += int(p)
 	}
-	if err := c.readValues(dst, count); err != nil || count == n {
+	if sel != nil {
+		c.picked = valuesAt(c.picked, c.present, sel)
+		c.present = vec.Keep(c.present, sel)
+		sel = c.picked
+	}
+	if err := c.readValues(dst, count, sel); err != nil || dst.Len() == len(c.present) {
 		return err
 	}
 	spread(dst, c.present, c.faults[known:])
 	return nil
 }
 
-// readValues makes dst the next n values, which leave out the NULLs.
-func (c *chunk) readValues(dst *vec.Vector, n int) error {
+// readValues makes dst those that sel lists of the next n values, which leave out the NULLs.
+func (c *chunk) readValues(dst *vec.Vector, n int, sel []uint32) error {
 	ok := true
 	switch {
 	case n == 0:
 	case c.coded && !c.hasDictionary:
 		return damaged("it lacks its dictionary")
 	case c.coded:
-		c.faults, ok = c.dictionary.lookUp(dst, &c.codes, n, c.faults)
+		c.faults, ok = c.dictionary.lookUp(dst, &c.codes, n, sel, c.faults)
 	default:
 		c.raw.Reset()
-		if ok = c.values.read(c.raw, c.field, n); ok {
+		if ok = c.values.read(c.raw, c.field, n, sel); ok {
 			c.faults = c.convert.apply(dst, c.raw, c.faults)
 		}
 	}

@@ -34,7 +34,7 @@ func (d *dictionary) load(b binding, p page, raw *vec.Vector) error {
 	d.entries.Reset()
 	raw.Reset()
 	source := values{plain: p.values, bits: packedBits(p.values)}
-	if !source.read(raw, b.field, p.count) {
+	if !source.read(raw, b.field, p.count, nil) {
 		return errValues()
 	}
 	d.misfits = nil
@@ -45,12 +45,12 @@ func (d *dictionary) load(b binding, p page, raw *vec.Vector) error {
 	return nil
 }
 
-// lookUp makes dst, which is empty, the entries that the next n codes stand for.
+// lookUp makes dst, which is empty, the entries that the next n codes stand for, or those of them that sel lists.
 // Strings stay as codes.
-func (d *dictionary) lookUp(dst *vec.Vector, source *hybrid, n int, faults []fault) (_ []fault, ok bool) {
-	codes := vec.Resize(dst.Codes, n)
-	dst.Codes = codes[:0]
-	if !source.read(codes) {
+func (d *dictionary) lookUp(dst *vec.Vector, source *hybrid, n int, sel []uint32, faults []fault) (_ []fault, ok bool) {
+	codes, ok := source.pick(dst.Codes, n, sel)
+	dst.Codes, n = codes[:0], len(codes)
+	if !ok {
 		return faults, false
 	}
 	switch dst.Type.Layout() {

@@ -40,6 +40,7 @@ type field struct {
 
 	meaning          meaning
 	unsigned         bool
+	unordered        bool // the format gives its values no order
 	precision, scale int
 	perSecond        int64  // a time's units in a second
 	annotation       string // for messages
@@ -117,8 +118,10 @@ func (f *field) annotate(logical spec.LogicalTypeValue) {
 	isInt, isBytes := f.meaning == integer, f.meaning == text
 	m, ok := unsupported, false
 	switch t := logical.(type) {
-	case *spec.StringType, *spec.EnumType, *spec.JsonType, *spec.BsonType, *spec.GeometryType, *spec.GeographyType:
+	case *spec.StringType, *spec.EnumType, *spec.JsonType, *spec.BsonType:
 		m, ok = text, isBytes
+	case *spec.GeometryType, *spec.GeographyType:
+		m, ok, f.unordered = text, isBytes, true
 	case *spec.UUIDType:
 		m, ok = uuid, isBytes && f.width == 16
 	case *spec.Float16Type:

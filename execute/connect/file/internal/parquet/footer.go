@@ -22,6 +22,13 @@ const (
 type footer struct {
 	Schema []spec.SchemaElement `thrift:"2,required"`
 	Groups []rowGroup           `thrift:"4,required"`
+	Writer string               `thrift:"6,optional"`
+	Orders []columnOrder        `thrift:"7,optional"`
+}
+
+// columnOrder says how a column's bounds were chosen. Any way but by its type is unknown to us.
+type columnOrder struct {
+	ByType *struct{} `thrift:"1,optional"`
 }
 
 type rowGroup struct {
@@ -42,6 +49,17 @@ type chunkMeta struct {
 	Bytes      int64                 `thrift:"7,required"`
 	Data       int64                 `thrift:"9,required"`
 	Dictionary int64                 `thrift:"11,optional"`
+	Statistics chunkStatistics       `thrift:"12,optional"`
+}
+
+type chunkStatistics struct {
+	// The old bounds were chosen by comparing signed numbers, whatever the type.
+	OldMax   []byte `thrift:"1,optional"`
+	OldMin   []byte `thrift:"2,optional"`
+	Distinct int64  `thrift:"4,optional"`
+	Max      []byte `thrift:"5,optional"`
+	Min      []byte `thrift:"6,optional"`
+	NaNs     *int64 `thrift:"9,optional"`
 }
 
 // start returns where the chunk's first page is.

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/parquet-go/bitpack"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
 // hybrid decodes Parquet's mix of repeated and bit-packed runs, a piece at a time,
@@ -88,4 +89,14 @@ func (h *hybrid) read(dst []uint32) bool {
 func (h *hybrid) unpack(dst []uint32) {
 	bitpack.Unpack(dst, h.data, h.width)
 	h.data, h.packed = h.data[bitpack.ByteCount(uint(len(dst))*h.width):], h.packed-len(dst)
+}
+
+// pick passes over the next n values, and returns in the memory of dst those that sel lists, or all if that is nil.
+func (h *hybrid) pick(dst []uint32, n int, sel []uint32) (_ []uint32, ok bool) {
+	dst = vec.Resize(dst, n)
+	ok = h.read(dst)
+	if sel != nil {
+		dst = vec.Keep(dst, sel)
+	}
+	return dst, ok
 }

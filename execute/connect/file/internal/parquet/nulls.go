@@ -49,3 +49,18 @@ func spreadValues[T any](s []T, present []uint32) []T {
 	}
 	return s
 }
+
+// valuesAt returns, in the memory of dst, the positions among the values of those rows of sel that are present. It is never nil.
+func valuesAt(dst, present, sel []uint32) []uint32 {
+	dst = vec.Resize(dst, 1)[:0]
+	var row, at uint32
+	for _, wanted := range sel {
+		for ; row < wanted; row++ {
+			at += present[row]
+		}
+		if present[row] == 1 {
+			dst = append(dst, at)
+		}
+	}
+	return dst
+}

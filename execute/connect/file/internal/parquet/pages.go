@@ -38,11 +38,10 @@ type dataPageHeader struct {
 // page is a decompressed page. Its bytes last until the next one is read, and are
 // followed by the spare capacity that package bitpack needs.
 type page struct {
-	dictionary bool
-	count      int // of entries, or of rows
-	encoding   spec.Encoding
-	levels     hybrid // which rows are present, if the column is optional
-	values     []byte
+	count    int // of entries, or of rows
+	encoding spec.Encoding
+	levels   hybrid // which rows are present, if the column is optional
+	values   []byte
 }
 
 // pages walks the pages of a column chunk.
@@ -50,8 +49,9 @@ type pages struct {
 	file      io.ReaderAt
 	codec     spec.CompressionCodec
 	optional  bool
-	next, end int64  // the part of the file that is still to be read
+	from, end int64  // the part of the file that is still to be read
 	unused    []byte // read, and in buffer
+	unopened  int    // the size of the body that follows the last header, until it is opened
 
 	buffer, expanded []byte
 	decompressor     decompressor
@@ -59,7 +59,7 @@ type pages struct {
 
 func (p *pages) reset(file io.ReaderAt, meta *chunkMeta, optional bool) {
 	p.file, p.codec, p.optional = file, meta.Codec, optional
-	p.next, p.end, p.unused = meta.start(), meta.start()+meta.Bytes, nil
+	p.from, p.end, p.unused, p.unopened = meta.start(), meta.start()+meta.Bytes, nil, 0
 }
 
 // padded returns b with length n and arbitrary contents.
@@ -73,14 +73,14 @@ func padded(b []byte, n int) []byte {
 // want reads until n bytes are unused, or the chunk ends.
 func (p *pages) want(n int) error {
 	have := len(p.unused)
-	if have >= n || p.next == p.end {
+	if have >= n || p.from == p.end {
 		return nil
 	}
-	more := int(min(int64(n-have+readAhead), p.end-p.next))
+	more := int(min(int64(n-have+readAhead), p.end-p.from))
 	p.buffer = padded(p.buffer, have+more)
 	copy(p.buffer, p.unused)
-	err := readAt(p.file, p.buffer[have:], p.next)
-	p.unused, p.next = p.buffer, p.next+int64(more)
+	err := readAt(p.file, p.buffer[have:], p.from)
+	p.unused, p.from = p.buffer, p.from+int64(more)
 	return err
 }
 
@@ -97,7 +97,7 @@ func (p *pages) header() (*pageHeader, error) {
 			return h, nil
 		case len(p.unused) == 0:
 			return nil, damaged("its pages hold fewer rows than its row group")
-		case p.next == p.end || size >= maxHeaderBytes:
+		case p.from == p.end || size >= maxHeaderBytes:
 			return nil, damaged("a page's header cannot be decoded")
 		}
 	}
@@ -106,17 +106,14 @@ func (p *pages) header() (*pageHeader, error) {
 // body returns the bytes that follow a header, as they are stored.
 func (p *pages) body(h *pageHeader) ([]byte, error) {
 	size := int(h.StoredSize)
-	switch {
-	case size < 0 || h.Size < 0 || int64(size-len(p.unused)) > p.end-p.next:
-		return nil, damaged("a page runs past the end of its column")
-	case max(size, int(h.Size)) > maxPageBytes:
+	if max(size, int(h.Size)) > maxPageBytes {
 		return nil, fmt.Errorf("a page is over the limit of %d MiB: write the file with smaller pages", maxPageBytes>>20)
 	}
 	if err := p.want(size); err != nil {
 		return nil, err
 	}
 	body := p.unused[:size]
-	p.unused = p.unused[size:]
+	p.unused, p.unopened = p.unused[size:], 0
 	if h.CRC != 0 && uint32(h.CRC) != crc32.ChecksumIEEE(body) {
 		return nil, damaged("a page does not match its checksum")
 	}
@@ -136,29 +133,48 @@ func (p *pages) expand(data []byte, size int) ([]byte, error) {
 	return p.expanded, p.decompressor.expand(p.codec, p.expanded, data)
 }
 
-// read returns the next page that holds a dictionary or rows.
-func (p *pages) read() (page, error) {
+// next returns the header of the next page that holds a dictionary or rows. It passes over a body that was not opened.
+func (p *pages) next() (*pageHeader, error) {
 	for {
+		buffered := min(p.unopened, len(p.unused))
+		p.unused, p.from = p.unused[buffered:], p.from+int64(p.unopened-buffered)
 		h, err := p.header()
 		if err != nil {
-			return page{}, err
+			return nil, err
 		}
-		body, err := p.body(h)
-		if err != nil {
-			return page{}, err
-		}
-		switch size := int(h.Size); {
-		case h.Type == spec.DictionaryPage && h.Dictionary != nil:
-			d := h.Dictionary
-			values, err := p.expand(body, size)
-			return page{dictionary: true, count: int(d.NumValues), encoding: d.Encoding, values: values}, err
-		case h.Type == spec.DataPage && h.Data != nil:
-			return p.version1(h.Data, body, size)
-		case h.Type == spec.DataPageV2 && h.DataV2 != nil:
-			return p.version2(h.DataV2, body, size)
+		p.unopened = int(h.StoredSize)
+		switch {
+		case h.StoredSize < 0 || h.Size < 0 || int64(p.unopened-len(p.unused)) > p.end-p.from:
+			return nil, damaged("a page runs past the end of its column")
+		case h.Type == spec.DictionaryPage && h.Dictionary != nil, h.Type == spec.DataPage && h.Data != nil, h.Type == spec.DataPageV2 && h.DataV2 != nil:
+			return h, nil
 		case h.Type != spec.IndexPage:
-			return page{}, damaged("a page is of no known kind")
+			return nil, damaged("a page is of no known kind")
 		}
+	}
+}
+
+// rows returns those of a page that has some.
+func (h *pageHeader) rows() int {
+	if h.Type == spec.DataPage {
+		return int(h.Data.Rows)
+	}
+	return int(h.DataV2.NumValues)
+}
+
+// open reads and decompresses the page whose header was the last.
+func (p *pages) open(h *pageHeader) (page, error) {
+	body, err := p.body(h)
+	switch size := int(h.Size); {
+	case err != nil:
+		return page{}, err
+	case h.Type == spec.DataPage:
+		return p.version1(h.Data, body, size)
+	case h.Type == spec.DataPageV2:
+		return p.version2(h.DataV2, body, size)
+	default:
+		values, err := p.expand(body, size)
+		return page{count: int(h.Dictionary.NumValues), encoding: h.Dictionary.Encoding, values: values}, err
 	}
 }
 

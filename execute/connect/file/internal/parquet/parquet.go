@@ -17,7 +17,13 @@ import (
 // Format is the Parquet format.
 type Format struct{}
 
-var _ format.Format = Format{}
+var (
+	_ format.Format  = Format{}
+	_ format.Scanner = Format{}
+)
+
+// writerName is in the footer of each file that we write.
+const writerName = "pipeplan"
 
 // The limits hold for reading and for writing, so what is written can be read.
 const (

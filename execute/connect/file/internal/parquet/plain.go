@@ -11,16 +11,21 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
-// readPlain makes raw, which is empty, the first n values of data. It reports
-// false if there are fewer. The field is not a BOOLEAN.
-func readPlain(raw *vec.Vector, f *field, data []byte, n int) (rest []byte, ok bool) {
-	if f.physical == spec.ByteArray {
+// readPlain makes raw, which is empty, those that sel lists of the first n values of data, or all
+// of them if that is nil. It reports false if there are fewer. The field is not a BOOLEAN.
+func readPlain(raw *vec.Vector, f *field, data []byte, n int, sel []uint32) (rest []byte, ok bool) {
+	switch {
+	case f.physical == spec.ByteArray && sel == nil:
 		return readByteArrays(raw, data, n)
-	}
-	if n > len(data)/f.width {
+	case f.physical == spec.ByteArray:
+		return pickByteArrays(raw, data, n, sel)
+	case n > len(data)/f.width:
 		return nil, false
 	}
 	data, rest = data[:n*f.width], data[n*f.width:]
+	if sel != nil {
+		data, n = keepFixed(data, f.width, sel), len(sel)
+	}
 	switch f.physical {
 	case spec.Int32:
 		raw.Ints = vec.Resize(raw.Ints, n)
@@ -49,6 +54,47 @@ func readPlain(raw *vec.Vector, f *field, data []byte, n int) (rest []byte, ok b
 		}
 	}
 	return rest, true
+}
+
+// keepFixed moves the values that sel lists to the front of data, and returns them. No value is read twice.
+func keepFixed(data []byte, width int, sel []uint32) []byte {
+	switch width {
+	case 4:
+		vec.Keep(unsafecast.Slice[[4]byte](data), sel)
+	case 8:
+		vec.Keep(unsafecast.Slice[[8]byte](data), sel)
+	default:
+		for i, at := range sel {
+			copy(data[i*width:][:width], data[int(at)*width:])
+		}
+	}
+	return data[:len(sel)*width]
+}
+
+func pickByteArrays(raw *vec.Vector, data []byte, n int, sel []uint32) (rest []byte, ok bool) {
+	passed := 0
+	for _, wanted := range sel {
+		var text []byte
+		if text, data, ok = cutPrefixed(skipByteArrays(data, int(wanted)-passed)); !ok {
+			return nil, false
+		}
+		raw.AppendText(text)
+		passed = int(wanted) + 1
+	}
+	rest = skipByteArrays(data, n-passed)
+	return rest, rest != nil
+}
+
+// skipByteArrays returns what follows the first n values, or nil if there are fewer.
+func skipByteArrays(data []byte, n int) []byte {
+	at := uint64(0)
+	for ; n > 0 && at+4 <= uint64(len(data)); n-- {
+		at += 4 + uint64(binary.LittleEndian.Uint32(data[at:]))
+	}
+	if n > 0 || at > uint64(len(data)) {
+		return nil
+	}
+	return data[at:]
 }
 
 // copyWords copies 64-bit words between the file's byte order and the machine's.

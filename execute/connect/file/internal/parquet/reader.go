@@ -11,36 +11,27 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
 // reader gives a split for each row group that has rows.
 type reader struct {
 	file    format.File
 	req     connect.ReadRequest
+	meta    *footer
 	columns []binding
+	filters []filter
 
 	groups []rowGroup // those still to come
 	passed int64      // the rows before them
 
 	mu    sync.Mutex
-	spare [][]*chunk // from splits that have ended
+	spare []*cursor // from splits that have ended
 }
 
 // Read implements [format.Format]. A position is the count of the rows before a row group.
 func (Format) Read(f format.File, req connect.ReadRequest, position []byte) (connect.Reader, error) {
-	strict, err := isStrict(req.Options)
-	if req.Stored {
-		strict = true
-		_, err = compressionOf(req.Options)
-	}
-	if err != nil {
-		return nil, err
-	}
-	meta, fields, err := open(f)
-	if err != nil {
-		return nil, err
-	}
-	r, err := newReader(f, meta, fields, req, strict)
+	r, err := openReader(f, req)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +45,38 @@ func (Format) Read(f format.File, req connect.ReadRequest, position []byte) (con
 		}
 	}
 	return r, nil
+}
+
+// Scan implements [format.Scanner]. It skips row groups by their bounds, and decodes the other columns only for the rows that the filters keep.
+func (Format) Scan(f format.File, req connect.ReadRequest, filters []connect.Filter) (connect.Reader, error) {
+	r, err := openReader(f, req)
+	if err != nil {
+		return nil, err
+	}
+	for _, given := range filters {
+		columns, err := vec.Project(req.Columns, given.Columns())
+		if err != nil {
+			return nil, err
+		}
+		r.filters = append(r.filters, filter{Filter: given, at: columns.Columns})
+	}
+	return r, nil
+}
+
+func openReader(f format.File, req connect.ReadRequest) (*reader, error) {
+	strict, err := isStrict(req.Options)
+	if req.Stored {
+		strict = true
+		_, err = compressionOf(req.Options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	meta, fields, err := open(f)
+	if err != nil {
+		return nil, err
+	}
+	return newReader(f, meta, fields, req, strict)
 }
 
 // Names implements [format.Format].
@@ -80,7 +103,7 @@ func newReader(f format.File, meta *footer, fields []field, req connect.ReadRequ
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
 	}
-	r := &reader{file: f, req: req}
+	r := &reader{file: f, req: req, meta: meta}
 	for _, c := range req.Columns {
 		b, ok := bindings[c.Name]
 		if !ok || b.Column != c {
@@ -114,6 +137,9 @@ func (r *reader) Next(ctx context.Context) (connect.Split, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	for len(r.groups) > 0 && r.excluded(&r.groups[0]) {
+		r.advance()
+	}
 	if len(r.groups) == 0 {
 		return nil, io.EOF
 	}
@@ -132,25 +158,24 @@ func (r *reader) Close() error {
 	return nil
 }
 
-// borrow returns a chunk for each column, at the start of g.
-func (r *reader) borrow(g *rowGroup) []*chunk {
-	var chunks []*chunk
+// borrow returns a cursor at the start of g.
+func (r *reader) borrow(g *rowGroup) (c *cursor) {
 	r.mu.Lock()
 	if n := len(r.spare); n > 0 {
-		chunks, r.spare = r.spare[n-1], r.spare[:n-1]
+		c, r.spare = r.spare[n-1], r.spare[:n-1]
 	}
 	r.mu.Unlock()
-	for i, b := range r.columns {
-		if i == len(chunks) {
-			chunks = append(chunks, newChunk(b))
-		}
-		chunks[i].reset(r.file.Data, g)
+	if c == nil {
+		c = newCursor(r)
 	}
-	return chunks
+	for _, chunk := range c.chunks {
+		chunk.reset(r.file.Data, g)
+	}
+	return c
 }
 
-func (r *reader) giveBack(chunks []*chunk) {
+func (r *reader) giveBack(c *cursor) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.spare = append(r.spare, chunks)
+	r.spare = append(r.spare, c)
 }

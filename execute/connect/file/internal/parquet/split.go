@@ -15,7 +15,7 @@ type split struct {
 	reader   *reader
 	group    *rowGroup
 	row, end int64 // what is left, counted through the file
-	chunks   []*chunk
+	cursor   *cursor
 	failure  error // The columns are out of step after one, so it is final.
 }
 
@@ -37,34 +37,22 @@ func (s *split) Read(ctx context.Context, batch *column.Batch) error {
 	return s.failure
 }
 
-// fill reads some rows into b, all of which may be set aside.
-func (s *split) fill(b *vec.Batch) (err error) {
-	if s.chunks == nil {
-		s.chunks = s.reader.borrow(s.group)
+// fill reads some rows into b, all of which may be left out or set aside.
+func (s *split) fill(b *vec.Batch) error {
+	if s.cursor == nil {
+		s.cursor = s.reader.borrow(s.group)
 	}
-	n := int(min(int64(max(s.reader.req.BatchRows, 1)), s.end-s.row))
-	for _, c := range s.chunks {
-		if n, err = c.limit(n); err != nil {
-			return s.reader.inColumn(c.Name, err)
-		}
+	n, err := s.cursor.read(b, int(min(int64(max(s.reader.req.BatchRows, 1)), s.end-s.row)))
+	if err == nil && s.cursor.faulty {
+		err = s.reject(b)
 	}
-	clean := true
-	for i, c := range s.chunks {
-		if err := c.read(b.Cols[i], n); err != nil {
-			return s.reader.inColumn(c.Name, err)
-		}
-		clean = clean && len(c.faults) == 0
-	}
-	b.N = n
-	if !clean {
-		if err := s.reject(b); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
 	s.row += int64(n)
-	if s.row == s.end && s.chunks != nil {
-		s.reader.giveBack(s.chunks)
-		s.chunks = nil
+	if s.row == s.end {
+		s.reader.giveBack(s.cursor)
+		s.cursor = nil
 	}
 	return nil
 }
@@ -72,10 +60,10 @@ func (s *split) fill(b *vec.Batch) (err error) {
 // reject takes out of b the rows that have a fault, and reports each once, in order.
 func (s *split) reject(b *vec.Batch) error {
 	bad := make([]*connect.RowError, b.N)
-	for _, c := range s.chunks {
+	for _, c := range s.cursor.chunks {
 		for _, f := range c.faults {
 			if bad[f.row] == nil {
-				place := fmt.Sprintf("%s, row %d", s.reader.file.Name, s.row+int64(f.row)+1)
+				place := fmt.Sprintf("%s, row %d", s.reader.file.Name, s.row+int64(s.cursor.offset(f.row))+1)
 				bad[f.row] = &connect.RowError{Place: place, Column: c.Name, Cause: f.cause, Fix: f.fix, Value: f.text}
 			}
 		}

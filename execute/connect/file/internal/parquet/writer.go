@@ -39,7 +39,7 @@ func (Format) Write(out io.Writer, c format.Compression, schema graph.Schema, op
 	case len(schema) == 0:
 		return nil, errors.New("a Parquet file needs at least one column")
 	}
-	w := &writer{out: out, meta: spec.FileMetaData{Version: 1, CreatedBy: "pipeplan"}}
+	w := &writer{out: out, meta: spec.FileMetaData{Version: 1, CreatedBy: writerName}}
 	w.meta.Schema = append(w.meta.Schema, spec.SchemaElement{Name: "schema", NumChildren: thrift.New(int32(len(schema)))})
 	for _, column := range schema {
 		w.meta.Schema = append(w.meta.Schema, elementOf(column))

@@ -1,0 +1,34 @@
+package connections
+
+import (
+	"context"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/plan"
+	"github.com/pipeplan/pipeplan/rewrite"
+)
+
+// Rewrite rewrites a job by what its connectors can tell of its sources.
+func (r *Registry) Rewrite(ctx context.Context, job plan.Job) rewrite.Result {
+	if !rewrite.Wants(job) {
+		return rewrite.Result{Job: job}
+	}
+	known := map[string]rewrite.Statistics{}
+	for _, step := range job.Steps {
+		source, _ := r.Source(logic.URI(step.Op)) // One that is missing implements nothing.
+		estimator, ok := source.(connect.Estimator)
+		if !step.IsSource() || !ok {
+			continue
+		}
+		_ = fault.Guard(func() error { // If the source cannot be read, opening it will say why.
+			statistics, err := estimator.Statistics(ctx, ReadRequest(step, connect.ReadRequest{Columns: step.Schema, BatchRows: 1}))
+			if err == nil {
+				known[step.ID] = statistics
+			}
+			return err
+		})
+	}
+	return rewrite.Job(job, known)
+}

@@ -1,0 +1,145 @@
+package flow
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
+	"github.com/pipeplan/pipeplan/execute/local/internal/op"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
+)
+
+// prepareScans makes the filters that the sources may skip rows by.
+func (f *Flow) prepareScans() error {
+	joins := map[int]*task{} // by step
+	for _, t := range slices.Concat(f.tasks...) {
+		joins[t.Step] = t
+	}
+	for step, scan := range f.Scans {
+		s := f.feeders[step]
+		conditions, err := conditionFilters(scan.Where, s.task.schema)
+		if err != nil {
+			return err
+		}
+		s.conditions = conditions
+		for _, key := range scan.Keys {
+			s.keys = append(s.keys, &keyFilter{columns: logic.Pick(s.task.schema, []string{key.Column}), join: joins[key.Join], pair: key.Pair})
+		}
+	}
+	return nil
+}
+
+// filters returns those of a source as they are now. A source waits for the tables of its joins if it can.
+func (f *Flow) filters(step int) []connect.Filter {
+	s := f.feeders[step]
+	filters := slices.Clone(s.conditions)
+	for _, key := range s.keys {
+		ready := false
+		f.pool.update(func() { ready = key.join.unready == 0 })
+		if ready {
+			key.once.Do(key.build)
+			filters = append(filters, key)
+		}
+	}
+	return filters
+}
+
+func inner(b *column.Batch) *vec.Batch { return (*vec.Sealed)(b).Open() }
+
+// conditionFilter is the AND of the conditions that read the same columns.
+type conditionFilter struct {
+	eval.Compiler
+	checked *expr.Expr
+	idle    sync.Pool // of *eval.Predicate
+}
+
+func conditionFilters(where []string, schema graph.Schema) (filters []connect.Filter, err error) {
+	var columns []graph.Schema
+	var terms [][]*expr.Expr // by those
+	for _, text := range where {
+		e, err := expr.Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		read := logic.Pick(schema, slices.Sorted(slices.Values(e.Columns(nil))))
+		at := slices.IndexFunc(columns, func(other graph.Schema) bool { return slices.Equal(other, read) })
+		if at < 0 {
+			at = len(columns)
+			columns, terms = append(columns, read), append(terms, nil)
+		}
+		terms[at] = append(terms[at], e)
+	}
+	for at, read := range columns {
+		checked, err := logic.Scope(read, nil).CheckCondition(expr.Connect(expr.And, terms[at]))
+		if err != nil {
+			return nil, err
+		}
+		filters = append(filters, &conditionFilter{Compiler: eval.Compiler{Schema: read}, checked: checked})
+	}
+	return filters, nil
+}
+
+func (c *conditionFilter) Columns() graph.Schema { return c.Schema }
+
+func (c *conditionFilter) Excludes(bounds *column.Batch) bool {
+	return c.Compiler.Excludes(c.checked, inner(bounds))
+}
+
+// Keep keeps every row should the condition fail after all, and so leaves that to the step that tests it.
+func (c *conditionFilter) Keep(rows []uint32, b *column.Batch) []uint32 {
+	holds, ok := c.idle.Get().(*eval.Predicate)
+	if !ok {
+		compiled, err := c.Predicate(c.checked)
+		if err != nil {
+			return vec.Span(rows, 0, b.Len())
+		}
+		holds = &compiled
+	}
+	defer c.idle.Put(holds)
+	kept, err := (*holds)(inner(b), nil)
+	if err != nil {
+		return vec.Span(rows, 0, b.Len())
+	}
+	return append(rows[:0], kept...)
+}
+
+// keyFilter keeps the rows whose value in a column is among those of one key of a join's table.
+type keyFilter struct {
+	columns graph.Schema
+	join    *task
+	pair    int
+
+	once sync.Once
+	set  *keys.Set
+	idle sync.Pool // of *keys.Sieve
+}
+
+// build is called once the join is ready, and before it can have ended.
+func (k *keyFilter) build() {
+	var cols []*vec.Vector
+	for _, operator := range k.join.operators {
+		if col := operator.(*op.HashJoin).Table.Key(k.pair); !slices.Contains(cols, col) {
+			cols = append(cols, col)
+		}
+	}
+	k.set = keys.NewSet(cols)
+}
+
+func (k *keyFilter) Columns() graph.Schema { return k.columns }
+
+func (k *keyFilter) Excludes(bounds *column.Batch) bool { return k.set.Excludes(inner(bounds).Cols[0]) }
+
+func (k *keyFilter) Keep(rows []uint32, b *column.Batch) []uint32 {
+	sieve, ok := k.idle.Get().(*keys.Sieve)
+	if !ok {
+		sieve = new(keys.Sieve)
+	}
+	defer k.idle.Put(sieve)
+	return sieve.Keep(rows, k.set, inner(b).Cols[0])
+}

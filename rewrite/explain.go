@@ -1,0 +1,84 @@
+package rewrite
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// Explain says, for people, how the job will run, and why that differs from how it was declared. It is safe to print.
+func (r Result) Explain() string {
+	var out strings.Builder
+	line := func(format string, args ...any) {
+		out.WriteString(strings.TrimRight(phrase.Printable(fmt.Sprintf(format, args...)), " ") + "\n")
+	}
+	line("Job %s, as it will run", r.Job.Name)
+	how := map[int]string{} // by step
+	for _, p := range r.Job.Placements {
+		how[p.Step] = string(p.Strategy)
+		if _, isJoin := r.Job.Steps[p.Step].Op.(graph.Join); isJoin {
+			table := r.Job.Steps[p.Step].From[right]
+			if p.BuildLeft {
+				table = r.Job.Steps[p.Step].From[left]
+			}
+			how[p.Step] += ", with a table of " + r.Job.Steps[table].ID
+		}
+	}
+	for s, step := range r.Job.Steps {
+		var notes []string
+		if how[s] != "" {
+			notes = append(notes, how[s])
+		}
+		if rows := step.Estimate.Rows; rows == 1 {
+			notes = append(notes, "about 1 row")
+		} else if rows > 0 {
+			notes = append(notes, "about "+about(float64(rows))+" rows")
+		}
+		text := r.describe(step)
+		if len(notes) > 0 {
+			text += " (" + strings.Join(notes, "; ") + ")"
+		}
+		line("  %-11s  %s", step.Op.Name(), text)
+	}
+	if len(r.Changes) > 0 {
+		line("")
+	}
+	for _, c := range r.Changes {
+		line("  %-11s  %s", c.Rule, c.Reason)
+	}
+	line("Total: %s, %s.", phrase.Count(len(r.Job.Steps), "step"), phrase.Count(len(r.Changes), "rewrite"))
+	return out.String()
+}
+
+func (r Result) describe(step plan.Step) string {
+	var from []string
+	for _, p := range step.From {
+		from = append(from, r.Job.Steps[p].ID)
+	}
+	text := step.ID
+	if step.For != nil {
+		text += " [for " + phrase.List(step.For, 4) + "]"
+	}
+	if step.IsSource() {
+		return fmt.Sprintf("%s: %d of the %s of %s", text, len(step.Schema), phrase.Count(len(step.Dataset.Schema), "column"), logic.URI(step.Op))
+	}
+	text += ": " + strings.Join(from, ", ")
+	switch op := step.Op.(type) {
+	case graph.Filter:
+		text += " where " + quoted(op.Where)
+	case graph.Join:
+		var keys []string
+		for _, pair := range op.On {
+			keys = append(keys, pair[left]+" = "+pair[right])
+		}
+		text += " on " + strings.Join(keys, ", ")
+		if op.Type != "" && op.Type != graph.InnerJoin {
+			text += ", " + string(op.Type)
+		}
+	}
+	return text
+}

@@ -1,0 +1,216 @@
+package rewrite
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/graph"
+)
+
+// Holding a row in a table costs as much as this many passing through, and a new order must cost at most this share of the declared.
+const (
+	tableCost  = 3
+	worthwhile = 0.9
+)
+
+// orderJoins runs each region's inner joins in the order that keeps the rows between them fewest.
+//
+//	join(join(large, medium), tiny)   =>   join(large, join(medium, tiny))
+func (r *rewriter) orderJoins() {
+	inside := map[*node]bool{}
+	for _, n := range slices.Backward(r.nodes) {
+		if _, isSelect := n.Op.(graph.Select); inside[n] || isSelect || n.rows == 0 {
+			continue
+		}
+		g := &region{rewriter: r, compared: map[string]bool{}, claimed: 1}
+		if !n.reorderable() && !(len(n.from) == 1 && n.from[0].reorderable() && g.leadsToJoin(n, 0)) {
+			continue
+		}
+		columns, _ := g.flatten(n, 0, true)
+		for _, member := range g.inside {
+			inside[member] = true
+		}
+		if len(g.leaves) > 2 && !slices.ContainsFunc(g.leaves, func(l leaf) bool { return l.rows == 0 }) {
+			g.improve(n, columns)
+		}
+	}
+	r.relist()
+}
+
+// tree is some of a region's leaves, joined.
+type tree struct {
+	leaves     uint64
+	sides      [2]*tree // nil for a leaf
+	rows, cost float64
+	keys       []treeKey // by class, in order
+	filters    []int     // those of the region's that it is the first to have the columns for
+}
+
+type treeKey struct {
+	class int
+	domain
+}
+
+// orderer estimates the trees of a region.
+type orderer struct {
+	*region
+	holders map[int]uint64 // by class: the leaves that have a column of it
+	needs   [][]uint64     // by filter: the holders of each column that it reads
+}
+
+func (g *region) improve(root *node, columns scope) {
+	o := orderer{region: g, holders: map[int]uint64{}}
+	for i, l := range g.leaves {
+		for c := range l.columns {
+			o.holders[g.classOf(l.first+c)] |= 1 << i
+		}
+	}
+	for _, f := range g.filters {
+		var needs []uint64
+		for _, column := range f.where.columns {
+			needs = append(needs, o.holders[g.classOf(column)])
+		}
+		o.needs = append(o.needs, needs)
+	}
+	var leaves []*tree
+	for i := range g.leaves {
+		leaves = append(leaves, o.leaf(i))
+	}
+	declared, best := o.declared(leaves), o.greedy(leaves)
+	if best.cost < worthwhile*declared.cost {
+		g.note(JoinOrder, g.joinIDs(), "the joins run as %s, which holds and passes fewer rows%s", g.describe(best),
+			g.figures("a cost of about %s, against %s", best.cost, declared.cost))
+		g.rebuild(root, columns, best)
+	}
+}
+
+func (o orderer) leaf(i int) *tree {
+	l := o.leaves[i]
+	t := &tree{leaves: 1 << i, rows: l.rows}
+	for c, column := range l.columns {
+		class := o.classOf(l.first + c)
+		if o.holders[class] != t.leaves && !slices.ContainsFunc(t.keys, func(k treeKey) bool { return k.class == class }) {
+			t.keys = append(t.keys, treeKey{class, o.domainOf(l.node, column.Name)})
+		}
+	}
+	slices.SortFunc(t.keys, func(a, b treeKey) int { return cmp.Compare(a.class, b.class) })
+	o.filter(t, 0, 0)
+	return t
+}
+
+// filter applies to a tree the filters that it has the columns for, and that neither of its sides had.
+func (o orderer) filter(t *tree, a, b uint64) {
+	for f, needs := range o.needs {
+		covers := func(leaves uint64) bool {
+			return leaves != 0 && !slices.ContainsFunc(needs, func(holders uint64) bool { return holders&leaves == 0 })
+		}
+		if covers(t.leaves) && !covers(a) && !covers(b) {
+			t.filters = append(t.filters, f)
+			t.rows = max(t.rows*o.filters[f].kept, 1)
+		}
+	}
+}
+
+// pairs returns how many rows the join of two trees has, or infinity if they share no key. It calls each, unless that is nil, for every key of either.
+func pairs(a, b *tree, each func(treeKey)) float64 {
+	var keys matching
+	x, y := a.keys, b.keys
+	for len(x) > 0 && len(y) > 0 || each != nil && len(x)+len(y) > 0 {
+		var key treeKey
+		switch {
+		case len(y) == 0 || len(x) > 0 && x[0].class < y[0].class:
+			key, x = x[0], x[1:]
+		case len(x) == 0 || y[0].class < x[0].class:
+			key, y = y[0], y[1:]
+		default:
+			key = treeKey{x[0].class, keys.add(x[0].domain, y[0].domain)}
+			x, y = x[1:], y[1:]
+		}
+		if each != nil {
+			each(key)
+		}
+	}
+	if keys.combinations == 0 {
+		return math.Inf(1)
+	}
+	return keys.rows(a.rows, b.rows)
+}
+
+// join puts the smaller of two trees on the right.
+func (o orderer) join(a, b *tree) *tree {
+	if a.rows < b.rows {
+		a, b = b, a
+	}
+	t := &tree{leaves: a.leaves | b.leaves, sides: [2]*tree{a, b}}
+	t.rows = pairs(a, b, func(key treeKey) {
+		if o.holders[key.class]&^t.leaves != 0 {
+			t.keys = append(t.keys, key)
+		}
+	})
+	t.cost = a.cost + b.cost + tableCost*b.rows + t.rows
+	o.filter(t, a.leaves, b.leaves)
+	return t
+}
+
+func (o orderer) declared(leaves []*tree) (whole *tree) {
+	trees := map[uint64]*tree{}
+	for _, t := range leaves {
+		trees[t.leaves] = t
+	}
+	for _, m := range o.merges {
+		whole = o.join(trees[m.sides[left]], trees[m.sides[right]])
+		trees[whole.leaves] = whole
+	}
+	return whole
+}
+
+// greedy joins, again and again, the two trees whose join is cheapest. It looks at each pair once.
+func (o orderer) greedy(leaves []*tree) *tree {
+	type candidate struct {
+		a, b *tree
+		cost float64
+	}
+	var trees []*tree
+	var candidates []candidate
+	add := func(t *tree) {
+		for _, other := range trees {
+			if rows := pairs(other, t, nil); !math.IsInf(rows, 1) {
+				candidates = append(candidates, candidate{other, t, rows + min(other.rows, t.rows)})
+			}
+		}
+		trees = append(trees, t)
+	}
+	// Ties go by size and then by name, so that the declared order decides nothing.
+	byName := func(a, b *tree) int {
+		return cmp.Or(cmp.Compare(a.rows, b.rows), cmp.Compare(o.leafOf(a).ID, o.leafOf(b).ID))
+	}
+	for _, t := range slices.SortedStableFunc(slices.Values(leaves), byName) {
+		add(t)
+	}
+	for len(trees) > 1 {
+		best := slices.MinFunc(candidates, func(x, y candidate) int { return cmp.Compare(x.cost, y.cost) })
+		joined := o.join(best.a, best.b)
+		used := func(t *tree) bool { return t.leaves&joined.leaves != 0 }
+		trees = slices.DeleteFunc(trees, used)
+		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return used(c.a) || used(c.b) })
+		add(joined)
+	}
+	return trees[0]
+}
+
+// chooseSides has each join make its table of the side that is clearly the smaller.
+func (r *rewriter) chooseSides() {
+	const clearly = 0.8
+	for _, n := range r.nodes {
+		if _, isJoin := n.join(); !isJoin || n.fixed {
+			continue
+		}
+		a, b := n.from[left], n.from[right]
+		n.buildLeft = a.rows > 0 && a.rows < clearly*b.rows
+		if n.buildLeft {
+			r.note(JoinSide, []string{n.ID}, "%q makes its table of %q, on the left, which is smaller than %q%s", n.ID, a.ID, b.ID,
+				r.figures("about %s rows, against %s", a.rows, b.rows))
+		}
+	}
+}

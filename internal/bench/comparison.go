@@ -24,11 +24,14 @@ func comparisons() []comparison {
 	ours, duck := variant{Engine: pipeplan}, variant{Engine: duckDB}
 	return []comparison{
 		{"peers", "H2O group-by from CSV, against DuckDB", "csv/.*", ours, duck, 0.8},
-		{"peers", "H2O group-by from Parquet, against DuckDB", "parquet/.*", ours, duck, 1},
+		{"peers", "H2O group-by from Parquet, against DuckDB", "parquet/.*", ours, duck, 0.65},
 		{"peers", "H2O joins from Parquet, against DuckDB", "join/.*", ours, duck, 1.25},
 		{"peers", "Six reports as one job, against DuckDB with a temporary table", "reports", ours, duck, 1},
+		{"peers", "TPC-H from Parquet, against DuckDB", "tpch/.*", ours, duck, 0.9},
+		{"peers", "Ordinary pipelines on TPC-H's tables, against DuckDB", "ordinary/.*", ours, duck, 0.9},
 		{"peers", "Nexmark from CSV, against Flink", "nexmark/.*", ours, variant{Engine: flink}, 0.2},
 		{"jobs", "Six reports as one job, against six jobs", "reports", ours, variant{Engine: pipeplan, Apart: true}, 0.33},
+		{"order", "TPC-H with its joins in reverse order, against as written", "tpch/q(0[235789]|1[0124-9]|2[012])", variant{Engine: pipeplan, Reversed: true}, ours, 1.2},
 		{"shards", "All shards against one", "csv/.*|parquet/.*", ours, variant{Engine: pipeplan, Single: true}, 0.6},
 		{"scaling", "Ten times the rows, against once", "(csv|parquet)/q[15]", variant{Engine: pipeplan, Copies: 10}, ours, 11},
 	}

@@ -19,6 +19,8 @@ type dataset struct {
 	count, where string
 	// events are dealt in turn among some files with no header, each a partition.
 	events bool
+	// tpch means that it is the table of its name in TPC-H.
+	tpch bool
 	// copies, unless zero, is how many times the folder holds the file.
 	copies int
 }
@@ -78,9 +80,12 @@ func (d dataset) generate(ctx context.Context, db *sql.DB, root string, size int
 		return err
 	}
 	defer os.RemoveAll(draft)
-	if d.copies > 0 {
+	switch {
+	case d.copies > 0:
 		err = d.link(ctx, db, root, size, draft)
-	} else {
+	case d.tpch:
+		err = d.writeTPCH(ctx, db, size, draft)
+	default:
 		err = d.write(ctx, db, size, draft)
 	}
 	if err != nil {

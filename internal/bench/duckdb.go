@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	_ "github.com/duckdb/duckdb-go/v2"
+	"github.com/pipeplan/pipeplan/graph"
 )
 
 func openDuckDB(settings string) (*sql.DB, error) {
@@ -43,8 +44,14 @@ func (t trial) onDuckDB(ctx context.Context, w workload) (m measurement, err err
 	}
 	work := []string{w.setup}
 	for i, query := range w.queries {
+		if w.tpchQuery > 0 {
+			if err := db.QueryRowContext(ctx, "SELECT query FROM tpch_queries() WHERE query_nr = ?", w.tpchQuery).Scan(&query); err != nil {
+				return m, err
+			}
+		}
 		work = append(work, fmt.Sprintf("CREATE TEMP TABLE %s AS %s", resultName(i), query))
-		copies = append(copies, fmt.Sprintf("COPY %s TO %s (FORMAT parquet, PER_THREAD_OUTPUT)", resultName(i), quote(filepath.Join(t.Scratch, resultName(i)))))
+		folder := quote(filepath.Join(t.Scratch, resultName(i)))
+		copies = append(copies, fmt.Sprintf("COPY (SELECT %s FROM %s) TO %s (FORMAT parquet, PER_THREAD_OUTPUT)", castTo(w.columns), resultName(i), folder))
 	}
 	if err := do(views); err != nil {
 		return m, err
@@ -53,4 +60,16 @@ func (t trial) onDuckDB(ctx context.Context, w workload) (m measurement, err err
 		return m, err
 	}
 	return m, do(copies)
+}
+
+// castTo returns the SQL that gives a table's columns, by their positions, the names and types of a schema, if there is one.
+func castTo(schema graph.Schema) string {
+	if schema == nil {
+		return "*"
+	}
+	var list []string
+	for i, c := range schema {
+		list = append(list, fmt.Sprintf("#%d::%s AS %s", i+1, strings.Replace(c.Type.String(), "float64", "double", 1), c.Name))
+	}
+	return strings.Join(list, ", ")
 }

@@ -46,7 +46,10 @@ func (t trial) onPipeplan(ctx context.Context, w workload) (m measurement, err e
 	} else if !t.Apart {
 		spec.Groups = map[string][]string{"all": names}
 	}
-	if spec.Graph, err = b.Build(); err != nil {
+	if spec.Graph, err = b.Build(); err == nil && t.Reversed {
+		spec.Graph, err = reversed(spec.Graph)
+	}
+	if err != nil {
 		return m, err
 	}
 	err = profiled(t.Profile, func() (err error) {

@@ -22,10 +22,11 @@ const (
 
 // variant is a way to run a workload.
 type variant struct {
-	Engine engine
-	Single bool // on one thread
-	Apart  bool // with a job for each result
-	Copies int  // of the first input, unless zero
+	Engine   engine
+	Single   bool // on one thread
+	Apart    bool // with a job for each result
+	Reversed bool // with each chain of joins in the opposite order
+	Copies   int  // of the first input, unless zero
 }
 
 // trial is one run. All but Flink's are child processes, so that each has its own peak memory.

@@ -16,12 +16,15 @@ type workload struct {
 	// queries give the same results in SQL, after setup, if there is any.
 	setup   string
 	queries []string
+	// tpchQuery, unless zero, is the number of DuckDB's own text for the one query. Its result is compared as columns.
+	tpchQuery int
+	columns   graph.Schema
 	// stream, unless nil, makes this a stream that is put to Flink, and is the columns of its one result.
 	stream *dataset
 }
 
 func workloads() []workload {
-	return slices.Concat(groupBys("csv"), groupBys("parquet"), joins(), []workload{reports()}, nexmark())
+	return slices.Concat(groupBys("csv"), groupBys("parquet"), joins(), []workload{reports()}, tpch(), ordinary(), nexmark())
 }
 
 // repeated returns the workload over so many copies of its first input.

@@ -17,8 +17,10 @@ type Index struct {
 	// Next leads from a row to another with the same key. It is nil if no key repeats.
 	Next []uint32
 
+	radix radix // unless nil, cols is the one integer that it makes of the key
 	least int64
-	heads []uint32 // by key less least, for one dense integer key
+	heads []uint32 // for one integer key that is not too sparse: by the key less least, or else by its rank
+	ranks ranks
 
 	hasher Hasher
 	parts  []slots // otherwise, by the hash's share
@@ -27,10 +29,16 @@ type Index struct {
 // NewIndex indexes n rows of flat columns, which it keeps, in as many parts at once.
 // Each part has its own keys, so they need no lock.
 func NewIndex(cols []*vec.Vector, n, parts int, parallel Parallel) *Index {
-	x := &Index{cols: cols, Next: make([]uint32, n+1), hasher: NewHasher()}
+	x := &Index{Next: make([]uint32, n+1), hasher: NewHasher(), radix: radixOf(cols, n)}
+	if x.radix != nil {
+		combined := new(vec.Vector)
+		x.radix.combine(combined, cols, n)
+		cols = []*vec.Vector{combined}
+	}
+	x.cols = cols
 	parts = max(min(parts, n>>14), 1)
 	repeats := make([]bool, parts)
-	if size, dense := x.span(n); dense {
+	if size := x.directSize(n); size > 0 {
 		x.heads = make([]uint32, size)
 		parallel(parts, func(p int) { repeats[p] = x.fillDense(n, size*p/parts, size*(p+1)/parts) })
 	} else {
@@ -82,36 +90,44 @@ func (x *Index) After(row uint32) uint32 {
 
 // Size returns the bytes that the index holds, besides its columns.
 func (x *Index) Size() int {
-	size := 4 * (len(x.Next) + len(x.heads))
+	size := 4*(len(x.Next)+len(x.heads)) + 8*len(x.ranks)
+	if x.radix != nil {
+		size += x.cols[0].Size()
+	}
 	for _, p := range x.parts {
 		size += 8 * len(p.cells)
 	}
 	return size
 }
 
-func (x *Index) span(n int) (size int, dense bool) {
+// directSize returns how many heads it takes to find rows with no hashing, or 0 if the key does not allow that.
+func (x *Index) directSize(n int) int {
+	const denseSpan, rankedSpan = 4, 128 // for each row
 	col := x.cols[0]
 	if len(x.cols) > 1 || col.Type.Layout() != value.Ints {
-		return 0, false
+		return 0
 	}
-	least, most, seen := int64(0), int64(0), false
-	for i, key := range col.Ints[:n] {
-		if col.IsNull(i) {
-			continue
-		}
-		if !seen {
-			least, most, seen = key, key, true
-		}
-		least, most = min(least, key), max(most, key)
+	within := extentOf(col, n)
+	x.least = within.least
+	switch {
+	case within.span < uint64(denseSpan*n+1024):
+		return int(within.span) + 1
+	case within.span < uint64(rankedSpan*n):
+		var count int
+		x.ranks, count = newRanks(col, n, within)
+		return count + 1
 	}
-	x.least = least
-	return int(most-least) + 1, uint64(most-least) < uint64(4*n+1024)
+	return 0
 }
 
 func (x *Index) fillDense(n, first, end int) (repeats bool) {
 	col := x.cols[0]
 	for i, key := range col.Ints[:n] {
-		if at := int(key - x.least); uint(at-first) < uint(end-first) && !col.IsNull(i) {
+		at := int(key - x.least)
+		if x.ranks != nil {
+			at = int(x.ranks.of(uint64(at)))
+		}
+		if uint(at-first) < uint(end-first) && !col.IsNull(i) {
 			if earlier := x.heads[at]; earlier != 0 {
 				x.Next[i+1], repeats = earlier, true
 			}
@@ -183,19 +199,27 @@ func hasNull(cols []*vec.Vector, i int) bool {
 
 // Prober looks keys up in an Index, for one goroutine.
 type Prober struct {
-	rows   []uint32
-	hashes []uint64
-
-	dict    *vec.Vector // whose rows' matches are in matches
-	matches []uint32
-	credit  int
+	rows     []uint32
+	hashes   []uint64
+	combined vec.Vector
+	dict     *vec.Vector // whose rows' matches are in matches
+	matches  []uint32
+	credit   int
 }
 
 // First returns, for each of n keys, a row that has it. The result lasts until the next call.
 func (p *Prober) First(x *Index, cols []*vec.Vector, n int) []uint32 {
 	p.rows, p.credit = vec.Resize(p.rows, n), p.credit+n
+	if x.radix != nil {
+		x.radix.combine(&p.combined, cols, n)
+		cols = []*vec.Vector{&p.combined}
+	}
 	rows, col := p.rows, cols[0]
 	switch {
+	case x.ranks != nil:
+		for i, key := range col.Ints[:n] {
+			rows[i] = x.heads[x.ranks.of(uint64(key-x.least))]
+		}
 	case x.heads != nil:
 		for i, key := range col.Ints[:n] {
 			row := uint32(0)
@@ -231,8 +255,13 @@ func (p *Prober) search(rows []uint32, x *Index, cols []*vec.Vector) {
 		part := &x.parts[Share(h, len(x.parts))]
 		rows[i] = uint32(part.cells[part.home(h)])
 	}
+	var held, sought []int64 // if the key is one integer
+	if len(cols) == 1 {
+		held, sought = x.cols[0].Ints, cols[0].Ints
+	}
 	for i, h := range p.hashes {
-		if part := &x.parts[Share(h, len(x.parts))]; rows[i] != 0 {
+		if row := rows[i]; row != 0 && (i >= len(sought) || held[row-1] != sought[i]) {
+			part := &x.parts[Share(h, len(x.parts))]
 			rows[i] = uint32(part.cells[x.probe(part, h, cols, i)])
 		}
 	}

@@ -56,13 +56,18 @@ func (s *slots) reserve(n int) {
 	s.cells, s.shift = make([]uint64, 1<<size), uint(64-size)
 	for _, c := range old {
 		if c != 0 {
-			at := s.home(c)
-			for s.cells[at] != 0 {
-				at = s.after(at)
-			}
-			s.cells[at] = c
+			s.place(c)
 		}
 	}
+}
+
+// place adds a cell whose key is not in the table, for which there is room.
+func (s *slots) place(c uint64) {
+	at := s.home(c)
+	for s.cells[at] != 0 {
+		at = s.after(at)
+	}
+	s.cells[at] = c
 }
 
 // interner numbers strings.

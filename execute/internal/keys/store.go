@@ -36,6 +36,19 @@ func (s *store) dropKeys() {
 	s.n, s.squeezed, s.spared = 0, nil, 0
 }
 
+// addAll adds keys that lie one after another.
+func (s *store) addAll(keys []uint64) {
+	for len(keys) > 0 {
+		block := s.n >> blockBits
+		if block == len(s.blocks) {
+			s.blocks = append(s.blocks, s.fresh())
+		}
+		n := min(len(keys)/s.keyWords, blockKeys-s.n%blockKeys)
+		s.blocks[block] = append(s.blocks[block], keys[:n*s.keyWords]...)
+		s.n, keys = s.n+n, keys[n*s.keyWords:]
+	}
+}
+
 func (s *store) add(key []uint64) {
 	block := s.n >> blockBits
 	if block == len(s.blocks) {

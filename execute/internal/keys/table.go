@@ -13,6 +13,7 @@ type Table struct {
 	store
 	hasher Hasher
 	direct direct
+	runs   runs
 
 	words, hashes  []uint64
 	groups, found  []uint32
@@ -24,6 +25,7 @@ type Table struct {
 func NewTable(types []value.Type) *Table {
 	t := &Table{packer: newPacker(types), hasher: NewHasher()}
 	t.keyWords = t.width
+	t.Reset()
 	for _, typ := range types {
 		t.missedCols = append(t.missedCols, vec.New(typ))
 	}
@@ -35,7 +37,7 @@ func (t *Table) Len() int { return t.n }
 
 // Size returns about how many bytes the table holds.
 func (t *Table) Size() int {
-	return t.keyBytes() + 8*len(t.cells) + t.direct.size() + t.long.size()
+	return t.keyBytes() + 8*len(t.cells) + t.direct.size() + t.long.size() + 24*len(t.runs.list)
 }
 
 // Reset forgets all keys, and keeps some memory.
@@ -44,7 +46,11 @@ func (t *Table) Reset() {
 	t.dropKeys()
 	t.long = interner{}
 	t.direct.forget()
+	t.runs = runs{list: t.runs.list[:0], broken: len(t.types) != 1 || t.types[0].Layout() != value.Ints}
 }
+
+// InRuns reports whether the keys so far have come in rising runs, so that those before the last are unlikely to come again.
+func (t *Table) InRuns() bool { return !t.runs.broken }
 
 // Keys appends the keys of some groups to out, which has a vector for each column.
 func (t *Table) Keys(out []*vec.Vector, groups []uint32) {
@@ -72,6 +78,12 @@ func (t *Table) Find(cols []*vec.Vector, n int) []uint32 {
 		return t.groups
 	}
 	t.groups = vec.Resize(t.groups, n)
+	if t.InRuns() {
+		if len(cols[0].Nulls) == 0 && t.findInRuns(t.groups, cols[0].Ints[:n]) == n {
+			return t.groups
+		}
+		t.breakRuns()
+	}
 	if !t.direct.locate(cols, n) {
 		t.search(t.groups, cols)
 		return t.groups

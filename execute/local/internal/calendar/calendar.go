@@ -43,7 +43,12 @@ func (z *Zone) Offset(t int64) int64 {
 }
 
 // Day returns the local day of an instant.
-func (z *Zone) Day(t int64) int64 { return value.FloorDiv(t+z.Offset(t), value.MicrosPerDay) }
+func (z *Zone) Day(t int64) int64 {
+	if z.location != nil {
+		t += z.Offset(t)
+	}
+	return value.FloorDiv(t, value.MicrosPerDay)
+}
 
 // Start returns the first instant at which local clocks show a day or a later one.
 // That is midnight, unless the clocks skip it.

@@ -45,6 +45,9 @@ func arithmetic(e *expr.Expr) kernel {
 		xs := in[0].Ints
 		out.Ints = vec.Resize(out.Ints, len(xs))
 		ys, result := in[1].Ints[:len(xs)], out.Ints[:len(xs)]
+		if quickly(e.Op, result, xs, ys, upA, upB) <= float64(most)/2 {
+			return nil
+		}
 		multiplies, adds, rescales := e.Op == expr.Mul, e.Op == expr.Add, upA != upB
 		for i, x := range xs {
 			y := ys[i]
@@ -70,6 +73,30 @@ func arithmetic(e *expr.Expr) kernel {
 		}
 		return nil
 	}
+}
+
+// quickly computes with no check for overflow, and returns a size that no true result exceeds. Most often that shows there was none.
+func quickly(op expr.Op, result, xs, ys []int64, upA, upB int64) float64 {
+	var a, b int64 // each at least the size of every operand on its side, less one
+	xs, ys = xs[:len(result)], ys[:len(result)]
+	if op == expr.Mul {
+		for i, x := range xs {
+			y := ys[i]
+			result[i] = x * y
+			a, b = a|(x^x>>63), b|(y^y>>63)
+		}
+		return (float64(a) + 1) * (float64(b) + 1)
+	}
+	signedUpB := upB
+	if op == expr.Sub {
+		signedUpB = -upB
+	}
+	for i, x := range xs {
+		y := ys[i]
+		result[i] = x*upA + y*signedUpB
+		a, b = a|(x^x>>63), b|(y^y>>63)
+	}
+	return (float64(a)+1)*float64(upA) + (float64(b)+1)*float64(upB)
 }
 
 func exactUnary(what string, f func(int64) (int64, bool)) kernel {

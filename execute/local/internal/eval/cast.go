@@ -26,7 +26,7 @@ func cast(from, to value.Type, try bool) kernel {
 		})
 	}
 	convert := conversion(from, to)
-	return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
+	slowly := perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
 		s, err := convert(in[0], i)
 		s.Null = err != nil
 		if err != nil && !try {
@@ -35,6 +35,50 @@ func cast(from, to value.Type, try bool) kernel {
 		out.AppendScalar(s)
 		return nil
 	})
+	all := conversionOfAll(from, to)
+	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+		if all != nil && all(out, in[0].Ints) {
+			return nil
+		}
+		out.Reset()
+		return slowly(out, in, nulls)
+	}
+}
+
+// conversionOfAll returns, for the commonest casts of what is held in an int64, a loop that reports whether it was right for every row.
+func conversionOfAll(from, to value.Type) func(out *vec.Vector, xs []int64) bool {
+	switch {
+	case from.Kind() == value.Date && to.Kind() == value.Timestamp:
+		return scaling(value.MicrosPerDay, value.MaxTimestamp)
+	case from.Exact() && to.Kind() == value.Decimal && from.Scale() <= to.Scale():
+		_, most := limits(to)
+		return scaling(value.Pow10(to.Scale()-from.Scale()), most)
+	case from.Exact() && to.Kind() == value.Float64:
+		unit := float64(value.Pow10(from.Scale()))
+		return func(out *vec.Vector, xs []int64) bool {
+			out.Floats = vec.Resize(out.Floats, len(xs))
+			var size int64
+			for i, x := range xs {
+				out.Floats[i] = float64(x) / unit
+				size |= x ^ x>>63
+			}
+			return size < 1<<53
+		}
+	}
+	return nil
+}
+
+// scaling multiplies by a factor, which is right while no result's size is above most.
+func scaling(factor, most int64) func(out *vec.Vector, xs []int64) bool {
+	return func(out *vec.Vector, xs []int64) bool {
+		out.Ints = vec.Resize(out.Ints, len(xs))
+		var size int64
+		for i, x := range xs {
+			out.Ints[i] = x * factor
+			size |= x ^ x>>63
+		}
+		return size < most/factor
+	}
 }
 
 func convertAll[To, From constraints.Integer | constraints.Float](dst []To, src []From) []To {

@@ -34,10 +34,28 @@ func temporal(f func(u unit, in []*vec.Vector, i int) int64) function {
 	})
 }
 
-// civil is a function that gives a part of a time's date.
+// civil is a function that gives a part of a time's date. It remembers those of recent days.
 func civil(part func(year, month, day int) int) function {
-	return temporal(func(u unit, in []*vec.Vector, i int) int64 {
-		return int64(part(calendar.Civil(u.zone.Day(in[0].Ints[i]))))
+	return prepared(func(e *expr.Expr) (kernel, error) {
+		type known struct{ day, part int32 }
+		const days = 4096
+		var recent []known
+		zone, err := calendar.Load(e.Zone)
+		return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+			out.Ints, recent = vec.Resize(out.Ints, len(in[0].Ints)), vec.Extend(recent, days)
+			for i, t := range in[0].Ints {
+				if marked(nulls, i) {
+					continue
+				}
+				day := zone.Day(t)
+				k := &recent[uint64(day)%days]
+				if k.day != int32(day) || k.part == 0 {
+					*k = known{day: int32(day), part: int32(part(calendar.Civil(day)))}
+				}
+				out.Ints[i] = int64(k.part)
+			}
+			return nil
+		}, err
 	})
 }
 

@@ -55,7 +55,8 @@ func NewAggregate(e Env, declared graph.Aggregate, part partition.Part, rows, fi
 	}
 	switch {
 	case declared.Window == nil:
-		return &totals{grouper: g, table: keys.NewTable(keys.Types(g.by.Schema))}, nil
+		read, err := vec.Project(rows, rows)
+		return &totals{grouper: g, read: read, table: keys.NewTable(keys.Types(g.by.Schema))}, err
 	case declared.Window.Gap > 0:
 		return newSessions(g, declared), nil
 	}
@@ -136,6 +137,7 @@ func (g *grouper) StateSchema(int) graph.Schema { return g.states.Schema }
 // totals is an aggregate with no window. It gives its groups at the end.
 type totals struct {
 	*grouper
+	read    *vec.Projection // all of a batch of rows
 	table   *keys.Table
 	rows    int
 	passing bool // a partial part that has found grouping not worth its while
@@ -158,15 +160,20 @@ func (a *totals) Push(b *vec.Batch) (err error) {
 		groups := a.table.Find(keyCols, b.Rows())
 		err = a.calls.merge(a.table.Len(), groups, states)
 	default:
-		groups := a.table.Find(a.by.Dense(b).Cols, b.Rows())
-		err = a.calls.update(a.table.Len(), groups, b, b.Sel)
+		b = a.read.Dense(b) // A column is gathered once, however many functions read it.
+		groups := a.table.Find(a.by.View(b).Cols, b.N)
+		err = a.calls.update(a.table.Len(), groups, b, nil)
 	}
 	if err != nil {
 		return err
 	}
-	const enoughToTell = 100_000
+	const enoughToTell, enoughToSend = 100_000, 16_000
 	a.rows += b.Rows()
-	if a.part == partition.PartialPart && a.calls.plain && a.rows >= enoughToTell && a.table.Len() > a.rows/10*8 {
+	switch {
+	case a.part != partition.PartialPart:
+	case a.table.InRuns() && a.table.Len() >= enoughToSend: // Those groups are most likely whole.
+		return a.flush()
+	case a.calls.plain && a.rows >= enoughToTell && a.table.Len() > a.rows/10*8:
 		a.passing = true
 		return a.flush()
 	}
@@ -197,7 +204,7 @@ func (a *totals) flush() error {
 	if err := a.inSpans(n, func(groups []uint32) error { return a.give(n, groups, a.describe) }); err != nil {
 		return err
 	}
-	a.table = keys.NewTable(keys.Types(a.by.Schema))
+	a.table, a.rows = keys.NewTable(keys.Types(a.by.Schema)), 0
 	a.calls.reset()
 	return a.Memory.Hold(0)
 }

@@ -169,3 +169,17 @@ func Types(schema graph.Schema) []value.Type {
 	}
 	return types
 }
+
+// Regions returns, in the memory of dst, which of 2^bits parts of the table each of n rows' keys is looked for in.
+func (t *Table) Regions(dst []uint32, cols []*vec.Vector, n int, bits uint) []uint32 {
+	t.words = t.pack(t.words, cols, n)
+	t.hashes = t.hasher.rows(vec.Resize(t.hashes, n), t.words, t.width)
+	dst = vec.Resize(dst, n)
+	for i, hash := range t.hashes {
+		dst[i] = uint32(hash >> (64 - bits))
+	}
+	return dst
+}
+
+// Hashes reports whether the table finds its keys by their hashes alone, so that they keep to their Regions.
+func (t *Table) Hashes() bool { return !t.InRuns() && len(t.direct.axes) == 0 && t.long.texts == nil }

@@ -266,5 +266,5 @@ func position(v value.Scalar, t value.Type) float64 {
 // about writes an estimate to two digits.
 func about(rows float64) string {
 	unit := math.Pow(10, max(math.Floor(math.Log10(max(rows, 1)))-1, 0))
-	return phrase.Number(int64(math.Round(min(rows, mostRows)/unit) * unit))
+	return phrase.Number(int64(math.Round(min(max(rows, 1), mostRows)/unit) * unit))
 }

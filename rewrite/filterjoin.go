@@ -158,7 +158,7 @@ const mostFacts = 8
 // findFacts lists, for each node, conditions on one column that filters before it have made true of all its rows.
 func (m *mover) findFacts() {
 	m.facts = map[*node][]condition{}
-	if !slices.ContainsFunc(m.nodes, func(n *node) bool { return n.Op.Name() == "join" }) {
+	if !m.hasJoin() {
 		return
 	}
 	for _, n := range m.nodes {

@@ -27,6 +27,9 @@ type node struct {
 	storage  checkpoint.Storage
 
 	estimate
+	needed    graph.Schema // once filters have moved
+	avoidable float64      // the weight of the groups before it that a join's keys could spare
+	ordered   bool         // a join that has its place, and its sides, from a new order
 	buildLeft bool
 	skips     []condition // of a source
 	keys      []tableKey  // of a source

@@ -8,10 +8,13 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 )
 
-// Holding a row in a table costs as much as this many passing through, and a new order must cost at most this share of the declared.
 const (
-	tableCost  = 3
+	// passingCost is that of a byte which passes between two joins, where one that is held costs 1.
+	passingCost = 0.2
+	// worthwhile is the most that a new order may cost, as a share of the declared.
 	worthwhile = 0.9
+	// mostSearched is how many trees are few enough to try in every order.
+	mostSearched = 8
 )
 
 // orderJoins runs each region's inner joins in the order that keeps the rows between them fewest.
@@ -40,12 +43,19 @@ func (r *rewriter) orderJoins() {
 
 // tree is some of a region's leaves, joined.
 type tree struct {
-	leaves     uint64
-	sides      [2]*tree // nil for a leaf
-	rows, cost float64
-	keys       []treeKey // by class, in order
-	filters    []int     // those of the region's that it is the first to have the columns for
+	leaves    uint64
+	sides     [2]*tree // nil for a leaf
+	rows      float64
+	payload   float64 // the bytes of a row, less its keys
+	cost      float64
+	avoidable float64   // a further cost, which shrinks with each table that its rows are looked up in
+	keys      []treeKey // by class, in order
+	filters   []int     // those of the region's that it is the first to have the columns for
 }
+
+func (t *tree) weight() float64 { return weight(t.rows, t.payload+valueBytes*float64(len(t.keys))) }
+func (t *tree) burden() float64 { return t.weight() + t.avoidable }
+func (t *tree) total() float64  { return t.cost + t.avoidable }
 
 type treeKey struct {
 	class int
@@ -77,20 +87,23 @@ func (g *region) improve(root *node, columns scope) {
 	for i := range g.leaves {
 		leaves = append(leaves, o.leaf(i))
 	}
-	declared, best := o.declared(leaves), o.greedy(leaves)
-	if best.cost < worthwhile*declared.cost {
-		g.note(JoinOrder, g.joinIDs(), "the joins run as %s, which holds and passes fewer rows%s", g.describe(best),
-			g.figures("a cost of about %s, against %s", best.cost, declared.cost))
+	declared, best := o.declared(leaves), o.search(o.greedy(leaves))
+	if best.total() < worthwhile*declared.total() {
+		g.note(JoinOrder, g.joinIDs(), "the joins run as %s, which holds and passes less%s", g.describe(best),
+			g.figures("about %s%% of what the declared order would", 100*best.total()/declared.total()))
 		g.rebuild(root, columns, best)
 	}
 }
 
 func (o orderer) leaf(i int) *tree {
 	l := o.leaves[i]
-	t := &tree{leaves: 1 << i, rows: l.rows}
+	t := &tree{leaves: 1 << i, rows: l.rows, avoidable: l.avoidable}
 	for c, column := range l.columns {
 		class := o.classOf(l.first + c)
-		if o.holders[class] != t.leaves && !slices.ContainsFunc(t.keys, func(k treeKey) bool { return k.class == class }) {
+		switch {
+		case o.holders[class] == t.leaves && l.needed.Index(column.Name) >= 0:
+			t.payload += widthOf(column)
+		case o.holders[class] != t.leaves && !slices.ContainsFunc(t.keys, func(k treeKey) bool { return k.class == class }):
 			t.keys = append(t.keys, treeKey{class, o.domainOf(l.node, column.Name)})
 		}
 	}
@@ -139,16 +152,17 @@ func pairs(a, b *tree, each func(treeKey)) float64 {
 
 // join puts the smaller of two trees on the right.
 func (o orderer) join(a, b *tree) *tree {
-	if a.rows < b.rows {
+	if a.burden() < b.burden() {
 		a, b = b, a
 	}
-	t := &tree{leaves: a.leaves | b.leaves, sides: [2]*tree{a, b}}
+	t := &tree{leaves: a.leaves | b.leaves, sides: [2]*tree{a, b}, payload: a.payload + b.payload}
 	t.rows = pairs(a, b, func(key treeKey) {
 		if o.holders[key.class]&^t.leaves != 0 {
 			t.keys = append(t.keys, key)
 		}
 	})
-	t.cost = a.cost + b.cost + tableCost*b.rows + t.rows
+	t.cost = a.cost + b.cost + b.burden() + passingCost*t.weight()
+	t.avoidable = a.avoidable * min(t.rows/a.rows, 1)
 	o.filter(t, a.leaves, b.leaves)
 	return t
 }
@@ -165,8 +179,8 @@ func (o orderer) declared(leaves []*tree) (whole *tree) {
 	return whole
 }
 
-// greedy joins, again and again, the two trees whose join is cheapest. It looks at each pair once.
-func (o orderer) greedy(leaves []*tree) *tree {
+// greedy joins, again and again, the two trees whose join is cheapest, until few are left. It looks at each pair once.
+func (o orderer) greedy(leaves []*tree) []*tree {
 	type candidate struct {
 		a, b *tree
 		cost float64
@@ -176,7 +190,7 @@ func (o orderer) greedy(leaves []*tree) *tree {
 	add := func(t *tree) {
 		for _, other := range trees {
 			if rows := pairs(other, t, nil); !math.IsInf(rows, 1) {
-				candidates = append(candidates, candidate{other, t, rows + min(other.rows, t.rows)})
+				candidates = append(candidates, candidate{other, t, weight(rows, other.payload+t.payload) + min(other.burden(), t.burden())})
 			}
 		}
 		trees = append(trees, t)
@@ -188,7 +202,7 @@ func (o orderer) greedy(leaves []*tree) *tree {
 	for _, t := range slices.SortedStableFunc(slices.Values(leaves), byName) {
 		add(t)
 	}
-	for len(trees) > 1 {
+	for len(trees) > mostSearched {
 		best := slices.MinFunc(candidates, func(x, y candidate) int { return cmp.Compare(x.cost, y.cost) })
 		joined := o.join(best.a, best.b)
 		used := func(t *tree) bool { return t.leaves&joined.leaves != 0 }
@@ -196,21 +210,25 @@ func (o orderer) greedy(leaves []*tree) *tree {
 		candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return used(c.a) || used(c.b) })
 		add(joined)
 	}
-	return trees[0]
+	return trees
 }
 
-// chooseSides has each join make its table of the side that is clearly the smaller.
-func (r *rewriter) chooseSides() {
-	const clearly = 0.8
-	for _, n := range r.nodes {
-		if _, isJoin := n.join(); !isJoin || n.fixed {
-			continue
-		}
-		a, b := n.from[left], n.from[right]
-		n.buildLeft = a.rows > 0 && a.rows < clearly*b.rows
-		if n.buildLeft {
-			r.note(JoinSide, []string{n.ID}, "%q makes its table of %q, on the left, which is smaller than %q%s", n.ID, a.ID, b.ID,
-				r.figures("about %s rows, against %s", a.rows, b.rows))
+// search returns the cheapest way to join some trees, by finding that of each set of them from those of its parts.
+func (o orderer) search(trees []*tree) *tree {
+	best := make([]*tree, 1<<len(trees)) // by set; nil if keys do not connect it
+	for i, t := range trees {
+		best[1<<i] = t
+	}
+	for set := range best {
+		for part := (set - 1) & set; part > set^part; part = (part - 1) & set {
+			a, b := best[part], best[set^part]
+			if a == nil || b == nil || math.IsInf(pairs(a, b, nil), 1) {
+				continue
+			}
+			if joined := o.join(a, b); best[set] == nil || joined.total() < best[set].total() {
+				best[set] = joined
+			}
 		}
 	}
+	return best[len(best)-1]
 }

@@ -45,7 +45,8 @@ func (g *region) rebuild(root *node, columns scope, t *tree) {
 		work = append(work, n.names()...)
 	}
 	*root = *g.added(declared.ID+".columns", work, graph.Select{Columns: items}, declared.columns, top.node)
-	root.Merged, root.readers, root.rows = declared.Merged, declared.readers, declared.rows
+	root.Merged, root.readers = declared.Merged, declared.readers
+	root.rows, root.needed, root.avoidable = declared.rows, declared.needed, declared.avoidable
 }
 
 func (b *rebuilder) chooseNames() {
@@ -88,7 +89,7 @@ func (b *rebuilder) moved(n *node, op graph.Op, columns graph.Schema, from ...*n
 	copied := *n
 	copied.become(op)
 	copied.columns, copied.from, copied.readers = columns, from, 1
-	copied.Estimate, copied.estimate = graph.Estimate{}, estimate{}
+	copied.Estimate, copied.estimate, copied.ordered = graph.Estimate{}, estimate{}, true
 	if n == b.inside[0] {
 		copied.Merged = nil // They name the rows of the whole region.
 	}

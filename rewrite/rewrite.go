@@ -126,12 +126,22 @@ func apply(job plan.Job, sources map[string]Statistics, reorder bool) (Result, e
 	r.rereadSources()
 	r.moveFilters()
 	r.estimateAll()
-	if reorder {
-		r.orderJoins()
+	if r.hasJoin() {
+		r.weigh()
+		if reorder {
+			r.orderJoins()
+		}
+		r.chooseSides()
+		r.findKeys()
 	}
-	r.chooseSides()
-	r.findKeys()
 	return r.assemble()
+}
+
+func (r *rewriter) hasJoin() bool {
+	return slices.ContainsFunc(r.nodes, func(n *node) bool {
+		_, isJoin := n.join()
+		return isJoin
+	})
 }
 
 func (r *rewriter) note(rule Rule, nodes []string, format string, args ...any) {

@@ -101,8 +101,9 @@ func (s selectivity) among(x *expr.Expr, values int) float64 {
 	if !isColumn {
 		return min(float64(values)*keptByEquality, 1)
 	}
-	each := max(1/d.size, keptByEquality)
-	if d.counted || d.ranged {
+	const fewRows = 1000 // A table so small is most likely a list of names, each given once.
+	each := keptByEquality
+	if d.counted || d.ranged || d.table < fewRows {
 		each = 1 / d.size
 	}
 	kept := min(float64(values)*each, 1)

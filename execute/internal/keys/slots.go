@@ -75,13 +75,24 @@ type interner struct {
 	slots
 	seed  maphash.Seed
 	texts *vec.Vector
+	last  int // the number that it last gave
 }
 
 func (in *interner) number(text []byte) int {
 	if in.texts == nil {
 		in.texts, in.seed = vec.New(value.Of(value.String)), maphash.MakeSeed()
 	}
-	n, hash := in.texts.Len(), maphash.Bytes(in.seed, text)
+	n := in.texts.Len()
+	if n > 0 && bytes.Equal(in.texts.Text(in.last), text) { // Rows of one key often come together, as after a join.
+		return in.last
+	}
+	in.last = in.find(text, n)
+	return in.last
+}
+
+// find returns the number of a string, which is n if it is new.
+func (in *interner) find(text []byte, n int) int {
+	hash := maphash.Bytes(in.seed, text)
 	in.reserve(n + 1)
 	at := in.home(hash)
 	for ; in.cells[at] != 0; at = in.after(at) {
@@ -90,7 +101,8 @@ func (in *interner) number(text []byte) int {
 		}
 	}
 	in.cells[at] = cell(hash, n)
-	in.texts.AppendText(text)
+	copy(vec.Room(&in.texts.Bytes, len(text)), text)
+	in.texts.EndText()
 	return n
 }
 

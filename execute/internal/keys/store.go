@@ -44,7 +44,7 @@ func (s *store) addAll(keys []uint64) {
 			s.blocks = append(s.blocks, s.fresh())
 		}
 		n := min(len(keys)/s.keyWords, blockKeys-s.n%blockKeys)
-		s.blocks[block] = append(s.blocks[block], keys[:n*s.keyWords]...)
+		copy(vec.Room(&s.blocks[block], n*s.keyWords), keys)
 		s.n, keys = s.n+n, keys[n*s.keyWords:]
 	}
 }
@@ -54,7 +54,8 @@ func (s *store) add(key []uint64) {
 	if block == len(s.blocks) {
 		s.blocks = append(s.blocks, s.fresh())
 	}
-	s.blocks[block], s.n = append(s.blocks[block], key...), s.n+1
+	copy(vec.Room(&s.blocks[block], len(key)), key)
+	s.n++
 }
 
 // fresh returns the memory for another block: that of the last one, if it can be squeezed to a half.

@@ -21,11 +21,18 @@ func multiply(x, y int64) (product int64, fits bool) {
 	return int64(low), int64(high)-(x>>63)&y-(y>>63)&x == int64(low)>>63
 }
 
-// limits returns the least and the greatest value of an exact type.
+// limits returns the least and the greatest value of a type that is held in an int64.
 func limits(t value.Type) (least, most int64) {
-	if t.Kind() == value.Decimal {
+	switch t.Kind() {
+	case value.Decimal:
 		most = value.Pow10(t.Precision()) - 1
 		return -most, most
+	case value.Bool:
+		return 0, 1
+	case value.Date:
+		return value.MinDate, value.MaxDate
+	case value.Timestamp:
+		return value.MinTimestamp, value.MaxTimestamp
 	}
 	return math.MinInt64, math.MaxInt64
 }

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"math"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
@@ -67,30 +66,78 @@ type interval struct {
 	rows        []uint32
 }
 
-// intervalOf recognizes the comparison of such a column with a constant that its type can hold.
+// intervalOf recognizes the comparison of a constant with what follows such a column and never falls as that rises,
+// like year(day) = 2026. It finds the ends by halving the values of the column's type.
 func (c Compiler) intervalOf(e *expr.Expr) (in interval, ok bool) {
-	if !slices.Contains([]expr.Op{expr.Eq, expr.Lt, expr.Le, expr.Gt, expr.Ge}, e.Op) {
+	if !slices.Contains([]expr.Op{expr.Eq, expr.Lt, expr.Le, expr.Gt, expr.Ge}, e.Op) || e.CanFail() {
 		return in, false
 	}
-	column, limit := e.Args[0], e.Args[1]
-	if column.Op != expr.Column || column.Type.Layout() != value.Ints || limit.Type.Scale() > column.Type.Scale() {
-		return in, false
-	}
+	x, limit := e.Args[0], e.Args[1]
 	v, isConstant := fold(limit)
-	x, fits := multiply(v.Int, value.Pow10(column.Type.Scale()-limit.Type.Scale()))
-	in = interval{column: c.Schema.Index(column.Name), least: math.MinInt64, most: math.MaxInt64}
-	if !isConstant || v.Null || !fits || x == math.MinInt64 || x == math.MaxInt64 || in.column < 0 {
+	if !isConstant || v.Null || !x.IsMonotone() || x.IsConstant() {
 		return in, false
 	}
+	in.column = c.Schema.Index(x.Columns(nil)[0])
+	if in.column < 0 || value.Type(c.Schema[in.column].Type).Layout() != value.Ints {
+		return in, false
+	}
+	one := vec.NewBatch(c.Schema[in.column : in.column+1])
+	compare := func(op expr.Op) (func(int64) bool, error) {
+		f, err := Compiler{Schema: one.Schema}.Compile(&expr.Expr{Op: op, Type: e.Type, Args: e.Args})
+		return func(at int64) bool {
+			one.Cols[0].Ints, one.N = append(one.Cols[0].Ints[:0], at), 1
+			holds, err := f(one, nil)
+			return err == nil && holds.Ints[0] == 1
+		}, err
+	}
+	reaches, errReaches := compare(expr.Ge)
+	passes, errPasses := compare(expr.Gt)
+	if errReaches != nil || errPasses != nil {
+		return in, false
+	}
+	in.least, in.most = limits(one.Cols[0].Type)
 	switch e.Op {
-	case expr.Lt, expr.Le:
-		in.most = x - bit(e.Op == expr.Lt)
-	case expr.Gt, expr.Ge:
-		in.least = x + bit(e.Op == expr.Gt)
+	case expr.Lt:
+		in.keepBefore(reaches)
+	case expr.Le:
+		in.keepBefore(passes)
+	case expr.Gt:
+		in.keepFrom(passes)
+	case expr.Ge:
+		in.keepFrom(reaches)
 	default:
-		in.least, in.most = x, x
+		in.keepFrom(reaches)
+		in.keepBefore(passes)
 	}
 	return in, true
+}
+
+// keepFrom narrows the interval to where a test is true, which once true stays so.
+func (in *interval) keepFrom(test func(int64) bool) {
+	if in.least > in.most || !test(in.most) {
+		in.least, in.most = 1, 0
+		return
+	}
+	for high := in.most; in.least < high; {
+		if middle := in.least + int64(uint64(high-in.least)/2); test(middle) {
+			high = middle
+		} else {
+			in.least = middle + 1
+		}
+	}
+}
+
+// keepBefore narrows it to where such a test is false.
+func (in *interval) keepBefore(test func(int64) bool) {
+	from := *in
+	from.keepFrom(test)
+	switch {
+	case from.least > from.most:
+	case from.least == in.least:
+		in.least, in.most = 1, 0
+	default:
+		in.most = from.least - 1
+	}
 }
 
 func (in *interval) keep(b *vec.Batch, sel []uint32) ([]uint32, error) {

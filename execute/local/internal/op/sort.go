@@ -211,7 +211,7 @@ func (s *sorter) release(goes func(row int) bool) error {
 		}
 	}
 	if s.limit == 0 {
-		slices.SortFunc(going, s.compare)
+		s.order(going, 0, 0)
 	}
 	rows := s.restart()
 	if err := s.emit(s.Next.Push, rows, going); err != nil {

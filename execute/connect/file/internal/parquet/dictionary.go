@@ -74,18 +74,19 @@ func (d *dictionary) lookUp(dst *vec.Vector, source *hybrid, n int, sel []uint32
 	return faults, ok
 }
 
-// allBelow takes a limit under 1<<31. A code at or over it sets a top bit.
+// allBelow takes a limit under 1<<31. It looks at two codes at once: one at or over the limit has its top bit set, or gains that by the bias.
 func allBelow(codes []uint32, limit uint32) bool {
-	var over uint32
-	last := limit - 1
+	const both = 1<<32 + 1
+	var over uint64
+	bias := uint64(1<<31-limit) * both
 	for ; len(codes) >= 4; codes = codes[4:] {
-		a, b, c, d := codes[0], codes[1], codes[2], codes[3]
-		over |= (a | b | c | d) | (last - a) | (last - b) | (last - c) | (last - d)
+		a, b := uint64(codes[0])|uint64(codes[1])<<32, uint64(codes[2])|uint64(codes[3])<<32
+		over |= a | b | (a + bias) | (b + bias)
 	}
 	for _, c := range codes {
-		over |= c | (last - c)
+		over |= uint64(c | (c + uint32(bias)))
 	}
-	return over>>31 == 0
+	return over&(1<<31*both) == 0
 }
 
 func gather[T any](dst, entries []T, codes []uint32) bool {

@@ -56,8 +56,10 @@ func (r *rewriter) layOut(job *plan.Job) error {
 		switch {
 		case n.IsSource():
 			settings.Sources[id], declaredID[id] = n.partitioning(), n.ID
-		case n.forced != "":
-			settings.Strategies[id] = n.forced
+		case n.forced:
+			settings.Strategies[id] = n.strategy
+		case n.shuffled:
+			settings.Strategies[id] = partition.Shuffle
 		case n.buildLeft:
 			settings.BuildLeft[id] = true
 		}
@@ -73,6 +75,9 @@ func (r *rewriter) layOut(job *plan.Job) error {
 	}
 	for i, p := range job.Placements {
 		job.Placements[i].Node = job.Steps[p.Step].ID
+		if r.nodes[p.Step].shuffled {
+			job.Placements[i].Reason = shuffleReason
+		}
 		for k := 0; p.Spread != nil && k < len(p.Spread.Sources); k++ {
 			p.Spread.Sources[k] = declaredID[p.Spread.Sources[k]]
 		}

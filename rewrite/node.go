@@ -22,7 +22,8 @@ type node struct {
 
 	// fixed means that it is left as it is, and that nothing crosses it.
 	fixed    bool
-	forced   partition.Strategy
+	strategy partition.Strategy
+	forced   bool
 	checkKey bool
 	storage  checkpoint.Storage
 
@@ -31,6 +32,7 @@ type node struct {
 	avoidable float64      // the weight of the groups before it that a join's keys could spare
 	ordered   bool         // a join that has its place, and its sides, from a new order
 	buildLeft bool
+	shuffled  bool
 	skips     []condition // of a source
 	keys      []tableKey  // of a source
 }
@@ -73,9 +75,9 @@ func (r *rewriter) loadChoices() {
 		}
 	}
 	for _, p := range r.job.Placements {
-		if n := r.nodes[p.Step]; p.Reason == logic.ForcedReason {
-			n.forced, n.fixed = p.Strategy, true
-		}
+		n := r.nodes[p.Step]
+		n.strategy, n.forced = p.Strategy, p.Reason == logic.ForcedReason
+		n.fixed = n.fixed || n.forced
 	}
 	for _, stage := range r.job.Stages {
 		for _, task := range stage.Tasks {

@@ -65,6 +65,7 @@ const (
 	MoveFilter Rule = "move-filter" // a condition is tested earlier
 	JoinOrder  Rule = "join-order"  // inner joins run in another order
 	JoinSide   Rule = "join-side"   // a join's table is of its left side
+	Shuffle    Rule = "shuffle"     // an aggregate's rows cross between shards, and not its states
 	Skip       Rule = "skip"        // a source has a Scan
 )
 
@@ -134,6 +135,7 @@ func apply(job plan.Job, sources map[string]Statistics, reorder bool) (Result, e
 		r.chooseSides()
 		r.findKeys()
 	}
+	r.shuffleAggregates()
 	return r.assemble()
 }
 

@@ -56,8 +56,8 @@ type chunk struct {
 	faults         []fault // of the last read, in order
 }
 
-func newChunk(b binding) *chunk {
-	return &chunk{binding: b, raw: vec.New(b.field.rawType()), piece: vec.New(value.Type(b.Type))}
+func newChunk(b binding, passing *[]byte) *chunk {
+	return &chunk{binding: b, pages: pages{passing: passing}, raw: vec.New(b.field.rawType()), piece: vec.New(value.Type(b.Type))}
 }
 
 func (c *chunk) reset(file io.ReaderAt, g *rowGroup) {

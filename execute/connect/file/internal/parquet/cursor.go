@@ -48,12 +48,13 @@ type cursor struct {
 
 	loaded        []bool // by column
 	kept, storage []uint32
+	compressed    []byte
 }
 
 func newCursor(r *reader) *cursor {
 	c := &cursor{reader: r, loaded: make([]bool, len(r.columns))}
 	for _, b := range r.columns {
-		c.chunks = append(c.chunks, newChunk(b))
+		c.chunks = append(c.chunks, newChunk(b, &c.compressed))
 	}
 	for _, f := range r.filters {
 		c.trials = append(c.trials, trial{filter: f, view: column.NewBatch(f.Columns())})

@@ -54,6 +54,7 @@ type pages struct {
 	unopened  int    // the size of the body that follows the last header, until it is opened
 
 	buffer, expanded []byte
+	passing          *[]byte // holds a page only until it is decompressed, and so serves all the columns of a cursor
 	decompressor     decompressor
 }
 
@@ -109,14 +110,31 @@ func (p *pages) body(h *pageHeader) ([]byte, error) {
 	if max(size, int(h.Size)) > maxPageBytes {
 		return nil, fmt.Errorf("a page is over the limit of %d MiB: write the file with smaller pages", maxPageBytes>>20)
 	}
+	body, err := p.take(size, p.codec != spec.Uncompressed && h.Type != spec.DataPageV2)
+	if err != nil {
+		return nil, err
+	}
+	if h.CRC != 0 && uint32(h.CRC) != crc32.ChecksumIEEE(body) {
+		return nil, damaged("a page does not match its checksum")
+	}
+	return body, nil
+}
+
+// take returns the next bytes of the chunk, which has that many. If they are wanted only briefly, they may last only until any column's next call.
+func (p *pages) take(size int, briefly bool) ([]byte, error) {
+	p.unopened = 0
+	if briefly && size > len(p.unused) {
+		*p.passing = padded(*p.passing, size)
+		have := copy(*p.passing, p.unused)
+		err := readAt(p.file, (*p.passing)[have:], p.from)
+		p.unused, p.from = nil, p.from+int64(size-have)
+		return *p.passing, err
+	}
 	if err := p.want(size); err != nil {
 		return nil, err
 	}
 	body := p.unused[:size]
-	p.unused, p.unopened = p.unused[size:], 0
-	if h.CRC != 0 && uint32(h.CRC) != crc32.ChecksumIEEE(body) {
-		return nil, damaged("a page does not match its checksum")
-	}
+	p.unused = p.unused[size:]
 	return body, nil
 }
 

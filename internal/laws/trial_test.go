@@ -175,8 +175,10 @@ func (tr trial) judge(t fataler, p *plan.Plan, report *execute.Report, read func
 		t.Helper()
 		t.Fatalf("%s\n%s%s", fmt.Sprintf(format, args...), report, tr)
 	}
+	rewritten := false // this job, or one before it
 	for j, job := range p.Jobs {
 		got := report.Jobs[j]
+		rewritten = rewritten || len(got.Rewrites) > 0
 		broken[job.Name] = got.Status != execute.Succeeded
 		excused := slices.ContainsFunc(job.After, func(before string) bool { return broken[before] })
 		for _, id := range job.Outputs {
@@ -185,6 +187,8 @@ func (tr trial) judge(t fataler, p *plan.Plan, report *execute.Report, read func
 			case broken[job.Name] && p.Mode == graph.Batch && err == nil:
 				fail("job %q failed, yet published %q", job.Name, id)
 			case broken[job.Name], errors.Is(want[id].Err, reference.ErrUndecided):
+			case want[id].Err != nil && rewritten && !errors.Is(want[id].Err, reference.ErrUnexpected):
+				// A rewrite may spare a job the failure of a row that no output needs.
 			case err != nil:
 				fail("output %q cannot be read: %v", id, err)
 			default:

@@ -26,6 +26,9 @@ type Row = []value.Scalar
 // from a value that is known only within a tolerance. Its job may even fail.
 var ErrUndecided = errors.New("it depends on a value that is known only within a tolerance")
 
+// ErrUnexpected is in the error of an output whose rows break its expectations.
+var ErrUnexpected = errors.New("an expectation is broken")
+
 // Host implements a graph's custom steps, by kind, and its declared functions, by
 // name. Functions and aggregates are given NULL arguments too.
 type Host struct {
@@ -194,7 +197,7 @@ func (e *evaluator) expect(want *graph.Expect, t table) error {
 		return nil
 	}
 	if n := int64(len(t.rows)); want.Rows != nil && (n < want.Rows.Min || want.Rows.Max != nil && n > *want.Rows.Max) {
-		return fmt.Errorf("it has %d rows, which is not as expected", n)
+		return fmt.Errorf("%w: it has %d rows", ErrUnexpected, n)
 	}
 	if len(want.Unique) > 0 {
 		groups, err := t.groups(want.Unique)
@@ -202,13 +205,13 @@ func (e *evaluator) expect(want *graph.Expect, t table) error {
 			return err
 		}
 		if slices.ContainsFunc(groups, func(rows [][]cell) bool { return len(rows) > 1 }) {
-			return fmt.Errorf("%q are not unique", want.Unique)
+			return fmt.Errorf("%w: %q are not unique", ErrUnexpected, want.Unique)
 		}
 	}
 	for _, check := range e.op.Parsed().Conditions {
 		err := e.each(check.Expr, t, func(_ []cell, holds bool) error {
 			if !holds {
-				return fmt.Errorf("a row breaks the check %q", check.Text)
+				return fmt.Errorf("%w: a row breaks the check %q", ErrUnexpected, check.Text)
 			}
 			return nil
 		})

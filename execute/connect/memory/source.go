@@ -12,6 +12,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/history"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/rewrite"
 )
 
 // CheckRead implements [connect.ReadChecker].
@@ -32,6 +33,28 @@ func (s *Store) Version(_ context.Context, req connect.ReadRequest) (string, err
 		return fmt.Sprintf("%s-%d", s.id, t.version), nil
 	}
 	return "", err
+}
+
+// Statistics implements [connect.Estimator]. It gives only the count of rows.
+func (s *Store) Statistics(_ context.Context, req connect.ReadRequest) (known rewrite.Statistics, err error) {
+	name, err := nameOf(req.URI)
+	if err != nil {
+		return known, err
+	}
+	s.lock()
+	defer s.mu.Unlock()
+	t, err := s.existing(name)
+	if err != nil {
+		return known, err
+	}
+	if err := t.admit(req); err != nil {
+		return known, err
+	}
+	for _, p := range t.partitions() {
+		known.Rows += p.end - p.first
+	}
+	known.Rows = max(known.Rows, 1) // Zero would mean that it is not known.
+	return known, nil
 }
 
 // History implements [connect.Historian].

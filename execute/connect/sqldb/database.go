@@ -2,8 +2,8 @@
 // batch inputs or as the static tables of a stream.
 //
 // Register a [Database] with the runner under a name such as "sql://shop". The URI
-// "sql://shop/orders" then means what the host offers as "orders". All the SQL is
-// the host's: a pipeline only picks a name, and gives values for parameters.
+// "sql://shop/orders" then means what the host offers as "orders". The SQL is
+// the host's: a pipeline only picks a name, gives values for parameters, and chooses among a table's columns.
 //
 // docs/connectors.md says how values are converted.
 package sqldb
@@ -53,6 +53,7 @@ type Query struct {
 type Database struct {
 	db      *sql.DB
 	queries map[string]Query
+	tables  []string
 }
 
 var (
@@ -67,7 +68,7 @@ func New(db *sql.DB, config Config) (*Database, error) {
 	if db == nil {
 		return nil, errors.New("sqldb: the database is nil")
 	}
-	d := &Database{db, map[string]Query{}}
+	d := &Database{db: db, queries: map[string]Query{}, tables: slices.Clone(config.Tables)}
 	for _, name := range slices.Sorted(maps.Keys(config.Queries)) {
 		q := config.Queries[name]
 		if name == "" || q.SQL == "" {
@@ -136,7 +137,7 @@ func (d *Database) Open(_ context.Context, req connect.ReadRequest) (connect.Inp
 		return nil, execute.Permanent(err)
 	}
 	c, err := d.pick(req)
-	return &input{d.db, c, req}, err
+	return &input{db: d.db, call: c, req: req, isTable: slices.Contains(d.tables, c.name)}, err
 }
 
 // Version implements [connect.Versioner].

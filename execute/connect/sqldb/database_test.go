@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"strings"
 	"testing"
 
 	"github.com/pipeplan/pipeplan/execute"
@@ -111,4 +112,37 @@ func TestOnlyWhatTheHostOffers(t *testing.T) {
 
 	_, err := sqldb.New(db, sqldb.Config{Tables: []string{"orders --"}})
 	connecttest.Refused(t, err, "would need quotes")
+}
+
+// logged is a driver that notes each statement, and refuses those that have a mark.
+type logged struct {
+	canned
+	refused    string
+	statements *[]string
+}
+
+func (l logged) Connect(context.Context) (driver.Conn, error) { return &l, nil }
+
+func (l *logged) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
+	*l.statements = append(*l.statements, query)
+	if strings.Contains(query, l.refused) {
+		return nil, errors.New("syntax error")
+	}
+	return l.canned.QueryContext(ctx, query, args)
+}
+
+func TestATableGivesOnlyTheNeededColumns(t *testing.T) {
+	const probe, standard, ticked = "SELECT * FROM orders WHERE 1 = 0", `SELECT t."n" FROM orders t`, "SELECT t.`n` FROM orders t"
+	for refused, want := range map[string][]string{
+		"`":     {probe, standard},
+		`"`:     {probe, standard, ticked},
+		"t.":    {probe, standard, ticked, "SELECT * FROM orders"},
+		"WHERE": {probe, "SELECT * FROM orders"},
+	} {
+		var got []string
+		db := sql.OpenDB(logged{canned: canned{[]driver.Value{int64(7)}, io.EOF}, refused: refused, statements: &got})
+		connecttest.Holds(t, offer(t, db, sqldb.Config{Tables: []string{"orders"}}), connect.ReadRequest{URI: "sql://db/orders"}, []int64{7})
+		connecttest.Equal(t, got, want)
+		db.Close()
+	}
 }

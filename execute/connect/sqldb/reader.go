@@ -1,21 +1,25 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/graph"
 )
 
 type input struct {
 	db *sql.DB
 	call
-	req connect.ReadRequest
+	req     connect.ReadRequest
+	isTable bool
 }
 
 func (*input) Partitions(context.Context) (connect.Listing, error) {
@@ -26,6 +30,44 @@ func (in *input) Read(ctx context.Context, partition string, position []byte) (c
 	if partition != "0" || position != nil {
 		return nil, execute.Permanent(fmt.Errorf("%q is one partition, and can be read only from its start", in.name))
 	}
+	for _, query := range in.narrowQueries(ctx) {
+		narrow := *in
+		narrow.SQL, narrow.req.Schema = query, in.req.Columns
+		if r, err := narrow.start(ctx); err == nil {
+			return r, nil
+		}
+	}
+	return in.start(ctx)
+}
+
+// narrowQueries returns statements that fetch only the needed columns of a table, one for each way in which databases quote
+// a name. As they qualify it, the wrong way is an error and never a string. There is none unless the table has all the declared columns.
+func (in *input) narrowQueries(ctx context.Context) (queries []string) {
+	odd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_- ", r)
+	}
+	if !in.isTable || slices.ContainsFunc(in.req.Columns, func(c graph.Column) bool { return strings.ContainsFunc(c.Name, odd) }) {
+		return nil
+	}
+	probe := *in
+	probe.SQL += " WHERE 1 = 0"
+	r, err := probe.start(ctx)
+	if err != nil {
+		return nil
+	}
+	r.Close()
+	for _, quote := range []string{`"`, "`"} {
+		var list []string
+		for _, c := range in.req.Columns {
+			list = append(list, "t."+quote+c.Name+quote)
+		}
+		queries = append(queries, "SELECT "+cmp.Or(strings.Join(list, ", "), "1")+" FROM "+in.name+" t")
+	}
+	return queries
+}
+
+// start runs the input's statement.
+func (in *input) start(ctx context.Context) (connect.Reader, error) {
 	r := &reader{input: in}
 	// The query outlives this call, so it has a context of its own.
 	own, cancel := context.WithCancel(context.WithoutCancel(ctx))

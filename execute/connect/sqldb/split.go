@@ -50,7 +50,7 @@ func (s *split) Read(_ context.Context, out *column.Batch) error {
 	return nil
 }
 
-// convert checks every declared column, so that which rows are bad does not depend on what a job needs.
+// convert checks every declared column that was fetched. A job that sets bad rows aside needs them all.
 func (r *reader) convert(row []any, scalars []value.Scalar) *connect.RowError {
 	for c, column := range r.req.Schema {
 		var err error

@@ -179,6 +179,9 @@ func (m *matching) add(a, b domain) domain {
 	}
 	m.combinations = max(m.combinations, 1) * both.size
 	m.largest = max(m.largest, both.size)
+	if a.counted && b.counted {
+		both.size = min(a.size, b.size)
+	}
 	return both
 }
 

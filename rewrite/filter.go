@@ -85,7 +85,7 @@ func (m *mover) either(n *node, arrivals []arrival) (entering []condition) {
 	var branches []*expr.Expr
 	var nodes []string
 	size := 0
-	for _, a := range arrivals {
+	for _, a := range slices.Backward(arrivals) {
 		conditions := tested(a.conditions)
 		if len(conditions) == 0 {
 			return nil

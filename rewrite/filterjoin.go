@@ -158,12 +158,16 @@ const mostFacts = 8
 // findFacts lists, for each node, conditions on one column that filters before it have made true of all its rows.
 func (m *mover) findFacts() {
 	m.facts = map[*node][]condition{}
-	if !m.hasJoin() {
-		return
+	joined := map[*node]bool{} // the nodes whose rows reach a join
+	for _, n := range slices.Backward(m.nodes) {
+		_, isJoin := n.join()
+		for _, parent := range n.from {
+			joined[parent] = joined[parent] || isJoin || joined[n]
+		}
 	}
 	for _, n := range m.nodes {
 		join, isJoin := n.join()
-		if n.fixed || len(n.from) != 1 && !isJoin || join.Type == graph.FullJoin {
+		if !joined[n] || n.fixed || len(n.from) != 1 && !isJoin || join.Type == graph.FullJoin {
 			continue
 		}
 		facts := m.ownFacts(n)

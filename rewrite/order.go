@@ -46,6 +46,7 @@ type tree struct {
 	leaves    uint64
 	sides     [2]*tree // nil for a leaf
 	rows      float64
+	paired    float64 // its rows before its filters
 	payload   float64 // the bytes of a row, less its keys
 	cost      float64
 	avoidable float64   // a further cost, which shrinks with each table that its rows are looked up in
@@ -87,6 +88,7 @@ func (g *region) improve(root *node, columns scope) {
 	for i := range g.leaves {
 		leaves = append(leaves, o.leaf(i))
 	}
+	settle(leaves)
 	declared, best := o.declared(leaves), o.search(o.greedy(leaves))
 	if best.total() < worthwhile*declared.total() {
 		g.note(JoinOrder, g.joinIDs(), "the joins run as %s, which holds and passes less%s", g.describe(best),
@@ -110,6 +112,26 @@ func (o orderer) leaf(i int) *tree {
 	slices.SortFunc(t.keys, func(a, b treeKey) int { return cmp.Compare(a.class, b.class) })
 	o.filter(t, 0, 0)
 	return t
+}
+
+// settle decides the domains that were not counted, so that no order is estimated to give fewer rows than another.
+// The largest of a class is taken to repeat the keys of the next, and the others to be unique.
+func settle(leaves []*tree) {
+	classes := map[int][]*domain{}
+	for _, t := range leaves {
+		for i := range t.keys {
+			classes[t.keys[i].class] = append(classes[t.keys[i].class], &t.keys[i].domain)
+		}
+	}
+	for _, domains := range classes {
+		slices.SortStableFunc(domains, func(a, b *domain) int { return cmp.Compare(b.size, a.size) })
+		if !domains[0].counted {
+			domains[0].size = domains[1].size
+		}
+		for _, d := range domains {
+			d.counted = true
+		}
+	}
 }
 
 // filter applies to a tree the filters that it has the columns for, and that neither of its sides had.
@@ -161,6 +183,7 @@ func (o orderer) join(a, b *tree) *tree {
 			t.keys = append(t.keys, key)
 		}
 	})
+	t.paired = t.rows
 	t.cost = a.cost + b.cost + b.burden() + passingCost*t.weight()
 	t.avoidable = a.avoidable * min(t.rows/a.rows, 1)
 	o.filter(t, a.leaves, b.leaves)

@@ -46,7 +46,10 @@ func (g *region) rebuild(root *node, columns scope, t *tree) {
 	}
 	*root = *g.added(declared.ID+".columns", work, graph.Select{Columns: items}, declared.columns, top.node)
 	root.Merged, root.readers = declared.Merged, declared.readers
-	root.rows, root.needed, root.avoidable = declared.rows, declared.needed, declared.avoidable
+	root.rows, root.needed, root.avoidable = top.rows, declared.needed, declared.avoidable
+	if declared.correction > 0 {
+		root.rows = declared.rows
+	}
 }
 
 func (b *rebuilder) chooseNames() {
@@ -69,6 +72,7 @@ func (b *rebuilder) branch(t *tree) (made branch) {
 		made = b.leafBranch(b.leafOf(t))
 	} else {
 		made = b.joinBranch(b.branch(t.sides[left]), b.branch(t.sides[right]))
+		made.rows = t.paired
 	}
 	for _, f := range t.filters {
 		declared := b.filters[f]

@@ -28,7 +28,8 @@
 //	report, err := execute.Build(ctx, p, local.New(local.Config{Root: dir}), execute.Options{})
 //
 // Compile runs five passes, each of which is a package that can be used alone:
-// grouping, profiles, markings, checkpoint and partition. All planning is pure, and a
+// grouping, profiles, markings, checkpoint and partition. As a batch job starts, package
+// rewrite finds a faster way to its rows. All planning is pure, and a
 // program that only plans links no module but gonum, go-multierror and x/exp.
 //
 // The programs in examples/ are whole, and docs/ has a page for each topic. What is

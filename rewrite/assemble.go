@@ -51,6 +51,9 @@ func (r *rewriter) layOut(job *plan.Job) error {
 	settings := partition.Settings{Sources: map[string]partition.Source{}, Strategies: map[string]partition.Strategy{}, BuildLeft: map[string]bool{}}
 	declaredID := map[string]string{} // by that of a source in the graph
 	for s, n := range r.nodes {
+		if !slices.Equal(g.Schema(at[s]), n.columns) {
+			return errColumns
+		}
 		id := g.Node(at[s]).ID
 		cut.Steps[s] = grouping.Step{Node: at[s], From: job.Steps[s].From}
 		switch {

@@ -37,6 +37,8 @@ type node struct {
 	keys      []tableKey  // of a source
 }
 
+var errColumns = errors.New("the job alone does not tell its columns")
+
 // load makes a node of each step. A job lists only the columns that are needed, so it builds a graph to learn the rest.
 func (r *rewriter) load() error {
 	for _, step := range r.job.Steps {
@@ -56,8 +58,9 @@ func (r *rewriter) load() error {
 	}
 	for s, n := range r.nodes {
 		n.op, n.columns = logic.Of(g, at[s]), g.Schema(at[s])
-		if n.columns == nil {
-			return errors.New("some columns are not known")
+		// A merge with no "of" takes its types from a partial phase upstream, which may be in another job.
+		if n.columns == nil || !slices.Equal(logic.Pick(n.columns, n.Schema.Names()), n.Schema) {
+			return errColumns
 		}
 		input, _ := n.Op.(graph.Input)
 		n.fixed = n.Pinned || n.Volatile || n.IsSink() || input.MaxBadRows > 0

@@ -47,7 +47,7 @@ func (g *region) rebuild(root *node, columns scope, t *tree) {
 	*root = *g.added(declared.ID+".columns", work, graph.Select{Columns: items}, declared.columns, top.node)
 	root.Merged, root.readers = declared.Merged, declared.readers
 	root.rows, root.needed, root.avoidable = top.rows, declared.needed, declared.avoidable
-	if declared.correction > 0 {
+	if declared.stated() > 0 {
 		root.rows = declared.rows
 	}
 }

@@ -5,7 +5,7 @@
 // It is pure. An executor calls it as a job starts, with what its connectors know of the inputs.
 //
 // The law that it keeps: however wrong the statistics, the rewritten job gives the declared job's rows, and
-// fails only if that would. A failure in a row that no output needs may vanish.
+// no row makes it fail unless that would. A failure in a row that no output needs may vanish.
 package rewrite
 
 import (
@@ -127,23 +127,26 @@ func apply(job plan.Job, sources map[string]Statistics, reorder bool) (Result, e
 	r.rereadSources()
 	r.moveFilters()
 	r.estimateAll()
-	if r.hasJoin() {
-		r.weigh()
-		if reorder {
-			r.orderJoins()
-		}
-		r.chooseSides()
-		r.findKeys()
+	// A job that wrong estimates make too large can be run again as declared, but not if it reads something only once.
+	readOnce := func(n *node) bool { return n.IsSource() && n.Dataset.Source.ReadOnce() }
+	if !slices.ContainsFunc(r.nodes, readOnce) {
+		r.arrangeJoins(reorder)
+		r.shuffleAggregates()
 	}
-	r.shuffleAggregates()
+	r.findKeys()
 	return r.assemble()
 }
 
-func (r *rewriter) hasJoin() bool {
-	return slices.ContainsFunc(r.nodes, func(n *node) bool {
-		_, isJoin := n.join()
-		return isJoin
-	})
+func (r *rewriter) arrangeJoins(reorder bool) {
+	isJoin := func(n *node) bool { return n.Op.Name() == graph.Join{}.Name() }
+	if !slices.ContainsFunc(r.nodes, isJoin) {
+		return
+	}
+	r.weigh()
+	if reorder {
+		r.orderJoins()
+	}
+	r.chooseSides()
 }
 
 func (r *rewriter) note(rule Rule, nodes []string, format string, args ...any) {

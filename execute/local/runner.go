@@ -25,6 +25,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
+	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
@@ -68,9 +69,24 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 	if req.Job.Mode == graph.Stream {
 		req.Build = cmp.Or(req.Build, disk.NewID())
 	}
-	a := &attempt{Executor: r, Request: req, outputs: r.places.Outputs(req.Job, connections.Key(req.Job), req.Build)}
+	running := r.places.Rewrite(ctx, req.Job)
+	result, err = r.run(ctx, req, running)
+	readOnce := func(s plan.Step) bool { return s.IsSource() && s.Dataset.Source.ReadOnce() }
+	if !is[op.OverBudget](err) || len(running.Changes) == 0 || slices.ContainsFunc(req.Job.Steps, readOnce) {
+		return result, err
+	}
+	// Wrong estimates may have made a table of the larger side, and a rewrite must add no failure.
+	declared, errDeclared := r.run(ctx, req, rewrite.Result{Job: req.Job})
+	if is[op.OverBudget](errDeclared) {
+		return result, err
+	}
+	declared.Notes = append(declared.Notes, `rewritten, it ran out of memory, so it was run again as declared; correct its estimates, or set "rewrite": false`)
+	return declared, errDeclared
+}
+
+func (r *Executor) run(ctx context.Context, req execute.Request, running rewrite.Result) (result execute.Result, err error) {
+	a := &attempt{Executor: r, Request: req, running: running, outputs: r.places.Outputs(req.Job, connections.Key(req.Job), req.Build)}
 	err = fault.Guard(func() (err error) {
-		a.running = r.places.Rewrite(ctx, req.Job)
 		if r.config.State != "" { // It holds rows, so it is made before the commit log can make it for all to read.
 			if err := os.MkdirAll(r.config.State, 0o700); err != nil {
 				return fmt.Errorf("the folder for state: %w", err)
@@ -91,7 +107,7 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 	return result, err
 }
 
-// attempt is one call of Run.
+// attempt is one run of a job.
 type attempt struct {
 	*Executor
 	execute.Request

@@ -102,12 +102,16 @@ func checkRewritten(t fataler, job plan.Job, statistics map[string]rewrite.Stati
 			t.Fatalf("no step stands for %q in:\n%s", step.ID, result.Explain())
 		}
 	}
-	if rewrite.Wants(job) && !result.Job.NoRewrite && len(job.Placements) > 0 && !slices.ContainsFunc(job.Steps, isPartitioned) {
+	if rewrite.Wants(job) && !result.Job.NoRewrite && !slices.ContainsFunc(job.Steps, mayHinder) {
 		t.Fatalf("rewriting gave up on:\n%s", before)
 	}
 }
 
-func isPartitioned(s plan.Step) bool { return s.Dataset != nil && s.Dataset.Source.Partitions > 0 }
+// mayHinder reports whether a step is one of those for which a job may be left as it is.
+func mayHinder(s plan.Step) bool {
+	aggregate, _ := s.Op.(graph.Aggregate)
+	return aggregate.Phase == graph.Merge || s.Dataset != nil && s.Dataset.Source.Partitions > 0
+}
 
 func lies(schema graph.Schema) *rapid.Generator[rewrite.Statistics] {
 	return rapid.Custom(func(t *rapid.T) rewrite.Statistics {

@@ -30,5 +30,10 @@ func (r *Registry) Rewrite(ctx context.Context, job plan.Job) rewrite.Result {
 			return err
 		})
 	}
-	return rewrite.Job(job, known)
+	result := rewrite.Result{Job: job}
+	_ = fault.Guard(func() error { // The job can do without.
+		result = rewrite.Job(job, known)
+		return nil
+	})
+	return result
 }

@@ -25,9 +25,11 @@ type run struct {
 }
 
 // A search costs as much credit as so many rows earn, and a few are allowed at the start.
+// Making room in the list costs too, or keys that keep going before many runs would take quadratic time.
 const (
 	searchCost   = 64
 	freeSearches = 8
+	movesPerRow  = 32
 )
 
 // findInRuns numbers rows from the first on, and returns how many it did before it gave up.
@@ -92,6 +94,7 @@ func (t *Table) startRun(at int, groups []uint32, keys []int64) int {
 		done++
 	}
 	n++
+	r.credit -= (len(r.list) - at) / movesPerRow
 	r.list = slices.Insert(r.list, at, run{least: keys[0], most: last, first: uint32(t.n), n: uint32(n)})
 	t.words = fresh
 	t.addAll(fresh[:2*n])

@@ -2,6 +2,7 @@ package keys
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -89,5 +90,66 @@ func TestSqueezedKeysAreFoundAndGivenBack(t *testing.T) {
 	}
 	if round(5, 101); table.spared != 0 || table.Len() != n {
 		t.Errorf("after keys came again, %d words are still spared, and there are %d keys", table.spared, table.Len())
+	}
+}
+
+// rising returns n keys, a step apart.
+func rising(first, step int64, n int) []int64 {
+	keys := make([]int64, n)
+	for i := range keys {
+		keys[i] = first + int64(i)*step
+	}
+	return keys
+}
+
+func TestRunsNumberKeysAsAMapDoes(t *testing.T) {
+	const null, many = -1 << 50, (plainBlocks + 2) * blockKeys
+	var pieces [][]int64
+	for i := range int64(60) { // Three readers take turns, and each batch starts with the last key of the one before.
+		pieces = append(pieces, rising((2-i%3)<<40+i/3*199, 1, 200))
+	}
+	var fallingRuns [][]int64 // Each pays for its search, but goes before all the others.
+	for i := range int64(1000) {
+		fallingRuns = append(fallingRuns, rising(-i*searchCost, 1, searchCost))
+	}
+	table := NewTable([]value.Type{value.Of(value.Int64)}) // Each case finds it Reset.
+	for _, c := range []struct {
+		name    string
+		batches [][]int64
+		inRuns  bool
+	}{
+		{name: "sorted", batches: [][]int64{{-3, -3, 0, 4, 4}, {4, 4, 5}, {9}}, inRuns: true},
+		{name: "falling", batches: [][]int64{rising(500, -1, 400), rising(0, 1, 600)}},
+		{name: "falling runs", batches: fallingRuns},
+		{name: "interleaved pieces", batches: pieces, inRuns: true},
+		{name: "split runs", batches: [][]int64{rising(0, 10, 900), {15, 16, 20, 21}, {10, 16, 8990}, {-1, 0, 1}, {8989}}, inRuns: true},
+		{name: "a late NULL", batches: [][]int64{rising(0, 1, 900), {900, null, 0}, {null, 5, 901}}},
+		{name: "extremes", inRuns: true,
+			batches: [][]int64{{math.MinInt64, math.MaxInt64}, {0, math.MaxInt64}, {math.MinInt64, math.MinInt64 + 1}, {math.MaxInt64 - 1}}},
+		{name: "squeezed", batches: [][]int64{rising(0, 2, many), rising(2*plainBlocks*blockKeys+1, 1, 50)}, inRuns: true},
+		{name: "squeezed and then hashed", batches: [][]int64{rising(0, 2, many), rising(2*many, -101, 5500)}},
+		{name: "sorted again", batches: [][]int64{rising(1, 3, blockKeys+5), {4, 5}}, inRuns: true},
+	} {
+		table.Reset()
+		want := map[int64]uint32{}
+		for _, batch := range c.batches {
+			col, back := vec.New(value.Of(value.Int64)), vec.New(value.Of(value.Int64))
+			for _, key := range batch {
+				col.AppendScalar(value.Scalar{Int: key, Null: key == null})
+			}
+			groups := table.Find([]*vec.Vector{col}, len(batch))
+			table.Keys([]*vec.Vector{back}, groups)
+			for i, key := range batch {
+				if _, seen := want[key]; !seen {
+					want[key] = uint32(len(want))
+				}
+				if groups[i] != want[key] || back.Scalar(i) != col.Scalar(i) {
+					t.Fatalf("%s: %d is group %d, whose key is %v; want group %d", c.name, key, groups[i], back.Scalar(i), want[key])
+				}
+			}
+		}
+		if table.Len() != len(want) || table.InRuns() != c.inRuns {
+			t.Errorf("%s: got %d keys and InRuns %t, want %d and %t", c.name, table.Len(), table.InRuns(), len(want), c.inRuns)
+		}
 	}
 }

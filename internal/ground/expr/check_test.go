@@ -149,3 +149,29 @@ func TestHostsFunctionHidesABuiltIn(t *testing.T) {
 		}
 	}
 }
+
+func TestCanFail(t *testing.T) {
+	for want, texts := range map[bool][]string{
+		false: {
+			"i < d AND NOT b", "s LIKE 'a%'", "d + d", "d * 1.19", "1 + 2", "i / 2", "f + 1", "f * 0.5", "i % 2", "abs(d)", "year(t)", "date(t)",
+			"CAST(d AS decimal(9,4))", "CAST(d AS decimal(7,1))", "CAST(f AS string)", "TRY_CAST(s AS int64)", "substring(s, i, 2)",
+			"split_part(s, ',', 1)", "TIMESTAMP '2026-01-31T00:00:00Z' + INTERVAL '1d'",
+		},
+		true: {
+			"i + 1", "-i", "d * i", "f * 2", "f / 0.5", "1 / i", "0 / 0", "i % 0", "2 % i", "abs(i)", "sqrt(f)", "s || s", "mask(s)",
+			"CAST(d AS decimal(6,2))", "CAST(d AS decimal(6,1))", "CAST(s AS int64)", "CAST(f AS int64)", "TRY_CAST(i + 1 AS string)",
+			"substring(s, 1, i)", "substring(s, 1, -1)", "split_part(s, ',', 0)", "date(t, 'Asia/Tokyo')", "t + INTERVAL '1d'",
+			"TIMESTAMP '9999-12-31T00:00:00Z' + INTERVAL '1d'",
+			// No row fails these, but that is not proved.
+			"i <> 0 AND 2 % i = 0", "length(s) + 1", "split_part(s, ',', -1)",
+		},
+	} {
+		for _, text := range texts {
+			if e, err := scope().Check(parse(t, text)); err != nil {
+				t.Errorf("%s: %v", text, err)
+			} else if e.CanFail() != want {
+				t.Errorf("%s: CanFail is %t", text, !want)
+			}
+		}
+	}
+}

@@ -227,3 +227,43 @@ func TestSplit(t *testing.T) {
 		}
 	})
 }
+
+func TestKeep(t *testing.T) {
+	eachKind(t, func(t *testing.T, form vectest.Form, schema graph.Schema, rows []vectest.Row) {
+		for subset := range 1 << len(rows) {
+			b := form.Batch(schema, rows)
+			var sel []uint32
+			var want []vectest.Row
+			for i, row := range rows {
+				if subset>>i&1 == 1 {
+					sel, want = append(sel, uint32(b.Row(i))), append(want, row)
+				}
+			}
+			if got := vec.Keep(vec.Span(nil, 0, b.N), sel); !slices.Equal(got, sel) {
+				t.Fatalf("kept the elements %v, want %v", got, sel)
+			}
+			b.Cols[0].Keep(sel)
+			b.N, b.Sel = len(sel), nil
+			if b.Cols[0].Dict == nil { // What was dropped must not show in a later row.
+				b.Cols[0].AppendScalar(rows[1][0])
+				b.N, want = b.N+1, append(want, rows[1])
+			}
+			holds(t, b, want)
+		}
+	})
+}
+
+func TestGatherCoded(t *testing.T) {
+	eachKind(t, func(t *testing.T, form vectest.Form, schema graph.Schema, rows []vectest.Row) {
+		src := vec.NewBatch(schema)
+		src.Append(form.Batch(schema, rows))
+		dict, last := src.Cols[0].AsDictionary(), len(rows)-1
+		got := form.Batch(schema, vectest.WithNulls(rows, 0))
+		got.Cols[0].GatherCoded(src.Cols[0], dict, []uint32{uint32(last), 0, uint32(last), 1})
+		got.N, got.Sel = 4, nil
+		holds(t, got, []vectest.Row{rows[last], rows[0], rows[last], rows[1]})
+		if coded := got.Cols[0].Dict != nil; coded != (schema[0].Type == graph.String()) {
+			t.Errorf("coded is %t", coded)
+		}
+	})
+}

@@ -21,6 +21,11 @@ var columns = map[string]struct{ typeName, values string }{
 	"p": {"string", "; a; %; _; %a; a%b; b_n%a; %日_"},
 	"i": {"int64", "2; 0; 1; -1; -7; 9007199254740993; 9223372036854775807; -9223372036854775808"},
 	"j": {"int64", "3; 0; -1; 9223372036854775807; -9223372036854775808"},
+	// These lie on either side of where a loop with no check for overflow stops being right.
+	"k": {"int64", "1; 9999999; 10000000; -9999999; -10000000; 3037000499; 3037000500; -3037000500; " +
+		"4611686018427387903; 4611686018427387904; -4611686018427387904; -4611686018427387905"},
+	"m": {"decimal(18,2)", "0.01; 9999999.99; 10000000; -10000000; 90071992547409.91; 90071992547409.93; -90071992547409.93; " +
+		"99999999999999.99; 100000000000000; -100000000000000; 4999999999999999.99; 5000000000000000; -5000000000000000"},
 	"f": {"float64", "2.25; 0; -0.0; -2.5; 0.05; 5e-324; 9223372036854775808; 1.7976931348623157e308; Inf; -Inf; NaN"},
 	"g": {"float64", "2.25; 0; -0.5; -1.7976931348623157e308; Inf; NaN"},
 	"d": {"decimal(18,2)", "1.25; 0; -0.01; -2.5; 2; 9999999999999999.99; -9999999999999999.99"},
@@ -38,11 +43,22 @@ var expressions = []string{
 	"-f", "f + g", "f - g", "f * g", "f / g", "f % g", "f + i",
 	"-d", "d + e", "d - e", "d * e", "d / e", "d % e", "d + i", "d * j",
 	"t + INTERVAL '1d'", "t - INTERVAL '1h'", "s || p", "s || '.'",
+	"k * k", "k + k", "k - -k", "m * m", "m + m", "m - -m", "m - e", "m + k", "e + e", "e * 2", "e - 0.5",
+	"i % -1", "d % 0.3", "f % 2", "f + 1", "f * 0.5", "f / 2", "f / 0.5", "i / 2", "i + (2 * 3 - 6)", "CASE WHEN a THEN 1 % 0 ELSE 1 END",
 
 	// Comparison.
 	"i = j", "i <> j", "i < j", "i <= j", "i > j", "i >= j",
 	"f = g", "f <> g", "f < g", "f <= g", "f > g", "f >= g",
 	"s = p", "s < p", "s >= 'a'", "d = e", "d < e", "d >= i", "i < f", "a < b", "t > day", "i BETWEEN j AND 2",
+
+	// Comparison with a constant, which a Predicate may test as an interval.
+	"i = 1", "i < 1", "i <= -1", "i > 0", "i >= 2", "1 < i", "i <> 1", "i = NULL", "i < 1.5", "i = 0.5", "f > 0", "f <= 2.25", "a = true",
+	"i > 9223372036854775807", "i >= 9223372036854775807", "i < -9223372036854775807 - 1", "i <= -9223372036854775807",
+	"CAST(i AS float64) = 9007199254740992", "d = 1.25", "d > 1.249", "d = 1.251", "d <= -2.5", "e < 100", "e > 100", "CAST(d AS int64) = 0",
+	"round(e, 1) = 1.3", "CAST(d AS decimal(4,1)) > 0", "year(t) = 2026", "year(t) < 1970", "year(day) >= 9999", "year(day) = 0",
+	"year(t, 'Asia/Tokyo') = 1970", "month(t) = 2", "date(t) = '2024-02-29'", "day < TIMESTAMP '2024-02-29T00:00:01Z'",
+	"i > -7 AND i < 2", "i > 1 AND i < 0", "i >= 0 AND j < 3 AND i < 2", "i >= 0 AND a AND i <> 1 AND i <= 2", "i < 0 OR i > 1", "NOT i > 0",
+	"i > 0 AND 6 % j = 0", "6 % j = 0 AND j > 0", "i IS NULL OR j > 0", "NOT (i IS NULL OR j > 0)", "NOT (i > 0 AND a)", "coalesce(i, 1) > 0",
 
 	// Logic. An operand or a branch that is not needed must not fail.
 	"a AND b", "a OR b", "NOT a", "NOT (a AND b) OR i > 0", "a AND b AND i > 0",
@@ -53,7 +69,7 @@ var expressions = []string{
 
 	// IN and LIKE.
 	"i IN (1, 2, -7)", "i NOT IN (0, NULL)", "i IN (j, 2)", "s IN ('a', '')", "f IN (0, 2.25)", "d IN (1.25, 2)",
-	"s LIKE p", "s LIKE 'a%'", "s NOT LIKE '%an_'",
+	"s LIKE p", "s LIKE 'a%'", "s NOT LIKE '%an_'", "s LIKE '%'", "s LIKE '%an%a'", "s LIKE '%日%'", "s LIKE NULL",
 
 	// Casts.
 	"CAST(i AS float64)", "CAST(i AS string)", "CAST(i AS bool)", "CAST(i AS decimal(9,2))", "TRY_CAST(i AS decimal(9,2))",
@@ -62,12 +78,15 @@ var expressions = []string{
 	"CAST(s AS int64)", "CAST(s AS float64)", "CAST(s AS decimal(9,2))", "CAST(s AS bool)", "CAST(s AS date)",
 	"CAST(s AS timestamp)", "TRY_CAST(s AS int64)", "TRY_CAST(s AS date)",
 	"CAST(t AS date)", "CAST(t AS string)", "CAST(day AS timestamp)", "CAST(day AS string)", "CAST(a AS int64)", "CAST(a AS string)",
+	"CAST(k AS decimal(9,2))", "TRY_CAST(k AS decimal(9,2))", "CAST(m AS float64)", "CAST(m AS decimal(18,4))", "CAST(m AS decimal(9,2))",
+	"CAST(e AS decimal(8,6))", "CAST(e AS decimal(3,1))", "CAST(e AS decimal(4,1))",
 
 	// Calls that take another path than the catalogue's example.
 	"abs(f)", "abs(d)", "floor(f)", "ceil(f)", "round(f)", "round(f, 18)", "round(d, 1)", "round(e)",
 	"substring(s, i)", "substring(s, i, j)", "replace(s, p, 'x')", "split_part(s, p, j)", "regexp_extract(s, 'a+')",
 	"year(day)", "year(t, 'Asia/Tokyo')", "day(t, 'America/New_York')", "hour(t)", "date(t)",
 	"date_trunc('quarter', day)", "date_trunc('day', t, 'Europe/Berlin')", "date_diff('week', day, t)",
+	"substring(s, i, 0)", "split_part(s, p, 1)", "date_trunc('year', t)", "coalesce(upper(s), 'none')", "nullif(s, 'a')",
 }
 
 func TestExpressions(t *testing.T) {
@@ -180,6 +199,7 @@ func (s subject) check(t *testing.T, rows []vectest.Row) {
 	if len(good) == 0 {
 		t.Fatal("the reference fails on every row")
 	}
+	s.checkProperties(t, good, results, bad)
 	if len(bad) > 0 && !s.canFail() {
 		t.Errorf("the catalogue says that %s cannot fail, but it does on %q", s.parsed.Name, vectest.Lines(s.in, bad))
 	}
@@ -210,6 +230,9 @@ func (s subject) check(t *testing.T, rows []vectest.Row) {
 			if _, ok := errors.AsType[*connect.RowError](err); !ok {
 				t.Fatalf("%s of (%s) = %q: got %v, want a RowError", s.parsed, s.in, vectest.Lines(s.in, []vectest.Row{row})[0], err)
 			}
+		}
+		if s.out[0].Type == graph.Bool() {
+			s.checkPredicate(t, form, good, results, bad)
 		}
 	})
 }

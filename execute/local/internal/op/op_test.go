@@ -1,15 +1,24 @@
 package op_test
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec/vectest"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/partition"
 )
 
 var (
@@ -75,6 +84,72 @@ func TestTotals(t *testing.T) {
 	})
 }
 
+func TestPartialTotalsMergeToTheSame(t *testing.T) {
+	const rows, batchRows = 250_000, 2000
+	for name, c := range map[string]struct {
+		key func(r *rand.Rand, i int64) int64
+		// squeezed means that memory runs short near the end.
+		squeezed bool
+	}{
+		"sorted":              {key: func(_ *rand.Rand, i int64) int64 { return i / 3 }},
+		"sorted twice":        {key: func(_ *rand.Rand, i int64) int64 { return i % (rows / 2) / 3 }},
+		"clustered":           {key: func(r *rand.Rand, _ int64) int64 { return r.Int64N(55_000) << 30 }},
+		"clustered for a bit": {key: func(r *rand.Rand, _ int64) int64 { return r.Int64N(55_000) << 30 }, squeezed: true},
+		"all different":       {key: func(r *rand.Rand, _ int64) int64 { return r.Int64() }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			declared := sums("k", nil).(graph.Aggregate)
+			env := newEnv(t, declared, "v int64, k int64")
+			schema, final := env.In[0], env.Out
+			states := *env.Op.Strategies(logic.Step{In: env.In, Out: final, Scope: logic.Scope(schema, nil)}).States
+			got, want := map[int64][2]int64{}, map[int64][2]int64{}
+			collect := func(b *vec.Batch) error {
+				for _, row := range vectest.Read(t, b) {
+					got[row[0].Int] = [2]int64{row[1].Int, row[2].Int}
+				}
+				return nil
+			}
+			env.BatchRows, env.In, env.Memory = batchRows, []graph.Schema{states}, newAccount()
+			env.Next = op.Funcs{OnPush: collect, OnAdvance: func(op.Watermarks) error { return nil }}
+			merge, err := op.NewAggregate(env, declared, partition.MergePart, schema, final)
+			must(t, err)
+			sent := false
+			send := func(b *vec.Batch) error {
+				sent = true
+				return merge.Port(0).Push(b)
+			}
+			env.In, env.Out, env.Memory = []graph.Schema{schema}, states, newAccount()
+			env.Next = op.Funcs{OnPush: send, OnAdvance: merge.Port(0).Advance}
+			partial, err := op.NewAggregate(env, declared, partition.PartialPart, schema, final)
+			must(t, err)
+
+			r, b := rand.New(rand.NewPCG(1, 2)), vec.NewBatch(schema)
+			for i := range int64(rows) {
+				key := c.key(r, i)
+				want[key] = [2]int64{want[key][0] + 1, want[key][1] + i}
+				b.Cols[0].Ints = append(b.Cols[0].Ints, -1, i) // Every other row is not selected.
+				b.Cols[1].Ints = append(b.Cols[1].Ints, -1, key)
+				b.Sel = append(b.Sel, uint32(b.N+1))
+				b.N += 2
+				if c.squeezed && i == rows*3/4 {
+					env.Memory.Budget.Limit = 60 << 20
+				}
+				if b.Rows() == batchRows {
+					must(t, partial.Port(0).Push(b))
+					b.Reset()
+				}
+			}
+			if !sent {
+				t.Error("the partial part never changed its way")
+			}
+			must(t, partial.Port(0).Advance(op.Watermarks{End: true}))
+			if !maps.Equal(got, want) {
+				t.Errorf("the totals of %d groups differ from the %d that are wanted", len(got), len(want))
+			}
+		})
+	}
+}
+
 func TestWindows(t *testing.T) {
 	tumbling := &graph.Window{Column: "t", Size: 10 * time.Second}
 	sliding := &graph.Window{Column: "t", Size: 10 * time.Second, Slide: 5 * time.Second}
@@ -135,6 +210,61 @@ func TestSort(t *testing.T) {
 	})
 }
 
+func TestSortBreaksManyTies(t *testing.T) {
+	const columns = "k string, v int64, w string"
+	texts := []string{"", "\x00", "\xff\xff\xff\xff\xff\xff\xff\xff", strings.Repeat("\xff", 80)}
+	for _, length := range []int{7, 8, 16, 71, 72} {
+		for _, end := range []string{"", "\x00", "a", "b"} {
+			texts = append(texts, strings.Repeat("p", length)+end)
+		}
+	}
+	numbers := []int64{math.MinInt64, 0, math.MaxInt64}
+	r := rand.New(rand.NewPCG(1, 2))
+	rows := make([]vectest.Row, 1000)
+	for i := range rows {
+		rows[i] = vectest.Row{{Text: texts[r.IntN(len(texts))]}, {Int: numbers[r.IntN(len(numbers))]}, {Text: texts[r.IntN(len(texts))]}}
+		if c := r.IntN(12); c < len(rows[i]) {
+			rows[i][c] = value.Scalar{Null: true}
+		}
+	}
+	for _, order := range [][]string{{"k", "v", "w"}, {"k DESC", "w DESC", "v"}, {"v", "w DESC", "k"}, {"v DESC", "k", "w"}} {
+		c := testCase{op: graph.Sort{Order: order}, in: []string{columns}}
+		env := newEnv(t, c.op, columns)
+		want := slices.Clone(rows)
+		for _, by := range slices.Backward(env.Op.Parsed().Order) {
+			at := env.Out.Index(by.Column)
+			slices.SortStableFunc(want, func(a, b vectest.Row) int { return compareValues(a[at], b[at], by.Descending) })
+		}
+		t.Run(strings.Join(order, ", "), func(t *testing.T) {
+			vectest.Run(t, func(t *testing.T, form vectest.Form) {
+				r := newRig(t, c, env, form)
+				for b := range form.Batches(env.In[0], rows) {
+					must(t, r.operator.Port(0).Push(b))
+				}
+				must(t, r.send(0, "end"))
+				if !slices.EqualFunc(r.got, want, slices.Equal) {
+					t.Error("the rows are not in order")
+				}
+			})
+		})
+	}
+}
+
+// compareValues orders integers or texts, with NULL last in either direction.
+func compareValues(a, b value.Scalar, descending bool) int {
+	switch {
+	case a.Null && b.Null:
+		return 0
+	case a.Null:
+		return 1
+	case b.Null:
+		return -1
+	case descending:
+		a, b = b, a
+	}
+	return cmp.Or(cmp.Compare(a.Int, b.Int), cmp.Compare(a.Text, b.Text))
+}
+
 func join(kind graph.JoinType, within *graph.Within) graph.Op {
 	return graph.Join{Type: kind, On: [][2]string{{"k", "k"}}, Within: within}
 }
@@ -172,6 +302,7 @@ func TestHashJoin(t *testing.T) {
 		{name: "full, unique keys", kind: graph.FullJoin, right: unique, want: uniquePairs + leftAlone + rightAlone},
 		{name: "inner, empty table", kind: graph.InnerJoin, right: "1:", want: ""},
 		{name: "left, empty table", kind: graph.LeftJoin, right: "1:", want: "a,1,NULL; b,3,NULL; a,NULL,NULL" + leftAlone},
+		{name: "anti, empty table", kind: graph.AntiJoin, right: "1:", want: left[len("0: "):]},
 	} {
 		declared := join(c.kind, nil)
 		tableFirst := []string{c.right, "1: end", left}
@@ -181,8 +312,6 @@ func TestHashJoin(t *testing.T) {
 			testCase{name: c.name + "/table last", op: declared, in: sides, script: tableLast, want: c.want})
 	}
 	runCases(t, slices.Concat(cases, []testCase{
-		{name: "table on the left", op: join(graph.InnerJoin, nil), in: sides, tableLeft: true,
-			script: []string{left, repeated}, want: pairs},
 		{name: "waiting on disk", op: join(graph.LeftJoin, nil), in: sides, storage: checkpoint.Disk, script: []string{left, repeated},
 			want: pairs + leftAlone},
 		{name: "number keys", op: join(graph.LeftJoin, nil), in: []string{"k int64", "k int64, w string"},
@@ -193,6 +322,56 @@ func TestHashJoin(t *testing.T) {
 			script: []string{"1: a,00:05; a,00:16; a,NULL", "1: end", "0: a,00:10; a,NULL; a,00:30"},
 			want:   "a,00:10,00:05; a,NULL,NULL; a,00:30,NULL"},
 	}))
+}
+
+func TestHashJoinWithEitherTable(t *testing.T) {
+	const (
+		left  = "0: a,00:10; a,00:30; b,00:11; NULL,00:12; a,NULL"
+		right = "1: a,00:05; d,00:41; a,00:15; b,00:20; NULL,00:12"
+
+		near = "a,00:10,00:05; a,00:10,00:15"
+		all  = near + "; a,00:30,00:05; a,00:30,00:15; a,NULL,00:05; a,NULL,00:15; b,00:11,00:20"
+	)
+	var cases []testCase
+	for _, c := range []struct {
+		name, left, right             string
+		within                        *graph.Within
+		pairs, semi, anti, rightAlone string
+	}{
+		{name: "repeated keys", left: left, right: right,
+			pairs: all, semi: "a,00:10; a,00:30; b,00:11; a,NULL", anti: "NULL,00:12", rightAlone: "d,NULL,00:41; NULL,NULL,00:12"},
+		{name: "unique keys on the left", left: "0: c,00:01; a,00:10", right: right,
+			pairs: near, semi: "a,00:10", anti: "c,00:01", rightAlone: "d,NULL,00:41; b,NULL,00:20; NULL,NULL,00:12"},
+		{name: "within", left: left, right: right, within: fiveSeconds,
+			pairs: near, semi: "a,00:10", anti: "a,00:30; b,00:11; NULL,00:12; a,NULL", rightAlone: "d,NULL,00:41; b,NULL,00:20; NULL,NULL,00:12"},
+		{name: "no left rows", left: "0:", right: "1: a,00:05; NULL,NULL", rightAlone: "a,NULL,00:05; NULL,NULL,NULL"},
+		{name: "no right rows", left: "0: a,00:10; NULL,NULL", right: "1:", anti: "a,00:10; NULL,NULL"},
+	} {
+		leftAlone := ""
+		if c.anti != "" {
+			leftAlone = strings.ReplaceAll(c.anti, ";", ",NULL;") + ",NULL"
+		}
+		for kind, parts := range map[graph.JoinType][]string{
+			graph.InnerJoin: {c.pairs},
+			graph.LeftJoin:  {c.pairs, leftAlone},
+			graph.FullJoin:  {c.pairs, leftAlone, c.rightAlone},
+			graph.SemiJoin:  {c.semi},
+			graph.AntiJoin:  {c.anti},
+		} {
+			want := strings.Join(slices.DeleteFunc(parts, func(rows string) bool { return rows == "" }), "; ")
+			for name, way := range map[string]testCase{
+				"left table first":   {tableLeft: true, script: []string{c.left, "0: end", c.right}},
+				"left table last":    {tableLeft: true, script: []string{c.right, "1: end", c.left}},
+				"left table shared":  {tableLeft: true, shared: true, script: []string{c.left, "0: end", c.right}},
+				"right table shared": {shared: true, script: []string{c.left, "0: end", c.right}},
+			} {
+				way.name = fmt.Sprintf("%s/%v/%s", c.name, kind, name)
+				way.op, way.in, way.want = join(kind, c.within), timedSides, want
+				cases = append(cases, way)
+			}
+		}
+	}
+	runCases(t, cases)
 }
 
 func TestStreamJoin(t *testing.T) {

@@ -1,6 +1,7 @@
 package op_test
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strconv"
@@ -36,6 +37,7 @@ type testCase struct {
 	ordered   bool // the order of the rows counts
 	stream    bool
 	tableLeft bool               // a hash join makes its table of the left side
+	shared    bool               // two hash joins share that table, and take turns at the other side's batches
 	storage   checkpoint.Storage // where a hash join keeps the rows that wait for its table
 }
 
@@ -145,7 +147,46 @@ func (r *rig) createJoin(env op.Env, declared graph.Join) (op.Operator, error) {
 		side = 0
 	}
 	scratch := func() (op.Scratch, error) { return os.CreateTemp(r.t.TempDir(), "spool") }
-	return op.NewHashJoin(env, declared, side, op.Spill{Storage: r.storage, Create: scratch})
+	spill := op.Spill{Storage: r.storage, Create: scratch}
+	if !r.shared {
+		return op.NewHashJoin(env, declared, side, spill)
+	}
+	pair := &sharingJoins{tableSide: side}
+	ended := 0
+	env.Next = op.Funcs{OnPush: r.Push, OnAdvance: func(t op.Watermarks) error {
+		if t.End {
+			ended++
+		}
+		if ended < len(pair.joins) {
+			return nil
+		}
+		return r.Advance(t)
+	}}
+	for i := range pair.joins {
+		var err error
+		pair.joins[i], err = op.NewHashJoin(env, declared, side, spill)
+		must(r.t, err)
+	}
+	pair.joins[1].Share(pair.joins[0].Table)
+	return pair, nil
+}
+
+// sharingJoins is the two shards of a broadcast join.
+type sharingJoins struct {
+	joins           [2]*op.HashJoin
+	tableSide, turn int
+}
+
+func (s *sharingJoins) Port(k int) op.Receiver {
+	first, second := s.joins[0].Port(k), s.joins[1].Port(k)
+	if k == s.tableSide {
+		return op.Funcs{OnPush: first.Push, OnAdvance: func(t op.Watermarks) error { return errors.Join(first.Advance(t), s.joins[1].Ready()) }}
+	}
+	push := func(b *vec.Batch) error {
+		s.turn++
+		return s.joins[s.turn%2].Port(k).Push(b)
+	}
+	return op.Funcs{OnPush: push, OnAdvance: func(t op.Watermarks) error { return errors.Join(first.Advance(t), second.Advance(t)) }}
 }
 
 func (r *rig) Push(b *vec.Batch) error {

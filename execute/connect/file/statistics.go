@@ -20,7 +20,7 @@ func (c *Connector) Statistics(ctx context.Context, req connect.ReadRequest) (re
 		return rewrite.Statistics{}, err
 	}
 	defer in.Close()
-	if err := in.relist(ctx); err != nil {
+	if err := in.start(ctx); err != nil { // It checks the label of every file, and not only of the samples.
 		return rewrite.Statistics{}, err
 	}
 	files := in.listing.files

@@ -89,7 +89,7 @@ func (b binding) keepsOrder() bool {
 func (b binding) bound(stored []byte) value.Scalar {
 	raw, converted := vec.New(b.field.rawType()), vec.New(value.Type(b.Type))
 	switch {
-	case stored == nil:
+	case len(stored) == 0: // As a decimal it would read as zero.
 		return value.Scalar{Null: true}
 	case b.field.physical == spec.ByteArray:
 		raw.AppendText(stored)

@@ -75,7 +75,7 @@ func TestDamageIsRefusedInLittleMemory(t *testing.T) {
 	}
 }
 
-// readAnything reads a file as it is inferred, and looks at the cells of its first batches.
+// readAnything reads a file as it is inferred, and looks at the cells of its first batches. It also describes and scans it.
 func readAnything(data []byte) error {
 	schema, err := Format{}.Infer(fileOf(data), nil)
 	if err != nil || len(schema) == 0 {
@@ -83,11 +83,20 @@ func readAnything(data []byte) error {
 	}
 	req, batches := request(schema), 0
 	req.Reject = func(*connect.RowError) error { return nil }
-	return visitFile(fileOf(data), req, nil, func(b *vec.Batch) {
-		if batches++; batches < 10 {
+	look := func(b *vec.Batch) {
+		batches++
+		if batches < 10 {
 			textRows(b)
 		}
-	})
+	}
+	errRead := visitFile(fileOf(data), req, nil, look)
+	_, errStatistics := Format{}.Statistics(fileOf(data), req)
+	r, errScan := Format{}.Scan(fileOf(data), req, []connect.Filter{between{column: schema[0], least: unbounded, most: unbounded}})
+	if errScan == nil {
+		batches = 0
+		errScan = visitReader(r, req, look)
+	}
+	return errors.Join(errRead, errStatistics, errScan)
 }
 
 // withoutChecksums zeroes each page's, in place, so that damage reaches the decoders.
@@ -123,7 +132,7 @@ func samples(t fataler) (files [][]byte) {
 
 // soundly fails if reading panics, even inside, or ends with an error that passes for the end of the rows.
 func soundly(t *testing.T, data []byte) {
-	if err := readAnything(data); err != nil && (errors.Is(err, io.EOF) || strings.HasSuffix(err.Error(), ": it cannot be decoded")) {
+	if err := readAnything(data); err != nil && (errors.Is(err, io.EOF) || strings.Contains(err.Error(), ": it cannot be decoded")) {
 		t.Fatalf("%v: %q", err, data)
 	}
 }

@@ -56,7 +56,7 @@ func (d *dictionary) lookUp(dst *vec.Vector, source *hybrid, n int, sel []uint32
 	switch dst.Type.Layout() {
 	case value.Texts:
 		dst.Dict, dst.Codes = d.entries, codes
-		ok = allBelow(codes, uint32(d.entries.Len()))
+		ok = d.entries.Len() > 0 && allBelow(codes, uint32(d.entries.Len())) // Even if none is picked, a NULL row will need a code.
 	case value.Floats:
 		dst.Floats = vec.Resize(dst.Floats, n)
 		ok = gather(dst.Floats, d.entries.Floats, codes)

@@ -111,6 +111,11 @@ func visitFile(f format.File, req connect.ReadRequest, position []byte, visit fu
 	if err != nil {
 		return err
 	}
+	return visitReader(r, req, visit)
+}
+
+// visitReader closes r.
+func visitReader(r connect.Reader, req connect.ReadRequest, visit func(*vec.Batch)) error {
 	defer r.Close()
 	batch := column.NewBatch(req.Columns)
 	for {

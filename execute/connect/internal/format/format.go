@@ -40,7 +40,7 @@ type Scanner interface {
 	Statistics(f File, req connect.ReadRequest) (Statistics, error)
 }
 
-// Statistics is what is known of some rows.
+// Statistics is what is known of some rows. It serves estimates, and is too rough to skip by.
 type Statistics struct {
 	Rows int64
 	// Columns is by name.

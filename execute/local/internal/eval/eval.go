@@ -15,7 +15,7 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-// Func computes an expression for the rows of b that sel lists, or for all b.N if sel
+// Func computes an expression for the rows of b that sel lists in rising order, or for all b.N if sel
 // is nil. The vector is read-only, and lasts until the next call or as long as b.
 // A Func is not safe for concurrent use.
 type Func func(b *vec.Batch, sel []uint32) (*vec.Vector, error)

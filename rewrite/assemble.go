@@ -14,7 +14,6 @@ import (
 // assemble makes a job of the nodes. If any has changed, it has the planner prune and place them again.
 func (r *rewriter) assemble() (Result, error) {
 	job := r.job
-	job.NoRewrite = true
 	if len(r.changes) == 0 {
 		r.nodes = r.loaded
 	}
@@ -39,6 +38,7 @@ func (r *rewriter) assemble() (Result, error) {
 		job.Checkpoints = r.checkpoints(job.Steps)
 	}
 	scans := r.scans(position)
+	job.NoRewrite = len(r.changes) > 0
 	return Result{Job: job, Changes: r.changes, Scans: scans}, nil
 }
 

@@ -22,7 +22,8 @@ type condition struct {
 	// hint means that it is never tested, and only shows which unmatched rows no output needs.
 	hint bool
 	// gains means that it has passed a step that it would save work.
-	gains bool
+	gains  bool
+	costly bool
 }
 
 // term is one of the conditions that a filter is the AND of.
@@ -38,7 +39,24 @@ func (r *rewriter) restate(c condition, e *expr.Expr, schema graph.Schema) (_ co
 	var err error
 	c.parsed, c.columns = e, logic.Pick(schema, e.Columns(nil))
 	c.checked, err = logic.Scope(c.columns, r.job.Functions).CheckCondition(e)
+	c.costly = e.IsCostly()
 	return c, err == nil
+}
+
+// wasteful reports whether c is costly, and may meet many more rows of a parent than of n.
+func (c condition) wasteful(n, parent *node) bool {
+	const manyMore = 2
+	if parent.rows > 0 && n.rows > 0 {
+		return c.costly && parent.rows > manyMore*n.rows
+	}
+	_, isFilter := n.Op.(graph.Filter)
+	return c.costly && (isFilter || n.op.Stateful())
+}
+
+// isCostly reports whether one of a node's expressions is.
+func (n *node) isCostly() bool {
+	x := n.op.Parsed()
+	return slices.ContainsFunc(slices.Concat(x.Columns, x.Conditions), func(item expr.Item) bool { return !item.IsStar() && item.Expr.IsCostly() })
 }
 
 // implied returns a copy of c whose filter must still test it.
@@ -71,7 +89,7 @@ func (r *rewriter) translate(c condition, parent *node, before func(column strin
 // inlines reports whether a computed column may be written out in a condition, which may then meet other rows.
 func (r *rewriter) inlines(e *expr.Expr, parent *node) bool {
 	checked, err := logic.Scope(logic.Pick(parent.columns, e.Columns(nil)), r.job.Functions).Check(e)
-	return err == nil && checked.ActsAsColumn() && !checked.CanFail()
+	return err == nil && checked.ActsAsColumn() && !checked.CanFail() && !e.IsCostly()
 }
 
 // weaken returns what follows from an unchecked condition by its ANDs and ORs, and uses only the parts that keep allows.

@@ -27,6 +27,6 @@ func Example() {
 		fmt.Println(change.Reason)
 	}
 	// Output:
-	// `city = 'Oslo'` is tested right after "shops", so that later steps get fewer rows
-	// "sold" makes its table of "shops.filter", on the left, which takes less memory than "sales" (about 500 rows, against 9,000,000)
+	// `city = 'Oslo'` moves down to the rows of "shops", so that later steps get fewer
+	// "sold" makes its table of "shops.filter", on the left, which takes less memory than "sales" (in rows, about 500 against 9,000,000)
 }

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -17,6 +18,11 @@ func (r Result) Explain() string {
 		out.WriteString(strings.TrimRight(phrase.Printable(fmt.Sprintf(format, args...)), " ") + "\n")
 	}
 	line("Job %s, as it will run", r.Job.Name)
+	labels, count := make([]string, len(r.Job.Steps)), map[string]int{}
+	for s, step := range r.Job.Steps {
+		count[step.ID]++
+		labels[s] = strings.TrimSuffix(fmt.Sprint(step.ID, " #", count[step.ID]), " #1")
+	}
 	how := map[int]string{} // by step
 	for _, p := range r.Job.Placements {
 		how[p.Step] = string(p.Strategy)
@@ -25,7 +31,7 @@ func (r Result) Explain() string {
 			if p.BuildLeft {
 				table = r.Job.Steps[p.Step].From[left]
 			}
-			how[p.Step] += ", with a table of " + r.Job.Steps[table].ID
+			how[p.Step] += ", with a table of " + labels[table]
 		}
 	}
 	for s, step := range r.Job.Steps {
@@ -38,7 +44,7 @@ func (r Result) Explain() string {
 		} else if rows > 0 {
 			notes = append(notes, "about "+about(float64(rows))+" rows")
 		}
-		text := r.describe(step)
+		text := describe(step, labels[s], labels)
 		if len(notes) > 0 {
 			text += " (" + strings.Join(notes, "; ") + ")"
 		}
@@ -50,24 +56,31 @@ func (r Result) Explain() string {
 	for _, c := range r.Changes {
 		line("  %-11s  %s", c.Rule, c.Reason)
 	}
+	switch {
+	case r.Job.Mode == graph.Stream:
+		line("A stream runs as it is declared.")
+	case r.Job.NoRewrite && len(r.Changes) == 0:
+		line("Rewriting is turned off.")
+	}
 	line("Total: %s, %s.", phrase.Count(len(r.Job.Steps), "step"), phrase.Count(len(r.Changes), "rewrite"))
 	return out.String()
 }
 
-func (r Result) describe(step plan.Step) string {
+func describe(step plan.Step, text string, labels []string) string {
 	var from []string
 	for _, p := range step.From {
-		from = append(from, r.Job.Steps[p].ID)
+		from = append(from, labels[p])
 	}
-	text := step.ID
 	if step.For != nil {
 		text += " [for " + phrase.List(step.For, 4) + "]"
 	}
 	if step.IsSource() {
 		return fmt.Sprintf("%s: %d of the %s of %s", text, len(step.Schema), phrase.Count(len(step.Dataset.Schema), "column"), logic.URI(step.Op))
 	}
-	text += ": " + strings.Join(from, ", ")
+	text += ": " + phrase.List(from, 8)
 	switch op := step.Op.(type) {
+	case graph.Select:
+		text += ", giving " + cmp.Or(phrase.List(step.Schema.Names(), 6), "no column")
 	case graph.Filter:
 		text += " where " + quoted(op.Where)
 	case graph.Join:

@@ -44,6 +44,9 @@ func (r *rewriter) moveFilters() {
 		return join.Type == graph.LeftJoin || join.Type == graph.FullJoin
 	})
 	m.findFacts()
+	if slices.ContainsFunc(r.nodes, (*node).isCostly) {
+		r.estimateAll()
+	}
 	first := len(r.changes)
 	for _, n := range slices.Backward(r.nodes) {
 		m.visit(n)
@@ -58,22 +61,21 @@ func (m *mover) visit(n *node) {
 	arrivals := m.arrived[n]
 	delete(m.arrived, n)
 	var entering []condition
-	switch {
-	case n.fixed:
-	case n.readers == 1:
-		entering, arrivals[0].conditions = arrivals[0].conditions, nil
-	default:
+	if n.private() {
+		entering = arrivals[0].conditions
+	} else if !n.fixed {
 		entering = m.either(n, arrivals)
 	}
 	if n.IsSource() {
 		n.skips = tested(entering)
 	}
 	passed, blocked := m.cross(n, entering)
-	if n.private() { // The readers of a shared step each test their own conditions, so it need not test their OR.
-		arrivals[0].conditions = blocked
-	}
 	for _, a := range arrivals {
-		a.reader.from[a.k] = m.place(a.conditions, n)
+		stopped := a.conditions // Each reader of a shared step tests all its own, so nothing need test their OR there.
+		if n.private() {
+			stopped = blocked
+		}
+		a.reader.from[a.k] = m.place(stopped, n)
 	}
 	for k, parent := range n.from {
 		m.arrived[parent] = append(m.arrived[parent], arrival{reader: n, k: k, conditions: passed[k]})
@@ -118,8 +120,7 @@ func (m *mover) cross(n *node, entering []condition) (passed [][]condition, bloc
 		return passed, append(blocked, m.crossJoin(n, entering, passed)...)
 	}
 	if _, isFilter := n.Op.(graph.Filter); isFilter {
-		passed[0] = append(m.split(n), entering...)
-		return passed, blocked
+		passed[0] = m.split(n)
 	}
 	for _, c := range entering {
 		if !m.passAll(n, c, passed) {
@@ -147,10 +148,11 @@ func (m *mover) passAll(n *node, c condition, passed [][]condition) bool {
 
 // before returns a condition on the rows of n as one on those of its k'th parent.
 func (m *mover) before(n *node, k int, c condition) (_ condition, ok bool) {
-	if len(c.columns) == 0 { // It has no column by which to ask the operator.
+	parent := n.from[k]
+	// A hint drops only some of the rows that it is false of, which would change their group.
+	if len(c.columns) == 0 || c.hint && n.op.Stateful() || c.wasteful(n, parent) {
 		return c, false
 	}
-	parent := n.from[k]
 	translated, ok := m.translate(c, parent, func(column string) *expr.Expr { return n.op.Before(k, parent.columns, column) })
 	writtenOut := translated.parsed.Size() > c.parsed.Size()
 	translated.gains = c.gains || n.op.Stateful() || len(n.from) > 1 || n.computes() && !writtenOut
@@ -222,6 +224,8 @@ func (m *mover) place(conditions []condition, n *node) *node {
 	if len(conditions) == 0 {
 		return n
 	}
+	cheap := slices.DeleteFunc(slices.Clone(conditions), func(c condition) bool { return c.costly })
+	conditions = append(cheap, slices.DeleteFunc(conditions, func(c condition) bool { return !c.costly })...)
 	work, where := origins(conditions), conjunction(conditions).String()
 	filter := m.added(n.ID+".filter", work, graph.Filter{Where: where}, n.columns, n)
 	filter.correction = 1
@@ -231,7 +235,7 @@ func (m *mover) place(conditions []condition, n *node) *node {
 			filter.correction *= c.home.correction
 		}
 	}
-	m.note(MoveFilter, work, "%s is tested right after %q, so that later steps get fewer rows", quoted(where), n.ID)
+	m.note(MoveFilter, work, "%s moves down to the rows of %q, so that later steps get fewer", quoted(where), n.ID)
 	return filter
 }
 

@@ -101,6 +101,9 @@ func TestHowFarAFilterMoves(t *testing.T) {
 			nodes: []graph.Node{join("j", graph.LeftJoin, "sales", "shops", "shop=shop_id"), join("k", "", "j", "cities", "city=city_id")},
 			want:  "join(join(sales, shops), cities)",
 		},
+		"a costly test, to more rows": {
+			nodes: []graph.Node{total("note"), filter("f", "a", "regexp_like(note, 'a')")}, want: "aggregate(sales)[regexp_like(note, 'a')]",
+		},
 		"a shared step, as an OR": {
 			nodes: []graph.Node{joined, filter("f", "j", "city = 1"), filter("g", "j", "city = 2")},
 			want:  "output(join(sales, shops[(city = 1) OR (city = 2)])[city = 1]); output(join(sales, shops[(city = 1) OR (city = 2)])[city = 2])",

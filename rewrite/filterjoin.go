@@ -101,17 +101,20 @@ func (m *mover) passSides(n *node, c condition, passed [][]condition) (done bool
 	var can [2]bool
 	for side, parent := range n.from {
 		sides[side], can[side] = m.translate(c, parent, func(column string) *expr.Expr { return n.onSide(side, column) })
+		can[side] = can[side] && !c.wasteful(n, parent)
 		sides[side].gains = true
 	}
 	join, _ := n.join()
-	switch {
-	case join.Type == graph.FullJoin && can[left] && can[right]:
-	case join.Type == graph.FullJoin:
+	if join.Type == graph.FullJoin {
+		done = can[left] && can[right]
+	} else {
+		done = can[left] || can[right] && join.Type == graph.InnerJoin
+	}
+	if !done {
 		return false
-	case can[left]:
+	}
+	if can[left] && join.Type != graph.FullJoin { // The left's test is enough.
 		sides[right] = sides[right].implied()
-	case !can[right] || join.Type != graph.InnerJoin:
-		return false
 	}
 	for side := range sides {
 		if can[side] {
@@ -188,7 +191,7 @@ func (m *mover) ownFacts(n *node) (facts []condition) {
 	}
 	for _, e := range n.op.Parsed().Conditions[0].Expr.Terms(expr.And) {
 		c, ok := m.restate(condition{nodes: []string{n.ID}}, e, n.columns)
-		if ok && len(facts) < mostFacts && len(c.columns) == 1 && !c.checked.CanFail() {
+		if ok && len(facts) < mostFacts && len(c.columns) == 1 && !c.costly && !c.checked.CanFail() {
 			facts = append(facts, c)
 		}
 	}

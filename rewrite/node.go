@@ -49,7 +49,7 @@ func (r *rewriter) load() error {
 		}
 		r.nodes = append(r.nodes, n)
 		for _, id := range n.names() {
-			r.ids[id] = true
+			r.ids[id] = 1
 		}
 	}
 	g, at, err := r.build()
@@ -183,16 +183,17 @@ func (r *rewriter) relist() {
 	r.nodes = listed
 }
 
-// names is those that are taken.
-type names map[string]bool
+// names has each that is taken, with the last number that was put after it to make another.
+type names map[string]int
 
 // fresh takes a name, or one like it.
 func (taken names) fresh(name string) string {
 	free := name
-	for n := 2; taken[free]; n++ {
-		free = fmt.Sprint(name, "_", n)
+	for taken[free] > 0 {
+		taken[name]++
+		free = fmt.Sprint(name, "_", taken[name])
 	}
-	taken[free] = true
+	taken[free] = 1
 	return free
 }
 

@@ -61,7 +61,10 @@ func (t *tree) total() float64  { return t.cost + t.avoidable }
 type treeKey struct {
 	class int
 	domain
+	guessed bool // no column of its class was counted
 }
+
+func byClass(a, b treeKey) int { return cmp.Compare(a.class, b.class) }
 
 // orderer estimates the trees of a region.
 type orderer struct {
@@ -106,30 +109,36 @@ func (o orderer) leaf(i int) *tree {
 		case o.holders[class] == t.leaves && l.needed.Index(column.Name) >= 0:
 			t.payload += widthOf(column)
 		case o.holders[class] != t.leaves && !slices.ContainsFunc(t.keys, func(k treeKey) bool { return k.class == class }):
-			t.keys = append(t.keys, treeKey{class, o.domainOf(l.node, column.Name)})
+			t.keys = append(t.keys, treeKey{class: class, domain: o.domainOf(l.node, column.Name)})
 		}
 	}
-	slices.SortFunc(t.keys, func(a, b treeKey) int { return cmp.Compare(a.class, b.class) })
+	slices.SortFunc(t.keys, byClass)
 	o.filter(t, 0, 0)
 	return t
 }
 
-// settle decides the domains that were not counted, so that no order is estimated to give fewer rows than another.
-// The largest of a class is taken to repeat the keys of the next, and the others to be unique.
+// settle gives one size to the domains of a class that were not counted, so that no order is estimated to give fewer rows than
+// another. They are taken to refer to the smallest table, unless more values than it has were counted.
 func settle(leaves []*tree) {
-	classes := map[int][]*domain{}
+	classes := map[int][]*treeKey{}
 	for _, t := range leaves {
 		for i := range t.keys {
-			classes[t.keys[i].class] = append(classes[t.keys[i].class], &t.keys[i].domain)
+			classes[t.keys[i].class] = append(classes[t.keys[i].class], &t.keys[i])
 		}
 	}
-	for _, domains := range classes {
-		slices.SortStableFunc(domains, func(a, b *domain) int { return cmp.Compare(b.size, a.size) })
-		if !domains[0].counted {
-			domains[0].size = domains[1].size
+	for _, keys := range classes {
+		smallest, counted := math.Inf(1), 0.0
+		for _, key := range keys {
+			smallest = min(smallest, key.size)
+			if key.counted {
+				counted = max(counted, key.size)
+			}
 		}
-		for _, d := range domains {
-			d.counted = true
+		for _, key := range keys {
+			if !key.counted {
+				key.size = min(key.size, max(smallest, counted))
+			}
+			key.counted, key.guessed = true, counted == 0
 		}
 	}
 }
@@ -147,27 +156,32 @@ func (o orderer) filter(t *tree, a, b uint64) {
 	}
 }
 
-// pairs returns how many rows the join of two trees has, or infinity if they share no key. It calls each, unless that is nil, for every key of either.
-func pairs(a, b *tree, each func(treeKey)) float64 {
+// pairs returns how many rows the join of two trees has, or infinity if they share no key. Shared, unless nil, is given each that they do.
+func (o orderer) pairs(a, b *tree, shared func(treeKey)) float64 {
 	var keys matching
-	x, y := a.keys, b.keys
-	for len(x) > 0 && len(y) > 0 || each != nil && len(x)+len(y) > 0 {
-		var key treeKey
+	guessed := true
+	for x, y := a.keys, b.keys; len(x) > 0 && len(y) > 0; {
 		switch {
-		case len(y) == 0 || len(x) > 0 && x[0].class < y[0].class:
-			key, x = x[0], x[1:]
-		case len(x) == 0 || y[0].class < x[0].class:
-			key, y = y[0], y[1:]
+		case x[0].class < y[0].class:
+			x = x[1:]
+		case y[0].class < x[0].class:
+			y = y[1:]
 		default:
-			key = treeKey{x[0].class, keys.add(x[0].domain, y[0].domain)}
+			key := x[0]
+			key.domain = keys.add(x[0].domain, y[0].domain)
+			guessed = guessed && key.guessed
+			if shared != nil {
+				shared(key)
+			}
 			x, y = x[1:], y[1:]
-		}
-		if each != nil {
-			each(key)
 		}
 	}
 	if keys.combinations == 0 {
 		return math.Inf(1)
+	}
+	// People join by keys that are unique on one side. Part of such a key, or an equality that only follows from others, may well repeat on both.
+	if guessed && !slices.ContainsFunc(o.merges, func(m merge) bool { return m.appliesTo(a.leaves, b.leaves) }) {
+		return min(keys.rows(a.rows, b.rows)*math.Sqrt(keys.largest), mostRows)
 	}
 	return keys.rows(a.rows, b.rows)
 }
@@ -178,13 +192,16 @@ func (o orderer) join(a, b *tree) *tree {
 		a, b = b, a
 	}
 	t := &tree{leaves: a.leaves | b.leaves, sides: [2]*tree{a, b}, payload: a.payload + b.payload}
-	t.rows = pairs(a, b, func(key treeKey) {
-		if o.holders[key.class]&^t.leaves != 0 {
-			t.keys = append(t.keys, key)
-		}
-	})
+	t.rows = o.pairs(a, b, func(key treeKey) { t.keys = append(t.keys, key) })
+	if len(t.keys) > 1 { // Several keys take a table that hashes, where one most often does not.
+		t.cost = b.weight()
+	}
+	t.keys = slices.Concat(t.keys, a.keys, b.keys)
+	slices.SortStableFunc(t.keys, byClass)
+	t.keys = slices.CompactFunc(t.keys, func(x, y treeKey) bool { return x.class == y.class })
+	t.keys = slices.DeleteFunc(t.keys, func(key treeKey) bool { return o.holders[key.class]&^t.leaves == 0 })
 	t.paired = t.rows
-	t.cost = a.cost + b.cost + b.burden() + passingCost*t.weight()
+	t.cost += a.cost + b.cost + b.burden() + passingCost*t.weight()
 	t.avoidable = a.avoidable * min(t.rows/a.rows, 1)
 	o.filter(t, a.leaves, b.leaves)
 	return t
@@ -212,7 +229,7 @@ func (o orderer) greedy(leaves []*tree) []*tree {
 	var candidates []candidate
 	add := func(t *tree) {
 		for _, other := range trees {
-			if rows := pairs(other, t, nil); !math.IsInf(rows, 1) {
+			if rows := o.pairs(other, t, nil); !math.IsInf(rows, 1) {
 				candidates = append(candidates, candidate{other, t, weight(rows, other.payload+t.payload) + min(other.burden(), t.burden())})
 			}
 		}
@@ -245,7 +262,7 @@ func (o orderer) search(trees []*tree) *tree {
 	for set := range best {
 		for part := (set - 1) & set; part > set^part; part = (part - 1) & set {
 			a, b := best[part], best[set^part]
-			if a == nil || b == nil || math.IsInf(pairs(a, b, nil), 1) {
+			if a == nil || b == nil || math.IsInf(o.pairs(a, b, nil), 1) {
 				continue
 			}
 			if joined := o.join(a, b); best[set] == nil || joined.total() < best[set].total() {

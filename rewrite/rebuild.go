@@ -13,6 +13,7 @@ import (
 type rebuilder struct {
 	*region
 	name   []string // by column. Two share one only if they are of one class, so that a join drops one of them.
+	taken  names
 	unused []merge
 	placed map[int]bool // by filter
 }
@@ -26,25 +27,43 @@ type branch struct {
 
 // rebuild makes root a select that gives its declared columns from the joins of a tree.
 func (g *region) rebuild(root *node, columns scope, t *tree) {
-	b := &rebuilder{region: g, unused: slices.Clone(g.merges), placed: map[int]bool{}}
+	b := &rebuilder{region: g, unused: slices.Clone(g.merges), placed: map[int]bool{}, taken: names{}}
 	b.chooseNames()
-	declared := *root
 	top := b.branch(t)
+	holders := map[string]string{} // by declared name
+	for name, is := range columns {
+		if is.computed == nil {
+			holders[name] = top.members[g.classOf(is.column)][0]
+		}
+	}
+	var dissolved []string
+	for _, n := range g.selects {
+		items, schema := []string{"*"}, slices.Clone(top.columns)
+		for _, c := range root.columns {
+			if is := columns[c.Name]; is.by == n {
+				holders[c.Name] = b.taken.fresh(c.Name)
+				items = append(items, expr.Item{Expr: b.write(*is.computed, top), Name: holders[c.Name]}.String())
+				schema = append(schema, graph.Column{Name: holders[c.Name], Type: c.Type})
+			}
+		}
+		if len(items) == 1 {
+			dissolved = append(dissolved, n.names()...)
+			continue
+		}
+		top.node = b.moved(n, graph.Select{Columns: items}, schema, top.node) // It keeps its ID, for the sake of its errors.
+		b.estimate(top.node)
+	}
+	g.restore(root, top.node, dissolved, func(column string) string { return holders[column] })
+}
+
+// restore makes root a select of its own columns from the node that now does its work. Holder gives the name of each there.
+func (r *rewriter) restore(root, top *node, dissolved []string, holder func(column string) string) {
+	declared := *root
 	var items []string
 	for _, c := range declared.columns {
-		item := expr.Item{Name: c.Name}
-		if is := columns[c.Name]; is.computed != nil {
-			item.Expr = b.write(*is.computed, top)
-		} else {
-			item.Expr = expr.Reference(top.members[g.classOf(is.column)][0])
-		}
-		items = append(items, item.String())
+		items = append(items, expr.Item{Expr: expr.Reference(holder(c.Name)), Name: c.Name}.String())
 	}
-	work := []string{declared.ID}
-	for _, n := range g.selects {
-		work = append(work, n.names()...)
-	}
-	*root = *g.added(declared.ID+".columns", work, graph.Select{Columns: items}, declared.columns, top.node)
+	*root = *r.added(declared.ID+".columns", slices.Concat(declared.declared(), dissolved), graph.Select{Columns: items}, declared.columns, top)
 	root.Merged, root.readers = declared.Merged, declared.readers
 	root.rows, root.needed, root.avoidable = top.rows, declared.needed, declared.avoidable
 	if declared.stated() > 0 {
@@ -53,9 +72,9 @@ func (g *region) rebuild(root *node, columns scope, t *tree) {
 }
 
 func (b *rebuilder) chooseNames() {
-	taken, classes := names{}, map[string]int{}
+	taken, classes := b.taken, map[string]int{}
 	for _, c := range b.columns {
-		taken[c.Name] = true
+		taken[c.Name] = 1
 	}
 	for column, c := range b.columns {
 		name := c.Name
@@ -71,7 +90,7 @@ func (b *rebuilder) branch(t *tree) (made branch) {
 	if t.sides[left] == nil {
 		made = b.leafBranch(b.leafOf(t))
 	} else {
-		made = b.joinBranch(b.branch(t.sides[left]), b.branch(t.sides[right]))
+		made = b.joinBranch(t)
 		made.rows = t.paired
 	}
 	for _, f := range t.filters {
@@ -88,15 +107,22 @@ func (b *rebuilder) branch(t *tree) (made branch) {
 	return made
 }
 
-// moved returns a copy of one of the region's nodes, in another place. The user's estimate of it does not hold there.
+// moved returns a copy of one of the region's nodes, in another place.
 func (b *rebuilder) moved(n *node, op graph.Op, columns graph.Schema, from ...*node) *node {
-	copied := *n
+	copied := n.over(columns, from...)
 	copied.become(op)
-	copied.columns, copied.from, copied.readers = columns, from, 1
-	copied.Estimate, copied.estimate, copied.ordered = graph.Estimate{}, estimate{}, true
+	copied.ordered = true
 	if n == b.inside[0] {
 		copied.Merged = nil // They name the rows of the whole region.
 	}
+	return copied
+}
+
+// over returns a copy of n that has other parents. The user's estimate of it does not hold there.
+func (n *node) over(columns graph.Schema, from ...*node) *node {
+	copied := *n
+	copied.columns, copied.from, copied.readers = columns, from, 1
+	copied.Estimate, copied.estimate = graph.Estimate{}, estimate{}
 	return &copied
 }
 
@@ -123,9 +149,9 @@ func (b *rebuilder) leafBranch(l leaf) branch {
 }
 
 // joinBranch joins on every class that both sides have, and makes all the columns of each such class equal.
-func (b *rebuilder) joinBranch(x, y branch) branch {
+func (b *rebuilder) joinBranch(t *tree) branch {
+	x, y := b.branch(t.sides[left]), b.branch(t.sides[right])
 	var join graph.Join
-	var shared []int
 	dropped := map[string]bool{}
 	for _, class := range slices.Sorted(maps.Keys(y.members)) {
 		mine, theirs := x.members[class], y.members[class]
@@ -140,11 +166,11 @@ func (b *rebuilder) joinBranch(x, y branch) branch {
 		for _, name := range mine[1:] {
 			join.On = append(join.On, [2]string{name, theirs[0]})
 		}
-		shared = append(shared, class)
 	}
 	columns := slices.Concat(x.columns, slices.DeleteFunc(slices.Clone(y.columns), func(c graph.Column) bool { return dropped[c.Name] }))
-	// It takes the ID of a declared join by one of the same keys, if one is left.
-	at := max(slices.IndexFunc(b.unused, func(m merge) bool { return slices.Contains(shared, b.classOf(m.key)) }), 0)
+	// It takes the ID of the declared join whose keys it applies, or else of any that is left.
+	at := slices.IndexFunc(b.unused, func(m merge) bool { return m.appliesTo(t.sides[left].leaves, t.sides[right].leaves) })
+	at = max(at, 0)
 	x.node = b.moved(b.unused[at].node, join, columns, x.node, y.node)
 	b.unused = slices.Delete(b.unused, at, at+1)
 	b.estimate(x.node)

@@ -19,6 +19,7 @@ type region struct {
 	*rewriter
 	leaves  []leaf
 	columns []graph.Column
+	owner   []int // by column: its leaf
 	class   []int // by column: another of its class, and in the end itself
 
 	merges  []merge // as declared, parents first
@@ -39,7 +40,13 @@ type leaf struct {
 type merge struct {
 	*node
 	sides [2]uint64
-	key   int // a column of its first pair
+	keyed [2]uint64 // those of them that have its keys
+}
+
+// appliesTo reports whether a join of two sets of leaves is by all the keys of this one.
+func (m merge) appliesTo(a, b uint64) bool {
+	has := func(leaves uint64, side int) bool { return m.keyed[side]&^leaves == 0 }
+	return has(a, left) && has(b, right) || has(b, left) && has(a, right)
 }
 
 type regionFilter struct {
@@ -60,6 +67,7 @@ type scope map[string]meaning
 type meaning struct {
 	column   int
 	computed *binding // in its place, if not nil
+	by       *node    // the select that computes it
 }
 
 // reorderable reports whether n is a join whose sides could change places with others.
@@ -86,7 +94,7 @@ func (g *region) movable(n *node) bool {
 		c, ok := g.restate(condition{}, n.op.Parsed().Conditions[0].Expr, n.columns)
 		return ok && !c.checked.CanFail()
 	case graph.Select:
-		return true
+		return !n.isCostly() // After the joins it may meet each row many times.
 	}
 	return false
 }
@@ -101,7 +109,9 @@ func (g *region) computesCompared(n *node) bool {
 // flatten takes n into the region, as a leaf if it cannot be more. It returns its columns, and the set of its leaves.
 // Leads means that n is known to lead to a join.
 func (g *region) flatten(n *node, depth int, leads bool) (scope, uint64) {
-	if depth > 0 && !n.private() || !leads && !g.leadsToJoin(n, depth) || g.computesCompared(n) {
+	owned := depth == 0 || n.private()
+	joins := owned && (leads || g.leadsToJoin(n, depth))
+	if !joins || g.computesCompared(n) {
 		return g.addLeaf(n)
 	}
 	g.inside = append(g.inside, n)
@@ -129,6 +139,7 @@ func (g *region) addLeaf(n *node) (scope, uint64) {
 	columns := make(scope, len(n.columns))
 	for _, c := range n.columns {
 		columns[c.Name] = meaning{column: len(g.columns)}
+		g.owner = append(g.owner, len(g.leaves)-1)
 		g.class = append(g.class, len(g.columns))
 		g.columns = append(g.columns, c)
 	}
@@ -143,10 +154,14 @@ func (g *region) flattenJoin(n *node, depth int) (scope, uint64) {
 	}
 	columns, onLeft := g.flatten(n.from[left], depth+1, false)
 	others, onRight := g.flatten(n.from[right], depth+1, false)
+	m := merge{node: n, sides: [2]uint64{onLeft, onRight}}
 	for _, pair := range join.On {
-		g.class[g.classOf(others[pair[right]].column)] = g.classOf(columns[pair[left]].column)
+		a, b := columns[pair[left]].column, others[pair[right]].column
+		g.class[g.classOf(b)] = g.classOf(a)
+		m.keyed[left] |= 1 << g.owner[a]
+		m.keyed[right] |= 1 << g.owner[b]
 	}
-	g.merges = append(g.merges, merge{node: n, sides: [2]uint64{onLeft, onRight}, key: columns[join.On[0][left]].column})
+	g.merges = append(g.merges, m)
 	for _, c := range n.columns[len(n.from[left].columns):] {
 		columns[c.Name] = others[c.Name]
 	}
@@ -166,7 +181,7 @@ func (g *region) flattenSelect(n *node, depth int) (scope, uint64) {
 		if item.Expr.Op == expr.Column {
 			columns[item.Name] = before[item.Expr.Name]
 		} else {
-			columns[item.Name] = meaning{computed: new(before.bind(item.Expr))}
+			columns[item.Name] = meaning{computed: new(before.bind(item.Expr)), by: n}
 		}
 	}
 	g.selects = append(g.selects, n)

@@ -22,7 +22,7 @@ func (r *rewriter) rereadSources() {
 		if !n.IsSource() || !known.Rereads || known.Rows < leastRereadRows || n.readers < 2 || n.readers > mostRereadReaders {
 			continue
 		}
-		if !n.fixed && !n.checkKey && !n.Dataset.Source.ReadOnce() {
+		if !n.fixed && !n.checkKey {
 			changed = r.reread(n, r.nodes[s+1:]) || changed
 		}
 	}
@@ -32,8 +32,12 @@ func (r *rewriter) rereadSources() {
 }
 
 func (r *rewriter) reread(source *node, later []*node) bool {
-	var reads []**node        // each place where a node names the source as its parent
-	var apart uint            // a bit for each of those that is to have a copy
+	type read struct {
+		reader *node
+		k      int
+	}
+	var reads []read          // of the source. A set of them has a bit for each.
+	var apart uint            // those that are to have a copy
 	var joins []string        // that are the reason
 	feeds := map[*node]uint{} // the reads that a node's rows come from
 	for _, n := range later {
@@ -42,7 +46,7 @@ func (r *rewriter) reread(source *node, later []*node) bool {
 			sides[k] = feeds[parent]
 			if parent == source {
 				sides[k] = 1 << len(reads)
-				reads = append(reads, &n.from[k])
+				reads = append(reads, read{reader: n, k: k})
 			}
 			feeds[n] |= sides[k]
 		}
@@ -55,10 +59,9 @@ func (r *rewriter) reread(source *node, later []*node) bool {
 			joins = append(joins, n.ID)
 		}
 	}
-	for i, parent := range reads {
+	for i, read := range reads {
 		if apart>>i&1 == 1 {
-			again := *source
-			*parent = &again
+			read.reader.from[read.k] = new(*source)
 		}
 	}
 	if apart != 0 {

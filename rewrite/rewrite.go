@@ -63,7 +63,7 @@ const (
 	Reread     Rule = "reread"      // a source is read again, where sharing it would make a join hold its rows
 	OuterJoin  Rule = "outer-join"  // a join no longer gives unmatched rows that are dropped later
 	MoveFilter Rule = "move-filter" // a condition is tested earlier
-	JoinOrder  Rule = "join-order"  // inner joins run in another order
+	JoinOrder  Rule = "join-order"  // joins run in another order
 	JoinSide   Rule = "join-side"   // a join's table is of its left side
 	Shuffle    Rule = "shuffle"     // an aggregate's rows cross between shards, and not its states
 	Skip       Rule = "skip"        // a source has a Scan
@@ -81,6 +81,8 @@ type Key struct {
 	Column string
 	// Join is a position in the job's steps, and Pair one in that join's On.
 	Join, Pair int
+	// Whole means that the rows are grouped on their way there. Of those with one value, leave out all or none.
+	Whole bool
 }
 
 // Job rewrites a job, given the statistics of any of its sources by their IDs. It leaves the job itself unchanged.
@@ -124,12 +126,14 @@ func apply(job plan.Job, sources map[string]Statistics, reorder bool) (Result, e
 		return Result{}, err
 	}
 	r.calibrate()
-	r.rereadSources()
+	// A job that wrong estimates make too large can be run again as declared, but not if it reads something only once.
+	repeatable := !slices.ContainsFunc(r.nodes, func(n *node) bool { return n.IsSource() && n.Dataset.Source.ReadOnce() })
+	if repeatable {
+		r.rereadSources()
+	}
 	r.moveFilters()
 	r.estimateAll()
-	// A job that wrong estimates make too large can be run again as declared, but not if it reads something only once.
-	readOnce := func(n *node) bool { return n.IsSource() && n.Dataset.Source.ReadOnce() }
-	if !slices.ContainsFunc(r.nodes, readOnce) {
+	if repeatable {
 		r.arrangeJoins(reorder)
 		r.shuffleAggregates()
 	}
@@ -141,6 +145,9 @@ func (r *rewriter) arrangeJoins(reorder bool) {
 	isJoin := func(n *node) bool { return n.Op.Name() == graph.Join{}.Name() }
 	if !slices.ContainsFunc(r.nodes, isJoin) {
 		return
+	}
+	if reorder {
+		r.postponeLookups()
 	}
 	r.weigh()
 	if reorder {

@@ -175,3 +175,49 @@ func TestWhatCannotBeRewrittenComesBackAsItIs(t *testing.T) {
 		}
 	}
 }
+
+func TestJoinOrders(t *testing.T) {
+	for name, c := range map[string]struct {
+		nodes []graph.Node
+		want  string
+	}{
+		"a left join waits for one that drops most rows": {
+			nodes: []graph.Node{
+				join("j1", graph.LeftJoin, "sales", "items", "item=item_id"), join("j2", "", "j1", "shops", "shop=shop_id"), filter("f", "j2", "name = 'a'"),
+			},
+			want: "select(left join(join(sales, shops[name = 'a']), items))",
+		},
+		"but not for one that needs its columns": {
+			nodes: []graph.Node{
+				join("j1", graph.LeftJoin, "sales", "shops", "shop=shop_id"), join("j2", graph.AntiJoin, "j1", "cities", "city=city_id"),
+			},
+			want: "anti join(left join(sales, shops), cities)",
+		},
+		"a costly select does not wait": {
+			nodes: []graph.Node{
+				join("j1", "", "shops", "cities", "city=city_id"), pick("s", "j1", "shop_id", "sha256(name) AS hash"),
+				join("j2", "", "sales", "items", "item=item_id"), join("j3", "", "j2", "s", "shop=shop_id"),
+			},
+			want: "select(join(shops, cities))",
+		},
+		"a costly test goes to few rows": {
+			nodes: []graph.Node{join("j", "", "sales", "shops", "shop=shop_id"), filter("f", "j", "regexp_like(name, 'a')")},
+			want:  "join(sales, shops[regexp_like(name, 'a')])",
+		},
+	} {
+		if got := outline(rewrite.Job(jobOf(t, specOf(t, c.nodes...)), sizes()).Job); !strings.Contains(got, c.want) {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
+		}
+	}
+}
+
+// Buyers and shops each have a city. Joined by that alone, they would give a pair for each two that share one.
+func TestPartOfAKeyIsNotTakenToBeUnique(t *testing.T) {
+	buyers := node("buyers", graph.Input{URI: "buyers.csv", Schema: graph.Schema{{Name: "buyer", Type: graph.Int64()}, {Name: "home", Type: graph.Int64()}}})
+	known := sizes()
+	known["buyers"] = rewrite.Statistics{Rows: 150_000}
+	job := jobOf(t, specOf(t, buyers, join("j1", "", "sales", "buyers", "item=buyer"), join("j2", "", "j1", "shops", "shop=shop_id", "home=city")))
+	if got := outline(rewrite.Job(job, known).Job); strings.Contains(got, "join(buyers, shops)") || strings.Contains(got, "join(shops, buyers)") {
+		t.Errorf("got %s", got)
+	}
+}

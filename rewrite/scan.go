@@ -19,6 +19,7 @@ type tableKey struct {
 	column string
 	join   *node
 	pair   int
+	whole  bool
 }
 
 // findKeys lets a source skip the rows that the table of a join after it will have no key for.
@@ -43,38 +44,47 @@ func (r *rewriter) findKeys() {
 }
 
 // follow gives a key to each source that it can be traced to, through steps that nothing else reads.
+//
+// Dropping rows must never change others, even ones that the join will drop, since a step before it could fail on them. So the key goes
+// to no side whose rows decide which of the other's are unmatched. And where rows are grouped, a source must drop all the rows of a value
+// or none, and no other source may give more of them.
 func follow(start *node, key tableKey) {
 	type place struct {
 		*node
-		column string
+		tableKey
 	}
-	queue := []place{{start, key.column}}
+	queue := []place{{start, key}}
 	for i := 0; i < min(len(queue), mostFollowed); i++ {
-		at := queue[i]
-		if !at.private() {
+		at, key := queue[i].node, queue[i].tableKey
+		join, isJoin := at.join()
+		if !at.private() || key.whole && !isJoin && len(at.from) > 1 {
 			continue
 		}
 		if at.IsSource() && len(at.keys) < mostKeys {
-			key.column = at.column
 			at.keys = append(at.keys, key)
 		}
-		_, isJoin := at.join()
+		key.whole = key.whole || !isJoin && at.op.Stateful()
 		for k, parent := range at.from {
-			e := at.op.Before(k, parent.columns, at.column)
-			if isJoin {
-				e = at.onSide(k, at.column)
+			e := at.op.Before(k, parent.columns, key.column)
+			if isJoin && dropsUnmatched(join, left) {
+				e = at.onSide(k, key.column)
 			}
 			if e != nil && e.Op == expr.Column {
-				queue = append(queue, place{parent, e.Name})
+				next := place{parent, key}
+				next.column = e.Name
+				queue = append(queue, next)
 			}
 		}
 	}
 }
 
-// scans returns those of the sources that can skip. One whose declared key is checked must show every row.
+// scans returns those of the sources. One that cannot skip still gains by sparing groups, and one whose declared key is checked must show every row.
 func (r *rewriter) scans(position map[*node]int) (scans map[int]Scan) {
 	for s, n := range r.nodes {
-		if !n.IsSource() || !r.sources[n.ID].Skips || n.checkKey || len(n.skips)+len(n.keys) == 0 {
+		if !r.sources[n.ID].Skips {
+			n.skips, n.keys = nil, slices.DeleteFunc(n.keys, func(key tableKey) bool { return !key.whole })
+		}
+		if n.checkKey || len(n.skips)+len(n.keys) == 0 {
 			continue
 		}
 		var scan Scan
@@ -87,7 +97,7 @@ func (r *rewriter) scans(position map[*node]int) (scans map[int]Scan) {
 		}
 		nodes := origins(n.skips)
 		for _, key := range n.keys {
-			scan.Keys = append(scan.Keys, Key{Column: key.column, Join: position[key.join], Pair: key.pair})
+			scan.Keys = append(scan.Keys, Key{Column: key.column, Join: position[key.join], Pair: key.pair, Whole: key.whole})
 			by = append(by, fmt.Sprintf("the %q in the table of %q", key.column, key.join.ID))
 			nodes = united(nodes, []string{key.join.ID})
 		}

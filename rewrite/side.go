@@ -45,7 +45,7 @@ func (r *rewriter) weigh() {
 	}
 	skips := map[*node]bool{}
 	for _, n := range r.nodes {
-		skips[n] = n.private() && (n.IsSource() && r.sources[n.ID].Skips || len(n.from) == 1 && skips[n.from[0]])
+		skips[n] = n.private() && (n.IsSource() || len(n.from) == 1 && skips[n.from[0]])
 		if !skips[n] || n.IsSource() {
 			continue
 		}
@@ -70,7 +70,7 @@ func (r *rewriter) chooseSides() {
 		n.buildLeft = a.rows > 0 && a.burden() < clearly*b.burden()
 		if n.buildLeft {
 			r.note(JoinSide, []string{n.ID}, "%q makes its table of %q, on the left, which takes less memory than %q%s", n.ID, a.ID, b.ID,
-				r.figures("about %s rows, against %s", a.rows, b.rows))
+				r.figures("in rows, about %s against %s", a.rows, b.rows))
 		}
 	}
 }

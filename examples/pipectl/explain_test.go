@@ -21,7 +21,7 @@ func TestExplainShowsTheJobAsItWillRunAndWritesNothing(t *testing.T) {
 	out, _ := pipectl(t, 0, "explain on.json")
 	contains(t, out, "orders.filter [for one]: orders where `customer = 'ada'`", "about 5 rows", "1 rewrite.")
 	out, _ = pipectl(t, 0, "explain off.json -job totals")
-	contains(t, out, "one: sums where", "0 rewrites.")
+	contains(t, out, "one: sums where", "Rewriting is turned off.")
 	out, _ = pipectl(t, 0, "explain on.json -json")
 	jobs := decode[[]struct {
 		Job      plan.Job
@@ -40,6 +40,6 @@ func TestExplainShowsTheJobAsItWillRunAndWritesNothing(t *testing.T) {
 	out, _ = pipectl(t, 0, "advise off.json -json")
 	contains(t, out, `"rewrite": false`)
 	out, _ = pipectl(t, 0, "run on.json")
-	contains(t, out, "rewrite: `customer = 'ada'` is tested right after")
+	contains(t, out, "rewrite: `customer = 'ada'` moves down")
 	equal(t, "customer,total\nada,42\n", read(t, "totals.csv"))
 }

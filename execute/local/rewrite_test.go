@@ -110,3 +110,54 @@ func TestWrongEstimatesDoNotRunAJobOutOfMemory(t *testing.T) {
 		t.Errorf("got the rewrites %v, and the notes %q", report.Rewrites, report.Notes)
 	}
 }
+
+// In each, dropping only some rows of the key that the last join drops would make a row on which the select fails.
+func TestDroppingRowsEarlyMakesNoRowThatFails(t *testing.T) {
+	r := newRig(t)
+	for name, rows := range map[string][]string{"plus": {"1,5", "2,5"}, "mixed": {"1,5", "2,5", "2,-5"}, "wanted": {"1,0"}, "regions": {"5,"}} {
+		r.write(name+".csv", append([]string{"k,v"}, rows...)...)
+		r.run(compile(t, plan.Spec{}, input("in", name+".csv", "k int64, v int64"), output("out", name+".parquet", "in")))
+	}
+	csv, parquet := input("csv", "mixed.csv", "k int64, v int64"), input("parquet", "plus.parquet", "k int64, v int64")
+	for name, steps := range map[string][]graph.Node{
+		"anti join": {
+			csv, parquet, node("some", graph.Filter{Where: "k = 2"}, "parquet"),
+			join("before", graph.AntiJoin, "csv", "some", "k"), project("risky", "before", "k", "1 / (k - 2) AS x"),
+		},
+		"left join": {
+			csv, parquet, project("keys", "csv", "k"),
+			join("before", graph.LeftJoin, "keys", "parquet", "k"), project("risky", "before", "k", "1 / coalesce(v, 0) AS x"),
+		},
+		"a sum of two sources": {
+			csv, parquet, node("both", graph.Union{}, "csv", "parquet"),
+			group("before", "both", "k", "sum(v) AS s"), project("risky", "before", "k", "1 / s AS x"),
+		},
+		"a sum after a left join": {
+			input("left", "mixed.csv", "k int64, v int64"), input("regions", "regions.csv", "k int64, v int64"),
+			project("amounts", "left", "v AS region", "k"), project("named", "regions", "k AS region", "v AS name"),
+			join("joined", graph.LeftJoin, "amounts", "named", "region"), group("before", "joined", "name", "count(*) AS n"),
+			project("risky", "before", "name AS k", "1 / (n - 2) AS x"),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			wanted := input("wanted", "wanted.parquet", "k int64")
+			steps = append(steps, wanted, join("last", graph.InnerJoin, "risky", "wanted", "k"), output("out", "memory://out", "last"))
+			steps[slices.IndexFunc(steps, func(n graph.Node) bool { return n.ID == "risky" })].Estimate.Rows = 1e6
+			r.t = t
+			r.run(compile(t, plan.Spec{NoRewrite: true}, steps...))
+			want := r.lines("memory://out")
+			r.run(compile(t, plan.Spec{}, steps...))
+			r.holds("memory://out", want...)
+		})
+	}
+}
+
+func TestAnAggregateIsSparedTheGroupsThatAJoinWillDrop(t *testing.T) {
+	r := withSales(t, 20_000)
+	for _, uri := range []string{"sales.csv", "sales.parquet"} {
+		report := r.run(compile(t, plan.Spec{}, input("sales", uri, "id int64, shop int64"), input("shops", "shops.csv", "shop int64"),
+			group("n", "sales", "shop", "count(*) AS n"), join("j", graph.InnerJoin, "n", "shops", "shop"), output("out", "memory://out", "j")))
+		r.holds("memory://out", "7,20", "8,20", "9,20")
+		equal(t, "the groups of "+uri, report.Rows["n"], 3)
+	}
+}

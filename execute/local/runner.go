@@ -71,8 +71,7 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 	}
 	running := r.places.Rewrite(ctx, req.Job)
 	result, err = r.run(ctx, req, running)
-	readOnce := func(s plan.Step) bool { return s.IsSource() && s.Dataset.Source.ReadOnce() }
-	if !is[op.OverBudget](err) || len(running.Changes) == 0 || slices.ContainsFunc(req.Job.Steps, readOnce) {
+	if !is[op.OverBudget](err) || !slices.ContainsFunc(running.Changes, restsOnEstimates) {
 		return result, err
 	}
 	// Wrong estimates may have made a table of the larger side, and a rewrite must add no failure.
@@ -80,8 +79,13 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 	if is[op.OverBudget](errDeclared) {
 		return result, err
 	}
-	declared.Notes = append(declared.Notes, `rewritten, it ran out of memory, so it was run again as declared; correct its estimates, or set "rewrite": false`)
+	declared.Notes = append(declared.Notes, `rewritten, it ran out of memory, so it was run again as declared; give an estimate to the nodes whose size is misjudged, or set "rewrite": false`)
 	return declared, errDeclared
+}
+
+// restsOnEstimates reports whether a change could make a job hold more. None is made to a job that reads something only once.
+func restsOnEstimates(c rewrite.Change) bool {
+	return c.Rule != rewrite.MoveFilter && c.Rule != rewrite.OuterJoin && c.Rule != rewrite.Skip
 }
 
 func (r *Executor) run(ctx context.Context, req execute.Request, running rewrite.Result) (result execute.Result, err error) {

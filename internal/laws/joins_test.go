@@ -33,7 +33,7 @@ func joinsAndFilters(t *rapid.T) plan.Spec {
 	j := &joiner{t: t}
 	last := j.input()
 	for range 2 + draw.Below(t, 9) {
-		last = draw.From(t, j.join, j.join, j.join, j.join, j.join, j.filter, j.filter, j.filter, j.selection, j.aggregate, j.union, j.sort)(last)
+		last = draw.From(t, j.join, j.join, j.join, j.join, j.join, j.filter, j.filter, j.filter, j.selection, j.selection, j.aggregate, j.union, j.sort)(last)
 	}
 	for range draw.Below(t, 3) {
 		last = j.filter(last)
@@ -142,10 +142,10 @@ func (j *joiner) condition(over table, depth int) string {
 func (j *joiner) filter(in table) table { return j.add(graph.Filter{Where: j.condition(in, 2)}, in) }
 
 func (j *joiner) selection(in table) table {
-	c := draw.From(j.t, in.columns...)
+	c := draw.From(j.t, draw.From(j.t, in.columns...), in.columns[len(in.columns)-1])
 	forms := []string{"?", "?", "coalesce(?, ?)", "CASE WHEN ? IS NULL THEN 1.5 ELSE 2.5 END", "1"}
 	if c.Type != graph.String() {
-		forms = append(forms, "? % 2", "coalesce(?, 0)", "6 % ?")
+		forms = append(forms, "? % 2", "coalesce(?, 0)", "6 % ?", "6 % coalesce(?, 0)", "6 % (? - 1)")
 	}
 	name := draw.From(j.t, j.fresh("c"), j.fresh("c"), draw.From(j.t, in.columns...).Name)
 	return j.add(graph.Select{Columns: []string{"*", strings.ReplaceAll(draw.From(j.t, forms...), "?", c.Name) + " AS " + name}}, in)

@@ -102,7 +102,7 @@ func checkRewritten(t fataler, job plan.Job, statistics map[string]rewrite.Stati
 			t.Fatalf("no step stands for %q in:\n%s", step.ID, result.Explain())
 		}
 	}
-	if rewrite.Wants(job) && !result.Job.NoRewrite && !slices.ContainsFunc(job.Steps, mayHinder) {
+	if gaveUp := &result.Job.Steps[0] == &job.Steps[0]; gaveUp && rewrite.Wants(job) && !slices.ContainsFunc(job.Steps, mayHinder) {
 		t.Fatalf("rewriting gave up on:\n%s", before)
 	}
 }

@@ -3,6 +3,7 @@ package keys
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -83,14 +84,22 @@ func (s *Set) places(dst []uint64, col *vec.Vector) []uint64 {
 // Sieve tests columns against a Set, for one goroutine.
 type Sieve struct{ places []uint64 }
 
-// Keep lists, in the memory of dst, the rows whose values the set may hold.
+// Keep lists, in the memory of dst, the rows whose values the set may hold. It keeps all the rows of a value or none, and none that Excludes rules out.
 func (v *Sieve) Keep(dst []uint32, s *Set, col *vec.Vector) []uint32 {
 	dst = vec.Resize(dst, col.Len()+1)
 	if s.exact {
-		return dst[:sift(dst, s.words, col.Ints, s.least)]
+		dst = dst[:sift(dst, s.words, col.Ints, s.least)]
+	} else {
+		v.places = s.places(v.places, col)
+		dst = dst[:sift(dst, s.words, v.places, 0)]
 	}
-	v.places = s.places(v.places, col)
-	return dst[:sift(dst, s.words, v.places, 0)]
+	hashedInts := !s.exact && col.Type.Layout() == value.Ints
+	if !hashedInts && len(col.Nulls) == 0 {
+		return dst
+	}
+	return slices.DeleteFunc(dst, func(row uint32) bool {
+		return col.IsNull(int(row)) || hashedInts && (col.Ints[row] < s.least || col.Ints[row] > s.most)
+	})
 }
 
 // sift lists the places whose bits are set, counting from a first one, and returns how many those are.

@@ -23,6 +23,8 @@ type Builtin struct {
 	// check types a call.
 	check func(*call) (*Expr, error)
 
+	// costly means that it takes many times as long as a comparison.
+	costly bool
 	// safe, unless nil, reports whether a checked call cannot fail, though others can.
 	safe func(*Expr) bool
 	// state gives the columns of an aggregate's state. It is nil for a scalar function.
@@ -58,7 +60,7 @@ func scalars() []Builtin {
 		{Name: "lower", Args: "s", Help: "s in lower case", Example: "lower(s)", Strict: true, check: gives(text, 0, text)},
 		{Name: "upper", Args: "s", Help: "s in upper case", Example: "upper(s)", Strict: true, check: gives(text, 0, text)},
 		{Name: "trim", Args: "s", Help: "s without spaces at its ends", Example: "trim(s)", Strict: true, check: gives(text, 0, text)},
-		{Name: "sha256", Args: "s", Help: "the hash, in hexadecimal", Example: "sha256(s)", Strict: true, check: gives(text, 0, text)},
+		{Name: "sha256", Args: "s", Help: "the hash, in hexadecimal", Example: "sha256(s)", Strict: true, costly: true, check: gives(text, 0, text)},
 		{Name: "substring", Args: "s, start[, length]", Help: "some characters, counted from 1", Example: "substring(s, 2, i)",
 			Strict: true, CanFail: true, safe: literalFrom(2, 0), check: gives(text, 1, text, integer, integer)},
 		{Name: "replace", Args: "s, old, new", Help: "s with each old replaced", Example: "replace(s, 'a', s)",
@@ -66,9 +68,9 @@ func scalars() []Builtin {
 		{Name: "split_part", Args: "s, separator, n", Help: "part n, from the end if negative", Example: "split_part(s, 'a', i)",
 			Strict: true, CanFail: true, safe: literalFrom(2, 1), check: gives(text, 0, text, text, integer)},
 		{Name: "regexp_like", Args: "s, pattern", Help: "whether the pattern matches anywhere", Example: "regexp_like(s, '^a+')",
-			Strict: true, check: patterned(gives(value.Bool, 0, text, text))},
+			Strict: true, costly: true, check: patterned(gives(value.Bool, 0, text, text))},
 		{Name: "regexp_extract", Args: "s, pattern[, group]", Help: "the first match, or a group of it", Example: "regexp_extract(s, 'a(.)', 1)",
-			Strict: true, check: patterned(gives(text, 1, text, text, integer))},
+			Strict: true, costly: true, check: patterned(gives(text, 1, text, text, integer))},
 
 		{Name: "year", Args: "t[, zone]", Help: "the year", Example: "year(t)", Strict: true, check: calendar(integer, instant)},
 		{Name: "month", Args: "t[, zone]", Help: "the month, from 1", Example: "month(t)", Strict: true, check: calendar(integer, instant)},

@@ -1,6 +1,10 @@
 package expr
 
-import "github.com/pipeplan/pipeplan/internal/ground/value"
+import (
+	"slices"
+
+	"github.com/pipeplan/pipeplan/internal/ground/value"
+)
 
 // Reference returns the unchecked expression that is a column.
 func Reference(column string) *Expr { return named(Column, column, value.Type{}) }
@@ -46,3 +50,13 @@ func (e *Expr) Replace(by func(column string) *Expr) *Expr {
 
 // Size returns the number of terms in e, itself included.
 func (e *Expr) Size() int { return max(e.size, 1) }
+
+// IsCostly reports whether an unchecked expression calls a function that may take far longer than a join takes to look a row up.
+func (e *Expr) IsCostly() bool {
+	if e.Op == Call {
+		if b, builtIn := find(scalars(), e.Name); !builtIn || b.costly {
+			return true
+		}
+	}
+	return slices.ContainsFunc(e.Args, (*Expr).IsCostly)
+}

@@ -114,13 +114,11 @@ func (e *Expr) never(truth bool, isNull func(column string) bool) bool {
 	case IsNull:
 		return !truth && e.Args[0].givesNull(isNull)
 	case And, Or:
-		needsAll := truth == (e.Op == And)
-		for _, a := range e.Args {
-			if a.never(truth, isNull) == needsAll {
-				return needsAll
-			}
+		never := func(a *Expr) bool { return a.never(truth, isNull) }
+		if truth == (e.Op == And) { // It takes every operand to give that value.
+			return slices.ContainsFunc(e.Args, never)
 		}
-		return !needsAll
+		return !slices.ContainsFunc(e.Args, func(a *Expr) bool { return !never(a) })
 	}
 	return e.givesNull(isNull)
 }

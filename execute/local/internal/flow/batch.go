@@ -65,7 +65,7 @@ func (f *Flow) pickSplit(tables []*source.Source, worker int) func() error {
 				gated = s
 			}
 		} else if p := s.Claim(worker); p != nil {
-			return func() error { return s.ReadTable(f.ctx, worker, p, s.inlet(worker, p).send) }
+			return func() error { return s.ReadTable(f.ctx, worker, p, f.sifted(s, s.inlet(worker, p).send)) }
 		}
 	}
 	if gated != nil && f.pool.idle() { // The sources wait for each other, so a join must hold some rows.

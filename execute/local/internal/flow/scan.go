@@ -13,6 +13,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/rewrite"
 )
 
 // prepareScans makes the filters that the sources may skip rows by.
@@ -29,25 +30,41 @@ func (f *Flow) prepareScans() error {
 		}
 		s.conditions = conditions
 		for _, key := range scan.Keys {
-			s.keys = append(s.keys, &keyFilter{columns: logic.Pick(s.task.schema, []string{key.Column}), join: joins[key.Join], pair: key.Pair})
+			s.keys = append(s.keys, &keyFilter{Key: key, columns: logic.Pick(s.task.schema, []string{key.Column}), join: joins[key.Join]})
 		}
 	}
 	return nil
 }
 
-// filters returns those of a source as they are now. A source waits for the tables of its joins if it can.
+// usableKeys returns those of a source whose tables were whole when it was first read. It waits for them if it can.
+func (f *Flow) usableKeys(s *feeder) []*keyFilter {
+	s.chosen.Do(func() {
+		f.pool.update(func() { s.keys = slices.DeleteFunc(s.keys, func(k *keyFilter) bool { return k.join.unready > 0 }) })
+		for _, key := range s.keys {
+			key.build()
+		}
+	})
+	return s.keys
+}
+
+// filters returns those that a source may skip by.
 func (f *Flow) filters(step int) []connect.Filter {
 	s := f.feeders[step]
 	filters := slices.Clone(s.conditions)
-	for _, key := range s.keys {
-		ready := false
-		f.pool.update(func() { ready = key.join.unready == 0 })
-		if ready {
-			key.once.Do(key.build)
-			filters = append(filters, key)
-		}
+	for _, key := range f.usableKeys(s) {
+		filters = append(filters, key)
 	}
 	return filters
+}
+
+// sifted puts before next the test of each key by which a source must drop whole groups. Its connector may have dropped only some of their rows.
+func (f *Flow) sifted(s *feeder, next func(*vec.Batch) error) func(*vec.Batch) error {
+	for _, key := range f.usableKeys(s) {
+		if key.Whole {
+			next = key.before(next, s.task.schema.Index(key.Column))
+		}
+	}
+	return next
 }
 
 func inner(b *column.Batch) *vec.Batch { return (*vec.Sealed)(b).Open() }
@@ -111,20 +128,18 @@ func (c *conditionFilter) Keep(rows []uint32, b *column.Batch) []uint32 {
 
 // keyFilter keeps the rows whose value in a column is among those of one key of a join's table.
 type keyFilter struct {
+	rewrite.Key
 	columns graph.Schema
 	join    *task
-	pair    int
-
-	once sync.Once
-	set  *keys.Set
-	idle sync.Pool // of *keys.Sieve
+	set     *keys.Set
+	idle    sync.Pool // of *keys.Sieve
 }
 
 // build is called once the join is ready, and before it can have ended.
 func (k *keyFilter) build() {
 	var cols []*vec.Vector
 	for _, operator := range k.join.operators {
-		if col := operator.(*op.HashJoin).Table.Key(k.pair); !slices.Contains(cols, col) {
+		if col := operator.(*op.HashJoin).Table.Key(k.Pair); !slices.Contains(cols, col) {
 			cols = append(cols, col)
 		}
 	}
@@ -142,4 +157,26 @@ func (k *keyFilter) Keep(rows []uint32, b *column.Batch) []uint32 {
 	}
 	defer k.idle.Put(sieve)
 	return sieve.Keep(rows, k.set, inner(b).Cols[0])
+}
+
+// before returns what passes on to next the rows that the filter keeps, given the position of its column. It is for one goroutine.
+func (k *keyFilter) before(next func(*vec.Batch) error, at int) func(*vec.Batch) error {
+	var sieve keys.Sieve
+	var rows []uint32
+	return func(b *vec.Batch) error {
+		rows = sieve.Keep(rows, k.set, b.Cols[at])
+		if b.Sel != nil {
+			rows = slices.DeleteFunc(rows, func(row uint32) bool {
+				_, counts := slices.BinarySearch(b.Sel, row)
+				return !counts
+			})
+		}
+		switch len(rows) {
+		case 0:
+			return nil
+		case b.N:
+			return next(b)
+		}
+		return next(b.Only(rows))
+	}
 }

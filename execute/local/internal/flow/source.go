@@ -2,6 +2,7 @@ package flow
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
@@ -21,6 +22,7 @@ type feeder struct {
 
 	conditions []connect.Filter
 	keys       []*keyFilter
+	chosen     sync.Once // which of those can be used
 }
 
 func (f *Flow) newDriver() *source.Driver {

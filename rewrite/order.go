@@ -27,7 +27,8 @@ func (r *rewriter) orderJoins() {
 			continue
 		}
 		g := &region{rewriter: r, compared: map[string]bool{}, claimed: 1}
-		if !n.reorderable() && !(len(n.from) == 1 && n.from[0].reorderable() && g.leadsToJoin(n, 0)) {
+		filtersJoin := len(n.from) == 1 && n.from[0].reorderable() && g.leadsToJoin(n, 0)
+		if !n.reorderable() && !filtersJoin {
 			continue
 		}
 		columns, _ := g.flatten(n, 0, true)

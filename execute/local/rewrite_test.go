@@ -60,7 +60,7 @@ func TestTheReportCountsWhatEachStepReallyGave(t *testing.T) {
 
 func TestAFailureInARowThatIsNeededStays(t *testing.T) {
 	r := withSales(t, 2000)
-	r.fails(salesOfOslo(t, plan.Spec{}, "CAST(city AS int64) > 0 AND shop = 9"), `filter "f"`, "oops")
+	says(t, r.fails(salesOfOslo(t, plan.Spec{}, "CAST(city AS int64) > 0 AND shop = 9")), `filter "f"`, "oops")
 }
 
 // counting is the file connector, with a count of the inputs that it has opened.

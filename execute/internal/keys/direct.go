@@ -1,6 +1,8 @@
 package keys
 
 import (
+	"slices"
+
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -16,9 +18,11 @@ type direct struct {
 	cols     []*vec.Vector // with those as their numbers
 	groups   []uint32      // a group plus one, or 0
 	cells    []uint32      // by row
-	credit   int           // rows since the array was last cleared, which pay for clearing it
-	rest     int           // batches for which not to try again
-	setbacks int           // how often a column has had too many strings, each of which doubles the rest
+	carried  []int32
+	former   []uint32
+	credit   int // rows since the array was last cleared, which pay for clearing it
+	rest     int // batches for which not to try again
+	setbacks int // how often a column has had too many strings, each of which doubles the rest
 }
 
 // axis is one column's values: the rows of a dictionary, or a range of integers.
@@ -31,7 +35,7 @@ type axis struct {
 func (d *direct) forget() { d.axes, d.rest = d.axes[:0], 0 }
 
 func (d *direct) size() int {
-	size := 4 * len(d.groups)
+	size := 4 * (len(d.groups) + len(d.carried) + len(d.former))
 	for _, c := range d.coders {
 		if c != nil {
 			size += 24 * len(c.entries)
@@ -116,6 +120,7 @@ func (a axis) addInts(cells []uint32, ints []int64, scale uint32) bool {
 
 // refit makes axes that hold this batch, with room to spare, if they are few enough.
 func (d *direct) refit(cols []*vec.Vector) bool {
+	before := slices.Clone(d.axes)
 	d.axes = d.axes[:0]
 	total := uint64(1)
 	for _, col := range cols {
@@ -140,8 +145,64 @@ func (d *direct) refit(cols []*vec.Vector) bool {
 		}
 		d.axes = append(d.axes, a)
 	}
-	d.groups, d.credit = vec.Extend(d.groups[:0], int(total)), 0
+	d.credit = 0
+	if len(before) > 1 && total <= mostCarried && len(d.groups) <= mostCarried {
+		d.carry(before)
+	} else {
+		d.groups = vec.Extend(d.groups[:0], int(total))
+	}
 	return true
+}
+
+// mostCarried is the most cells whose groups are carried over to new axes.
+const mostCarried = 1 << 16
+
+// carry keeps what the cache knew by other axes. Each part of a file has its own dictionaries, but mostly the same combinations.
+func (d *direct) carry(before []axis) {
+	cells := append(d.carried[:0], 0) // by new cell: the old one, or -1
+	for c, a := range d.axes {
+		places, n := a.placesIn(before[c]), len(cells)
+		cells = vec.Extend(cells, n*len(places))
+		for i := n - 1; i >= 0; i-- {
+			outer, inner := cells[i], cells[i*len(places):][:len(places)]
+			for k, place := range places {
+				inner[k] = outer*int32(before[c].size) + place
+				if outer < 0 || place < 0 {
+					inner[k] = -1
+				}
+			}
+		}
+	}
+	d.carried, d.former = cells, append(d.former[:0], d.groups...)
+	d.groups = vec.Extend(d.groups[:0], len(cells))
+	for i, old := range cells {
+		if old >= 0 {
+			d.groups[i] = d.former[old]
+		}
+	}
+}
+
+// placesIn returns, for each of an axis's values, its place on another, or -1.
+func (a axis) placesIn(other axis) []int32 {
+	places := slices.Repeat([]int32{-1}, int(a.size))
+	if a.dict == nil || other.dict == nil {
+		for i := 0; a.dict == other.dict && i < len(places); i++ {
+			if offset := uint64(a.least + int64(i) - other.least); offset < other.size {
+				places[i] = int32(offset)
+			}
+		}
+		return places
+	}
+	known := make(map[string]int32, other.size)
+	for i := range int(other.size) {
+		known[string(other.dict.Text(i))] = int32(i)
+	}
+	for i := range places {
+		if place, ok := known[string(a.dict.Text(i))]; ok {
+			places[i] = place
+		}
+	}
+	return places
 }
 
 // lookUp fills in the groups that it knows, and lists the other rows in the memory of missed.

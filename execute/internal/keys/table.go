@@ -1,6 +1,8 @@
 package keys
 
 import (
+	"math/bits"
+
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -107,6 +109,10 @@ func (t *Table) Find(cols []*vec.Vector, n int) []uint32 {
 // do not branch on what they load, so that their cache misses overlap.
 func (t *Table) search(groups []uint32, cols []*vec.Vector) {
 	t.words = t.pack(t.words, cols, len(groups))
+	t.searchWords(groups)
+}
+
+func (t *Table) searchWords(groups []uint32) {
 	t.reserve(t.n + len(groups))
 	t.hashes = t.hasher.rows(vec.Resize(t.hashes, len(groups)), t.words, t.width)
 	t.guess(groups, t.hashes)
@@ -170,16 +176,40 @@ func Types(schema graph.Schema) []value.Type {
 	return types
 }
 
-// Regions returns, in the memory of dst, which of 2^bits parts of the table each of n rows' keys is looked for in.
-func (t *Table) Regions(dst []uint32, cols []*vec.Vector, n int, bits uint) []uint32 {
+// Packed is keys in a Table's own form.
+type Packed []uint64
+
+// KeyWords returns how many words one of them takes.
+func (t *Table) KeyWords() int { return t.width }
+
+// Deal appends the key of each of n rows to that one of regions, whose count is a power of two, in whose part of the table it
+// is looked for. It returns which each is, in the memory of dst.
+func (t *Table) Deal(dst []uint32, regions []Packed, cols []*vec.Vector, n int) []uint32 {
 	t.words = t.pack(t.words, cols, n)
 	t.hashes = t.hasher.rows(vec.Resize(t.hashes, n), t.words, t.width)
 	dst = vec.Resize(dst, n)
+	shift, w := uint(64-bits.TrailingZeros(uint(len(regions))))&63, t.width
 	for i, hash := range t.hashes {
-		dst[i] = uint32(hash >> (64 - bits))
+		region := &regions[hash>>shift]
+		dst[i] = uint32(hash >> shift)
+		if w == 2 {
+			*region = append(*region, t.words[2*i], t.words[2*i+1])
+		} else {
+			*region = append(*region, t.words[i*w:][:w]...)
+		}
 	}
 	return dst
 }
 
-// Hashes reports whether the table finds its keys by their hashes alone, so that they keep to their Regions.
+// FindPacked is Find for keys that Deal has given.
+func (t *Table) FindPacked(keys Packed) []uint32 {
+	if t.InRuns() {
+		t.breakRuns()
+	}
+	t.groups, t.words = vec.Resize(t.groups, len(keys)/t.width), append(t.words[:0], keys...)
+	t.searchWords(t.groups)
+	return t.groups
+}
+
+// Hashes reports whether the table finds its keys by their hashes alone, so that they keep to the regions that Deal gives.
 func (t *Table) Hashes() bool { return !t.InRuns() && len(t.direct.axes) == 0 && t.long.texts == nil }

@@ -153,3 +153,37 @@ func TestRunsNumberKeysAsAMapDoes(t *testing.T) {
 		}
 	}
 }
+
+// Each piece has its own dictionaries, with the entries in another order, and its own range of numbers.
+func TestGroupsAreCarriedOverToOtherDictionaries(t *testing.T) {
+	number, text := value.Of(value.Int64), value.Of(value.String)
+	r, table, want := rand.New(rand.NewPCG(3, 4)), NewTable([]value.Type{text, number, text}), map[string]uint32{}
+	for piece := range 40 {
+		const rows = 500
+		cols := []*vec.Vector{vec.New(text), vec.New(number), vec.New(text)}
+		for _, col := range []*vec.Vector{cols[0], cols[2]} {
+			col.Dict = vec.New(text)
+			for _, entry := range r.Perm(9)[:3+r.IntN(6)] {
+				col.Dict.AppendText([]byte(strconv.Itoa(entry % 8)))
+			}
+			for range rows {
+				col.Codes = append(col.Codes, uint32(r.IntN(col.Dict.Len())))
+			}
+		}
+		for range rows {
+			cols[1].AppendInt(int64(piece%5 + r.IntN(6)))
+		}
+		for i, g := range table.Find(cols, rows) {
+			key := string(vec.KeyText(nil, cols, i))
+			if _, seen := want[key]; !seen {
+				want[key] = uint32(len(want))
+			}
+			if g != want[key] {
+				t.Fatalf("in piece %d, %q is group %d; want %d", piece, key, g, want[key])
+			}
+		}
+	}
+	if table.direct.former == nil {
+		t.Error("nothing was carried over")
+	}
+}

@@ -238,3 +238,15 @@ func (v *Vector) GatherCoded(src, dict *Vector, rows []uint32) {
 		v.Nulls = appendSelected(v.Nulls, src.Nulls, rows)
 	}
 }
+
+// Reserve makes room in a flat vector for n more rows, though not for their text.
+func (v *Vector) Reserve(n int) {
+	switch v.Type.Layout() {
+	case value.Texts:
+		v.Offsets = reserve(v.Offsets, n)
+	case value.Floats:
+		v.Floats = reserve(v.Floats, n)
+	case value.Ints:
+		v.Ints = reserve(v.Ints, n)
+	}
+}

@@ -52,15 +52,6 @@ func (b *Batch) Size() int {
 	return size
 }
 
-// Used returns about how many of those bytes its rows take up.
-func (b *Batch) Used() int {
-	used := 8 * b.N * len(b.Cols)
-	for _, c := range b.Cols {
-		used += len(c.Bytes)
-	}
-	return used
-}
-
 // Append adds the rows of src that count. The batches have columns of the same types.
 func (b *Batch) Append(src *Batch) {
 	for i, c := range b.Cols {

@@ -14,6 +14,7 @@ import (
 type calls struct {
 	list   []call
 	states graph.Schema // only the functions' columns
+	reads  []int        // the columns of the rows that their arguments read
 	// plain means that every state has a fixed size.
 	plain   bool
 	scratch *vec.Batch
@@ -41,6 +42,7 @@ func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls
 	}
 	c := &calls{states: whole[lead:], plain: true}
 	first := 0
+	var read []string
 	for _, one := range checked {
 		f, width := call{first: first}, len(one.State)
 		switch declared.Phase {
@@ -59,12 +61,18 @@ func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls
 		if err != nil {
 			return nil, nil, err
 		}
+		for _, arg := range one.Args {
+			read = arg.Columns(read)
+		}
 		first += width
 		f.args, f.end = make([]*vec.Vector, len(f.funcs)), first
 		c.list = append(c.list, f)
 	}
 	for _, column := range c.states {
 		c.plain = c.plain && column.Type != graph.String()
+	}
+	for _, name := range read {
+		c.reads = append(c.reads, rows.Index(name))
 	}
 	c.scratch = vec.NewBatch(c.states)
 	return c, whole, nil

@@ -5,7 +5,6 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
-	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // JoinTable is all of the side of a join that ends first. Several goroutines may add
@@ -53,19 +52,12 @@ func (t *JoinTable) Seal(parts int, parallel keys.Parallel) error {
 
 // concatenate makes column c of the table, at just its size, and frees it in the chunks.
 func (t *JoinTable) concatenate(c int) {
-	col := t.rows.Cols[c]
-	switch col.Type.Layout() {
-	case value.Texts:
-		bytes := 0
-		for _, chunk := range t.chunks {
-			bytes += chunk.Cols[c].TextSize()
-		}
-		col.Offsets, col.Bytes = make([]int, 1, t.n+2), make([]byte, 0, bytes)
-	case value.Floats:
-		col.Floats = make([]float64, 0, t.n+1)
-	case value.Ints:
-		col.Ints = make([]int64, 0, t.n+1)
+	col, bytes := t.rows.Cols[c], 0
+	for _, chunk := range t.chunks {
+		bytes += chunk.Cols[c].TextSize()
 	}
+	col.Reserve(t.n + 1)
+	col.Bytes = make([]byte, 0, bytes)
 	for _, chunk := range t.chunks {
 		col.Append(chunk.Cols[c], nil)
 		chunk.Cols[c] = nil

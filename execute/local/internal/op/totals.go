@@ -36,7 +36,7 @@ func (a *totals) Push(b *vec.Batch) (err error) {
 		err = a.calls.merge(a.table.Len(), groups, states)
 	case a.clusters != nil:
 		b = a.read.Dense(b)
-		err = a.clusters.add(b, a.table, a.by.View(b).Cols)
+		err = a.clusters.add(b, a.by.View(b).Cols)
 	default:
 		err = a.update(a.read.Dense(b)) // A column is gathered once, however many functions read it.
 	}
@@ -71,7 +71,7 @@ func (a *totals) adapt() error {
 		return a.flush()
 	case a.clusters == nil && worthClustering:
 		err := a.flush() // The groups are numbered anew, by region.
-		a.clusters = &clusters{give: a.update}
+		a.clusters = newClusters(a.table, a.calls, a.read.Schema)
 		return err
 	case a.clusters != nil && (!roomy || groups > mostClustered):
 		return a.stopClustering()

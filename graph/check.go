@@ -41,7 +41,10 @@ func newChecker() *checker {
 }
 
 func newScope(columns Schema, functions []Function) expr.Scope {
-	s := expr.Scope{Columns: fieldsOf(columns), Functions: make(map[string]expr.Function, len(functions))}
+	s := expr.Scope{Columns: fieldsOf(columns)}
+	if len(functions) > 0 {
+		s.Functions = make(map[string]expr.Function, len(functions))
+	}
 	for _, f := range functions {
 		s.Functions[f.Name] = expr.Function{
 			Args: each(f.Args, func(t Type) value.Type { return value.Type(t) }), Result: value.Type(f.Result),

@@ -25,10 +25,11 @@ func (n need) keyed() bool { return len(n.keys) > 0 && len(n.keys[0]) > 0 }
 func (c *cutter) needOf(s int) (n need) {
 	op, node := c.operator(s), c.job.Steps[s].Node
 	step := logic.Step{Out: c.layout.Steps[s].Schema, Unknown: c.g.Schema(node) == nil}
-	for k, p := range c.job.Steps[s].From {
-		n.keys = append(n.keys, op.Key(k))
-		step.In = append(step.In, c.read(s, k))
-		step.Ends = append(step.Ends, !c.stream || c.layout.Steps[p].Static)
+	from := c.job.Steps[s].From
+	n.keys, step.In, step.Ends = make([][]string, len(from)), make([]graph.Schema, len(from)), make([]bool, len(from))
+	for k, p := range from {
+		n.keys[k], step.In[k] = op.Key(k), c.read(s, k)
+		step.Ends[k] = !c.stream || c.layout.Steps[p].Static
 	}
 	step.Scope = logic.Scope(step.In[0], c.g.Calls(node))
 	step.Scope.Params = c.params

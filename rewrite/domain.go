@@ -13,6 +13,8 @@ type domain struct {
 	// size is how many there are if counted, and otherwise at most how many.
 	size    float64
 	counted bool
+	// serial means that it looks like an identifier: an integer whose range is not far from the number of rows.
+	serial bool
 	// table is the number of rows in the table that the column comes from.
 	table float64
 	// least and most are positions, if ranged.
@@ -108,6 +110,8 @@ func (r *rewriter) stored(n *node, column string) domain {
 		d.ranged = d.least <= d.most && !math.IsInf(d.most-d.least, 0)
 	}
 	possible := float64(most.Int) - float64(least.Int) + 1
+	const mostGaps = 8
+	d.serial = d.ranged && t.Kind() == value.Int64 && d.size <= possible && possible <= mostGaps*d.size
 	switch {
 	case known.Distinct > 0:
 		d.size, d.counted = min(float64(known.Distinct), d.size), true

@@ -26,7 +26,7 @@ func (t *tree) total() float64  { return t.cost + t.avoidable }
 type treeKey struct {
 	class int
 	domain
-	guessed bool // no column of its class was counted
+	guessed bool // nothing shows that its class has many values
 }
 
 func byClass(a, b treeKey) int { return cmp.Compare(a.class, b.class) }
@@ -65,18 +65,17 @@ func settle(leaves []*tree) {
 		}
 	}
 	for _, keys := range classes {
-		smallest, counted := math.Inf(1), 0.0
+		smallest, counted := slices.MinFunc(keys, func(a, b *treeKey) int { return cmp.Compare(a.size, b.size) }).domain, 0.0
 		for _, key := range keys {
-			smallest = min(smallest, key.size)
 			if key.counted {
 				counted = max(counted, key.size)
 			}
 		}
 		for _, key := range keys {
 			if !key.counted {
-				key.size = min(key.size, max(smallest, counted))
+				key.size = min(key.size, max(smallest.size, counted))
 			}
-			key.counted, key.guessed = true, counted == 0
+			key.counted, key.guessed = true, counted == 0 && !smallest.serial
 		}
 	}
 }

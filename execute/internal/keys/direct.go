@@ -146,7 +146,8 @@ func (d *direct) refit(cols []*vec.Vector) bool {
 		d.axes = append(d.axes, a)
 	}
 	d.credit = 0
-	if len(before) > 1 && total <= mostCarried && len(d.groups) <= mostCarried {
+	coded := slices.ContainsFunc(before, func(a axis) bool { return a.dict != nil })
+	if coded && len(before) > 1 && total <= mostCarried && len(d.groups) <= mostCarried {
 		d.carry(before)
 	} else {
 		d.groups = vec.Extend(d.groups[:0], int(total))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -23,7 +22,7 @@ import (
 
 func TestLaw9ARewrittenJobGivesTheDeclaredRows(t *testing.T) {
 	t.Parallel()
-	var applied sync.Map
+	applied, cases := map[rewrite.Rule]bool{}, 0
 	generators := map[string]func(*rapid.T) plan.Spec{
 		"joins": joinsAndFilters,
 		"any":   func(t *rapid.T) plan.Spec { return pipelines(t, graph.Batch) },
@@ -35,32 +34,38 @@ func TestLaw9ARewrittenJobGivesTheDeclaredRows(t *testing.T) {
 			tr.spec.NoRewrite = true
 			tr.run(t)
 			tr.spec.NoRewrite = false
+			files := tr.inParquet(t)
+			cases++
 			for range 2 {
-				for _, job := range tr.runRewritten(t).Jobs {
+				for _, job := range tr.runRewritten(t, files).Jobs {
 					for _, change := range job.Rewrites {
-						applied.Store(change.Rule, true)
+						applied[change.Rule] = true
 					}
 				}
 			}
 		}))
 	}
 	for _, rule := range []rewrite.Rule{rewrite.Reread, rewrite.OuterJoin, rewrite.MoveFilter, rewrite.JoinOrder, rewrite.JoinSide, rewrite.Skip} {
-		if _, ok := applied.Load(rule); !ok && !t.Failed() {
+		if !applied[rule] && cases >= 200 && !t.Failed() { // A shorter run need not meet them all.
 			t.Errorf("no case had the rule %s, so the law says nothing of it", rule)
 		}
 	}
 }
 
-// runRewritten builds the trial from sources that lie about their data, and holds it to the reference.
-// They read Parquet, so that they really skip what they are told that they may.
-func (tr trial) runRewritten(t *rapid.T) *execute.Report {
-	root := folder(t)
-	source := liar{files: file.New(root), told: map[string]rewrite.Statistics{}}
+// inParquet writes the trial's inputs to files, whose reader really skips what it is told that it may.
+func (tr trial) inParquet(t *rapid.T) *file.Connector {
+	files := file.New(folder(t))
 	for uri, table := range tr.tables {
 		for p, rows := range table.Partitions {
-			must(t, writeFile(source.files, partName(uri, p), table.Schema, rows))
+			must(t, writeFile(files, partName(uri, p), table.Schema, rows))
 		}
 	}
+	return files
+}
+
+// runRewritten builds the trial from those files, through a source that lies about them, and holds it to the reference.
+func (tr trial) runRewritten(t *rapid.T, files *file.Connector) *execute.Report {
+	source := liar{files: files, told: map[string]rewrite.Statistics{}}
 	store, p := tr.load(t), compile(t, tr.spec)
 	source.Source, source.inputs = store, tr.tables
 	for _, job := range p.Jobs {

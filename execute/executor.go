@@ -78,6 +78,10 @@ type Result struct {
 	Crossed map[string]int64 `json:"crossed,omitempty"`
 	// Seconds is the time spent computing each node, over all shards.
 	Seconds map[string]float64 `json:"seconds,omitempty"`
+	// PeakBytes is the most memory that the job held at once, by the executor's count.
+	// SpilledBytes is all that it wrote to disk to keep to its profile.
+	PeakBytes    int64 `json:"peak_bytes,omitempty"`
+	SpilledBytes int64 `json:"spilled_bytes,omitempty"`
 	// Labels gives the label that each output is really stored with, where its connector can tell.
 	// Rows that were there before an append can make it stricter than the plan's.
 	Labels map[string]markings.Label `json:"labels,omitempty"`

@@ -119,6 +119,9 @@ func (r *Report) String() string {
 				}
 			}
 		}
+		if job.SpilledBytes > 0 {
+			line("  held at most %s, and spilled %s to disk", phrase.Bytes(job.PeakBytes), phrase.Bytes(job.SpilledBytes))
+		}
 		const mostRewrites = 12
 		for _, change := range job.Rewrites[:min(len(job.Rewrites), mostRewrites)] {
 			line("  rewrite: %s", change.Reason)

@@ -48,6 +48,9 @@ func (c *compiler) job(j int) Job {
 	}
 	slices.SortFunc(job.Functions, func(a, b graph.Function) int { return cmp.Compare(a.Name, b.Name) })
 	job.Functions = slices.CompactFunc(job.Functions, func(a, b graph.Function) bool { return a.Name == b.Name })
+	if job.Profile.Disk > 0 {
+		job.Features = append(job.Features, logic.DiskFeature)
+	}
 	slices.Sort(job.Features)
 	job.Features = slices.Compact(job.Features)
 	if c.Mode == graph.Stream {

@@ -28,6 +28,8 @@ type Profile struct {
 	Parallelism int `json:"parallelism,omitempty" doc:"positive"`
 	// Memory is what the whole job may hold. Zero means 2 GiB for each shard.
 	Memory Size `json:"memory,omitempty"`
+	// Disk is the most that the job may have spilled at once. Zero means no limit.
+	Disk Size `json:"disk,omitempty"`
 	// Settings are passed to the engine that runs the job.
 	Settings map[string]string `json:"settings,omitempty" doc:"scalars"`
 }
@@ -96,8 +98,8 @@ func (s Settings) catalogue(faults *diag.List) map[string]Profile {
 			faults.Errorf("bad-profile", nil, "name it once, by its key", "the profile defined as %q is named %q", name, p.Name)
 		case p.Parallelism < 0 || p.Parallelism > maxParallelism:
 			faults.Errorf("bad-profile", nil, "use 1 to 4096", "profile %q cannot have a parallelism of %d", name, p.Parallelism)
-		case p.Memory < 0:
-			faults.Errorf("bad-profile", nil, `use a size such as "8GiB"`, "profile %q has negative memory", name)
+		case p.Memory < 0 || p.Disk < 0:
+			faults.Errorf("bad-profile", nil, `use a size such as "8GiB"`, "profile %q has negative memory or disk", name)
 		}
 		p.Name, p.Parallelism, p.Settings = name, cmp.Or(p.Parallelism, 2), maps.Clone(p.Settings)
 		p.Memory = cmp.Or(p.Memory, Size(p.Parallelism)*memoryPerShard)

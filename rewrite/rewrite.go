@@ -126,17 +126,11 @@ func apply(job plan.Job, sources map[string]Statistics, reorder bool) (Result, e
 		return Result{}, err
 	}
 	r.calibrate()
-	// A job that wrong estimates make too large can be run again as declared, but not if it reads something only once.
-	repeatable := !slices.ContainsFunc(r.nodes, func(n *node) bool { return n.IsSource() && n.Dataset.Source.ReadOnce() })
-	if repeatable {
-		r.rereadSources()
-	}
+	r.rereadSources()
 	r.moveFilters()
 	r.estimateAll()
-	if repeatable {
-		r.arrangeJoins(reorder)
-		r.shuffleAggregates()
-	}
+	r.arrangeJoins(reorder)
+	r.shuffleAggregates()
 	r.findKeys()
 	return r.assemble()
 }

@@ -15,7 +15,7 @@ import (
 
 func runCommand(c *call) func(context.Context, []string) error {
 	var config local.Config
-	var opts execute.Options
+	opts := execute.Options{Concurrency: concurrency}
 	var outputs, reset, replay list
 	c.jsonFlag("the report")
 	c.paramFlag()
@@ -64,6 +64,7 @@ func runCommand(c *call) func(context.Context, []string) error {
 		if err != nil {
 			return err
 		}
+		defer limitMemory(p)()
 		report, err := execute.Build(ctx, p, executor, opts)
 		if report == nil {
 			return err

@@ -23,6 +23,9 @@ func (r *Executor) Check(job plan.Job) error {
 	if err := job.Validate(); err != nil {
 		return err
 	}
+	if err := r.config.Pool.check(job); err != nil {
+		return err
+	}
 	var faults []error
 	for _, f := range job.Functions {
 		faults = append(faults, r.checkFunction(f))

@@ -47,6 +47,9 @@ type Config struct {
 	// gives wrong rows, in silence.
 	TrustKeys bool
 
+	// Pool, unless nil, has the cores and the memory that the jobs share with all others that use it.
+	Pool *Pool
+
 	// BatchRows is the most rows in a batch; zero means 2,048. QueueSize is the most
 	// batches that wait for a busy shard; zero means 4. Neither changes a result.
 	BatchRows, QueueSize int

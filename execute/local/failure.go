@@ -8,6 +8,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/plan"
@@ -42,7 +43,8 @@ func (a *attempt) guarded() bool { return !a.Job.Label.IsZero() && !a.config.Sho
 
 // explain takes marked data out of a job's error, and marks one that another attempt cannot mend.
 func (a *attempt) explain(err error) error {
-	permanent := execute.IsPermanent(err) || is[*connect.RowError](err) || is[op.OverBudget](err) || is[op.Broken](err) || is[fault.Panic](err)
+	permanent := execute.IsPermanent(err) || is[*connect.RowError](err) || is[budget.Exceeded](err) || is[op.Broken](err)
+	permanent = permanent || is[fault.Panic](err)
 	if bad, ok := errors.AsType[*connect.RowError](err); a.guarded() && (is[hostError](err) || is[fault.Panic](err)) {
 		err = fault.Instead(err, withheld{err})
 	} else if a.guarded() && ok {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/execute"
@@ -13,16 +14,19 @@ import (
 	"github.com/pipeplan/pipeplan/plan"
 )
 
-func TestMemoryLimitNamesTheNodeAndTheRemedy(t *testing.T) {
-	for _, step := range []graph.Node{
-		group("big", "in", "at", "sum(v) AS v"),
-		node("big", graph.Sort{Order: []string{"at DESC"}}, "in"),
-		join("big", graph.SemiJoin, "in", "in", "at"),
+func TestAStreamPastItsMemoryNamesTheNodeAndItsRemedy(t *testing.T) {
+	ticks := node("in", graph.Input{URI: "ticks://all", Schema: schema(tickColumns), Time: &graph.EventTime{Column: "at", Delay: 1e6 * time.Hour}})
+	window, span := &graph.Window{Column: "at", Size: time.Millisecond}, &graph.Within{Left: "at", Right: "at", Span: time.Second}
+	for remedy, step := range map[string]graph.Node{
+		"shorten its windows":  node("big", graph.Aggregate{Window: window, Columns: []string{"sum(v) AS v"}}, "in"),
+		"give its inputs less": node("big", graph.Sort{Order: []string{"at"}}, "in"),
+		"shorten its span":     node("big", graph.Join{Type: graph.SemiJoin, On: [][2]string{{"k", "k"}}, Within: span}, "in", "in"),
 	} {
 		r := newRig(t)
-		r.Sources["ticks"], r.Sinks["drain"] = ticker{partitions: 1, rows: 1 << 40, keys: 1}, &drain{}
-		p := compile(t, plan.Spec{Profiles: sized(1, 1<<20)}, input("in", "ticks://all", tickColumns), step, output("out", "drain://out", "big"))
-		if err := r.fails(p, step.Op.Name()+` "big"`, `profile "test"`, "give the job a profile with more"); !execute.IsPermanent(err) {
+		r.Sources["ticks"], r.Sinks["drain"] = ticker{partitions: 1, rows: 1 << 30, keys: 1 << 30}, &drain{}
+		p := compile(t, plan.Spec{Mode: graph.Stream, Profiles: sized(1, 1<<20)}, ticks, step, output("out", "drain://out", "big"))
+		err := r.fails(p, step.Op.Name()+` "big"`, `profile "test"`, `give the job a profile with more or, for "big", which holds most`, remedy)
+		if !execute.IsPermanent(err) {
 			t.Error("the job would be tried again")
 		}
 	}

@@ -106,8 +106,8 @@ func TestWrongEstimatesDoNotRunAJobOutOfMemory(t *testing.T) {
 	report := r.run(compile(t, plan.Spec{Profiles: sized(2, 1<<20)}, many, input("listed", "few.csv", "k int64"), few,
 		join("j", graph.SemiJoin, "many", "few", "k"), group("n", "j", "", "count(v) AS n"), output("out", "out.csv", "n")))
 	r.holds("out.csv", "40000")
-	if len(report.Rewrites) > 0 || len(report.Notes) != 1 || !strings.Contains(report.Notes[0], "run again as declared") {
-		t.Errorf("got the rewrites %v, and the notes %q", report.Rewrites, report.Notes)
+	if !slices.Contains(rulesOf(report), rewrite.JoinSide) || report.SpilledBytes == 0 {
+		t.Errorf("it spilled %d bytes, with the rewrites %v", report.SpilledBytes, report.Rewrites)
 	}
 }
 

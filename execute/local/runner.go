@@ -1,8 +1,8 @@
 // Package local runs jobs in the calling process: batch and stream, on all its cores.
 //
 // It pushes batches of columns through each shard of each stage, with at most the
-// profile's parallelism computing at once, and fails a job that needs more than the
-// profile's memory. It reads and writes files under one root, and whatever other
+// profile's parallelism computing at once. A batch job keeps to the profile's memory by
+// spilling to disk, and a stream fails if it needs more. It reads and writes files under one root, and whatever other
 // connectors the host registers. A job's outputs are published together or not at
 // all, across crashes too.
 package local
@@ -25,10 +25,10 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
-	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
+	"github.com/pipeplan/pipeplan/profiles"
 	"github.com/pipeplan/pipeplan/rewrite"
 )
 
@@ -47,7 +47,9 @@ func New(c Config) *Executor {
 }
 
 // Claims implements [execute.Claimer].
-func (*Executor) Claims(feature string) bool { return logic.Tabled(feature) }
+func (*Executor) Claims(feature string) bool {
+	return logic.Tabled(feature) || feature == logic.DiskFeature
+}
 
 // Rewrite returns a job as Run would run it now, with the reasons. It asks the sources for their
 // statistics, and neither reads a row nor writes anything.
@@ -69,34 +71,45 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 	if req.Job.Mode == graph.Stream {
 		req.Build = cmp.Or(req.Build, disk.NewID())
 	}
-	running := r.places.Rewrite(ctx, req.Job)
-	result, err = r.run(ctx, req, running)
-	if !is[op.OverBudget](err) || !slices.ContainsFunc(running.Changes, restsOnEstimates) {
-		return result, err
+	a := &attempt{Executor: r, Request: req, memory: req.Job.Profile.Memory}
+	if pool := r.config.Pool; pool != nil {
+		place, err := a.waitFor(ctx, pool)
+		if err != nil {
+			return result, err
+		}
+		defer pool.leave(place)
 	}
-	// Wrong estimates may have made a table of the larger side, and a rewrite must add no failure.
-	declared, errDeclared := r.run(ctx, req, rewrite.Result{Job: req.Job})
-	if is[op.OverBudget](errDeclared) {
-		return result, err
-	}
-	declared.Notes = append(declared.Notes, `rewritten, it ran out of memory, so it was run again as declared; give an estimate to the nodes whose size is misjudged, or set "rewrite": false`)
-	return declared, errDeclared
+	return a.run(ctx)
 }
 
-// restsOnEstimates reports whether a change could make a job hold more. None is made to a job that reads something only once.
-func restsOnEstimates(c rewrite.Change) bool {
-	return c.Rule != rewrite.MoveFilter && c.Rule != rewrite.OuterJoin && c.Rule != rewrite.Skip
+// waitFor returns once the pool has the job's memory.
+func (a *attempt) waitFor(ctx context.Context, pool *Pool) (*admission, error) {
+	start := time.Now()
+	place, waited, err := pool.admit(ctx, a.Job)
+	if err != nil {
+		return nil, err
+	}
+	if waited {
+		a.note("it waited %v for memory in the pool", time.Since(start).Round(time.Millisecond))
+	}
+	if place.memory < a.memory {
+		a.note("it had %s of its profile's %s, which is the most that the pool gives a batch job", place.memory, a.memory)
+	}
+	a.memory = place.memory
+	return place, nil
 }
 
-func (r *Executor) run(ctx context.Context, req execute.Request, running rewrite.Result) (result execute.Result, err error) {
-	a := &attempt{Executor: r, Request: req, running: running, outputs: r.places.Outputs(req.Job, connections.Key(req.Job), req.Build)}
+func (a *attempt) run(ctx context.Context) (result execute.Result, err error) {
+	a.running = a.places.Rewrite(ctx, a.Job)
+	a.running.Job.Profile.Memory = a.memory
+	a.outputs = a.places.Outputs(a.Job, connections.Key(a.Job), a.Build)
 	err = fault.Guard(func() (err error) {
-		if r.config.State != "" { // It holds rows, so it is made before the commit log can make it for all to read.
-			if err := os.MkdirAll(r.config.State, 0o700); err != nil {
+		if a.config.State != "" { // It holds rows, so it is made before the commit log can make it for all to read.
+			if err := os.MkdirAll(a.config.State, 0o700); err != nil {
 				return fmt.Errorf("the folder for state: %w", err)
 			}
 		}
-		if req.Job.Mode == graph.Stream {
+		if a.Job.Mode == graph.Stream {
 			result, err = a.stream(ctx)
 		} else {
 			result, err = a.batch(ctx)
@@ -117,6 +130,7 @@ type attempt struct {
 	execute.Request
 	// running has the job as it runs. All that is stored concerns the request's, as it was declared.
 	running rewrite.Result
+	memory  profiles.Size // the profile's, or less in a pool
 	outputs *connections.Outputs
 	aside   asideFile
 
@@ -157,6 +171,9 @@ func (a *attempt) flowConfig() flow.Config {
 		c.Outputs[a.runningSink(s)] = output
 	}
 	c.Open, c.SetAside = a.outputs.Open, a.setAside
+	if a.config.Pool != nil {
+		c.Cores = a.config.Pool.cores
+	}
 	if a.config.Late != nil {
 		c.Late = a.late
 	}

@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
-	"github.com/pipeplan/pipeplan/execute/local/internal/op"
+	"github.com/pipeplan/pipeplan/execute/local/internal/spill"
 )
 
 // ownFolder is a name that the file connector keeps every pipeline away from, wherever under the root it is.
@@ -13,7 +13,7 @@ const ownFolder = ".pipeplan"
 
 // scratch returns a file under the root, or else the system's temporary folder. It has
 // no name from the start where the system allows that, so no crash can leave it behind.
-func (a *attempt) scratch() (op.Scratch, error) {
+func (a *attempt) scratch() (spill.Scratch, error) {
 	folder, name := os.TempDir(), "pipeplan-"+disk.NewID()
 	if a.config.Root != "" {
 		folder, name = a.config.Root, ownFolder+"/"+name

@@ -92,10 +92,10 @@ func (b *bench) takeTurns(ctx context.Context, w workload, variants []variant) e
 var errDiffer = errors.New("the results differ")
 
 func (b *bench) check(ctx context.Context, w workload, variants []variant) error {
-	expected := map[int][]digest{} // by copies
+	expected := map[variant][]digest{} // by oracle
 	for _, v := range variants {
-		if oracle := (variant{Engine: duckDB, Copies: v.Copies}); w.stream == nil && !slices.Contains(variants, oracle) {
-			variants = append(slices.Clip(variants), oracle)
+		if w.stream == nil && !slices.Contains(variants, v.oracle()) {
+			variants = append(slices.Clip(variants), v.oracle())
 		}
 	}
 	for _, v := range variants {
@@ -103,28 +103,36 @@ func (b *bench) check(ctx context.Context, w workload, variants []variant) error
 		if err != nil {
 			return err
 		}
-		if want, seen := expected[v.Copies]; seen && !slices.EqualFunc(got, want, digest.equal) {
+		if want, seen := expected[v.oracle()]; seen && !slices.EqualFunc(got, want, digest.equal) {
 			return fmt.Errorf("%w: %+v gives %v, and an earlier run %v", errDiffer, v, got, want)
 		}
-		expected[v.Copies] = got
+		expected[v.oracle()] = got
 	}
 	return nil
 }
 
 func (b *bench) try(ctx context.Context, w workload, v variant, keep bool) (m measurement, results []digest, err error) {
+	rows := b.rows
+	if v.Tenfold {
+		rows *= 10
+	}
+	data := filepath.Join(filepath.Dir(b.data), fmt.Sprint(rows))
+	if err := os.MkdirAll(data, 0o777); err != nil {
+		return m, nil, err
+	}
 	for _, d := range w.repeated(v.Copies).inputs {
-		if err := d.generate(ctx, b.db, b.data, b.rows); err != nil {
+		if err := d.generate(ctx, b.db, data, rows); err != nil {
 			return m, nil, err
 		}
 	}
-	t := trial{variant: v, Workload: w.name, Data: b.data, Threads: b.threads, Keep: keep}
+	t := trial{variant: v, Workload: w.name, Data: data, Threads: b.threads, Keep: keep}
 	if v.Single {
 		t.Threads = 1
 	}
-	if b.profiles != "" && v == (variant{Engine: pipeplan}) {
+	if b.profiles != "" && (v == variant{Engine: pipeplan} || v.Tight) {
 		t.Profile = filepath.Join(b.profiles, strings.ReplaceAll(w.name, "/", "-")+".pprof")
 	}
-	if t.Scratch, err = os.MkdirTemp(b.scratch, "trial"); err != nil {
+	if t.Scratch, err = os.MkdirTemp(data, "trial"); err != nil {
 		return m, nil, err
 	}
 	defer os.RemoveAll(t.Scratch)

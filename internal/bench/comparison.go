@@ -22,6 +22,8 @@ type comparison struct {
 
 func comparisons() []comparison {
 	ours, duck := variant{Engine: pipeplan}, variant{Engine: duckDB}
+	roomy, tight := variant{Engine: pipeplan, ToFiles: true}, variant{Engine: pipeplan, ToFiles: true, Tight: true}
+	tenfold := variant{Engine: pipeplan, ToFiles: true, Tight: true, Tenfold: true}
 	return []comparison{
 		{"peers", "H2O group-by from CSV, against DuckDB", "csv/.*", ours, duck, 0.8},
 		{"peers", "H2O group-by from Parquet, against DuckDB", "parquet/.*", ours, duck, 0.65},
@@ -34,6 +36,9 @@ func comparisons() []comparison {
 		{"order", "TPC-H with its joins in reverse order, against as written", "tpch/q(0[235789]|1[0124-9]|2[012])", variant{Engine: pipeplan, Reversed: true}, ours, 1.2},
 		{"shards", "All shards against one", "csv/.*|parquet/.*", ours, variant{Engine: pipeplan, Single: true}, 0.6},
 		{"scaling", "Ten times the rows, against once", "(csv|parquet)/q[15]", variant{Engine: pipeplan, Copies: 10}, ours, 11},
+		{"memory", "Under 128 MiB, against with room", "tpch/.*|large/.*", tight, roomy, 3},
+		// At scale 10, a sum in q01 overflows its type.
+		{"memory-scaling", "Under 128 MiB, ten times the data against once", "tpch/q(0[2-9]|[12].)|large/.*", tenfold, tight, 20},
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"runtime/pprof"
 
 	"github.com/pipeplan/pipeplan/execute"
@@ -14,6 +15,8 @@ import (
 	"github.com/pipeplan/pipeplan/plan"
 	"github.com/pipeplan/pipeplan/profiles"
 )
+
+const tightMemory = 128 * profiles.MiB
 
 // onPipeplan times compiling and building. A batch ends in memory, and a stream in CSV files.
 func (t trial) onPipeplan(ctx context.Context, w workload) (m measurement, err error) {
@@ -36,11 +39,17 @@ func (t trial) onPipeplan(ctx context.Context, w workload) (m measurement, err e
 		if w.stream != nil {
 			output = folder(names[i], "csv")
 			output.Options["header"] = "false"
+		} else if t.ToFiles {
+			output = folder(names[i], "parquet")
 		}
 		b.Add(names[i], output, result)
 	}
 	spec, config := plan.Spec{Profiles: onThreads(t.Threads)}, withStore(&memory.Store{})
 	config.Root = t.Data
+	if t.Tight {
+		spec.Profiles.Define["bench"] = profiles.Profile{Parallelism: t.Threads, Memory: tightMemory}
+		debug.SetMemoryLimit(int64(tightMemory + 64*profiles.MiB)) // as pipectl does
+	}
 	if w.stream != nil {
 		spec.Mode, config.State, config.SnapshotEvery = graph.Stream, filepath.Join(t.Scratch, "state"), snapshotEvery
 	} else if !t.Apart {
@@ -56,7 +65,7 @@ func (t trial) onPipeplan(ctx context.Context, w workload) (m measurement, err e
 		m, err = measure(func() error { return build(ctx, spec, config) })
 		return err
 	})
-	if err != nil || !t.Keep || w.stream != nil {
+	if err != nil || !t.Keep || w.stream != nil || t.ToFiles {
 		return m, err
 	}
 

@@ -74,18 +74,20 @@ func tpchTable(name string, schema graph.Schema) dataset {
 	return d
 }
 
-// writeTPCH has DuckDB's generator make all the tables, once for each connection, and writes one of them.
+// writeTPCH has DuckDB's generator make all the tables, once for each connection and size, and writes one of them.
 func (d dataset) writeTPCH(ctx context.Context, db *sql.DB, size int, folder string) error {
+	schema := fmt.Sprint("tpch", size)
 	var made bool
-	if err := db.QueryRowContext(ctx, "SELECT count(*) > 0 FROM duckdb_tables() WHERE table_name = 'lineitem'").Scan(&made); err != nil {
+	if err := db.QueryRowContext(ctx, "SELECT count(*) > 0 FROM duckdb_tables() WHERE schema_name = ?", schema).Scan(&made); err != nil {
 		return err
 	}
 	if !made {
-		if _, err := db.ExecContext(ctx, fmt.Sprintf("CALL dbgen(sf = %g)", float64(size)/rowsPerScale)); err != nil {
+		generate := fmt.Sprintf("CREATE SCHEMA %s; CALL dbgen(sf = %g, schema = '%[1]s')", schema, float64(size)/rowsPerScale)
+		if _, err := db.ExecContext(ctx, generate); err != nil {
 			return err
 		}
 	}
-	_, err := db.ExecContext(ctx, fmt.Sprintf("COPY %s TO %s", d.name, quote(d.file(folder, 0))))
+	_, err := db.ExecContext(ctx, fmt.Sprintf("COPY %s.%s TO %s", schema, d.name, quote(d.file(folder, 0))))
 	return err
 }
 

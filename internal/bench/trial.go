@@ -27,6 +27,14 @@ type variant struct {
 	Apart    bool // with a job for each result
 	Reversed bool // with each chain of joins in the opposite order
 	Copies   int  // of the first input, unless zero
+	ToFiles  bool // with its results in Parquet files, so that they take no memory
+	Tight    bool // under a profile of 128 MiB
+	Tenfold  bool // on data of ten times the size
+}
+
+// oracle is DuckDB on the same data.
+func (v variant) oracle() variant {
+	return variant{Engine: duckDB, Copies: v.Copies, Tenfold: v.Tenfold}
 }
 
 // trial is one run. All but Flink's are child processes, so that each has its own peak memory.

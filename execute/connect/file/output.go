@@ -40,7 +40,7 @@ type stagedFile struct {
 	encoder format.Writer
 }
 
-func (o *output) Write(_ context.Context, writer int, b *column.Batch) error {
+func (o *output) Write(ctx context.Context, writer int, b *column.Batch) error {
 	switch {
 	case writer < 0 || writer >= o.req.Writers:
 		return fmt.Errorf("%q has no writer %d", o.req.URI, writer)
@@ -54,7 +54,7 @@ func (o *output) Write(_ context.Context, writer int, b *column.Batch) error {
 	f, err := o.file(file)
 	o.mu.Unlock()
 	if err == nil {
-		err = f.encoder.Write(within, (*vec.Sealed)(b).Open())
+		err = f.encoder.Write(ctx, within, (*vec.Sealed)(b).Open())
 	}
 	if err != nil {
 		o.mu.Lock()

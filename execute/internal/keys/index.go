@@ -24,12 +24,17 @@ type Index struct {
 
 	hasher Hasher
 	parts  []slots // otherwise, by the hash's share
+
+	stopped func() bool
 }
 
+// checkEvery is how many rows are indexed between two calls of stopped.
+const checkEvery = 1 << 16
+
 // NewIndex indexes n rows of flat columns, which it keeps, in as many parts at once.
-// Each part has its own keys, so they need no lock.
-func NewIndex(cols []*vec.Vector, n, parts int, parallel Parallel) *Index {
-	x := &Index{Next: make([]uint32, n+1), hasher: NewHasher(), radix: radixOf(cols, n)}
+// Each part has its own keys, so they need no lock. If stopped becomes true, it soon returns an index that is of no use.
+func NewIndex(cols []*vec.Vector, n, parts int, parallel Parallel, stopped func() bool) *Index {
+	x := &Index{stopped: stopped, Next: make([]uint32, n+1), hasher: NewHasher(), radix: radixOf(cols, n)}
 	if x.radix != nil {
 		combined := new(vec.Vector)
 		x.radix.combine(combined, cols, n)
@@ -123,6 +128,9 @@ func (x *Index) directSize(n int) int {
 func (x *Index) fillDense(n, first, end int) (repeats bool) {
 	col := x.cols[0]
 	for i, key := range col.Ints[:n] {
+		if i%checkEvery == 0 && x.stopped() {
+			break
+		}
 		at := int(key - x.least)
 		if x.ranks != nil {
 			at = int(x.ranks.of(uint64(at)))
@@ -147,6 +155,9 @@ func (x *Index) fillPart(p int, hashes []uint64) (repeats bool) {
 	part := &x.parts[p]
 	part.reserve(count)
 	for i, h := range hashes {
+		if i%checkEvery == 0 && x.stopped() {
+			break
+		}
 		if Share(h, len(x.parts)) != p || hasNull(x.cols, i) {
 			continue
 		}

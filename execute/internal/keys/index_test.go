@@ -71,7 +71,7 @@ func TestIndexFindsRowsAsAMapDoes(t *testing.T) {
 					want[key] = append(want[key], uint32(i+1))
 				}
 			}
-			x := NewIndex(cols, c.n, 2, serially)
+			x := NewIndex(cols, c.n, 2, serially, func() bool { return false })
 			if (x.ranks != nil) != c.ranks || (x.radix != nil) != c.radix || (x.parts != nil) != c.hashed {
 				t.Errorf("ranks is %t, radix %t and hashed %t", x.ranks != nil, x.radix != nil, x.parts != nil)
 			}

@@ -51,6 +51,9 @@ func (e *Expr) Replace(by func(column string) *Expr) *Expr {
 // Size returns the number of terms in e, itself included.
 func (e *Expr) Size() int { return max(e.size, 1) }
 
+// Depth returns how deeply e nests.
+func (e *Expr) Depth() int { return max(e.depth, 1) }
+
 // IsCostly reports whether an unchecked expression calls a function that may take far longer than a join takes to look a row up.
 func (e *Expr) IsCostly() bool {
 	if e.Op == Call {

@@ -75,6 +75,7 @@ type Expr struct {
 	Name     string
 	Value    value.Scalar
 	Zone     string // that a checked call names, if any
+	Operand  *Expr  // what a checked AND, OR or CASE repeats in its Args, if it was a shorthand; the first of them computes it
 	distinct bool
 
 	depth    int

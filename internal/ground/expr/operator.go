@@ -78,7 +78,9 @@ func compareEach(join Op, x *Expr, ops []Op, others []*Expr) (_ *Expr, err error
 	if len(terms) == 1 {
 		return terms[0], nil
 	}
-	return node(join, value.Of(value.Bool), terms...), nil
+	joined := node(join, value.Of(value.Bool), terms...)
+	joined.Operand = x
+	return joined, nil
 }
 
 // repeatable refuses an operand that would give another value each time that it is used.
@@ -132,5 +134,9 @@ func choiceOf(x *Expr, args []*Expr) (_ *Expr, err error) {
 			return nil, err
 		}
 	}
-	return choice(args)
+	e, err := choice(args)
+	if err == nil && e.Op == Case {
+		e.Operand = x
+	}
+	return e, err
 }

@@ -23,6 +23,9 @@ func Features(g *graph.Graph, node int) []string {
 	return features
 }
 
+// DiskFeature is that of a job whose profile limits what it spills.
+const DiskFeature = "profile disk"
+
 // Tabled reports whether a feature is a function or an operator. Our executors have tables
 // of those, and refuse by name what they lack, so they can claim them all.
 func Tabled(feature string) bool {

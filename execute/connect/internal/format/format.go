@@ -2,6 +2,7 @@
 package format
 
 import (
+	"context"
 	"io"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -52,8 +53,8 @@ const (
 // Writer encodes one file.
 type Writer interface {
 	// Write adds rows. Different writers call it at the same time, and encode in
-	// parallel. The rows of one writer keep their order.
-	Write(writer int, b *vec.Batch) error
+	// parallel. The rows of one writer keep their order. The context says where its buffers are counted.
+	Write(ctx context.Context, writer int, b *vec.Batch) error
 	// Close finishes the file, which is valid even with no rows. It leaves the
 	// io.Writer open.
 	Close() error

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 )
 
 // reader is a connect.Reader that makes a split of each chunk.
@@ -23,8 +24,9 @@ type reader struct {
 	maxRows int
 	reject  func(*connect.RowError) error
 
-	mu   sync.Mutex
-	idle []*workspace
+	mu       sync.Mutex
+	idle     []*workspace
+	accounts []*budget.Account // of all the workspaces
 }
 
 // workspace is the memory that reading one split takes.
@@ -32,6 +34,7 @@ type workspace struct {
 	decoder
 	chunk   textfile.Chunk
 	scanner Scanner
+	memory  *budget.Account
 }
 
 // maxCells bounds the size of a Table when rows are wide.
@@ -94,10 +97,10 @@ func (r *reader) Next(ctx context.Context) (connect.Split, error) {
 
 // readAhead finds the next chunk that is not blank.
 func (r *reader) readAhead(ctx context.Context) {
-	w := r.take()
+	w := r.take(ctx)
 	for r.err == nil {
 		var chunk textfile.Chunk
-		if chunk, r.err = r.chunks.Next(w.chunk.Text); r.err != nil {
+		if chunk, r.err = r.chunks.Next(w.chunk.Text, w.memory); r.err != nil {
 			break
 		}
 		w.chunk = chunk
@@ -109,12 +112,14 @@ func (r *reader) readAhead(ctx context.Context) {
 	}
 }
 
-func (r *reader) take() *workspace {
+func (r *reader) take(ctx context.Context) *workspace {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	last := len(r.idle) - 1
 	if last < 0 {
-		return &workspace{decoder: r.blank}
+		w := &workspace{decoder: r.blank, memory: budget.From(ctx)}
+		r.accounts = append(r.accounts, w.memory)
+		return w
 	}
 	w := r.idle[last]
 	r.idle = r.idle[:last]
@@ -131,6 +136,9 @@ func (r *reader) Position() []byte { return r.at.Encode() }
 
 func (r *reader) Close() error {
 	r.layout.Source.Close()
+	for _, memory := range r.accounts {
+		memory.Release()
+	}
 	r.ahead, r.idle, r.err = nil, nil, errors.New("the reader is closed")
 	return nil
 }

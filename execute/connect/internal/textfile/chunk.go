@@ -9,6 +9,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 )
 
 // Padding is how many bytes may be read beyond the length of a chunk's text, so
@@ -95,7 +96,8 @@ func endLine(text []byte) []byte {
 }
 
 // Next returns the next chunk, in buf if that is large enough, or io.EOF.
-func (c *Chunker) Next(buf []byte) (Chunk, error) {
+// It counts in memory the chunk, and as much again for what is decoded from it.
+func (c *Chunker) Next(buf []byte, memory *budget.Account) (Chunk, error) {
 	const most = MaxRecord + len("\r\n")
 	buf = append(buf[:0], c.carry...)
 	whole := 0
@@ -107,7 +109,10 @@ func (c *Chunker) Next(buf []byte) (Chunk, error) {
 				Fix:   "look for a quote that is never closed, or for missing line ends",
 			}
 		}
-		var err error
+		err := memory.Hold(2 * max(min(want, most), cap(buf)))
+		if err != nil {
+			return Chunk{}, fmt.Errorf("%s: %w", Place(c.name, c.at.Line), err)
+		}
 		if buf, err = c.fill(buf, min(want, most)); err != nil {
 			return Chunk{}, fmt.Errorf("%s: %w", c.name, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"sync"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zstd"
@@ -24,6 +25,19 @@ type container struct {
 
 // compressor returns the block for text, which lasts until the next call. It is for one goroutine.
 type compressor func(text []byte) ([]byte, error)
+
+// idleCompressors serve all files, since one is far larger than a block, and a job may write hundreds.
+var idleCompressors = map[format.Compression]*sync.Pool{format.Plain: {}, format.Gzip: {}, format.Zstd: {}}
+
+func takeCompressor(c format.Compression) (*compressor, error) {
+	if idle := idleCompressors[c]; idle != nil {
+		if compress, ok := idle.Get().(*compressor); ok {
+			return compress, nil
+		}
+	}
+	compress, err := newCompressor(c)
+	return &compress, err
+}
 
 func newCompressor(c format.Compression) (compressor, error) {
 	switch c {

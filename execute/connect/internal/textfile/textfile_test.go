@@ -41,7 +41,7 @@ func writeNumbered(t *testing.T, c format.Compression) string {
 				b.Cols[0].AppendText(fmt.Appendf(nil, rowFormat, writer, b.N-1))
 				b.Sel = append(b.Sel, uint32(b.N))
 			}
-			if err := w.Write(writer, b); err != nil {
+			if err := w.Write(t.Context(), writer, b); err != nil {
 				t.Error(err)
 			}
 		})
@@ -63,7 +63,7 @@ func readResuming(f format.File) (text []byte, end Position, err error) {
 		var chunk Chunk
 		chunks, err := s.Chunks(end, 700_000, LastLine)
 		if err == nil {
-			chunk, err = chunks.Next(nil)
+			chunk, err = chunks.Next(nil, nil)
 		}
 		if s.Close(); errors.Is(err, io.EOF) {
 			return text, end, nil
@@ -136,7 +136,7 @@ func TestWriteFailures(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if err := errors.Join(w.Write(0, b), w.Close()); err == nil || !strings.Contains(err.Error(), c.want) {
+		if err := errors.Join(w.Write(t.Context(), 0, b), w.Close()); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
 		}
 	}

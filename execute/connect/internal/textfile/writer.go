@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,12 +10,13 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-// blockSize is how much text a writer gathers before it compresses it and takes the file's lock.
+// blockSize is the most text that a writer gathers before it compresses it and takes the file's lock.
 const blockSize = 512 << 10
 
 // Encode appends a row of b and its line end. It is called from many goroutines.
@@ -33,8 +35,8 @@ type writer struct {
 
 // writerBuffer is one writer's own memory.
 type writerBuffer struct {
-	text     []byte
-	compress compressor // nil until there is text
+	text   []byte
+	memory *budget.Account
 }
 
 var errClosed = errors.New("the file is already finished")
@@ -63,11 +65,15 @@ func CheckSchema(schema graph.Schema) error {
 	return nil
 }
 
-func (w *writer) Write(writer int, b *vec.Batch) error {
+func (w *writer) Write(ctx context.Context, writer int, b *vec.Batch) error {
 	if writer < 0 || writer >= len(w.buffers) {
 		return fmt.Errorf("no writer %d among the file's %d", writer, len(w.buffers))
 	}
 	l := &w.buffers[writer]
+	if l.memory == nil {
+		l.memory = budget.From(ctx)
+	}
+	enough := l.memory.Gathering(blockSize)
 	text := l.text // Buffers share cache lines, so the loop does not write to its own.
 	defer func() { l.text = text }()
 	for i := range b.Rows() {
@@ -80,14 +86,16 @@ func (w *writer) Write(writer int, b *vec.Batch) error {
 				return err
 			}
 		}
-		if len(text) >= blockSize {
-			l.text, text = text, text[:0]
-			if err := w.flush(l); err != nil {
+		if len(text) >= enough {
+			l.text = text
+			err := w.flush(l)
+			text = l.text
+			if err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	return l.memory.Hold(cap(text))
 }
 
 func checkRow(b *vec.Batch, row, size int) error {
@@ -121,13 +129,15 @@ func longRow() string {
 func (w *writer) flush(l *writerBuffer) (err error) {
 	text := l.text
 	l.text = text[:0]
+	if cap(text) > 4*l.memory.Gathering(blockSize) { // It has had a long row.
+		l.text = nil
+	}
 	block := text
 	if len(text) > 0 {
-		if l.compress == nil {
-			l.compress, err = newCompressor(w.box.compression)
-		}
-		if err == nil {
-			block, err = l.compress(text)
+		var compress *compressor
+		if compress, err = takeCompressor(w.box.compression); err == nil {
+			defer idleCompressors[w.box.compression].Put(compress)
+			block, err = (*compress)(text)
 		}
 	}
 	w.mu.Lock()
@@ -147,6 +157,11 @@ func (w *writer) put(data []byte) {
 }
 
 func (w *writer) Close() error {
+	defer func() {
+		for _, l := range w.buffers {
+			l.memory.Release()
+		}
+	}()
 	for i := range w.buffers {
 		if err := w.flush(&w.buffers[i]); err != nil {
 			return err

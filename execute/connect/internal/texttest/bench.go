@@ -68,7 +68,7 @@ func BenchWrite(b *testing.B, f format.Format, c format.Compression, rows *vec.B
 	for b.Loop() {
 		w, err := f.Write(io.Discard, c, rows.Schema, nil, 1)
 		if err == nil {
-			err = errors.Join(w.Write(0, rows), w.Close())
+			err = errors.Join(w.Write(context.Background(), 0, rows), w.Close())
 		}
 		if err != nil {
 			b.Fatal(err)

@@ -189,6 +189,6 @@ func Write(f format.Format, c format.Compression, options map[string]string, b *
 	if err != nil {
 		return "", err
 	}
-	err = errors.Join(w.Write(0, b), w.Close())
+	err = errors.Join(w.Write(context.Background(), 0, b), w.Close())
 	return out.String(), err
 }

@@ -223,7 +223,11 @@ func (v *Vector) AsDictionary() *Vector {
 	if v.Type.Layout() != value.Texts {
 		return nil
 	}
-	return &Vector{Type: v.Type, Offsets: v.Offsets, Bytes: v.Bytes}
+	dict := &Vector{Type: v.Type, Offsets: v.Offsets, Bytes: v.Bytes}
+	for i, end := range v.Offsets[1:] {
+		dict.longest = max(dict.longest, end-v.Offsets[i])
+	}
+	return dict
 }
 
 // GatherCoded is Gather from a flat vector, given its AsDictionary. Strings are not copied, but become codes.

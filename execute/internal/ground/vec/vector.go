@@ -32,6 +32,8 @@ type Vector struct {
 	// vector refers to it. So its address may key a cache, and it may be kept.
 	Dict  *Vector
 	Codes []uint32
+
+	longest int // in what AsDictionary returns: the length of its longest string
 }
 
 // New returns an empty vector.

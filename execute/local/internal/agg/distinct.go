@@ -15,6 +15,7 @@ type distinct struct {
 
 	cols, fresh []*vec.Vector
 	rows, owner []uint32
+	last        *vec.Vector // the last value that Reduce was given
 }
 
 func newDistinct(inner Accumulator, t value.Type) *distinct {
@@ -65,11 +66,9 @@ func (d *distinct) Export(groups []uint32, state []*vec.Vector) error {
 		for pair := d.newest[g]; pair != 0; pair = d.earlier[pair-1] {
 			d.rows = append(d.rows, pair-1)
 		}
-		d.fresh[0].Reset()
-		d.fresh[1].Reset()
-		d.pairs.Keys(d.fresh, d.rows)
+		values := d.values(d.rows)
 		for i := range d.rows {
-			state[0].Bytes = d.fresh[1].EncodeRow(state[0].Bytes, i)
+			state[0].Bytes = values.EncodeRow(state[0].Bytes, i)
 		}
 		state[0].EndText()
 	}
@@ -97,3 +96,45 @@ func (d *distinct) Merge(groups []uint32, state []*vec.Vector) (err error) {
 }
 
 func (d *distinct) Finish(groups []uint32, out *vec.Vector) error { return d.inner.Finish(groups, out) }
+
+func (d *distinct) Evict(atOnce int, emit func(*vec.Vector) error) error {
+	for first, n := 0, d.pairs.Len(); first < n; first += atOnce {
+		d.rows = vec.Span(d.rows, first, min(first+atOnce, n))
+		if err := emit(d.values(d.rows)); err != nil {
+			return err
+		}
+	}
+	d.inner.Reset()
+	*d = *newDistinct(d.inner, d.fresh[1].Type)
+	d.Grow(1)
+	return nil
+}
+
+func (d *distinct) Reduce(sorted *vec.Vector) error {
+	if d.last == nil {
+		d.last = vec.New(sorted.Type)
+	}
+	d.rows = d.rows[:0]
+	before, at := d.last, d.last.Len()-1
+	for i := range sorted.Len() {
+		if at < 0 || vec.Compare(before, at, sorted, i) != 0 {
+			d.rows = append(d.rows, uint32(i))
+		}
+		before, at = sorted, i
+	}
+	d.last.Gather(sorted, []uint32{uint32(at)})
+	if len(d.rows) == 0 {
+		return nil
+	}
+	d.owner = vec.Extend(d.owner[:0], len(d.rows))
+	d.fresh[1].Gather(sorted, d.rows)
+	return d.inner.Update(d.owner, d.fresh[1:])
+}
+
+// values returns those of some pairs. They last until the next call.
+func (d *distinct) values(pairs []uint32) *vec.Vector {
+	d.fresh[0].Reset()
+	d.fresh[1].Reset()
+	d.pairs.Keys(d.fresh, pairs)
+	return d.fresh[1]
+}

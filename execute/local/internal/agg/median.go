@@ -8,12 +8,15 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // median keeps the rank of every value.
 type median struct {
 	cells[[]uint64]
 	ranks []uint64
+
+	evicted, reduced int // values
 }
 
 func (m *median) Update(groups []uint32, args []*vec.Vector) error {
@@ -69,6 +72,33 @@ func (m *median) Finish(groups []uint32, out *vec.Vector) error {
 		}
 		out.AppendFloat(x)
 	}
+	return nil
+}
+
+func (m *median) Evict(atOnce int, emit func(*vec.Vector) error) error {
+	values := vec.New(value.Of(value.Float64))
+	for some := range slices.Chunk(m.states[0], atOnce) {
+		values.Reset()
+		for _, rank := range some {
+			values.AppendFloat(keys.RankedFloat(rank))
+		}
+		if err := emit(values); err != nil {
+			return err
+		}
+	}
+	m.evicted += len(m.states[0])
+	m.states[0], m.extra = nil, 0
+	return nil
+}
+
+// Reduce keeps the middle value, or the two.
+func (m *median) Reduce(sorted *vec.Vector) error {
+	for middle := (m.evicted - 1) / 2; middle <= m.evicted/2; middle++ {
+		if i := middle - m.reduced; 0 <= i && i < sorted.Len() {
+			m.states[0] = append(m.states[0], keys.Rank(sorted, i))
+		}
+	}
+	m.reduced += sorted.Len()
 	return nil
 }
 

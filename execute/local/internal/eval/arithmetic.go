@@ -48,7 +48,7 @@ func arithmetic(e *expr.Expr) kernel {
 	}
 	least, most := limits(e.Type)
 	upA, upB := raises(e.Args[0].Type, e.Args[1].Type)
-	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+	return func(out *register, in []*vec.Vector, nulls []bool) error {
 		xs := in[0].Ints
 		out.Ints = vec.Resize(out.Ints, len(xs))
 		ys, result := in[1].Ints[:len(xs)], out.Ints[:len(xs)]
@@ -107,7 +107,7 @@ func quickly(op expr.Op, result, xs, ys []int64, upA, upB int64) float64 {
 }
 
 func exactUnary(what string, f func(int64) (int64, bool)) kernel {
-	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+	return func(out *register, in []*vec.Vector, nulls []bool) error {
 		out.Ints = vec.Resize(out.Ints, len(in[0].Ints))
 		for i, x := range in[0].Ints {
 			var fits bool
@@ -121,7 +121,7 @@ func exactUnary(what string, f func(int64) (int64, bool)) kernel {
 }
 
 func remainder(upA, upB int64) kernel {
-	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+	return func(out *register, in []*vec.Vector, nulls []bool) error {
 		out.Ints = vec.Resize(out.Ints, len(in[0].Ints))
 		for i, x := range in[0].Ints {
 			switch y := in[1].Ints[i]; {
@@ -140,7 +140,7 @@ func remainder(upA, upB int64) kernel {
 }
 
 func floatArithmetic(op expr.Op) kernel {
-	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+	return func(out *register, in []*vec.Vector, nulls []bool) error {
 		xs := in[0].Floats
 		out.Floats = vec.Resize(out.Floats, len(xs))
 		ys, result := in[len(in)-1].Floats[:len(xs)], out.Floats[:len(xs)]
@@ -185,17 +185,17 @@ func floatArithmetic(op expr.Op) kernel {
 
 // numeric is a function of one number. For an exact one it is given what 1 is held as, and says whether the result fits.
 func numeric(ofFloat func(float64) float64, ofExact func(x, unit int64) (int64, bool)) function {
-	return prepared(func(e *expr.Expr) (kernel, error) {
+	return func(_ *scratch, e *expr.Expr) (kernel, error) {
 		if !e.Type.Exact() {
 			return floatUnary(ofFloat), nil
 		}
 		unit := value.Pow10(e.Args[0].Type.Scale())
 		return exactUnary(e.Name, func(x int64) (int64, bool) { return ofExact(x, unit) }), nil
-	})
+	}
 }
 
 func floatUnary(f func(float64) float64) kernel {
-	return func(out *vec.Vector, in []*vec.Vector, _ []bool) error {
+	return func(out *register, in []*vec.Vector, _ []bool) error {
 		out.Floats = vec.Resize(out.Floats, len(in[0].Floats))
 		for i, x := range in[0].Floats {
 			out.Floats[i] = f(x)
@@ -205,7 +205,7 @@ func floatUnary(f func(float64) float64) kernel {
 }
 
 // round is given only floats, since checking makes a cast of any other.
-func round(e *expr.Expr) (kernel, error) {
+func round(_ *scratch, e *expr.Expr) (kernel, error) {
 	if len(e.Args) == 1 {
 		return floatUnary(math.Round), nil
 	}
@@ -218,7 +218,7 @@ func round(e *expr.Expr) (kernel, error) {
 	}), nil
 }
 
-func squareRoot(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
+func squareRoot(out *register, in []*vec.Vector, nulls []bool) error {
 	for i, x := range in[0].Floats {
 		if x < 0 && !marked(nulls, i) {
 			return failure("the square root of a negative number", guardFix, in, i)

@@ -41,7 +41,7 @@ func (c Compiler) isBelow(a, b *expr.Expr, orEqual bool, bounds *vec.Batch) bool
 	if orEqual {
 		op = expr.Le
 	}
-	holds := vec.New(value.Of(value.Bool))
+	holds := &register{Vector: vec.New(value.Of(value.Bool))}
 	return comparison(op)(holds, []*vec.Vector{most, least}, nil) == nil && holds.Ints[0] == 1
 }
 

@@ -13,20 +13,20 @@ import (
 
 func cast(from, to value.Type, try bool) kernel {
 	if from.Kind() == value.Int64 && to.Kind() == value.Float64 {
-		return func(out *vec.Vector, in []*vec.Vector, _ []bool) error {
+		return func(out *register, in []*vec.Vector, _ []bool) error {
 			out.Floats = convertAll(out.Floats, in[0].Ints)
 			return nil
 		}
 	}
 	if to.Kind() == value.String {
-		return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
+		return perRow(func(out *register, in []*vec.Vector, i int) error {
 			out.Bytes = in[0].Format(out.Bytes, i)
 			out.EndText()
 			return nil
 		})
 	}
 	convert := conversion(from, to)
-	slowly := perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
+	slowly := perRow(func(out *register, in []*vec.Vector, i int) error {
 		s, err := convert(in[0], i)
 		s.Null = err != nil
 		if err != nil && !try {
@@ -36,8 +36,8 @@ func cast(from, to value.Type, try bool) kernel {
 		return nil
 	})
 	all := conversionOfAll(from, to)
-	return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
-		if all != nil && all(out, in[0].Ints) {
+	return func(out *register, in []*vec.Vector, nulls []bool) error {
+		if all != nil && all(out.Vector, in[0].Ints) {
 			return nil
 		}
 		out.Reset()

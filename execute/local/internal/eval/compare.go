@@ -14,7 +14,7 @@ func comparison(op expr.Op) kernel {
 	less, equal, greater := bit(op == expr.Lt || op == expr.Le || op == expr.Ne),
 		bit(op == expr.Eq || op == expr.Le || op == expr.Ge), bit(op == expr.Gt || op == expr.Ge || op == expr.Ne)
 	bySign := [3]int64{less, equal, greater}
-	return func(out *vec.Vector, in []*vec.Vector, _ []bool) error {
+	return func(out *register, in []*vec.Vector, _ []bool) error {
 		a, b := in[0], in[1]
 		out.Ints = vec.Resize(out.Ints, a.Len())
 		result := out.Ints
@@ -76,7 +76,7 @@ func membership(list []*expr.Expr) kernel {
 			numbers[e.Value.Int] = true
 		}
 	}
-	return func(out *vec.Vector, in []*vec.Vector, _ []bool) error {
+	return func(out *register, in []*vec.Vector, _ []bool) error {
 		v := in[0]
 		out.Ints = vec.Resize(out.Ints, v.Len())
 		for i := range out.Ints {

@@ -12,13 +12,14 @@ import (
 const mostEntryBytes = 1 << 20
 
 // soleText returns the one column that an expression reads, if that is text and it calls nothing of the host's.
-func soleText(e *expr.Expr) (column string, ok bool) {
+// It says no to one that has an operand which is computed already.
+func (c Compiler) soleText(e *expr.Expr) (column string, ok bool) {
 	var only func(e *expr.Expr) bool
 	only = func(e *expr.Expr) bool {
 		if e.Op == expr.Column && column == "" && graph.Type(e.Type) == graph.String() {
 			column = e.Name
 		}
-		if e.Op == expr.Host || e.Op == expr.Column && e.Name != column {
+		if e.Op == expr.Host || e.Op == expr.Column && e.Name != column || c.operand != nil && e == c.operand.expr {
 			return false
 		}
 		for _, a := range e.Args {
@@ -46,7 +47,7 @@ type memo struct {
 	nullable bool        // some entry gives NULL
 
 	codes []uint32
-	out   *vec.Vector
+	out   *register
 }
 
 func (c Compiler) byDictionary(e *expr.Expr, column string) (Func, error) {
@@ -54,8 +55,10 @@ func (c Compiler) byDictionary(e *expr.Expr, column string) (Func, error) {
 	if at < 0 {
 		return nil, fmt.Errorf("there is no column %q", column)
 	}
-	inner, err := Compiler{Schema: c.Schema[at : at+1], ofEntries: true}.compileStep(e)
-	m := &memo{at: at, inner: inner, view: vec.Batch{Cols: make([]*vec.Vector, 1)}, out: vec.New(e.Type)}
+	c.scratch.memos++
+	c.Schema, c.ofEntries = c.Schema[at:at+1], true
+	inner, err := c.compileStep(e)
+	m := &memo{at: at, inner: inner, view: vec.Batch{Cols: make([]*vec.Vector, 1)}, out: c.register(e.Type)}
 	return m.compute, err
 }
 
@@ -77,7 +80,7 @@ func (m *memo) compute(b *vec.Batch, sel []uint32) (*vec.Vector, error) {
 		results.Nulls = nil
 	}
 	m.out.GatherCoded(&results, m.texts, m.codesOf(col, sel))
-	return m.out, nil
+	return m.out.Vector, nil
 }
 
 func (m *memo) over(col *vec.Vector, sel []uint32) (*vec.Vector, error) {
@@ -92,7 +95,7 @@ func (m *memo) learn() {
 	for first, n := 0, m.dict.Len(); first < n; first += atOnce {
 		m.codes = vec.Span(m.codes, first, min(first+atOnce, n))
 		some, err := m.over(m.dict, m.codes)
-		if err != nil || results.Size() > mostEntryBytes {
+		if err != nil || results.Size()+some.TextSize() > mostEntryBytes {
 			return
 		}
 		results.Append(some, nil)

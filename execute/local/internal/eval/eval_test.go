@@ -104,7 +104,7 @@ func TestCatalogue(t *testing.T) {
 			if !strings.HasPrefix(builtin.Example, builtin.Name+"(") {
 				t.Fatalf("the example %q is not a call of %s", builtin.Example, builtin.Name)
 			}
-			if !builtin.Shorthand && functions[builtin.Name] == nil {
+			if _, known := functions[builtin.Name]; !builtin.Shorthand && !known {
 				t.Errorf("the local runner lacks the function %s: add it to functions in package eval", builtin.Name)
 			}
 			agreesWithReference(t, builtin.Example)

@@ -9,17 +9,17 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-// function compiles a call, given its compiled arguments.
-type function func(e *expr.Expr, args []Func) (Func, error)
+// function returns the kernel of a call, whose result is NULL if any argument is.
+type function func(s *scratch, e *expr.Expr) (kernel, error)
 
 // functions has each of the catalogue's.
 var functions = map[string]function{
-	"coalesce": func(e *expr.Expr, args []Func) (Func, error) { return coalesce(e.Type, args), nil },
+	"coalesce": nil, // It does not compute all its arguments, and so has no kernel.
 
 	"abs":   numeric(math.Abs, func(x, _ int64) (int64, bool) { return max(x, -x), x != math.MinInt64 }),
 	"floor": numeric(math.Floor, func(x, unit int64) (int64, bool) { return value.FloorDiv(x, unit), true }),
 	"ceil":  numeric(math.Ceil, func(x, unit int64) (int64, bool) { return -value.FloorDiv(-x, unit), true }),
-	"round": prepared(round),
+	"round": round,
 	"sqrt":  plain(squareRoot),
 
 	"length":         plain(perRow(length)),
@@ -30,8 +30,8 @@ var functions = map[string]function{
 	"substring":      plain(perRow(substring)),
 	"replace":        plain(perRow(replace)),
 	"split_part":     plain(perRow(splitPart)),
-	"regexp_like":    prepared(regexpLike),
-	"regexp_extract": prepared(regexpExtract),
+	"regexp_like":    regexpLike,
+	"regexp_extract": regexpExtract,
 
 	"year":       civil(func(year, _, _ int) int { return year }),
 	"month":      civil(func(_, month, _ int) int { return month }),
@@ -42,15 +42,7 @@ var functions = map[string]function{
 	"date_diff":  temporal(func(u unit, in []*vec.Vector, i int) int64 { return u.between(in[1].Ints[i], in[2].Ints[i]) }),
 }
 
-// prepared is a function whose result is NULL if any argument is, and whose kernel depends on the call.
-func prepared(kernelOf func(*expr.Expr) (kernel, error)) function {
-	return func(e *expr.Expr, args []Func) (Func, error) {
-		k, err := kernelOf(e)
-		return strict(e.Type, args, k), err
-	}
-}
-
-// plain is one whose calls all share a kernel, which so must keep nothing.
+// plain is a function whose calls all share a kernel, which so must keep nothing.
 func plain(k kernel) function {
-	return prepared(func(*expr.Expr) (kernel, error) { return k, nil })
+	return func(*scratch, *expr.Expr) (kernel, error) { return k, nil }
 }

@@ -5,16 +5,16 @@ import (
 	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/execute/local/internal/halt"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // like searches for the pieces of a pattern that is a constant with no _, and otherwise goes a character at a time.
-func like(pattern *expr.Expr) kernel {
-	fixed, isConstant := fold(pattern)
+func like(fixed value.Scalar, isConstant bool) kernel {
 	text := []byte(fixed.Text)
 	if !isConstant || bytes.ContainsRune(text, '_') || !bytes.ContainsRune(text, '%') {
-		return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
-			out.AppendInt(bit(matches(in[0].Text(i), in[1].Text(i))))
+		return perRow(func(out *register, in []*vec.Vector, i int) error {
+			out.AppendInt(bit(matches(in[0].Text(i), in[1].Text(i), out.scratch.Halt)))
 			return nil
 		})
 	}
@@ -35,7 +35,7 @@ type pieces struct {
 	longest        []byte // of the middle ones
 }
 
-func (p pieces) match(out *vec.Vector, in []*vec.Vector, _ []bool) error {
+func (p pieces) match(out *register, in []*vec.Vector, _ []bool) error {
 	v := in[0]
 	out.Ints = vec.Extend(out.Ints, v.Len())
 	if v.Dict != nil || len(p.longest) == 0 || len(p.prefix)+len(p.suffix) > 0 {
@@ -70,8 +70,8 @@ func (p pieces) matches(text []byte) bool {
 	return ok
 }
 
-// matches goes back only to the last %, since an earlier one could gain nothing.
-func matches(text, pattern []byte) bool {
+// matches goes back only to the last %, since an earlier one could gain nothing. It gives up if the job stops.
+func matches(text, pattern []byte, stop *halt.Signal) bool {
 	var retryText, retryPattern []byte
 	canRetry := false
 	for len(text) > 0 {
@@ -83,7 +83,7 @@ func matches(text, pattern []byte) bool {
 			retryText, retryPattern, canRetry = text, pattern, true
 		case wanted > 0 && (pattern[0] == '_' || bytes.Equal(text[:size], pattern[:wanted])):
 			text, pattern = text[size:], pattern[wanted:]
-		case canRetry:
+		case canRetry && !stop.Raised():
 			_, size = utf8.DecodeRune(retryText)
 			retryText = retryText[size:]
 			text, pattern = retryText, retryPattern

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 func bit(b bool) int64 {
@@ -38,7 +37,7 @@ func True(dst []uint32, condition *vec.Vector, sel []uint32) []uint32 {
 	return dst
 }
 
-func not(out *vec.Vector, in []*vec.Vector, _ []bool) error {
+func not(out *register, in []*vec.Vector, _ []bool) error {
 	out.Ints = vec.Resize(out.Ints, len(in[0].Ints))
 	for i, v := range in[0].Ints {
 		out.Ints[i] = v&1 ^ 1
@@ -46,18 +45,18 @@ func not(out *vec.Vector, in []*vec.Vector, _ []bool) error {
 	return nil
 }
 
-func isNull(arg Func) Func {
-	out := vec.New(value.Of(value.Bool))
+func isNull(out *register, arg Func) Func {
 	return func(b *vec.Batch, sel []uint32) (*vec.Vector, error) {
 		v, err := arg(b, sel)
 		if err != nil {
 			return nil, err
 		}
-		out.Ints = vec.Extend(out.Ints[:0], count(b, sel))
+		out.Reset()
+		out.Ints = vec.Extend(out.Ints, count(b, sel))
 		for i, null := range v.Nulls {
 			out.Ints[i] = bit(null)
 		}
-		return out, nil
+		return out.Vector, nil
 	}
 }
 
@@ -86,9 +85,8 @@ func (p *pending) eval(f Func, b *vec.Batch) (*vec.Vector, error) {
 }
 
 // connective is AND or OR, for which false or true settles a row.
-func connective(or bool, args []Func) Func {
-	out, settles := vec.New(value.Of(value.Bool)), bit(or)
-	var p pending
+func connective(out *register, or bool, args []Func) Func {
+	p, settles := &out.open, bit(or)
 	return func(b *vec.Batch, sel []uint32) (*vec.Vector, error) {
 		p.start(b, sel)
 		out.Ints, out.Nulls = vec.Resize(out.Ints, p.n), out.Nulls[:0]
@@ -111,42 +109,56 @@ func connective(or bool, args []Func) Func {
 			}
 			p.places, p.rows = p.places[:left], p.rows[:left]
 		}
-		return out, nil
+		return out.Vector, nil
 	}
 }
 
-// pick is where a row's value is.
-type pick struct {
-	from *vec.Vector
-	row  int
+// begin makes the register ready to collect the parts of a result.
+func (r *register) begin(b *vec.Batch, sel []uint32) {
+	r.open.start(b, sel)
+	r.order = vec.Resize(r.order, r.open.n)
+	if r.parts == nil {
+		r.parts = vec.New(r.Type)
+	}
+	r.parts.Reset()
 }
 
-func assemble(out *vec.Vector, picks []pick) *vec.Vector {
-	out.Reset()
-	for _, p := range picks {
-		out.AppendRow(p.from, p.row)
+// collect makes v the values of some places in the result.
+func (r *register) collect(v *vec.Vector, places []uint32) error {
+	if err := r.room(len(r.parts.Bytes)+v.TextSize(), len(r.order)); err != nil {
+		return err
 	}
-	return out
+	first := r.parts.Len()
+	r.parts.Append(v, nil)
+	for i, place := range places {
+		r.order[place] = uint32(first + i)
+	}
+	return nil
+}
+
+func (r *register) assemble() (*vec.Vector, error) {
+	r.Reset()
+	if len(r.order) > 0 {
+		r.Append(r.parts, r.order)
+	}
+	return r.done()
 }
 
 // choice is CASE. Its args are condition, result, ..., otherwise.
-func choice(t value.Type, args []Func) Func {
-	out := vec.New(t)
-	var p, taken pending
-	var picks []pick
+func choice(out *register, args []Func) Func {
+	p, taken := &out.open, &out.taken
 	give := func(result Func, to *pending, b *vec.Batch) error {
 		if len(to.rows) == 0 {
 			return nil
 		}
 		v, err := to.eval(result, b)
-		for i, place := range to.places {
-			picks[place] = pick{v, i}
+		if err != nil {
+			return err
 		}
-		return err
+		return out.collect(v, to.places)
 	}
 	return func(b *vec.Batch, sel []uint32) (*vec.Vector, error) {
-		p.start(b, sel)
-		picks = vec.Resize(picks, p.n)
+		out.begin(b, sel)
 		for k := 0; k+1 < len(args) && len(p.rows) > 0; k += 2 {
 			condition, err := p.eval(args[k], b)
 			if err != nil {
@@ -163,39 +175,50 @@ func choice(t value.Type, args []Func) Func {
 				}
 			}
 			p.places, p.rows = p.places[:left], p.rows[:left]
-			if err := give(args[k+1], &taken, b); err != nil {
+			if err := give(args[k+1], taken, b); err != nil {
 				return nil, err
 			}
 		}
-		if err := give(args[len(args)-1], &p, b); err != nil {
+		if err := give(args[len(args)-1], p, b); err != nil {
 			return nil, err
 		}
-		return assemble(out, picks), nil
+		return out.assemble()
 	}
 }
 
-func coalesce(t value.Type, args []Func) Func {
-	out := vec.New(t)
-	var p pending
-	var picks []pick
+func coalesce(out *register, args []Func) Func {
+	p := &out.open
 	return func(b *vec.Batch, sel []uint32) (*vec.Vector, error) {
-		p.start(b, sel)
-		picks = vec.Resize(picks, p.n)
+		out.begin(b, sel)
 		for k := 0; k < len(args) && len(p.rows) > 0; k++ {
 			v, err := p.eval(args[k], b)
-			if err != nil || k == 0 && len(v.Nulls) == 0 {
-				return v, err
+			if err != nil {
+				return nil, err
 			}
+			if k == 0 && len(v.Nulls) == 0 {
+				out.Gather(v, nil)
+				return out.done()
+			}
+			present := out.taken.rows[:0]
+			out.taken.places = out.taken.places[:0]
 			left := 0
 			for i, place := range p.places {
-				picks[place] = (pick{v, i})
-				if v.IsNull(i) {
+				if v.IsNull(i) && k+1 < len(args) {
 					p.places[left], p.rows[left] = place, p.rows[i]
 					left++
+				} else {
+					out.taken.places, present = append(out.taken.places, place), append(present, uint32(i))
 				}
 			}
-			p.places, p.rows = p.places[:left], p.rows[:left]
+			p.places, p.rows, out.taken.rows = p.places[:left], p.rows[:left], present
+			if len(present) == 0 {
+				continue
+			}
+			out.Gather(v, present)
+			if err := out.collect(out.Vector, out.taken.places); err != nil {
+				return nil, err
+			}
 		}
-		return assemble(out, picks), nil
+		return out.assemble()
 	}
 }

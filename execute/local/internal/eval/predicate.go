@@ -15,26 +15,29 @@ type Predicate func(b *vec.Batch, sel []uint32) ([]uint32, error)
 // Predicate compiles a checked condition. Each term of an AND narrows the rows for the next, unless a later one can
 // fail: the rows for which a term is NULL must still reach that.
 func (c Compiler) Predicate(e *expr.Expr) (Predicate, error) {
-	terms := e.Terms(expr.And)
+	c = c.Sharing()
+	terms := conjuncts(nil, e)
 	if slices.ContainsFunc(terms[1:], (*expr.Expr).CanFail) {
 		terms = []*expr.Expr{e}
 	}
 	var steps []Predicate
 	var last *interval
+	var lists [2][]uint32 // Each step reads one, and writes the other.
 	for _, term := range terms {
 		in, isInterval := c.intervalOf(term)
+		rows := &lists[len(steps)%2]
 		switch {
 		case isInterval && last != nil && last.column == in.column:
 			last.least, last.most = max(last.least, in.least), min(last.most, in.most)
 		case isInterval:
-			last = &in
+			last, in.rows = &in, rows
 			steps = append(steps, last.keep)
 		default:
 			f, err := c.Compile(term)
 			if err != nil {
 				return nil, err
 			}
-			steps = append(steps, truth(f))
+			steps = append(steps, truth(f, rows))
 		}
 	}
 	return func(b *vec.Batch, sel []uint32) (_ []uint32, err error) {
@@ -47,15 +50,25 @@ func (c Compiler) Predicate(e *expr.Expr) (Predicate, error) {
 	}, nil
 }
 
-func truth(condition Func) Predicate {
-	var rows []uint32
+// conjuncts appends what e is the AND of. A BETWEEN stays whole, to compute its operand once, unless it may be an interval.
+func conjuncts(terms []*expr.Expr, e *expr.Expr) []*expr.Expr {
+	if e.Op != expr.And || repeats(e) && !e.Operand.IsMonotone() {
+		return append(terms, e)
+	}
+	for _, a := range e.Args {
+		terms = conjuncts(terms, a)
+	}
+	return terms
+}
+
+func truth(condition Func, rows *[]uint32) Predicate {
 	return func(b *vec.Batch, sel []uint32) ([]uint32, error) {
 		v, err := condition(b, sel)
 		if err != nil {
 			return nil, err
 		}
-		rows = True(rows, v, sel)
-		return rows, nil
+		*rows = True(*rows, v, sel)
+		return *rows, nil
 	}
 }
 
@@ -63,7 +76,7 @@ func truth(condition Func) Predicate {
 type interval struct {
 	column      int
 	least, most int64
-	rows        []uint32
+	rows        *[]uint32
 }
 
 // intervalOf recognizes the comparison of a constant with what follows such a column and never falls as that rises,
@@ -73,7 +86,7 @@ func (c Compiler) intervalOf(e *expr.Expr) (in interval, ok bool) {
 		return in, false
 	}
 	x, limit := e.Args[0], e.Args[1]
-	v, isConstant := fold(limit)
+	v, isConstant := c.fold(limit)
 	if !isConstant || v.Null || !x.IsMonotone() || x.IsConstant() {
 		return in, false
 	}
@@ -142,8 +155,8 @@ func (in *interval) keepBefore(test func(int64) bool) {
 
 func (in *interval) keep(b *vec.Batch, sel []uint32) ([]uint32, error) {
 	col := b.Cols[in.column]
-	in.rows = vec.Resize(in.rows, count(b, sel)+1)
-	rows, xs, n := in.rows, col.Ints, 0
+	*in.rows = vec.Resize(*in.rows, count(b, sel)+1)
+	rows, xs, n := *in.rows, col.Ints, 0
 	least, span := in.least, uint64(in.most-in.least)
 	switch {
 	case in.least > in.most:

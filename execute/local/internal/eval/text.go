@@ -5,23 +5,26 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"math"
-	"regexp"
 	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 )
 
-// maxText bounds a computed string, since replace and || can multiply sizes without end.
+// maxText bounds a computed string under any profile, since replace and || can multiply sizes without end.
 const maxText = 64 << 20
 
-func tooLong(what string) error {
-	return failure(what+" would give over 64 MiB of text in one value", "filter such rows out first", nil, 0)
+func (r *register) tooLong(what string) error {
+	fix := "filter such rows out first"
+	if r.scratch.maxValue < maxText {
+		fix += ", or give the job a profile with more memory"
+	}
+	return failure(what+" would give over "+phrase.Bytes(int64(r.scratch.maxValue))+" of text in one value", fix, nil, 0)
 }
 
-func concat(out *vec.Vector, in []*vec.Vector, i int) error {
-	if len(in[0].Text(i))+len(in[1].Text(i)) > maxText {
-		return tooLong("||")
+func concat(out *register, in []*vec.Vector, i int) error {
+	if len(in[0].Text(i))+len(in[1].Text(i)) > out.scratch.maxValue {
+		return out.tooLong("||")
 	}
 	out.Bytes = append(append(out.Bytes, in[0].Text(i)...), in[1].Text(i)...)
 	out.EndText()
@@ -30,7 +33,7 @@ func concat(out *vec.Vector, in []*vec.Vector, i int) error {
 
 // mapped makes a kernel of a function that appends text to dst.
 func mapped(f func(dst, text []byte) []byte) kernel {
-	return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
+	return perRow(func(out *register, in []*vec.Vector, i int) error {
 		out.Bytes = f(out.Bytes, in[0].Text(i))
 		out.EndText()
 		return nil
@@ -54,7 +57,7 @@ func digest(dst, text []byte) []byte {
 	return hex.AppendEncode(dst, sum[:])
 }
 
-func length(out *vec.Vector, in []*vec.Vector, i int) error {
+func length(out *register, in []*vec.Vector, i int) error {
 	out.AppendInt(int64(utf8.RuneCount(in[0].Text(i))))
 	return nil
 }
@@ -68,7 +71,7 @@ func skip(text []byte, n int64) []byte {
 	return text
 }
 
-func substring(out *vec.Vector, in []*vec.Vector, i int) error {
+func substring(out *register, in []*vec.Vector, i int) error {
 	start, length := in[1].Ints[i], int64(math.MaxInt64)
 	if len(in) == 3 {
 		length = in[2].Ints[i]
@@ -84,7 +87,7 @@ func substring(out *vec.Vector, in []*vec.Vector, i int) error {
 	return nil
 }
 
-func replace(out *vec.Vector, in []*vec.Vector, i int) error {
+func replace(out *register, in []*vec.Vector, i int) error {
 	text, old, with, start := in[0].Text(i), in[1].Text(i), in[2].Text(i), len(out.Bytes)
 	for len(old) > 0 {
 		before, after, found := bytes.Cut(text, old)
@@ -92,15 +95,15 @@ func replace(out *vec.Vector, in []*vec.Vector, i int) error {
 			break
 		}
 		out.Bytes, text = append(append(out.Bytes, before...), with...), after
-		if len(out.Bytes)-start > maxText {
-			return tooLong("replace")
+		if len(out.Bytes)-start > out.scratch.maxValue {
+			return out.tooLong("replace")
 		}
 	}
 	out.AppendText(text)
 	return nil
 }
 
-func splitPart(out *vec.Vector, in []*vec.Vector, i int) error {
+func splitPart(out *register, in []*vec.Vector, i int) error {
 	text, separator, n := in[0].Text(i), in[1].Text(i), in[2].Ints[i]
 	if n == 0 {
 		return failure("split_part was asked for part 0", "count parts from 1, or from -1 at the end", nil, i)
@@ -122,26 +125,4 @@ func splitPart(out *vec.Vector, in []*vec.Vector, i int) error {
 	}
 	out.AppendText(part)
 	return nil
-}
-
-func regexpLike(e *expr.Expr) (kernel, error) {
-	re, err := regexp.Compile(e.Args[1].Value.Text)
-	return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
-		out.AppendInt(bit(re.Match(in[0].Text(i))))
-		return nil
-	}), err
-}
-
-func regexpExtract(e *expr.Expr) (kernel, error) {
-	re, err := regexp.Compile(e.Args[1].Value.Text)
-	group := 0
-	if len(e.Args) == 3 {
-		group = int(e.Args[2].Value.Int)
-	}
-	return mapped(func(dst, text []byte) []byte {
-		if at := re.FindSubmatchIndex(text); at != nil && at[2*group] >= 0 {
-			return append(dst, text[at[2*group]:at[2*group+1]]...)
-		}
-		return dst
-	}), err
 }

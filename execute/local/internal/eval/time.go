@@ -11,7 +11,7 @@ import (
 
 // ofTimes makes a kernel of a function of one row, whose result must fit its type.
 func ofTimes(what string, f func(in []*vec.Vector, i int) int64) kernel {
-	return perRow(func(out *vec.Vector, in []*vec.Vector, i int) error {
+	return perRow(func(out *register, in []*vec.Vector, i int) error {
 		x := f(in, i)
 		if !value.InRange(x, out.Type) {
 			return failure("overflow: the result of "+what+" is outside the years 1 to 9999", "filter such rows out first", in, i)
@@ -27,22 +27,25 @@ func shift(by int64) kernel {
 
 // temporal is a function of times. It is given the call's zone, and its unit if that is its first argument.
 func temporal(f func(u unit, in []*vec.Vector, i int) int64) function {
-	return prepared(func(e *expr.Expr) (kernel, error) {
-		zone, err := calendar.Load(e.Zone)
+	return func(s *scratch, e *expr.Expr) (kernel, error) {
+		zone, err := s.zone(e.Zone)
 		u := unitOf(strings.ToLower(e.Args[0].Value.Text), zone)
 		return ofTimes(e.Name, func(in []*vec.Vector, i int) int64 { return f(u, in, i) }), err
-	})
+	}
 }
 
-// civil is a function that gives a part of a time's date. It remembers those of recent days.
+// knownDay is a day, and one part of its date.
+type knownDay struct{ day, part int32 }
+
+// civil is a function that gives a part of a time's date. Its calls remember those of recent days.
 func civil(part func(year, month, day int) int) function {
-	return prepared(func(e *expr.Expr) (kernel, error) {
-		type known struct{ day, part int32 }
+	return func(s *scratch, e *expr.Expr) (kernel, error) {
 		const days = 4096
-		var recent []known
-		zone, err := calendar.Load(e.Zone)
-		return func(out *vec.Vector, in []*vec.Vector, nulls []bool) error {
-			out.Ints, recent = vec.Resize(out.Ints, len(in[0].Ints)), vec.Extend(recent, days)
+		s.days[e.Name] = vec.Extend(s.days[e.Name], days)
+		recent := (*[days]knownDay)(s.days[e.Name])
+		zone, err := s.zone(e.Zone)
+		return func(out *register, in []*vec.Vector, nulls []bool) error {
+			out.Ints = vec.Resize(out.Ints, len(in[0].Ints))
 			for i, t := range in[0].Ints {
 				if marked(nulls, i) {
 					continue
@@ -50,13 +53,13 @@ func civil(part func(year, month, day int) int) function {
 				day := zone.Day(t)
 				k := &recent[uint64(day)%days]
 				if k.day != int32(day) || k.part == 0 {
-					*k = known{day: int32(day), part: int32(part(calendar.Civil(day)))}
+					*k = knownDay{day: int32(day), part: int32(part(calendar.Civil(day)))}
 				}
 				out.Ints[i] = int64(k.part)
 			}
 			return nil
 		}, err
-	})
+	}
 }
 
 // unit is a length of time: so many microseconds, days or months.

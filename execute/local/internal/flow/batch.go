@@ -33,7 +33,7 @@ func (f *Flow) orderSources() {
 // readTables reads the sources that end, with all the workers sharing their splits, and
 // waits until all that follows from their rows is done.
 func (f *Flow) readTables(ctx context.Context) error {
-	defer context.AfterFunc(ctx, func() { f.pool.fail(ctx.Err()) })()
+	defer f.failWith(ctx)()
 	tables := f.driver.Tables()
 	for _, s := range tables { // A source that is missing fails the job before the others are read.
 		err := s.Open(f.ctx)
@@ -65,7 +65,7 @@ func (f *Flow) pickSplit(tables []*source.Source, worker int) func() error {
 				gated = s
 			}
 		} else if p := s.Claim(worker); p != nil {
-			return func() error { return s.ReadTable(f.ctx, worker, p, f.sifted(s, s.inlet(worker, p).send)) }
+			return func() error { return s.ReadTable(s.ctx, worker, p, f.sifted(s, s.inlet(worker, p).send)) }
 		}
 	}
 	if gated != nil && f.pool.idle() { // The sources wait for each other, so a join must hold some rows.

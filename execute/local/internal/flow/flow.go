@@ -13,12 +13,15 @@ import (
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/local/internal/agg"
+	"github.com/pipeplan/pipeplan/execute/local/internal/cores"
 	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
+	"github.com/pipeplan/pipeplan/execute/local/internal/spill"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/partition"
@@ -35,7 +38,9 @@ type Config struct {
 	Aggregates map[string]agg.Host
 	// Custom makes the operator of a custom step on one shard.
 	Custom  func(ctx context.Context, e op.Env, step plan.Step, shard int) (op.Operator, error)
-	Scratch func() (op.Scratch, error)
+	Scratch func() (spill.Scratch, error)
+	// Cores, unless nil, are those that the job shares with others.
+	Cores *cores.Pool
 
 	// Open opens the source of a step. Its request lacks only what the job as a whole decides.
 	Open func(ctx context.Context, step plan.Step, req connect.ReadRequest) (connect.Input, error)
@@ -58,7 +63,9 @@ type Flow struct {
 	cancel context.CancelFunc
 
 	pool       pool
-	budget     op.Budget
+	budget     budget.Budget
+	disk       spill.Disk
+	batchBytes int
 	hasher     keys.Hasher
 	tallies    []*tally                    // by step
 	tasks      [][]*task                   // by stage
@@ -93,8 +100,8 @@ func New(ctx context.Context, job plan.Job, c Config, resumed *Saved) (*Flow, er
 	f := &Flow{Config: c, job: job, stream: job.Mode == graph.Stream, hasher: keys.NewHasher(), resumed: resumed, nudge: make(chan struct{}, 1)}
 	f.budget.Limit, f.budget.Profile = int64(job.Profile.Memory), job.Profile.Name
 	f.ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	f.pool.changed.L, f.pool.onFail = &f.pool.mu, f.cancel
-	f.driver, f.feeders = f.newDriver(), map[int]*feeder{}
+	f.disk.Create, f.disk.Limit, f.disk.Profile = c.Scratch, int64(job.Profile.Disk), job.Profile.Name
+	f.pool.changed.L, f.pool.onFail, f.pool.cores = &f.pool.mu, f.cancel, c.Cores.Join(f.ctx)
 	if err := fault.Guard(f.wire); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -108,11 +115,14 @@ func (f *Flow) stepAt(step plan.Step) (at logic.Step) {
 	return at
 }
 
-// Close stops the workers, and closes the sources and the operators.
+// Close stops the workers, and closes the sources, the operators and what they have spilled.
 func (f *Flow) Close() error {
 	f.cancel()
 	f.pool.stop()
-	faults := []error{f.driver.Close()}
+	faults := []error{f.disk.Close()}
+	if f.driver != nil {
+		faults = append(faults, f.driver.Close())
+	}
 	for _, stage := range f.tasks {
 		for _, t := range stage {
 			for _, operator := range t.operators {
@@ -128,11 +138,17 @@ func (f *Flow) Close() error {
 // RunBatch reads all the sources to their ends. If it returns nil, the outputs have
 // all their rows, and their expectations hold.
 func (f *Flow) RunBatch(ctx context.Context) error {
-	f.pool.start(f.job.Profile.Parallelism)
+	f.pool.start(f.workers())
 	if err := f.readTables(ctx); err != nil {
 		return err
 	}
+	defer f.failWith(ctx)()
 	return f.verify(true)
+}
+
+// failWith has the end of ctx stop the job, until what it returns is called.
+func (f *Flow) failWith(ctx context.Context) func() bool {
+	return context.AfterFunc(ctx, func() { f.pool.fail(ctx.Err()) })
 }
 
 func (f *Flow) verify(final bool) error {

@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"cmp"
+
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -11,20 +13,48 @@ import (
 type kind struct {
 	// create makes it for one shard of a task.
 	create func(f *Flow, t *task, shard int, e op.Env) (op.Operator, error)
-	// remedy says how a step that holds rows could do with less memory.
-	remedy string
+	// inBatch and inStream say how a step could do with less memory. In a batch job that concerns only what it cannot spill.
+	inBatch, inStream string
 }
+
+func (k kind) remedy(stream bool) string {
+	if stream {
+		return cmp.Or(k.inStream, k.inBatch)
+	}
+	return k.inBatch
+}
+
+const (
+	shorterText = "compute shorter text, or less of it in one step"
+	shorterRows = "select fewer or shorter columns before it"
+)
 
 // kinds has each operator but the input, by name.
 var kinds = map[string]kind{
-	"filter":    {create: plain(op.NewFilter)},
-	"select":    {create: plain(op.NewSelect)},
-	"union":     {create: plain(op.NewUnion)},
-	"aggregate": {create: (*Flow).aggregate, remedy: "filter first, group by less, or use approx_ aggregates for distinct counts and medians"},
-	"sort":      {create: (*Flow).sort, remedy: "filter first, select fewer columns before it, or give it a limit"},
-	"join":      {create: (*Flow).join, remedy: "filter first, put its smaller side on the right, or keep its checkpoint on disk"},
-	"custom":    {create: (*Flow).custom},
-	"output":    {create: (*Flow).output, remedy: "expect no unique columns, or in a stream give its inputs less delay"},
+	"filter": {create: plain(op.NewFilter), inBatch: shorterText},
+	"select": {create: plain(op.NewSelect), inBatch: shorterText},
+	"union":  {create: plain(op.NewUnion), inBatch: shorterRows},
+	"custom": {create: (*Flow).custom, inBatch: shorterRows},
+	"aggregate": {
+		create:   (*Flow).aggregate,
+		inBatch:  "filter first, or use approx_ aggregates for distinct counts and medians, since one of its groups is too large",
+		inStream: "filter first, group by less, shorten its windows or its inputs' delay, or use approx_ aggregates for distinct counts and medians",
+	},
+	"sort": {
+		create:   (*Flow).sort,
+		inBatch:  shorterRows,
+		inStream: "filter first, select fewer columns before it, or give its inputs less delay",
+	},
+	"join": {
+		create:   (*Flow).join,
+		inBatch:  "keep its checkpoint on disk, or " + shorterRows,
+		inStream: "filter first, select fewer columns before it, or shorten its span or its inputs' delay",
+	},
+	"output": {
+		create:   (*Flow).output,
+		inBatch:  "write shorter rows, or fewer outputs and partitions in one job",
+		inStream: "expect no unique columns, or give its inputs less delay",
+	},
 }
 
 // plain is the create of an operator that needs only its environment.
@@ -37,7 +67,7 @@ func (f *Flow) aggregate(t *task, _ int, e op.Env) (op.Operator, error) {
 }
 
 func (f *Flow) sort(t *task, _ int, e op.Env) (op.Operator, error) {
-	return op.NewSort(e, t.step.Op.(graph.Sort), t.op.Parsed().Order)
+	return op.NewSort(e, t.step.Op.(graph.Sort), t.op.Parsed().Order, t.Part)
 }
 
 func (f *Flow) join(t *task, _ int, e op.Env) (op.Operator, error) {
@@ -45,7 +75,7 @@ func (f *Flow) join(t *task, _ int, e op.Env) (op.Operator, error) {
 	if side < 0 {
 		return op.NewStreamJoin(e, declared)
 	}
-	join, err := op.NewHashJoin(e, declared, side, op.Spill{Storage: f.storage(t.Step, 1-side), Create: f.Scratch})
+	join, err := op.NewHashJoin(e, declared, side, f.storage(t.Step, 1-side))
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +91,7 @@ func (f *Flow) custom(t *task, shard int, e op.Env) (op.Operator, error) {
 
 func (f *Flow) output(t *task, shard int, e op.Env) (op.Operator, error) {
 	if t.Part == partition.OrderPart {
-		return op.NewSort(e, graph.Sort{}, logic.OutputOrder(f.tallies[t.step.From[0]].op, t.step.Dataset.OrderedBy))
+		return op.NewSort(e, graph.Sort{}, logic.OutputOrder(f.tallies[t.step.From[0]].op, t.step.Dataset.OrderedBy), t.Part)
 	}
 	if shard == 0 {
 		f.sinks = append(f.sinks, newSink(f, t, t.step.Op.(graph.Output)))

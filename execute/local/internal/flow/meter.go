@@ -54,10 +54,14 @@ type outlet struct {
 	counts  bool // its rows are the step's own, and not a part's
 	timing  bool // it is called from inside timed
 	readers []op.Receiver
+
+	batchBytes int
+	rowList    []uint32
 }
 
 func (o *outlet) each(give func(op.Receiver) error) error {
 	start := time.Now()
+	o.pool.cores.Yield()
 	err := o.pool.failure()
 	for i := 0; err == nil && i < len(o.readers); i++ {
 		err = give(o.readers[i])
@@ -68,10 +72,30 @@ func (o *outlet) each(give func(op.Receiver) error) error {
 	return err
 }
 
+// Push cuts up a batch that would be too large once a reader had copied it.
 func (o *outlet) Push(b *vec.Batch) error {
 	if o.counts {
 		o.rows.Add(int64(b.Rows()))
 	}
+	if b.FlatBound() <= o.batchBytes || b.FlatSize() <= o.batchBytes {
+		return o.push(b)
+	}
+	rows := b.Sel
+	if rows == nil {
+		o.rowList = vec.Span(o.rowList, 0, b.N)
+		rows = o.rowList
+	}
+	for len(rows) > 0 {
+		n := b.Fitting(rows, o.batchBytes)
+		if err := o.push(b.Only(rows[:n])); err != nil {
+			return err
+		}
+		rows = rows[n:]
+	}
+	return nil
+}
+
+func (o *outlet) push(b *vec.Batch) error {
 	return o.each(func(r op.Receiver) error { return r.Push(b) })
 }
 
@@ -82,6 +106,7 @@ func (o *outlet) Advance(t op.Watermarks) error {
 // Result returns the job's counts so far.
 func (f *Flow) Result() execute.Result {
 	r := execute.Result{Rows: map[string]int64{}, Crossed: map[string]int64{}, Seconds: map[string]float64{}}
+	r.PeakBytes, r.SpilledBytes = f.budget.Peak(), f.disk.Written()
 	r.Late, r.SetAside = f.driver.LeftOut()
 	for _, t := range f.tallies {
 		if t.step.IsSource() && t.step.Dataset.Stored { // Another job produced those rows.
@@ -106,5 +131,5 @@ func (f *Flow) Result() execute.Result {
 
 // Status returns the job's progress so far.
 func (f *Flow) Status() execute.Progress {
-	return execute.Progress{Rows: f.Result().Rows, StateBytes: f.budget.Used()}
+	return execute.Progress{Rows: f.Result().Rows, StateBytes: f.budget.State()}
 }

@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
+	"github.com/pipeplan/pipeplan/execute/local/internal/cores"
+	"github.com/pipeplan/pipeplan/execute/local/internal/halt"
 )
 
 // pool is the only goroutines that compute for a job, so there are never more of
@@ -18,8 +20,8 @@ type pool struct {
 	busy   int
 	closed bool
 
-	err     error
-	failed  atomic.Bool
+	cores   *cores.Job // a worker has one while it is busy, but not while it waits for another
+	halt    halt.Signal
 	onFail  func()
 	workers sync.WaitGroup
 }
@@ -33,7 +35,7 @@ func (p *pool) start(workers int) {
 func (p *pool) work(worker int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for !p.closed && p.err == nil {
+	for !p.closed && !p.halt.Raised() {
 		var next func() error
 		if len(p.posted) > 0 {
 			next, p.posted = p.posted[0], p.posted[1:]
@@ -46,7 +48,9 @@ func (p *pool) work(worker int) {
 		}
 		p.busy++
 		p.mu.Unlock()
+		p.cores.Acquire()
 		p.fail(fault.Guard(next))
+		p.cores.Release()
 		p.mu.Lock()
 		p.busy--
 		p.changed.Broadcast()
@@ -68,22 +72,12 @@ func (p *pool) fail(err error) {
 	if err == nil {
 		return
 	}
-	p.update(func() {
-		if p.err == nil {
-			p.err = err
-			p.failed.Store(true)
-		}
-	})
+	p.update(func() { p.halt.Raise(err) })
 	p.onFail()
 }
 
 // failure returns the job's error, cheaply while there is none.
-func (p *pool) failure() error {
-	if !p.failed.Load() {
-		return nil
-	}
-	return p.err
-}
+func (p *pool) failure() error { return p.halt.Err() }
 
 func (p *pool) idle() bool { return p.busy == 0 && len(p.posted) == 0 }
 
@@ -92,10 +86,10 @@ func (p *pool) idle() bool { return p.busy == 0 && len(p.posted) == 0 }
 func (p *pool) await(done func() bool) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.err == nil && (!p.idle() || !done()) {
+	for !p.halt.Raised() && (!p.idle() || !done()) {
 		p.changed.Wait()
 	}
-	return p.err
+	return p.failure()
 }
 
 // stop waits for the workers to leave what they are doing.
@@ -123,5 +117,12 @@ func (p *pool) parallel(n int, f func(i int)) {
 		p.post(help)
 	}
 	_ = help() // It reports its own failures.
-	left.Wait()
+	p.aside(left.Wait)
+}
+
+// aside lets another worker have the caller's core while that waits.
+func (p *pool) aside(wait func()) {
+	p.cores.Release()
+	defer p.cores.Acquire()
+	wait()
 }

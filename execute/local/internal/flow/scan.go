@@ -18,13 +18,16 @@ import (
 
 // prepareScans makes the filters that the sources may skip rows by.
 func (f *Flow) prepareScans() error {
+	if len(f.Scans) == 0 {
+		return nil
+	}
 	joins := map[int]*task{} // by step
 	for _, t := range slices.Concat(f.tasks...) {
 		joins[t.Step] = t
 	}
 	for step, scan := range f.Scans {
 		s := f.feeders[step]
-		conditions, err := conditionFilters(scan.Where, s.task.schema)
+		conditions, err := conditionFilters(scan.Where, s.task.schema, eval.Limits{BatchBytes: f.batchBytes, Halt: &f.pool.halt})
 		if err != nil {
 			return err
 		}
@@ -36,10 +39,11 @@ func (f *Flow) prepareScans() error {
 	return nil
 }
 
-// usableKeys returns those of a source whose tables were whole when it was first read. It waits for them if it can.
+// usableKeys returns those of a source whose tables were whole, in memory, when it was first read. It waits for them if it can.
 func (f *Flow) usableKeys(s *feeder) []*keyFilter {
 	s.chosen.Do(func() {
 		f.pool.update(func() { s.keys = slices.DeleteFunc(s.keys, func(k *keyFilter) bool { return k.join.unready > 0 }) })
+		s.keys = slices.DeleteFunc(s.keys, (*keyFilter).spilled)
 		for _, key := range s.keys {
 			key.build()
 		}
@@ -76,7 +80,7 @@ type conditionFilter struct {
 	idle    sync.Pool // of *eval.Predicate
 }
 
-func conditionFilters(where []string, schema graph.Schema) (filters []connect.Filter, err error) {
+func conditionFilters(where []string, schema graph.Schema, limits eval.Limits) (filters []connect.Filter, err error) {
 	var columns []graph.Schema
 	var terms [][]*expr.Expr // by those
 	for _, text := range where {
@@ -97,7 +101,7 @@ func conditionFilters(where []string, schema graph.Schema) (filters []connect.Fi
 		if err != nil {
 			return nil, err
 		}
-		filters = append(filters, &conditionFilter{Compiler: eval.Compiler{Schema: read}, checked: checked})
+		filters = append(filters, &conditionFilter{Compiler: eval.Compiler{Schema: read, Limits: limits}, checked: checked})
 	}
 	return filters, nil
 }
@@ -108,7 +112,7 @@ func (c *conditionFilter) Excludes(bounds *column.Batch) bool {
 	return c.Compiler.Excludes(c.checked, inner(bounds))
 }
 
-// Keep keeps every row should the condition fail after all, and so leaves that to the step that tests it.
+// Keep keeps every row should the condition fail after all, or its text be too large, and so leaves that to the step that tests it.
 func (c *conditionFilter) Keep(rows []uint32, b *column.Batch) []uint32 {
 	holds, ok := c.idle.Get().(*eval.Predicate)
 	if !ok {
@@ -133,6 +137,10 @@ type keyFilter struct {
 	join    *task
 	set     *keys.Set
 	idle    sync.Pool // of *keys.Sieve
+}
+
+func (k *keyFilter) spilled() bool {
+	return slices.ContainsFunc(k.join.operators, func(o op.Operator) bool { return o.(*op.HashJoin).Table.Spilled() })
 }
 
 // build is called once the join is ready, and before it can have ended.

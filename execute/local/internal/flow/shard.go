@@ -71,8 +71,12 @@ func (in *inlet) send(b *vec.Batch) error {
 
 // deliver queues or runs a message that owns its batch. It is called with the lock held, and releases it.
 func (s *shard) deliver(m message) error {
-	for s.busy && len(s.queue) >= s.limit {
-		s.room.Wait()
+	for s.full() {
+		s.pool.aside(func() {
+			s.room.Wait()
+			s.mu.Unlock()
+		})
+		s.mu.Lock()
 	}
 	if !s.busy {
 		return s.enter(m, true)
@@ -81,6 +85,8 @@ func (s *shard) deliver(m message) error {
 	s.mu.Unlock()
 	return s.pool.failure()
 }
+
+func (s *shard) full() bool { return s.busy && len(s.queue) >= s.limit }
 
 // enter runs a message and then the queue. It is called with the lock held, and releases it.
 func (s *shard) enter(m message, owned bool) error {

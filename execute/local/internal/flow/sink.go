@@ -1,11 +1,13 @@
 package flow
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
 
 	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
@@ -53,12 +55,13 @@ func (s *sink) verify(final bool) error {
 	if s.expect == nil {
 		return nil
 	}
-	return s.expect.Verify()
+	return s.expect.Verify(final)
 }
 
 // writer is an output on one shard.
 type writer struct {
 	*sink
+	ctx     context.Context // by which the connector counts its buffers
 	next    op.Receiver
 	turn    int // the writer for the next batch, unless it has a key
 	columns *vec.Projection
@@ -69,7 +72,7 @@ type writer struct {
 }
 
 func (s *sink) writer(e op.Env, shard int) (_ op.Operator, err error) {
-	w := &writer{sink: s, next: e.Next, turn: shard}
+	w := &writer{sink: s, ctx: budget.With(s.flow.ctx, e.Memory), next: e.Next, turn: shard}
 	if w.columns, err = vec.Project(e.In[0], e.Out); err == nil && s.expect != nil {
 		w.observe, err = s.expect.Observer(e)
 	}
@@ -120,7 +123,7 @@ func (w *writer) write(to int, b *vec.Batch) error {
 		w.partitions[to].Lock()
 		defer w.partitions[to].Unlock()
 	}
-	return w.flow.Outputs[w.Step].Write(w.flow.ctx, to, rows)
+	return w.flow.Outputs[w.Step].Write(w.ctx, to, rows)
 }
 
 func (w *writer) Advance(t op.Watermarks) error {

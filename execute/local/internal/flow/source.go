@@ -1,10 +1,12 @@
 package flow
 
 import (
+	"context"
 	"slices"
 	"sync"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/partition"
@@ -13,6 +15,7 @@ import (
 // feeder takes the rows of a source into the shards of its task.
 type feeder struct {
 	*source.Source
+	ctx    context.Context // by which its connector counts its buffers
 	task   *task
 	inlets []*inlet // by shard
 	told   []int64  // by shard, and guarded by it: the watermark that it has
@@ -51,6 +54,8 @@ func (f *Flow) addFeeder(t *task) {
 	at := slices.IndexFunc(f.driver.Sources, func(s *source.Source) bool { return s.Task.Step == t.Step })
 	s := f.driver.Sources[at]
 	fed := &feeder{Source: s, task: t, told: slices.Repeat([]int64{op.NoWatermark}, len(t.shards))}
+	const remedy = "read fewer of its columns, or write its files with smaller pages and shorter rows"
+	fed.ctx = budget.With(f.ctx, f.budget.Open(t.step.ID, remedy, budget.Buffer))
 	for i, sh := range t.shards {
 		var receiver op.Receiver = t.outlets[i]
 		if !t.step.IsSource() && !f.hadEnded(t.Step) {

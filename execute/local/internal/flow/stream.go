@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
@@ -17,6 +18,8 @@ const (
 	progressEvery = time.Second
 	// grace is how long a cancelled stream may take over its last snapshot.
 	grace = 30 * time.Second
+	// drainGrace is how long its rows in flight may take before that, if they can be read again.
+	drainGrace = 700 * time.Millisecond
 )
 
 // Streaming is what a stream needs of its caller.
@@ -31,18 +34,12 @@ type Streaming struct {
 // RunStream reads the static tables, and then the streams until they end or ctx does.
 // It commits at the start, at intervals, and at the end. Being cancelled closes no window.
 func (f *Flow) RunStream(ctx context.Context, c Streaming) error {
-	f.pool.start(f.job.Profile.Parallelism)
+	f.pool.start(f.workers())
 	if err := f.readTables(ctx); err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, func() {
-		select {
-		case <-time.After(grace):
-			f.pool.fail(errors.New("it was cancelled, and could not take its last snapshot in time"))
-		case <-f.ctx.Done():
-		}
-	})()
 	r := &streamRun{Flow: f, Streaming: c, streams: f.driver.Streams(), committed: -1}
+	defer context.AfterFunc(ctx, func() { r.hurry(ctx.Err()) })()
 	if err := fault.Guard(r.begin); err != nil {
 		return err
 	}
@@ -54,8 +51,27 @@ type streamRun struct {
 	*Flow
 	Streaming
 	streams   []*source.Source
-	committed int  // the driver's Changes at the last commit
-	sealed    bool // the last commit was final
+	committed int         // the driver's Changes at the last commit
+	sealed    bool        // the last commit was final
+	drained   atomic.Bool // no row is in flight, and it is committing
+}
+
+// hurry fails a cancelled stream that is slow to stop. It then goes on from its last snapshot, as after a crash.
+func (r *streamRun) hurry(cause error) {
+	readOnce := func(s *source.Source) bool { return s.Step.IsSource() && s.Step.Dataset.Source.ReadOnce() }
+	select {
+	case <-time.After(drainGrace):
+	case <-r.ctx.Done():
+		return
+	}
+	if !r.drained.Load() && !slices.ContainsFunc(r.streams, readOnce) {
+		r.pool.fail(cause)
+	}
+	select {
+	case <-time.After(grace):
+		r.pool.fail(errors.New("it was cancelled, and could not take its last snapshot in time"))
+	case <-r.ctx.Done():
+	}
 }
 
 func (r *streamRun) begin() error {
@@ -98,7 +114,7 @@ func (r *streamRun) pick(worker int) func() error {
 	}
 	s := r.feeders[claimed.Task.Step]
 	return func() error {
-		raised, err := s.ReadStream(r.ctx, worker, p, s.inlet(worker, p).send)
+		raised, err := s.ReadStream(s.ctx, worker, p, s.inlet(worker, p).send)
 		if !raised {
 			return err
 		}
@@ -145,6 +161,7 @@ func (r *streamRun) over() bool {
 func (r *streamRun) commitAndGoOn() error {
 	err := r.commit()
 	if err == nil {
+		r.drained.Store(false)
 		r.pool.update(func() { r.pool.pick = r.pick })
 	}
 	return err
@@ -160,6 +177,7 @@ func (r *streamRun) commit() error {
 		final, changes = source.Ended(r.streams), r.driver.Changes
 		return true
 	})
+	r.drained.Store(true)
 	if err == nil && (changes != r.committed || final && !r.sealed) {
 		if err = r.verify(final); err == nil {
 			err = r.Commit(r.ctx, r.save, final)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
@@ -20,6 +21,10 @@ func (f *Flow) wire() error {
 		}
 		f.tallies = append(f.tallies, &tally{step: step, op: parsed, retention: parsed.Retention(f.stepAt(step))})
 	}
+	if err := f.fitBatches(); err != nil {
+		return err
+	}
+	f.driver, f.feeders = f.newDriver(), map[int]*feeder{}
 	f.placements = map[int]partition.Placement{}
 	for _, p := range f.job.Placements {
 		f.placements[p.Step] = p
@@ -47,7 +52,8 @@ func (f *Flow) wireTask(t *task) error {
 	t.schema = t.step.Schema
 	for range t.shards {
 		counts := t.Part == "" || t.Part == partition.MergePart
-		t.outlets = append(t.outlets, &outlet{tally: t.tally, pool: &f.pool, counts: counts, timing: !t.step.IsSource()})
+		out := &outlet{tally: t.tally, pool: &f.pool, counts: counts, timing: !t.step.IsSource(), batchBytes: f.batchBytes}
+		t.outlets = append(t.outlets, out)
 	}
 	in := make([]graph.Schema, len(t.From))
 	for k, link := range t.From {
@@ -62,12 +68,9 @@ func (f *Flow) wireTask(t *task) error {
 		if !known {
 			return fmt.Errorf("the local runner has no operator %q", t.step.Op.Name())
 		}
-		operator, err := kind.create(f, t, shard, op.Env{
-			Op: t.op, In: in, Out: t.step.Schema, Next: t.outlets[shard],
-			Stream: f.stream && !t.step.Static, BatchRows: f.BatchRows, Withhold: t.withhold,
-			Memory:   f.budget.Open(t.step.ID, kind.remedy),
-			Declared: f.job.Functions, Functions: f.Functions, Aggregates: f.Aggregates,
-		})
+		e := f.env(t, kind.remedy(f.streams(t)))
+		e.In, e.Next = in, t.outlets[shard]
+		operator, err := kind.create(f, t, shard, e)
 		if err != nil {
 			return err
 		}
@@ -89,6 +92,23 @@ func (f *Flow) wireTask(t *task) error {
 		}
 	}
 	return nil
+}
+
+// streams reports whether a task's rows never end, so that it cannot spill.
+func (f *Flow) streams(t *task) bool { return f.stream && !t.step.Static }
+
+// env returns what is the same for each operator of a task, but for a new account.
+func (f *Flow) env(t *task, remedy string) op.Env {
+	kind := budget.Spillable
+	if f.streams(t) {
+		kind = budget.Resident
+	}
+	return op.Env{
+		Op: t.op, Out: t.step.Schema, Stream: f.streams(t), Withhold: t.withhold,
+		BatchRows: f.BatchRows, BatchBytes: f.batchBytes,
+		Memory: f.budget.Open(t.step.ID, remedy, kind), Disk: &f.disk, Halt: &f.pool.halt,
+		Declared: f.job.Functions, Functions: f.Functions, Aggregates: f.Aggregates,
+	}
 }
 
 // tableSide returns the side of a join that is to be made a table, or -1 if neither ends.
@@ -145,8 +165,8 @@ func (f *Flow) guard(t *task, k, shard int, in graph.Schema, next op.Receiver) (
 	if streaming && t.retention.Until != nil {
 		time = t.retention.Until[k]
 	}
-	memory := f.budget.Open(t.step.ID, "force a shuffle, so that no key need be checked")
-	g, err := t.owners.Guard(in, spread.Keys[k], time, shard, memory)
+	e := f.env(t, "force a shuffle, so that no key need be checked")
+	g, err := t.owners.Guard(e, in, spread.Keys[k], time, shard)
 	if err != nil {
 		return nil, err
 	}

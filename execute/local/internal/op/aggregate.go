@@ -1,6 +1,7 @@
 package op
 
 import (
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
@@ -53,9 +54,25 @@ func NewAggregate(e Env, declared graph.Aggregate, part partition.Part, rows, fi
 	if g.given, err = vec.Project(results, final); err != nil {
 		return nil, err
 	}
+	if e.Memory.Kind() == budget.Spillable {
+		return newHashAggregate(g, declared)
+	}
+	return g.newAggregation(declared)
+}
+
+// aggregation is an aggregate in memory.
+type aggregation interface {
+	Operator
+	Receiver
+	Stateful
+	Flusher
+}
+
+// newAggregation returns one with no groups. A grouper serves one at a time.
+func (g *grouper) newAggregation(declared graph.Aggregate) (aggregation, error) {
 	switch {
 	case declared.Window == nil:
-		read, err := vec.Project(rows, rows)
+		read, err := vec.Project(g.In[0], g.In[0])
 		return &totals{grouper: g, read: read, table: keys.NewTable(keys.Types(g.by.Schema))}, err
 	case declared.Window.Gap > 0:
 		return newSessions(g, declared), nil
@@ -84,7 +101,11 @@ func (g *grouper) export(groups []uint32, lead describe) (*vec.Batch, error) {
 
 // exportTo passes the states of some groups to emit, in batches.
 func (g *grouper) exportTo(emit func(*vec.Batch) error, groups []uint32, lead describe) error {
-	return g.inBatches(groups, func(some []uint32) error {
+	e := g.Env
+	if !g.calls.plain { // A state may be as large as all its group's values.
+		e.BatchRows = min(max(e.BatchBytes/(g.calls.size()/max(g.calls.groups, 1)+1), 1), e.BatchRows)
+	}
+	return e.inBatches(groups, func(some []uint32) error {
 		b, err := g.export(some, lead)
 		if err != nil {
 			return err

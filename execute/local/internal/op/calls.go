@@ -17,11 +17,13 @@ type calls struct {
 	reads  []int        // the columns of the rows that their arguments read
 	// plain means that every state has a fixed size.
 	plain   bool
+	groups  int // the most that there have been
 	scratch *vec.Batch
 }
 
 type call struct {
 	agg.Accumulator
+	create     func() (agg.Accumulator, error)
 	funcs      []eval.Func
 	args       []*vec.Vector
 	first, end int // its columns among the states
@@ -43,22 +45,21 @@ func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls
 	c := &calls{states: whole[lead:], plain: true}
 	first := 0
 	var read []string
+	compiler := e.compiler().Sharing() // Each call is done with its arguments before the next computes its own.
 	for _, one := range checked {
 		f, width := call{first: first}, len(one.State)
 		switch declared.Phase {
 		case graph.Merge:
 			check := func(types []value.Type) (*expr.Aggregate, error) { return e.scope().CheckMerge(one.Parsed, types) }
-			f.Accumulator, width = agg.NewMerge(check, value.Type(final[final.Index(one.Name)].Type), e.Aggregates), 1
+			result := value.Type(final[final.Index(one.Name)].Type)
+			f.create, width = func() (agg.Accumulator, error) { return agg.NewMerge(check, result, e.Aggregates), nil }, 1
 			one.Args = []*expr.Expr{{Op: expr.Column, Name: one.Name, Type: value.Of(value.String)}}
 		case graph.Partial:
-			f.Accumulator, err = agg.NewPartial(one.Aggregate, e.Aggregates)
+			f.create = func() (agg.Accumulator, error) { return agg.NewPartial(one.Aggregate, e.Aggregates) }
 		default:
-			f.Accumulator, err = agg.New(one.Aggregate, e.Aggregates)
+			f.create = func() (agg.Accumulator, error) { return agg.New(one.Aggregate, e.Aggregates) }
 		}
-		if err == nil {
-			f.funcs, err = e.compiler().CompileAll(one.Args)
-		}
-		if err != nil {
+		if f.funcs, err = compiler.CompileAll(one.Args); err != nil {
 			return nil, nil, err
 		}
 		for _, arg := range one.Args {
@@ -75,7 +76,16 @@ func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls
 		c.reads = append(c.reads, rows.Index(name))
 	}
 	c.scratch = vec.NewBatch(c.states)
-	return c, whole, nil
+	return c, whole, c.renew()
+}
+
+// renew is reset, but frees the memory too.
+func (c *calls) renew() (err error) {
+	c.groups = 0
+	for i := 0; err == nil && i < len(c.list); i++ {
+		c.list[i].Accumulator, err = c.list[i].create()
+	}
+	return err
 }
 
 func (c *calls) reset() {
@@ -93,12 +103,19 @@ func (c *calls) size() (bytes int) {
 
 // update adds the rows of b that sel lists to their groups, of which there are n.
 func (c *calls) update(n int, groups []uint32, b *vec.Batch, sel []uint32) error {
+	c.groups = max(c.groups, n)
 	for _, f := range c.list {
 		f.Grow(n)
-		if err := eval.All(f.funcs, b, sel, f.args); err != nil {
-			return err
-		}
-		if err := f.Update(groups, f.args); err != nil {
+		err := eval.InParts(b, sel, func(first int, part []uint32) error {
+			if err := eval.All(f.funcs, b, part, f.args); err != nil {
+				return err
+			}
+			if part == nil {
+				return f.Update(groups, f.args)
+			}
+			return f.Update(groups[first:][:len(part)], f.args)
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -107,6 +124,7 @@ func (c *calls) update(n int, groups []uint32, b *vec.Batch, sel []uint32) error
 
 // merge adds states to their groups, of which there are n.
 func (c *calls) merge(n int, groups []uint32, states []*vec.Vector) error {
+	c.groups = max(c.groups, n)
 	for _, f := range c.list {
 		f.Grow(n)
 		if err := f.Merge(groups, states[f.first:f.end]); err != nil {

@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
@@ -19,11 +18,9 @@ type Expectations struct {
 	rows     atomic.Int64
 	broken   []atomic.Int64 // by check
 
-	mu       sync.Mutex
-	memory   *Account
-	seen     *keys.Table
-	repeated []bool // by key
-	twins    int64  // rows whose key is not theirs alone
+	mu    sync.Mutex
+	seen  *ledger // of whether each key has come once, or its rows are among the twins
+	twins int64   // rows whose key is not theirs alone
 }
 
 // NewExpectations returns the Expectations of an output that has no rows yet.
@@ -43,18 +40,23 @@ func (x *Expectations) Observer(e Env) (func(*vec.Batch) error, error) {
 		return nil, err
 	}
 	if x.seen == nil {
-		x.seen, x.memory = keys.NewTable(keys.Types(unique.Schema)), e.Memory
+		x.seen = newLedger(e, unique.Schema, x.repeat)
 	}
 	var kept []uint32
 	return func(b *vec.Batch) error {
 		x.rows.Add(int64(b.Rows()))
 		for i, check := range checks {
-			holds, err := check(b, b.Sel)
+			err := eval.InParts(b, b.Sel, func(_ int, sel []uint32) error {
+				holds, err := check(b, sel)
+				if err == nil {
+					kept = eval.True(kept, holds, nil)
+					x.broken[i].Add(int64(holds.Len() - len(kept)))
+				}
+				return err
+			})
 			if err != nil {
 				return err
 			}
-			kept = eval.True(kept, holds, nil)
-			x.broken[i].Add(int64(b.Rows() - len(kept)))
 		}
 		if len(unique.Schema) == 0 {
 			return nil
@@ -66,17 +68,18 @@ func (x *Expectations) Observer(e Env) (func(*vec.Batch) error, error) {
 func (x *Expectations) count(b *vec.Batch) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	for _, key := range x.seen.Find(b.Cols, b.N) {
-		switch {
-		case int(key) == len(x.repeated):
-			x.repeated = append(x.repeated, false)
-		case x.repeated[key]:
+	return x.seen.note(b, 1)
+}
+
+// repeat counts the rows of a key that has come again, but for those that are counted already.
+func (x *Expectations) repeat(old, more int32, _ []*vec.Vector, _ int) (int32, error) {
+	const once, counted = 1, 2
+	for _, times := range [...]int32{old, more} {
+		if times == once {
 			x.twins++
-		default:
-			x.repeated[key], x.twins = true, x.twins+2
 		}
 	}
-	return x.memory.Hold(x.seen.Size() + cap(x.repeated))
+	return counted, nil
 }
 
 // Broken is the error of an expectation that does not hold.
@@ -86,8 +89,14 @@ func (b Broken) Error() string {
 	return "an expectation is broken: " + b.What + "; mend the data or the logic, or loosen the expectation"
 }
 
-// Verify says which expectations the rows so far break. No shard is running.
-func (x *Expectations) Verify() error {
+// Verify says which expectations the rows so far break. No shard is running. Final means that no more rows will come.
+func (x *Expectations) Verify(final bool) error {
+	if final && x.seen != nil {
+		if err := x.seen.finish(); err != nil {
+			return err
+		}
+		x.seen = nil
+	}
 	var faults []error
 	fail := func(format string, args ...any) { faults = append(faults, Broken{fmt.Sprintf(format, args...)}) }
 	rows := x.rows.Load()

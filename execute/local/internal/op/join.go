@@ -1,6 +1,7 @@
 package op
 
 import (
+	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
@@ -16,9 +17,11 @@ type HashJoin struct {
 
 	probe      int // the side that is looked up
 	ready      bool
-	waiting    *Spool
+	waiting    *spool
+	spilled    *joinPartitioner // the rows to look up, if the table is on disk
 	watermarks Watermarks
-	matched    []bool // by row of the table, if the join gives some of those alone
+	matched    []bool   // by row of the table, if the join gives some of those alone
+	reach      []uint32 // by place in the table's time index: where the longest marked range that starts there ends
 
 	prober      keys.Prober
 	rows, found []uint32 // pairs of a probing row and a row of the table
@@ -26,16 +29,27 @@ type HashJoin struct {
 	view        vec.Batch
 }
 
-// NewHashJoin returns a join whose table is of the given side.
-func NewHashJoin(e Env, declared graph.Join, tableSide int, spill Spill) (*HashJoin, error) {
+// NewHashJoin returns a join whose table is of the given side. Storage says where the other's rows wait for it.
+func NewHashJoin(e Env, declared graph.Join, tableSide int, storage checkpoint.Storage) (*HashJoin, error) {
 	shape, err := newJoinShape(e, declared)
 	if err != nil {
 		return nil, err
 	}
-	j := &HashJoin{joinShape: shape, probe: 1 - tableSide, view: vec.Batch{Schema: e.Out, Cols: make([]*vec.Vector, len(e.Out))}}
-	j.Table = &JoinTable{side: shape.sides[tableSide], memory: e.Memory, nulls: j.pairsUnmatched() && !shape.filters()}
-	j.waiting = newSpool(shape.sides[j.probe].Schema, e.Memory.Another(), spill)
+	j := newHashJoin(shape, e, tableSide)
+	j.waiting = newSpool(e, shape.sides[j.probe].Schema, storage)
 	return j, nil
+}
+
+func newHashJoin(shape *joinShape, ofTable Env, tableSide int) *HashJoin {
+	j := &HashJoin{joinShape: shape, probe: 1 - tableSide, view: vec.Batch{Schema: shape.Out, Cols: make([]*vec.Vector, len(shape.Out))}}
+	j.Table = &JoinTable{env: ofTable, side: shape.sides[tableSide], nulls: j.pairsUnmatched() && !shape.filters()}
+	return j
+}
+
+// givesTableRows reports whether the join gives some rows of its table alone, and givesProbeRows the same of the other side.
+func (j *HashJoin) givesTableRows() bool { return j.keepsUnmatched(1-j.probe) || j.marks() }
+func (j *HashJoin) givesProbeRows() bool {
+	return j.keepsUnmatched(j.probe) || j.probe == 0 && j.filters()
 }
 
 // pairsUnmatched reports whether a left row that is looked up in vain is given with the table's row of NULLs.
@@ -75,9 +89,7 @@ func serially(n int, f func(int)) {
 // Ready tells the join that its table is sealed.
 func (j *HashJoin) Ready() error {
 	j.ready = true
-	if j.keepsUnmatched(1-j.probe) || j.marks() {
-		j.matched = make([]bool, j.Table.n+1)
-	}
+	j.prepare()
 	if j.OnReady != nil {
 		j.OnReady()
 	}
@@ -87,8 +99,19 @@ func (j *HashJoin) Ready() error {
 	return j.advance(j.watermarks)
 }
 
-// Close frees what the join may have on disk.
-func (j *HashJoin) Close() error { return j.waiting.close() }
+func (j *HashJoin) prepare() {
+	table := j.Table
+	if table.spilled != nil {
+		j.spilled = newJoinPartitioner(j.Env, &j.sides[j.probe], table.spilled.hasher)
+		return
+	}
+	if j.givesTableRows() {
+		j.matched = make([]bool, table.n+1)
+	}
+	if j.marks() && table.byTime != nil {
+		j.reach = make([]uint32, len(table.byTime.rows)+1)
+	}
+}
 
 func (j *HashJoin) push(b *vec.Batch) error {
 	b = j.sides[j.probe].View(b)
@@ -106,14 +129,32 @@ func (j *HashJoin) advance(t Watermarks) error {
 	if !t.End {
 		return j.Next.Advance(t.Pick(j.sides[j.probe].Columns).Pick(j.sides[j.probe].gives))
 	}
-	if matched, last := j.Table.finish(j.matched); last {
-		if err := j.giveTable(matched); err != nil {
-			return err
-		}
-		j.Table.release()
+	if err := j.finish(); err != nil {
+		return err
 	}
-	j.Table, j.matched = nil, nil
+	j.Table, j.matched, j.reach, j.spilled = nil, nil, nil, nil
 	return j.Next.Advance(t)
+}
+
+// finish gives what is due once every row has been looked up.
+func (j *HashJoin) finish() error {
+	if j.spilled != nil {
+		return j.finishSpilled()
+	}
+	var end uint32
+	for at, reach := range j.reach {
+		end = max(end, reach)
+		if uint32(at) < end {
+			j.matched[j.Table.byTime.rows[at]] = true
+		}
+	}
+	if !j.Table.leave(j.matched, nil) {
+		return nil
+	}
+	if err := j.giveTable(j.matched); err != nil {
+		return err
+	}
+	return j.Table.release()
 }
 
 // giveTable gives the rows of the table that are due alone: the matched ones of a semi join, and the unmatched of any other.
@@ -127,16 +168,23 @@ func (j *HashJoin) giveTable(matched []bool) error {
 	return j.alone(1-j.probe, j.Table.rows, due)
 }
 
+// heads returns, for each row of b that counts, the first row of the table that has its key.
+func (j *HashJoin) heads(b *vec.Batch) []uint32 {
+	return j.prober.First(j.Table.index, j.sides[j.probe].keys(b), b.Rows())
+}
+
 func (j *HashJoin) lookUp(b *vec.Batch) (err error) {
-	index := j.Table.index
-	firsts := j.prober.First(index, j.sides[j.probe].keys(b), b.Rows())
+	if j.spilled != nil {
+		return j.spilled.add(b)
+	}
+	firsts := j.heads(b)
 	switch {
 	case j.marks():
 		j.mark(b, firsts)
 		return nil
 	case j.span >= 0 || j.probe == 1 && j.kind == graph.FullJoin:
 		err = j.pairAll(b, firsts)
-	case index.Next == nil || j.filters():
+	case j.Table.index.Next == nil || j.filters():
 		j.pairFirsts(b, firsts)
 	default:
 		err = j.pairAll(b, firsts)
@@ -151,38 +199,55 @@ func (j *HashJoin) lookUp(b *vec.Batch) (err error) {
 	return err
 }
 
+// inSpan returns where in the table's time index the partners of a row are, given the first with its key.
+func (j *HashJoin) inSpan(b *vec.Batch, row int, first uint32) (at, end int) {
+	times := b.Cols[j.sides[j.probe].time]
+	if first == 0 || times.IsNull(row) {
+		return 0, 0
+	}
+	return j.Table.byTime.between(first, times.Ints[row]-j.span, times.Ints[row]+j.span)
+}
+
 // mark notes the rows of the table that some row of b matches.
 func (j *HashJoin) mark(b *vec.Batch, firsts []uint32) {
-	table := j.Table
 	for i, candidate := range firsts {
-		// With no times to compare, the rows of a key are marked together, and so only once.
-		for ; candidate != 0 && (j.span >= 0 || !j.matched[candidate-1]); candidate = table.index.After(candidate) {
-			if j.near(j.probe, b, b.Row(i), table.rows, int(candidate-1)) {
-				j.matched[candidate-1] = true
-			}
+		if j.span >= 0 {
+			at, end := j.inSpan(b, b.Row(i), candidate)
+			j.reach[at] = max(j.reach[at], uint32(end))
+			continue
+		}
+		// The rows of a key are marked together, and so only once.
+		for ; candidate != 0 && !j.matched[candidate-1]; candidate = j.Table.index.After(candidate) {
+			j.matched[candidate-1] = true
 		}
 	}
 }
 
-// pairAll pairs each row with all its partners, or in a join that filters with the first.
-func (j *HashJoin) pairAll(b *vec.Batch, firsts []uint32) (err error) {
-	table := j.Table
-	for i, candidate := range firsts {
-		row, paired := b.Row(i), false
-		for ; err == nil && candidate != 0 && (!paired || !j.filters()); candidate = table.index.After(candidate) {
-			if j.span >= 0 && !j.near(j.probe, b, row, table.rows, int(candidate-1)) {
-				continue
-			}
-			paired = true
-			if j.kind != graph.AntiJoin {
-				err = j.pair(b, row, candidate-1)
-			}
+// match reports whether a row has a partner. Unless the join only filters, it pairs the row with each.
+func (j *HashJoin) match(b *vec.Batch, row int, first uint32) (found bool, err error) {
+	if j.span < 0 {
+		for partner := first; partner != 0 && err == nil && !j.filters(); partner = j.Table.index.After(partner) {
+			err = j.pair(b, row, partner-1)
 		}
+		return first != 0, err
+	}
+	at, end := j.inSpan(b, row, first)
+	for i := at; i < end && err == nil && !j.filters(); i++ {
+		err = j.pair(b, row, j.Table.byTime.rows[i])
+	}
+	return at < end, err
+}
+
+// pairAll pairs each row with all its partners, and deals with one that has none.
+func (j *HashJoin) pairAll(b *vec.Batch, firsts []uint32) error {
+	for i, first := range firsts {
+		row := b.Row(i)
+		found, err := j.match(b, row, first)
 		switch {
-		case paired:
-		case j.pairsUnmatched():
-			err = j.pair(b, row, uint32(table.n))
-		case j.keepsUnmatched(j.probe):
+		case err != nil:
+		case found && j.kind == graph.SemiJoin, !found && j.pairsUnmatched():
+			err = j.pair(b, row, uint32(j.Table.n))
+		case !found && j.keepsUnmatched(j.probe):
 			j.unmatched = append(j.unmatched, uint32(row))
 		}
 		if err != nil {
@@ -224,29 +289,43 @@ func (j *HashJoin) pairFirsts(b *vec.Batch, firsts []uint32) {
 	}
 }
 
-// give sends on the pairs so far.
+// give sends on the pairs so far. A probing row is copied for each of its partners, so a long one takes several batches.
 func (j *HashJoin) give(b *vec.Batch) error {
-	if len(j.rows) == 0 {
-		return nil
+	rows, found := j.rows, j.found
+	j.rows, j.found = rows[:0], found[:0]
+	for i := 0; j.matched != nil && i < len(found); i++ {
+		j.matched[found[i]] = true
 	}
-	same := len(j.rows) == b.N
-	for i := 0; same && i < len(j.rows); i++ {
-		same = j.rows[i] == uint32(i)
+	for len(rows) > 0 {
+		n := len(rows)
+		if j.Table.index.Next != nil {
+			n = b.Fitting(rows, j.BatchBytes)
+		}
+		if err := j.Next.Push(j.pairs(b, rows[:n], found[:n])); err != nil {
+			return err
+		}
+		rows, found = rows[n:], found[n:]
+	}
+	return nil
+}
+
+// pairs returns the batch of some. It lasts until the next call.
+func (j *HashJoin) pairs(b *vec.Batch, rows, found []uint32) *vec.Batch {
+	same := len(rows) == b.N
+	for i := 0; same && i < len(rows); i++ {
+		same = rows[i] == uint32(i)
 	}
 	for c, out := range j.out.Cols {
 		switch from := j.sides[j.probe].gives[c]; {
 		case from < 0:
-			j.Table.gather(out, j.sides[1-j.probe].gives[c], j.found)
+			j.Table.gather(out, j.sides[1-j.probe].gives[c], found)
 		case same:
 			out = b.Cols[from]
 		default:
-			out.Gather(b.Cols[from], j.rows)
+			out.Gather(b.Cols[from], rows)
 		}
 		j.view.Cols[c] = out
 	}
-	for i := 0; j.matched != nil && i < len(j.found); i++ {
-		j.matched[j.found[i]] = true
-	}
-	j.view.N, j.rows, j.found = len(j.rows), j.rows[:0], j.found[:0]
-	return j.Next.Push(&j.view)
+	j.view.N = len(rows)
+	return &j.view
 }

@@ -115,7 +115,7 @@ func (j *joinShape) keepsUnmatched(k int) bool {
 
 // alone gives some rows of one side, with NULL in the other's columns.
 func (j *joinShape) alone(k int, b *vec.Batch, rows []uint32) error {
-	return j.inBatches(rows, func(some []uint32) error {
+	return j.inBatchesOf(b, rows, func(some []uint32) error {
 		for c, from := range j.sides[k].fills {
 			if out := j.out.Cols[c]; from >= 0 {
 				out.Gather(b.Cols[from], some)

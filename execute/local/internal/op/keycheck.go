@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
@@ -20,11 +21,14 @@ type Owners struct {
 	Reach   int64
 
 	mu         sync.Mutex
-	memory     *Account
+	memory     *budget.Account
 	table      *keys.Table
 	owners     []owner // by key
 	watermarks []int64 // by guard
 	sweep      int     // the size at which to look for keys to forget
+
+	shards  *ledger // by key; in a batch job it takes the place of the table
+	running int     // guards that have not ended
 }
 
 type owner struct {
@@ -43,21 +47,32 @@ type Guard struct {
 	key       *vec.Projection
 	time      int         // a column, or -1 if keys are never forgotten
 	seen      *keys.Table // in that case: the keys that need not be checked again
-	seenBytes *Account
+	seenBytes *budget.Account
 	fresh     []uint32
 }
 
 // Guard returns a check of the named columns. The time column may be "".
-func (o *Owners) Guard(in graph.Schema, key []string, time string, shard int, memory *Account) (_ *Guard, err error) {
-	g := &Guard{Owners: o, shard: shard, id: len(o.watermarks), time: in.Index(time), seenBytes: memory.Another()}
+func (o *Owners) Guard(e Env, in graph.Schema, key []string, time string, shard int) (_ *Guard, err error) {
+	g := &Guard{Owners: o, shard: shard, id: len(o.watermarks), time: in.Index(time), seenBytes: e.Memory.Another(budget.Spillable)}
 	if g.key, err = vec.Pick(in, key); err != nil {
 		return nil, err
 	}
 	o.watermarks, g.seen = append(o.watermarks, NoWatermark), keys.NewTable(keys.Types(g.key.Schema))
 	if o.table == nil {
-		o.table, o.memory = keys.NewTable(keys.Types(g.key.Schema)), memory.Another()
+		o.table, o.memory = keys.NewTable(keys.Types(g.key.Schema)), e.Memory
 	}
+	if o.shards == nil && e.Memory.Kind() == budget.Spillable {
+		o.shards = newLedger(e, g.key.Schema, o.sameShard)
+	}
+	o.running++
 	return g, nil
+}
+
+func (o *Owners) sameShard(old, now int32, keyCols []*vec.Vector, row int) (int32, error) {
+	if old != now {
+		return old, source.FalseKey(o.Sources, "this key is in more than one partition", keyCols, row)
+	}
+	return old, nil
 }
 
 // Push checks a batch and passes it on.
@@ -70,6 +85,10 @@ func (g *Guard) Push(b *vec.Batch) error {
 	case g.time >= 0:
 		until = func(i int) int64 { return b.Cols[g.time].Ints[b.Row(i)] }
 	default:
+		if !g.seenBytes.Reserve(2 * g.seenBytes.Held()) { // It only saves work.
+			g.seen = keys.NewTable(keys.Types(g.key.Schema))
+			g.seenBytes.Release()
+		}
 		known := g.seen.Len()
 		g.fresh = g.fresh[:0]
 		for i, key := range g.seen.Find(g.key.Dense(b).Cols, b.Rows()) {
@@ -94,12 +113,15 @@ func (g *Guard) Push(b *vec.Batch) error {
 func (o *Owners) Claim(shard int, b *vec.Batch, time func(i int) int64) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.shards != nil {
+		return o.shards.note(b, shard)
+	}
 	for i, key := range o.table.Find(b.Cols, b.N) {
 		if int(key) == len(o.owners) {
 			o.owners = append(o.owners, owner{shard, NoWatermark})
 		}
-		if o.owners[key].shard != shard {
-			return source.FalseKey(o.Sources, "this key is in more than one partition", b.Cols, i)
+		if _, err := o.sameShard(int32(o.owners[key].shard), int32(shard), b.Cols, i); err != nil {
+			return err
 		}
 		o.owners[key].time = max(o.owners[key].time, time(i))
 	}
@@ -111,7 +133,25 @@ func (g *Guard) Advance(t Watermarks) error {
 	if g.time >= 0 || t.End {
 		g.forget(g.id, t.Of(g.time), g.key.Schema)
 	}
+	if t.End {
+		g.seen = nil
+		g.seenBytes.Release()
+		if err := g.end(); err != nil {
+			return err
+		}
+	}
 	return g.Next.Advance(t)
+}
+
+// end has the last guard check the keys that went to disk.
+func (o *Owners) end() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.running--
+	if o.running > 0 || o.shards == nil {
+		return nil
+	}
+	return o.shards.finish()
 }
 
 func (o *Owners) forget(guard int, watermark int64, schema graph.Schema) {

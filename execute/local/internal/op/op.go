@@ -3,12 +3,17 @@
 // An operator takes batches, takes watermarks, and exports and imports its state by
 // logical key. Batch and stream share them: a batch is a stream whose only watermark is
 // its end. No operator is safe for concurrent use, though some share a part that is.
+//
+// In a batch job, each that holds rows is wrapped in one that goes to disk when its reservation of memory is refused.
 package op
 
 import (
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/agg"
 	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
+	"github.com/pipeplan/pipeplan/execute/local/internal/halt"
+	"github.com/pipeplan/pipeplan/execute/local/internal/spill"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -48,9 +53,13 @@ type Env struct {
 	Out  graph.Schema
 	Next Receiver
 
-	Stream    bool
-	BatchRows int
-	Memory    *Account
+	Stream bool
+	// A batch has at most BatchRows. Unless that is one, it should have at most BatchBytes when it is flat.
+	BatchRows, BatchBytes int
+	// Memory is resident in a stream, and otherwise spillable.
+	Memory *budget.Account
+	Disk   *spill.Disk
+	Halt   *halt.Signal
 	// Withhold, after a reset, is the latest time of the rows that the step has missed.
 	// It gives nothing that would have needed them. Otherwise it is NoWatermark.
 	Withhold int64
@@ -64,7 +73,9 @@ type Env struct {
 
 func (e Env) scope() expr.Scope { return logic.Scope(e.In[0], e.Declared) }
 
-func (e Env) compiler() eval.Compiler { return eval.Compiler{Schema: e.In[0], Hosts: e.Functions} }
+func (e Env) compiler() eval.Compiler {
+	return eval.Compiler{Schema: e.In[0], Hosts: e.Functions, Limits: eval.Limits{BatchBytes: e.BatchBytes, Memory: e.Memory, Halt: e.Halt}}
+}
 
 // conditions checks the operator's, on the rows of its first parent.
 func (e Env) conditions() (checked []*expr.Expr, err error) {
@@ -80,22 +91,29 @@ func (e Env) conditions() (checked []*expr.Expr, err error) {
 
 // inBatches calls f with the numbers of some rows, a batch's worth at a time.
 func (e Env) inBatches(rows []uint32, f func([]uint32) error) error {
-	for ; len(rows) > 0; rows = rows[min(len(rows), e.BatchRows):] {
-		if err := f(rows[:min(len(rows), e.BatchRows)]); err != nil {
+	return e.inBatchesOf(&vec.Batch{}, rows, f)
+}
+
+// inBatchesOf is inBatches for rows that are to be copied from b, and so minds their bytes too.
+func (e Env) inBatchesOf(b *vec.Batch, rows []uint32, f func([]uint32) error) error {
+	for len(rows) > 0 && !e.Halt.Raised() {
+		n := b.Fitting(rows[:min(len(rows), e.BatchRows)], e.BatchBytes)
+		if err := f(rows[:n]); err != nil {
 			return err
 		}
+		rows = rows[n:]
 	}
-	return nil
+	return e.Halt.Err()
 }
 
 // inSpans is inBatches for the numbers below n.
 func (e Env) inSpans(n int, f func([]uint32) error) error {
 	var rows []uint32
-	for first := 0; first < n; first += e.BatchRows {
+	for first := 0; first < n && !e.Halt.Raised(); first += e.BatchRows {
 		rows = vec.Span(rows, first, min(first+e.BatchRows, n))
 		if err := f(rows); err != nil {
 			return err
 		}
 	}
-	return nil
+	return e.Halt.Err()
 }

@@ -109,17 +109,18 @@ func TestPartialTotalsMergeToTheSame(t *testing.T) {
 				}
 				return nil
 			}
-			env.BatchRows, env.In, env.Memory = batchRows, []graph.Schema{states}, newAccount()
+			env.BatchRows, env.In = batchRows, []graph.Schema{states}
 			env.Next = op.Funcs{OnPush: collect, OnAdvance: func(op.Watermarks) error { return nil }}
-			merge, err := op.NewAggregate(env, declared, partition.MergePart, schema, final)
+			merge, err := op.NewAggregate(equip(t, env, plenty), declared, partition.MergePart, schema, final)
 			must(t, err)
 			sent := false
 			send := func(b *vec.Batch) error {
 				sent = true
 				return merge.Port(0).Push(b)
 			}
-			env.In, env.Out, env.Memory = []graph.Schema{schema}, states, newAccount()
+			env.In, env.Out = []graph.Schema{schema}, states
 			env.Next = op.Funcs{OnPush: send, OnAdvance: merge.Port(0).Advance}
+			env = equip(t, env, plenty)
 			partial, err := op.NewAggregate(env, declared, partition.PartialPart, schema, final)
 			must(t, err)
 
@@ -237,7 +238,7 @@ func TestSortBreaksManyTies(t *testing.T) {
 		}
 		t.Run(strings.Join(order, ", "), func(t *testing.T) {
 			vectest.Run(t, func(t *testing.T, form vectest.Form) {
-				r := newRig(t, c, env, form)
+				r := newRig(t, c, env, form, plenty)
 				for b := range form.Batches(env.In[0], rows) {
 					must(t, r.operator.Port(0).Push(b))
 				}
@@ -424,16 +425,16 @@ func TestExpectations(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			env := newEnv(t, graph.Output{URI: "memory://checked", Expect: &c.expect}, keyed...)
 			vectest.Run(t, func(t *testing.T, form vectest.Form) {
-				env.Memory = newAccount()
+				env.BatchRows = form.BatchRows
 				x := op.NewExpectations(c.expect)
 				for shard := range slices.Chunk(vectest.Rows(t, env.In[0], rows), 3) {
-					observe, err := x.Observer(env)
+					observe, err := x.Observer(equip(t, env, 0))
 					must(t, err)
 					for b := range form.Batches(env.In[0], shard) {
 						must(t, observe(b))
 					}
 				}
-				err := x.Verify()
+				err := x.Verify(true)
 				if c.broken == "" {
 					must(t, err)
 				} else if err == nil || !strings.Contains(err.Error(), c.broken) {

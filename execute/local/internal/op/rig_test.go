@@ -2,7 +2,6 @@ package op_test
 
 import (
 	"errors"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,12 +10,16 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec/vectest"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
+	"github.com/pipeplan/pipeplan/execute/local/internal/spill"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
+
+const plenty = 1 << 30
 
 // testCase is an operator, what its parents send, and what it must give.
 type testCase struct {
@@ -48,19 +51,23 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// runCases runs each case in each form. An operator that can be saved is also run with a restart after every batch and watermark.
+// runCases runs each case in each form. An operator that can be saved is also run with a restart after every batch and watermark,
+// and one of a batch job with no memory.
 func runCases(t *testing.T, cases []testCase) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			env := newEnv(t, c.op, c.in...)
 			vectest.Run(t, func(t *testing.T, form vectest.Form) {
-				r := newRig(t, c, env, form)
+				r := newRig(t, c, env, form, plenty)
 				r.run()
+				if !c.stream && c.storage != checkpoint.Memory {
+					t.Run("spilled", func(t *testing.T) { newRig(t, c, env, form, 0).run() })
+				}
 				if _, ok := r.operator.(op.Stateful); !ok {
 					return
 				}
 				t.Run("restarted", func(t *testing.T) {
-					r := newRig(t, c, env, form)
+					r := newRig(t, c, env, form, plenty)
 					r.restarts = true
 					r.run()
 				})
@@ -89,7 +96,27 @@ func newEnv(t *testing.T, declared graph.Op, parents ...string) op.Env {
 	return env
 }
 
-func newAccount() *op.Account { return (&op.Budget{Limit: 1 << 30}).Open("step", "") }
+// equip gives an environment what its job would. With no memory, all that can spill does.
+func equip(t *testing.T, env op.Env, memory int64) op.Env {
+	kind := budget.Spillable
+	if env.Stream {
+		kind = budget.Resident
+	}
+	env.Memory, env.BatchBytes = (&budget.Budget{Limit: memory}).Open("step", "", kind), 1<<20
+	env.Disk = &spill.Disk{Create: func() (spill.Scratch, error) { return new(memoryFile), nil }}
+	t.Cleanup(func() { must(t, env.Disk.Close()) })
+	return env
+}
+
+type memoryFile struct{ data []byte }
+
+func (f *memoryFile) ReadAt(p []byte, at int64) (int, error) { return copy(p, f.data[at:]), nil }
+func (f *memoryFile) Close() error                           { return nil }
+
+func (f *memoryFile) WriteAt(p []byte, at int64) (int, error) {
+	f.data = append(f.data[:at], p...)
+	return len(p), nil
+}
 
 // rig is one run of a case. It is also the operator's receiver, and holds it to that contract.
 type rig struct {
@@ -98,6 +125,7 @@ type rig struct {
 	env      op.Env
 	form     vectest.Form
 	restarts bool
+	memory   int64
 
 	operator op.Operator
 	sent     []op.Watermarks // the last of each parent
@@ -105,8 +133,8 @@ type rig struct {
 	got      []vectest.Row
 }
 
-func newRig(t *testing.T, c testCase, env op.Env, form vectest.Form) *rig {
-	r := &rig{testCase: c, t: t, env: env, form: form, sent: make([]op.Watermarks, len(c.in))}
+func newRig(t *testing.T, c testCase, env op.Env, form vectest.Form, memory int64) *rig {
+	r := &rig{testCase: c, memory: memory, t: t, env: env, form: form, sent: make([]op.Watermarks, len(c.in))}
 	r.env.Next = r
 	r.env.Stream = c.stream
 	r.env.BatchRows = form.BatchRows
@@ -115,8 +143,7 @@ func newRig(t *testing.T, c testCase, env op.Env, form vectest.Form) *rig {
 }
 
 func (r *rig) create() (operator op.Operator) {
-	env := r.env
-	env.Memory = newAccount()
+	env := equip(r.t, r.env, r.memory)
 	var err error
 	switch declared := r.op.(type) {
 	case graph.Filter:
@@ -128,7 +155,7 @@ func (r *rig) create() (operator op.Operator) {
 	case graph.Aggregate:
 		operator, err = op.NewAggregate(env, declared, "", env.In[0], env.Out)
 	case graph.Sort:
-		operator, err = op.NewSort(env, declared, env.Op.Parsed().Order)
+		operator, err = op.NewSort(env, declared, env.Op.Parsed().Order, "")
 	case graph.Join:
 		operator, err = r.createJoin(env, declared)
 	default:
@@ -146,10 +173,8 @@ func (r *rig) createJoin(env op.Env, declared graph.Join) (op.Operator, error) {
 	if r.tableLeft {
 		side = 0
 	}
-	scratch := func() (op.Scratch, error) { return os.CreateTemp(r.t.TempDir(), "spool") }
-	spill := op.Spill{Storage: r.storage, Create: scratch}
 	if !r.shared {
-		return op.NewHashJoin(env, declared, side, spill)
+		return op.NewHashJoin(env, declared, side, r.storage)
 	}
 	pair := &sharingJoins{tableSide: side}
 	ended := 0
@@ -164,7 +189,7 @@ func (r *rig) createJoin(env op.Env, declared graph.Join) (op.Operator, error) {
 	}}
 	for i := range pair.joins {
 		var err error
-		pair.joins[i], err = op.NewHashJoin(env, declared, side, spill)
+		pair.joins[i], err = op.NewHashJoin(env, declared, side, r.storage)
 		must(r.t, err)
 	}
 	pair.joins[1].Share(pair.joins[0].Table)

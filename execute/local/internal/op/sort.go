@@ -5,10 +5,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/partition"
 )
 
 // sorter holds rows, and gives them in order: all at the end, or in a stream as the
@@ -16,7 +18,7 @@ import (
 // of a roll-up are both this.
 type sorter struct {
 	Env
-	terms []term // the order, and then every other column
+	terms order // those declared, and then every other column
 	limit int
 	wait  int // the column whose watermark lets rows go, or -1
 
@@ -35,17 +37,27 @@ type sorter struct {
 	out        *vec.Batch
 }
 
-type term struct {
-	column     int
-	descending bool
+// NewSort returns a sort, or either half of its roll-up.
+func NewSort(e Env, declared graph.Sort, by []expr.Order, part partition.Part) (Operator, error) {
+	var terms []term
+	for _, one := range by {
+		terms = append(terms, term{column: e.Out.Index(one.Column), descending: one.Descending})
+	}
+	s, err := newSorter(e, declared, terms)
+	if err != nil || e.Memory.Kind() != budget.Spillable {
+		return s, err
+	}
+	var wrapped Receiver = &limitedSort{sorter: s, declared: declared, partial: part == partition.PartialPart}
+	if declared.Limit == 0 {
+		wrapped = &externalSort{Env: e, inner: s, file: e.Disk.NewFile()}
+	}
+	keep := s.keep
+	return Funcs{OnPush: func(b *vec.Batch) error { return wrapped.Push(keep.View(b)) }, OnAdvance: wrapped.Advance}, nil
 }
 
-// NewSort returns a sort, or either half of its roll-up.
-func NewSort(e Env, declared graph.Sort, order []expr.Order) (_ Operator, err error) {
-	s := &sorter{Env: e, limit: declared.Limit, wait: -1, rows: vec.NewBatch(e.Out), out: vec.NewBatch(e.Out), oldest: make([]int64, len(e.Out))}
-	for _, by := range order {
-		s.terms = append(s.terms, term{column: e.Out.Index(by.Column), descending: by.Descending})
-	}
+func newSorter(e Env, declared graph.Sort, terms []term) (_ *sorter, err error) {
+	s := &sorter{Env: e, terms: slices.Clone(terms), limit: declared.Limit, wait: -1}
+	s.rows, s.out, s.oldest = vec.NewBatch(e.Out), vec.NewBatch(e.Out), make([]int64, len(e.Out))
 	for c := range e.Out {
 		if !slices.ContainsFunc(s.terms, func(t term) bool { return t.column == c }) {
 			s.terms = append(s.terms, term{column: c})
@@ -89,35 +101,19 @@ func (s *sorter) rank(b *vec.Batch) []uint64 {
 		s.first.Gather(col, b.Sel)
 		col = s.first
 	}
-	ranks := keys.Ranks(s.ranks, col)
-	s.ranks = ranks
-	if s.terms[0].descending {
-		for i := range ranks {
-			ranks[i] = ^ranks[i]
-		}
-	}
-	for i, null := range col.Nulls {
-		if null {
-			ranks[i] = math.MaxUint64
-		}
-	}
-	return ranks
+	s.ranks = s.terms[0].ranks(s.ranks, col)
+	return s.ranks
 }
 
 func (s *sorter) compare(a, b entry) int {
 	if a.rank != b.rank {
 		return cmp.Compare(a.rank, b.rank)
 	}
-	for _, t := range s.terms {
-		col, i, j := s.rows.Cols[t.column], int(a.row), int(b.row)
-		if order := vec.Compare(col, i, col, j); order != 0 && t.descending && !col.IsNull(i) && !col.IsNull(j) {
-			return -order
-		} else if order != 0 {
-			return order
-		}
-	}
-	return 0
+	return s.terms.compare(s.rows, int(a.row), s.rows, int(b.row))
 }
+
+// entryBytes is what a row takes while it is sorted, besides its columns.
+const entryBytes = 24
 
 func (s *sorter) Push(b *vec.Batch) error { return s.Import(0, s.keep.View(b)) }
 
@@ -138,7 +134,7 @@ func (s *sorter) Import(_ int, b *vec.Batch) error {
 	if s.limit > 0 && s.rows.N > 2*s.best.live+s.BatchRows {
 		s.shrink()
 	}
-	return s.Memory.Hold(s.rows.Size() + 24*s.rows.N + s.groups.Size() + s.best.size())
+	return s.Memory.Hold(s.rows.Size() + entryBytes*s.rows.N + s.groups.Size() + s.best.size())
 }
 
 // offer keeps the rows that may be among the best of their groups so far.
@@ -177,6 +173,7 @@ func (s *sorter) held() []entry {
 		s.list = append(s.list, s.best.of(g)...)
 	}
 	if s.limit == 0 {
+		s.list = slices.Grow(s.list, s.rows.N)
 		for row, rank := range s.rank(s.rows) {
 			s.list = append(s.list, entry{rank, uint32(row)})
 		}
@@ -185,11 +182,11 @@ func (s *sorter) held() []entry {
 }
 
 func (s *sorter) emit(to func(*vec.Batch) error, rows *vec.Batch, list []entry) error {
-	s.sel = s.sel[:0]
-	for _, e := range list {
-		s.sel = append(s.sel, e.row)
+	s.sel = vec.Resize(s.sel, len(list))
+	for i, e := range list {
+		s.sel[i] = e.row
 	}
-	return s.inBatches(s.sel, func(some []uint32) error {
+	return s.inBatchesOf(rows, s.sel, func(some []uint32) error {
 		s.out.Gather(rows.Only(some))
 		return to(s.out)
 	})
@@ -198,7 +195,7 @@ func (s *sorter) emit(to func(*vec.Batch) error, rows *vec.Batch, list []entry) 
 // release gives, in order, the rows that goes takes.
 func (s *sorter) release(goes func(row int) bool) error {
 	for g := range s.best.extents {
-		slices.SortFunc(s.best.of(g), s.compare)
+		s.sortWhole(s.best.of(g))
 	}
 	list := s.held()
 	var staying []entry

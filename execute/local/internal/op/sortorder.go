@@ -4,12 +4,55 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/local/internal/halt"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
+
+// term is a column to sort by. NULL is last either way.
+type term struct {
+	column     int
+	descending bool
+}
+
+// ranks returns a word for each row of the term's column, which never goes against their order, in the memory of dst.
+func (t term) ranks(dst []uint64, col *vec.Vector) []uint64 {
+	ranks := keys.Ranks(dst, col)
+	if t.descending {
+		for i := range ranks {
+			ranks[i] = ^ranks[i]
+		}
+	}
+	for i, null := range col.Nulls {
+		if null {
+			ranks[i] = math.MaxUint64
+		}
+	}
+	return ranks
+}
+
+// order is some terms, of which each breaks the ties of those before it.
+type order []term
+
+// compare orders row i of a and row j of b.
+func (o order) compare(a *vec.Batch, i int, b *vec.Batch, j int) int {
+	for _, t := range o {
+		x, y := a.Cols[t.column], b.Cols[t.column]
+		sign := vec.Compare(x, i, y, j)
+		switch {
+		case sign == 0:
+		case t.descending && !x.IsNull(i) && !y.IsNull(j):
+			return -sign
+		default:
+			return sign
+		}
+	}
+	return 0
+}
 
 // Fewer tied entries than fewTies are compared whole, as are texts that still tie after deepestByte.
 const (
@@ -20,8 +63,8 @@ const (
 // order sorts entries that are equal in the terms before one, and whose ranks are those of that term, from a byte on if it is text.
 // It sorts by the ranks alone, and then gives each run of ties the ranks of what comes next.
 func (s *sorter) order(list []entry, term, offset int) {
-	slices.SortFunc(list, func(a, b entry) int { return cmp.Compare(a.rank, b.rank) })
-	for len(list) > 0 {
+	sortByRank(list, s.Halt)
+	for len(list) > 0 && !s.Halt.Raised() {
 		n := 1
 		for n < len(list) && list[n].rank == list[0].rank {
 			n++
@@ -31,12 +74,59 @@ func (s *sorter) order(list []entry, term, offset int) {
 	}
 }
 
+// sortByRank divides a long list in place by the highest byte in which its ranks differ, and so looks often whether the job has stopped.
+func sortByRank(list []entry, stop *halt.Signal) {
+	const short = 96
+	if len(list) <= short {
+		slices.SortFunc(list, func(a, b entry) int { return cmp.Compare(a.rank, b.rank) })
+		return
+	}
+	var differ uint64
+	for _, e := range list {
+		differ |= e.rank ^ list[0].rank
+	}
+	if differ == 0 {
+		return
+	}
+	shift := max(bits.Len64(differ)-8, 0)
+	var next, end [256]int
+	for _, e := range list {
+		end[byte(e.rank>>shift)]++
+	}
+	for digit := 1; digit < len(end); digit++ {
+		next[digit] = end[digit-1]
+		end[digit] += end[digit-1]
+	}
+	for digit := range end {
+		for next[digit] < end[digit] && !stop.Raised() {
+			at := next[digit]
+			to := byte(list[at].rank >> shift)
+			list[at], list[next[to]] = list[next[to]], list[at]
+			next[to]++
+		}
+	}
+	for digit, first := 0, 0; digit < len(end) && !stop.Raised(); digit, first = digit+1, end[digit] {
+		sortByRank(list[first:end[digit]], stop)
+	}
+}
+
+// sortWhole compares entries by all the terms. If the job stops it calls them equal, which soon ends the sort.
+func (s *sorter) sortWhole(list []entry) {
+	slices.SortFunc(list, func(a, b entry) int {
+		if s.Halt.Raised() {
+			return 0
+		}
+		return s.compare(a, b)
+	})
+}
+
 func (s *sorter) breakTies(ties []entry, term, offset int) {
 	col := s.rows.Cols[s.terms[term].column]
 	differs := func(e entry) bool { return vec.Compare(col, int(e.row), col, int(ties[0].row)) != 0 }
 	switch {
+	case len(ties) == 1:
 	case len(ties) < fewTies:
-		slices.SortFunc(ties, s.compare)
+		s.sortWhole(ties)
 	case !slices.ContainsFunc(ties, differs):
 		if term+1 < len(s.terms) {
 			s.reorder(ties, term+1, 0)
@@ -44,7 +134,7 @@ func (s *sorter) breakTies(ties []entry, term, offset int) {
 	case col.Type.Layout() == value.Texts && offset < deepestByte:
 		s.reorder(ties, term, offset+8)
 	default: // NULL shares its rank with the last value.
-		slices.SortFunc(ties, s.compare)
+		s.sortWhole(ties)
 	}
 }
 

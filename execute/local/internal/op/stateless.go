@@ -32,7 +32,11 @@ func (f *filter) Port(int) Receiver          { return f }
 func (f *filter) Advance(t Watermarks) error { return f.Next.Advance(t.Pick(f.keep.Columns)) }
 
 func (f *filter) Push(b *vec.Batch) error {
-	sel, err := f.where(b, b.Sel)
+	return eval.InParts(b, b.Sel, func(_ int, sel []uint32) error { return f.push(b, sel) })
+}
+
+func (f *filter) push(b *vec.Batch, sel []uint32) error {
+	sel, err := f.where(b, sel)
 	if err != nil || len(sel) == 0 {
 		return err
 	}
@@ -52,21 +56,17 @@ type selection struct {
 }
 
 // NewSelect returns an operator that computes the columns of e.Out.
-func NewSelect(e Env) (Operator, error) {
+func NewSelect(e Env) (_ Operator, err error) {
 	n := len(e.Out)
-	s := &selection{Env: e, funcs: make([]eval.Func, n), copied: make([]int, n), renames: true}
+	s := &selection{Env: e, copied: make([]int, n), renames: true}
 	s.out = vec.Batch{Schema: e.Out, Cols: make([]*vec.Vector, n)}
-	scope := e.scope()
+	scope, checked := e.scope(), make([]*expr.Expr, n)
 	for _, item := range expr.Expand(e.Op.Parsed().Columns, e.In[0].Names()) {
 		i := e.Out.Index(item.Name)
 		if i < 0 {
 			continue
 		}
-		checked, err := scope.Check(item.Expr)
-		if err == nil {
-			s.funcs[i], err = e.compiler().Compile(checked)
-		}
-		if err != nil {
+		if checked[i], err = scope.Check(item.Expr); err != nil {
 			return nil, err
 		}
 		s.copied[i] = -1
@@ -75,17 +75,23 @@ func NewSelect(e Env) (Operator, error) {
 		}
 		s.renames = s.renames && s.copied[i] >= 0
 	}
-	return s, nil
+	s.funcs, err = e.compiler().CompileAll(checked)
+	return s, err
 }
 
 func (s *selection) Port(int) Receiver          { return s }
 func (s *selection) Advance(t Watermarks) error { return s.Next.Advance(t.Pick(s.copied)) }
 
 func (s *selection) Push(b *vec.Batch) error {
-	sel := b.Sel
-	s.out.N, s.out.Sel = b.Rows(), nil
+	return eval.InParts(b, b.Sel, func(_ int, sel []uint32) error { return s.push(b, sel) })
+}
+
+func (s *selection) push(b *vec.Batch, sel []uint32) error {
+	s.out.N, s.out.Sel = b.N, nil
 	if s.renames {
-		s.out.N, s.out.Sel, sel = b.N, b.Sel, nil
+		s.out.Sel, sel = sel, nil
+	} else if sel != nil {
+		s.out.N = len(sel)
 	}
 	if err := eval.All(s.funcs, b, sel, s.out.Cols); err != nil {
 		return err
@@ -128,11 +134,14 @@ func (u *union) Port(k int) Receiver {
 	}
 }
 
-// Funcs is a Receiver made of two functions.
+// Funcs is a Receiver made of two functions, and an Operator with that for its only port.
 type Funcs struct {
 	OnPush    func(*vec.Batch) error
 	OnAdvance func(Watermarks) error
 }
+
+// Port returns f.
+func (f Funcs) Port(int) Receiver { return f }
 
 // Push calls OnPush.
 func (f Funcs) Push(b *vec.Batch) error { return f.OnPush(b) }

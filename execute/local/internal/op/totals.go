@@ -31,9 +31,7 @@ func (a *totals) Push(b *vec.Batch) (err error) {
 	case a.passing:
 		return a.pass(b)
 	case a.part == partition.MergePart:
-		keyCols, states := a.keysAndStates(a.dense.Dense(b))
-		groups := a.table.Find(keyCols, b.Rows())
-		err = a.calls.merge(a.table.Len(), groups, states)
+		return a.Import(0, b)
 	case a.clusters != nil:
 		b = a.read.Dense(b)
 		err = a.clusters.add(b, a.by.View(b).Cols)
@@ -47,7 +45,25 @@ func (a *totals) Push(b *vec.Batch) (err error) {
 	if err != nil {
 		return err
 	}
+	return a.account()
+}
+
+func (a *totals) account() error {
 	return a.Memory.Hold(a.table.Size() + a.calls.size() + a.clusters.size())
+}
+
+func (a *totals) Import(_ int, b *vec.Batch) error {
+	keyCols, states := a.keysAndStates(a.dense.Dense(b))
+	groups := a.table.Find(keyCols, b.Rows())
+	if err := a.calls.merge(a.table.Len(), groups, states); err != nil {
+		return err
+	}
+	return a.account()
+}
+
+// Export is not for a partial part, whose rows may be waiting in clusters.
+func (a *totals) Export(_ int, emit func(*vec.Batch) error) error {
+	return a.inSpans(a.table.Len(), func(groups []uint32) error { return a.exportTo(emit, groups, a.describe) })
 }
 
 // update adds a batch that has no selection.
@@ -60,17 +76,17 @@ func (a *totals) update(b *vec.Batch) error {
 func (a *totals) adapt() error {
 	const enoughToTell, enoughToSend = 100_000, 16_000
 	groups := a.table.Len()
-	roomy := a.Memory.Budget.Used()+mostClusteredBytes < a.Memory.Budget.Limit/4
+	roomy := a.Memory.Budget.State()+mostClusteredBytes < a.Memory.Budget.Limit/4
 	worthClustering := roomy && leastClustered <= groups && groups <= mostClustered && a.table.Hashes()
 	switch {
 	case a.table.InRuns() && groups >= enoughToSend: // Those groups are most likely whole.
-		return a.flush()
+		return a.Flush()
 	case !a.calls.plain || a.rows < enoughToTell:
 	case groups > a.rows/10*8:
 		a.passing = true
-		return a.flush()
+		return a.Flush()
 	case a.clusters == nil && worthClustering:
-		err := a.flush() // The groups are numbered anew, by region.
+		err := a.Flush() // The groups are numbered anew, by region.
 		a.clusters = newClusters(a.table, a.calls, a.read.Schema)
 		return err
 	case a.clusters != nil && (!roomy || groups > mostClustered):
@@ -101,7 +117,7 @@ func (a *totals) pass(b *vec.Batch) error {
 	return a.Next.Push(&vec.Batch{Schema: a.states.Schema, Cols: append(keyCols[:len(keyCols):len(keyCols)], states...), N: b.Rows()})
 }
 
-func (a *totals) flush() error {
+func (a *totals) Flush() error {
 	if err := a.stopClustering(); err != nil {
 		return err
 	}
@@ -114,16 +130,16 @@ func (a *totals) flush() error {
 	}
 	a.table, a.rows = keys.NewTable(keys.Types(a.by.Schema)), 0
 	a.calls.reset()
-	return a.Memory.Hold(0)
+	a.Memory.Release()
+	return nil
 }
 
 func (a *totals) Advance(t Watermarks) error {
 	if !t.End {
 		return nil
 	}
-	if err := a.flush(); err != nil {
+	if err := a.Flush(); err != nil {
 		return err
 	}
-	a.calls = nil
 	return a.Next.Advance(t)
 }

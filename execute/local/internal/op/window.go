@@ -34,7 +34,7 @@ type windows struct {
 	sel, rows     []uint32
 }
 
-func newWindows(g *grouper, declared graph.Aggregate) (Operator, error) {
+func newWindows(g *grouper, declared graph.Aggregate) (aggregation, error) {
 	grid, err := newGrid(*declared.Window)
 	if err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func BenchmarkWrite(b *testing.B) {
 	must(b, err)
 	b.ReportAllocs()
 	for b.Loop() {
-		must(b, w.Write(0, rows))
+		must(b, w.Write(b.Context(), 0, rows))
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(rows.N*b.N), "ns/row")
 }

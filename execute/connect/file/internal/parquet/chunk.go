@@ -37,8 +37,9 @@ type chunk struct {
 	pages  pages
 	unseen int64 // the rows in pages after the present one
 
-	dictionary    dictionary
-	hasDictionary bool
+	dictionary      dictionary
+	hasDictionary   bool
+	dictionaryBytes int // the most that one has taken
 
 	// The present page.
 	rows   int         // those not yet read
@@ -56,8 +57,11 @@ type chunk struct {
 	faults         []fault // of the last read, in order
 }
 
-func newChunk(b binding, passing *[]byte) *chunk {
-	return &chunk{binding: b, pages: pages{passing: passing}, raw: vec.New(b.field.rawType()), piece: vec.New(value.Type(b.Type))}
+func newChunk(b binding, passing *[]byte, memory *buffers) *chunk {
+	return &chunk{
+		binding: b, pages: pages{passing: passing, memory: memory}, transcoder: transcoder{memory: memory},
+		raw: vec.New(b.field.rawType()), piece: vec.New(value.Type(b.Type)),
+	}
 }
 
 func (c *chunk) reset(file io.ReaderAt, g *rowGroup) {
@@ -102,6 +106,10 @@ func (c *chunk) turnPage() error {
 func (c *chunk) loadDictionary(h *pageHeader) error {
 	p, err := c.pages.open(h)
 	if err != nil {
+		return err
+	}
+	entries := min(max(p.count, 0), maxDecodedValues, 8*len(p.values))
+	if err := c.pages.memory.atLeast(&c.dictionaryBytes, len(p.values)+8*entries); err != nil {
 		return err
 	}
 	c.hasDictionary = true

@@ -11,21 +11,14 @@ import (
 	"github.com/parquet-go/parquet-go/compress/zstd"
 )
 
-// newCodec takes a value of the option "compression". Writers may share the result.
-func newCodec(compression string) compress.Codec {
-	switch compression {
-	case "snappy":
-		return &fastSnappy{}
-	case "zstd":
-		return &zstd.Codec{}
-	case "gzip":
-		return &gzip.Codec{Level: gzip.DefaultCompression}
-	case "brotli":
-		return &brotli.Codec{Quality: 4}
-	case "lz4":
-		return &lz4.Codec{Level: lz4.Fastest}
-	}
-	return &uncompressed.Codec{}
+// codecs are by the value of the option "compression". All writers share them, and so the encoders that they keep.
+var codecs = map[string]compress.Codec{
+	"snappy": &fastSnappy{},
+	"zstd":   &zstd.Codec{},
+	"gzip":   &gzip.Codec{Level: gzip.DefaultCompression},
+	"brotli": &brotli.Codec{Quality: 4},
+	"lz4":    &lz4.Codec{Level: lz4.Fastest},
+	"none":   &uncompressed.Codec{},
 }
 
 // fastSnappy looks less hard for matches than the library's codec, where most of

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
@@ -49,12 +50,13 @@ type cursor struct {
 	loaded        []bool // by column
 	kept, storage []uint32
 	compressed    []byte
+	buffers       buffers
 }
 
-func newCursor(r *reader) *cursor {
-	c := &cursor{reader: r, loaded: make([]bool, len(r.columns))}
+func newCursor(r *reader, memory *budget.Account) *cursor {
+	c := &cursor{reader: r, buffers: buffers{memory: memory}, loaded: make([]bool, len(r.columns))}
 	for _, b := range r.columns {
-		c.chunks = append(c.chunks, newChunk(b, &c.compressed))
+		c.chunks = append(c.chunks, newChunk(b, &c.compressed, &c.buffers))
 	}
 	for _, f := range r.filters {
 		c.trials = append(c.trials, trial{filter: f, view: column.NewBatch(f.Columns())})

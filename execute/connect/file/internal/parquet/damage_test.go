@@ -26,7 +26,7 @@ func TestDamageIsRefusedInLittleMemory(t *testing.T) {
 		return handmade(t, bare(physical), 0, 2, storedPage(t, dictionaryHeader(entries), "\x00\x00\x00\x00"), storedPage(t, dataHeader(2, spec.RLEDictionary), codes))
 	}
 	bomb := func(compression string) []byte {
-		codec := newCodec(compression)
+		codec := codecs[compression]
 		body, err := codec.Encode(nil, make([]byte, 24<<20))
 		must(t, err)
 		return page(codec.CompressionCodec(), sized(dataHeader(2, spec.Plain), 8), string(body))
@@ -122,7 +122,7 @@ func samples(t fataler) (files [][]byte) {
 			values = append(values, v, nil, v)
 		}
 		for _, e := range c.encodings {
-			codec := newCodec([]string{"none", "none", "none", "snappy", "lz4"}[len(files)%5])
+			codec := codecs[[]string{"none", "none", "none", "snappy", "lz4"}[len(files)%5]]
 			data := foreign(t, library.Optional(library.Encoded(c.node, e)), values, library.DataPageVersion(1+len(files)%2), library.Compression(codec))
 			files = append(files, withoutChecksums(t, data))
 		}

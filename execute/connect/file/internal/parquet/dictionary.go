@@ -42,6 +42,9 @@ func (d *dictionary) load(b binding, p page, raw *vec.Vector) error {
 		d.misfits = vec.Extend(d.misfits, p.count)
 		d.misfits[f.row] = f.misfit
 	}
+	if texts := d.entries.AsDictionary(); texts != nil {
+		d.entries = texts
+	}
 	return nil
 }
 

@@ -2,71 +2,68 @@ package parquet
 
 import (
 	"fmt"
+	"sync"
 
 	spec "github.com/parquet-go/parquet-go/format"
 
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-// A row group ends with the batch that takes it to either size.
+// A row group ends with the batch that takes it to either size, or sooner in a job that is short of memory.
 const (
 	groupRows  = 128 << 10
 	groupBytes = 32 << 20
 )
 
+// idleEncoders serve all files, since a job may write hundreds, and encodes only a few at once.
+var idleEncoders = sync.Pool{New: func() any { return new(encoder) }}
+
 // groupWriter gathers one writer's rows, and encodes them a row group at a time.
 type groupWriter struct {
-	file    *writer
-	rows    *vec.Batch
-	bytes   int
-	encoder encoder
+	file   *writer
+	rows   *vec.Batch
+	bytes  int
+	footer int // its part of that
+	memory *budget.Account
 }
 
 func (g *groupWriter) add(b *vec.Batch) error {
-	size := flatSize(b)
+	size, enough := b.FlatSize(), g.memory.Gathering(groupBytes)
 	if n := b.Rows(); size > groupBytes && n > 1 { // Codes can stand for far more than the batch takes.
 		sel := b.Sel
-		for i := len(sel); i < n; i++ {
-			sel = append(sel, uint32(i))
+		if sel == nil {
+			sel = vec.Span(nil, 0, n)
 		}
 		if err := g.add(b.Only(sel[:n/2])); err != nil {
 			return err
 		}
 		return g.add(b.Only(sel[n/2:]))
 	}
+	if err := g.memory.Hold(g.footer + g.rows.Size() + g.rows.Growth(b)); err != nil {
+		return err
+	}
 	g.rows.Append(b)
 	g.bytes += size
-	if g.bytes >= groupBytes || g.rows.N >= groupRows {
-		return g.flush()
+	if g.bytes < enough && g.rows.N < groupRows {
+		return nil
 	}
-	return nil
-}
-
-// flatSize returns the bytes that the rows of b take without codes.
-func flatSize(b *vec.Batch) int {
-	size := 8 * len(b.Cols) * b.Rows()
-	for _, v := range b.Cols {
-		switch v.Type.Layout() {
-		case value.Ints, value.Floats:
-		case value.Texts:
-			if b.Sel == nil {
-				size += v.TextSize()
-			}
-			for _, row := range b.Sel {
-				size += len(v.Text(int(row)))
-			}
-		}
+	if err := g.flush(); err != nil {
+		return err
 	}
-	return size
+	if g.rows.Size() > 3*enough {
+		g.rows = vec.NewBatch(g.rows.Schema)
+	}
+	return g.memory.Hold(g.footer + g.rows.Size())
 }
 
 func (g *groupWriter) flush() error {
 	if g.rows.N == 0 {
 		return nil
 	}
-	e := &g.encoder
-	e.out = e.out[:0]
+	e := idleEncoders.Get().(*encoder)
+	defer idleEncoders.Put(e)
+	e.codec, e.out = g.file.codec, e.out[:0]
 	group := spec.RowGroup{NumRows: int64(g.rows.N)}
 	var binary []int
 	for i, c := range g.rows.Schema {
@@ -83,5 +80,7 @@ func (g *groupWriter) flush() error {
 	group.TotalCompressedSize = int64(len(e.out))
 	g.rows.Reset()
 	g.bytes = 0
-	return g.file.commit(group, e.out, binary)
+	described, err := g.file.commit(group, e.out, binary)
+	g.footer += described
+	return err
 }

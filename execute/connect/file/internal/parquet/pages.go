@@ -7,7 +7,6 @@ import (
 	"io"
 	"math/bits"
 
-	"github.com/parquet-go/bitpack"
 	spec "github.com/parquet-go/parquet-go/format"
 )
 
@@ -53,6 +52,7 @@ type pages struct {
 	unused    []byte // read, and in buffer
 	unopened  int    // the size of the body that follows the last header, until it is opened
 
+	memory           *buffers
 	buffer, expanded []byte
 	passing          *[]byte // holds a page only until it is decompressed, and so serves all the columns of a cursor
 	decompressor     decompressor
@@ -63,14 +63,6 @@ func (p *pages) reset(file io.ReaderAt, meta *chunkMeta, optional bool) {
 	p.from, p.end, p.unused, p.unopened = meta.start(), meta.start()+meta.Bytes, nil, 0
 }
 
-// padded returns b with length n and arbitrary contents.
-func padded(b []byte, n int) []byte {
-	if cap(b) < n+bitpack.PaddingInt64 {
-		return make([]byte, n, n+n/8+bitpack.PaddingInt64)
-	}
-	return b[:n]
-}
-
 // want reads until n bytes are unused, or the chunk ends.
 func (p *pages) want(n int) error {
 	have := len(p.unused)
@@ -78,7 +70,9 @@ func (p *pages) want(n int) error {
 		return nil
 	}
 	more := int(min(int64(n-have+readAhead), p.end-p.from))
-	p.buffer = padded(p.buffer, have+more)
+	if err := p.memory.pad(&p.buffer, have+more); err != nil {
+		return err
+	}
 	copy(p.buffer, p.unused)
 	err := readAt(p.file, p.buffer[have:], p.from)
 	p.unused, p.from = p.buffer, p.from+int64(more)
@@ -124,7 +118,9 @@ func (p *pages) body(h *pageHeader) ([]byte, error) {
 func (p *pages) take(size int, briefly bool) ([]byte, error) {
 	p.unopened = 0
 	if briefly && size > len(p.unused) {
-		*p.passing = padded(*p.passing, size)
+		if err := p.memory.pad(p.passing, size); err != nil {
+			return nil, err
+		}
 		have := copy(*p.passing, p.unused)
 		err := readAt(p.file, (*p.passing)[have:], p.from)
 		p.unused, p.from = nil, p.from+int64(size-have)
@@ -147,7 +143,9 @@ func (p *pages) expand(data []byte, size int) ([]byte, error) {
 	case size == 0:
 		return nil, nil
 	}
-	p.expanded = padded(p.expanded, size)
+	if err := p.memory.pad(&p.expanded, size); err != nil {
+		return nil, err
+	}
 	return p.expanded, p.decompressor.expand(p.codec, p.expanded, data)
 }
 
@@ -164,7 +162,9 @@ func (p *pages) next() (*pageHeader, error) {
 		switch {
 		case h.StoredSize < 0 || h.Size < 0 || int64(p.unopened-len(p.unused)) > p.end-p.from:
 			return nil, damaged("a page runs past the end of its column")
-		case h.Type == spec.DictionaryPage && h.Dictionary != nil, h.Type == spec.DataPage && h.Data != nil, h.Type == spec.DataPageV2 && h.DataV2 != nil:
+		case h.Type == spec.DictionaryPage && h.Dictionary != nil,
+			h.Type == spec.DataPage && h.Data != nil,
+			h.Type == spec.DataPageV2 && h.DataV2 != nil:
 			return h, nil
 		case h.Type != spec.IndexPage:
 			return nil, damaged("a page is of no known kind")

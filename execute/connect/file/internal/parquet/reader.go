@@ -11,6 +11,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 
@@ -25,8 +26,9 @@ type reader struct {
 	groups []rowGroup // those still to come
 	passed int64      // the rows before them
 
-	mu    sync.Mutex
-	spare []*cursor // from splits that have ended
+	mu       sync.Mutex
+	spare    []*cursor         // from splits that have ended
+	accounts []*budget.Account // of all the cursors
 }
 
 // Read implements [format.Format]. A position is the count of the rows before a row group.
@@ -154,20 +156,23 @@ func (r *reader) Position() []byte { return strconv.AppendInt(nil, r.passed, 10)
 func (r *reader) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	for _, memory := range r.accounts {
+		memory.Release()
+	}
 	r.spare = nil
 	return nil
 }
 
 // borrow returns a cursor at the start of g.
-func (r *reader) borrow(g *rowGroup) (c *cursor) {
+func (r *reader) borrow(ctx context.Context, g *rowGroup) (c *cursor) {
 	r.mu.Lock()
 	if n := len(r.spare); n > 0 {
 		c, r.spare = r.spare[n-1], r.spare[:n-1]
+	} else {
+		c = newCursor(r, budget.From(ctx))
+		r.accounts = append(r.accounts, c.buffers.memory)
 	}
 	r.mu.Unlock()
-	if c == nil {
-		c = newCursor(r)
-	}
 	for _, chunk := range c.chunks {
 		chunk.reset(r.file.Data, g)
 	}

@@ -107,7 +107,7 @@ func TestEncodings(t *testing.T) {
 					library.PageBufferSize(rapid.SampledFrom([]int{64, 4096}).Draw(t, "page bytes")),
 					library.MaxRowsPerRowGroup(rapid.SampledFrom([]int64{90, 1000}).Draw(t, "group rows")),
 					library.DictionaryMaxBytes(rapid.SampledFrom([]int64{0, 40}).Draw(t, "dictionary bytes")),
-					library.Compression(newCodec(rapid.SampledFrom([]string{"none", "snappy"}).Draw(t, "codec"))),
+					library.Compression(codecs[rapid.SampledFrom([]string{"none", "snappy"}).Draw(t, "codec")]),
 				}
 				req := request(schema)
 				req.BatchRows = rapid.SampledFrom([]int{1, 13, 2048}).Draw(t, "batch rows")

@@ -159,7 +159,7 @@ func TestScanGivesWhatReadDoes(t *testing.T) {
 						library.PageBufferSize([]int{64, 4096}[variant>>2]),
 						library.MaxRowsPerRowGroup([]int64{150, 1000}[r.IntN(2)]),
 						library.DictionaryMaxBytes([]int64{0, 40}[r.IntN(2)]),
-						library.Compression(newCodec([]string{"none", "snappy"}[r.IntN(2)])))
+						library.Compression(codecs[[]string{"none", "snappy"}[r.IntN(2)]]))
 					req := request(schema)
 					for _, filters := range [][]between{{rare}, {ofValue, rare}, {common, ofValue}} {
 						req.BatchRows = []int{1, 7, 61, 2048}[r.IntN(4)]
@@ -188,7 +188,7 @@ func TestScanPassesOverLargePages(t *testing.T) {
 	req := request(schemaOf(t, "k int64; n int64; s string"))
 	for _, compression := range []string{"none", "snappy"} {
 		var out bytes.Buffer
-		must(t, library.Write(&out, rows, library.PageBufferSize(64<<10), library.DataPageVersion(1), library.Compression(newCodec(compression))))
+		must(t, library.Write(&out, rows, library.PageBufferSize(64<<10), library.DataPageVersion(1), library.Compression(codecs[compression])))
 		got := scanAsRead(t, out.Bytes(), req, between{column: req.Columns[0], least: value.Scalar{Int: 6990}, most: value.Scalar{Int: 6999}})
 		if got.given != 20 {
 			t.Errorf("%s: the scan gives %d rows, want only the 20 that are needed", compression, got.given)

@@ -28,7 +28,7 @@ func (s *split) Read(ctx context.Context, batch *column.Batch) error {
 		if s.row == s.end {
 			return io.EOF
 		}
-		s.failure = s.fill(b)
+		s.failure = s.fill(ctx, b)
 		if s.failure == nil && b.N > 0 {
 			return nil
 		}
@@ -38,9 +38,9 @@ func (s *split) Read(ctx context.Context, batch *column.Batch) error {
 }
 
 // fill reads some rows into b, all of which may be left out or set aside.
-func (s *split) fill(b *vec.Batch) error {
+func (s *split) fill(ctx context.Context, b *vec.Batch) error {
 	if s.cursor == nil {
-		s.cursor = s.reader.borrow(s.group)
+		s.cursor = s.reader.borrow(ctx, s.group)
 	}
 	n, err := s.cursor.read(b, int(min(int64(max(s.reader.req.BatchRows, 1)), s.end-s.row)))
 	if err == nil && s.cursor.faulty {

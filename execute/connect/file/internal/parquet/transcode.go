@@ -25,6 +25,9 @@ func errDecodedSize() error {
 type transcoder struct {
 	out            []byte
 	ints, prefixes []int64
+
+	memory  *buffers
+	counted int // for ints and prefixes
 }
 
 // plain returns bytes that last until the next call.
@@ -48,7 +51,9 @@ func (t *transcoder) plain(f *field, p page) (_ []byte, err error) {
 
 func (t *transcoder) joinStreams(data []byte, width int) (err error) {
 	var streams bytestreamsplit.Encoding
-	t.out = padded(t.out, len(data))
+	if err := t.memory.pad(&t.out, len(data)); err != nil {
+		return err
+	}
 	switch width {
 	case 4:
 		_, err = streams.DecodeInt32(unsafecast.Slice[int32](t.out), data)
@@ -64,7 +69,10 @@ func (t *transcoder) joinStreams(data []byte, width int) (err error) {
 }
 
 func (t *transcoder) integers(p page, width int) (err error) {
-	if t.ints, _, err = readDeltas(t.ints, p.values, p.count); err != nil {
+	if t.ints, _, err = t.deltas(t.ints, p.values, p.count); err != nil {
+		return err
+	}
+	if err := t.memory.pad(&t.out, width*len(t.ints)); err != nil {
 		return err
 	}
 	physical := spec.Int64
@@ -80,15 +88,25 @@ func (t *transcoder) integers(p page, width int) (err error) {
 func (t *transcoder) byteArrays(p page, width int) (err error) {
 	data, shares := p.values, p.encoding == spec.DeltaByteArray
 	if shares {
-		if t.prefixes, data, err = readDeltas(t.prefixes, data, p.count); err != nil {
+		if t.prefixes, data, err = t.deltas(t.prefixes, data, p.count); err != nil {
 			return err
 		}
 	}
-	if t.ints, data, err = readDeltas(t.ints, data, p.count); err != nil {
+	if t.ints, data, err = t.deltas(t.ints, data, p.count); err != nil {
 		return err
 	}
 	if shares && len(t.prefixes) != len(t.ints) {
 		return errValues()
+	}
+	size := 0
+	for i, n := range t.ints {
+		size += 4 + max(int(int32(n)), 0)
+		if shares {
+			size += max(int(int32(t.prefixes[i])), 0)
+		}
+	}
+	if err := t.memory.pad(&t.out, min(size, maxPageBytes)); err != nil {
+		return err
 	}
 	t.out = t.out[:0]
 	var last []byte
@@ -109,6 +127,14 @@ func (t *transcoder) byteArrays(p page, width int) (err error) {
 		last, data = t.out[len(t.out)-shared-own:], data[own:]
 	}
 	return nil
+}
+
+// deltas is readDeltas, once there is memory for a page's lengths and prefixes.
+func (t *transcoder) deltas(dst []int64, data []byte, most int) (_ []int64, rest []byte, _ error) {
+	if err := t.memory.atLeast(&t.counted, 16*min(most, maxDecodedValues)); err != nil {
+		return nil, nil, err
+	}
+	return readDeltas(dst, data, most)
 }
 
 // readDeltas decodes DELTA_BINARY_PACKED, with no more than most values, into

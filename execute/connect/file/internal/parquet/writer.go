@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -8,11 +9,13 @@ import (
 	"math"
 	"sync"
 
+	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	spec "github.com/parquet-go/parquet-go/format"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
 )
@@ -20,12 +23,14 @@ import (
 // writer puts together the row groups that its parts encode, each on its own.
 type writer struct {
 	parts []*groupWriter
+	codec compress.Codec
 
 	mu      sync.Mutex
 	out     io.Writer
 	offset  int64
 	meta    spec.FileMetaData
-	failure error // The file is spoilt after one, so it is final.
+	groups  [][]byte // of meta, encoded, which takes a fraction of the memory
+	failure error    // The file is spoilt after one, so it is final.
 }
 
 // Write implements [format.Format].
@@ -39,15 +44,14 @@ func (Format) Write(out io.Writer, c format.Compression, schema graph.Schema, op
 	case len(schema) == 0:
 		return nil, errors.New("a Parquet file needs at least one column")
 	}
-	w := &writer{out: out, meta: spec.FileMetaData{Version: 1, CreatedBy: writerName}}
+	w := &writer{out: out, codec: codecs[compression], meta: spec.FileMetaData{Version: 1, CreatedBy: writerName}}
 	w.meta.Schema = append(w.meta.Schema, spec.SchemaElement{Name: "schema", NumChildren: thrift.New(int32(len(schema)))})
 	for _, column := range schema {
 		w.meta.Schema = append(w.meta.Schema, elementOf(column))
 		w.meta.ColumnOrders = append(w.meta.ColumnOrders, spec.ColumnOrder{Value: &spec.TypeDefinedOrder{}})
 	}
-	codec := newCodec(compression)
 	for range max(writers, 1) {
-		w.parts = append(w.parts, &groupWriter{file: w, rows: vec.NewBatch(schema), encoder: encoder{codec: codec}})
+		w.parts = append(w.parts, &groupWriter{file: w, rows: vec.NewBatch(schema)})
 	}
 	return w, w.put([]byte(magic))
 }
@@ -86,7 +90,13 @@ func physicalOf(t graph.Type) spec.Type {
 	return spec.Int64
 }
 
-func (w *writer) Write(part int, b *vec.Batch) error { return w.fail(w.parts[part].add(b)) }
+func (w *writer) Write(ctx context.Context, part int, b *vec.Batch) error {
+	g := w.parts[part]
+	if g.memory == nil {
+		g.memory = budget.From(ctx)
+	}
+	return w.fail(g.add(b))
+}
 
 // fail records err, unless it is nil, and returns the first failure.
 func (w *writer) fail(err error) error {
@@ -108,10 +118,11 @@ func (w *writer) put(data []byte) error {
 
 // commit appends a row group, whose offsets count from the start of data. The
 // columns that binary lists held bytes that are not UTF-8, so cannot be called text.
-func (w *writer) commit(g spec.RowGroup, data []byte, binary []int) error {
+// It returns the bytes that the group takes in the footer.
+func (w *writer) commit(g spec.RowGroup, data []byte, binary []int) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	g.FileOffset, g.Ordinal = w.offset, int16(min(len(w.meta.RowGroups), math.MaxInt16))
+	g.FileOffset, g.Ordinal = w.offset, int16(min(len(w.groups), math.MaxInt16))
 	for i := range g.Columns {
 		m := &g.Columns[i].MetaData
 		if m.DataPageOffset > m.DictionaryPageOffset {
@@ -125,21 +136,35 @@ func (w *writer) commit(g spec.RowGroup, data []byte, binary []int) error {
 		e := &w.meta.Schema[1+i]
 		e.LogicalType, e.ConvertedType = spec.LogicalType{}, thrift.Null[deprecated.ConvertedType]{}
 	}
-	w.meta.RowGroups, w.meta.NumRows = append(w.meta.RowGroups, g), w.meta.NumRows+g.NumRows
-	return w.put(data)
+	described, err := appendThrift(nil, &g)
+	if err != nil {
+		return 0, err
+	}
+	w.groups, w.meta.NumRows = append(w.groups, described), w.meta.NumRows+g.NumRows
+	return cap(described), w.put(data)
 }
 
 func (w *writer) Close() error {
+	for _, part := range w.parts {
+		defer part.memory.Release()
+	}
 	for _, part := range w.parts {
 		if err := w.fail(part.flush()); err != nil {
 			return err
 		}
 	}
-	footer, err := appendThrift(nil, &w.meta)
+	meta := w.meta
+	meta.RowGroups = make([]spec.RowGroup, len(w.groups))
+	for i, described := range w.groups {
+		if err := thrift.Unmarshal(new(thrift.CompactProtocol), described, &meta.RowGroups[i]); err != nil {
+			return err
+		}
+	}
+	footer, err := appendThrift(nil, &meta)
 	if err != nil {
 		return err
 	}
-	if len(footer) > maxFooterBytes || len(w.meta.RowGroups) > maxThriftList {
+	if len(footer) > maxFooterBytes || len(w.groups) > maxThriftList {
 		return fmt.Errorf("the Parquet footer is over the limit of %d MiB: write a folder of files", maxFooterBytes>>20)
 	}
 	return w.put(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))

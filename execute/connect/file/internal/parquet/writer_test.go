@@ -135,7 +135,7 @@ func TestConcurrentWriters(t *testing.T) {
 				b.Cols[1].AppendInt(int64(n))
 				b.Cols[2].AppendScalar(value.Scalar{Null: n%7 == 0, Text: text(writer, n)})
 				if b.N++; b.N == 1000 || n == each-1 {
-					if err := w.Write(writer, b); err != nil {
+					if err := w.Write(t.Context(), writer, b); err != nil {
 						t.Error(err)
 					}
 					b.Reset()
@@ -241,7 +241,7 @@ func TestFailedWriteIsReported(t *testing.T) {
 	for room := range len(written(t, "snappy", schema, b, b)) {
 		w, err := Format{}.Write(&limited{room}, format.Plain, schema, nil, 2)
 		if err == nil {
-			err = errors.Join(w.Write(0, b), w.Write(1, b), w.Close())
+			err = errors.Join(w.Write(t.Context(), 0, b), w.Write(t.Context(), 1, b), w.Close())
 		}
 		if !errors.Is(err, io.ErrShortWrite) {
 			t.Fatalf("with room for %d bytes: %v", room, err)

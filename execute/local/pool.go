@@ -1,7 +1,6 @@
 package local
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,24 +53,17 @@ func (p *Pool) check(job plan.Job) error {
 		job.Profile.Name, job.Profile.Memory, p.memory)
 }
 
-// admit waits for a job's memory, and returns how much that is, and whether it had to wait. Call leave when the job is over.
-func (p *Pool) admit(ctx context.Context, job plan.Job) (_ *admission, waited bool, err error) {
-	a := &admission{memory: job.Profile.Memory, large: job.Profile.Memory > p.forSmall(), admitted: make(chan struct{})}
-	if job.Mode != graph.Stream {
-		a.memory = min(a.memory, p.forLarge())
+// enqueue gives a job its place, which may be among those that run. Call leave when the job is over, or waits no longer.
+func (p *Pool) enqueue(memory profiles.Size, stream bool) *admission {
+	if !stream {
+		memory = min(memory, p.forLarge())
 	}
+	a := &admission{memory: memory, large: memory > p.forSmall(), admitted: make(chan struct{})}
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.queue = append(p.queue, a)
 	p.dispatch()
-	waited = slices.Contains(p.queue, a)
-	p.mu.Unlock()
-	select {
-	case <-a.admitted:
-		return a, waited, nil
-	case <-ctx.Done():
-		p.leave(a)
-		return nil, waited, ctx.Err()
-	}
+	return a
 }
 
 // leave gives back a job's memory, or its place in the queue.

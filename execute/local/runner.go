@@ -73,30 +73,31 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 	}
 	a := &attempt{Executor: r, Request: req, memory: req.Job.Profile.Memory}
 	if pool := r.config.Pool; pool != nil {
-		place, err := a.waitFor(ctx, pool)
-		if err != nil {
+		place := pool.enqueue(a.memory, req.Job.Mode == graph.Stream)
+		defer pool.leave(place)
+		if err := a.waitFor(ctx, place); err != nil {
 			return result, err
 		}
-		defer pool.leave(place)
 	}
 	return a.run(ctx)
 }
 
 // waitFor returns once the pool has the job's memory.
-func (a *attempt) waitFor(ctx context.Context, pool *Pool) (*admission, error) {
+func (a *attempt) waitFor(ctx context.Context, place *admission) error {
 	start := time.Now()
-	place, waited, err := pool.admit(ctx, a.Job)
-	if err != nil {
-		return nil, err
+	select {
+	case <-place.admitted:
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	if waited {
-		a.note("it waited %v for memory in the pool", time.Since(start).Round(time.Millisecond))
+	if waited := time.Since(start); waited >= time.Second {
+		a.note("it waited %v for memory in the pool", waited.Round(time.Second))
 	}
 	if place.memory < a.memory {
 		a.note("it had %s of its profile's %s, which is the most that the pool gives a batch job", place.memory, a.memory)
 	}
 	a.memory = place.memory
-	return place, nil
+	return nil
 }
 
 func (a *attempt) run(ctx context.Context) (result execute.Result, err error) {

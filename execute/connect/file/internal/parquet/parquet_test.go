@@ -142,7 +142,7 @@ func written(t fataler, compression string, schema graph.Schema, batches ...*vec
 	w, err := Format{}.Write(&out, format.Plain, schema, map[string]string{"compression": compression}, len(batches))
 	must(t, err)
 	for i, b := range batches {
-		must(t, w.Write(t.Context(), i, b))
+		must(t, w.Write(context.Background(), i, b))
 	}
 	must(t, w.Close())
 	return out.Bytes()

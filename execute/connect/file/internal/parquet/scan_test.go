@@ -344,5 +344,5 @@ func TestScanRefusesCodesOfAnEmptyDictionary(t *testing.T) {
 	r, err := openReader(fileOf(data), request(schemaOf(t, "c string")))
 	must(t, err)
 	onlyTheNull := []uint32{1}
-	wantError(t, r.borrow(&r.groups[0]).chunks[0].read(vec.New(value.Of(value.String)), 2, onlyTheNull), "values cannot be decoded")
+	wantError(t, r.borrow(t.Context(), &r.groups[0]).chunks[0].read(vec.New(value.Of(value.String)), 2, onlyTheNull), "values cannot be decoded")
 }

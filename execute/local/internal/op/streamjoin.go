@@ -20,17 +20,20 @@ type streamJoin struct {
 	ended      [2]bool
 
 	pairs     [2][]uint32 // rows of the two stores
+	partners  []uint32    // of one row
 	unmatched []uint32
 }
 
-// store is the rows of one side. Those with one key are linked, the newest first.
+// store is the rows of one side.
 type store struct {
-	rows   *vec.Batch
-	marks  []mark
-	older  []uint32 // by row: a row plus one
-	newest []uint32 // by key
-	live   int
-	first  int // no row before it is live
+	rows  *vec.Batch
+	marks []mark
+	live  int
+	// byKey has the rows that a later one may need to find. Those that have expired stay
+	// until a compaction, but lie before the range of any row that is on time.
+	byKey timeTrees
+	// expiry has, for each live row, the other side's first watermark that expires it.
+	expiry timeIndex
 }
 
 type mark uint8
@@ -48,10 +51,15 @@ func NewStreamJoin(e Env, declared graph.Join) (Operator, error) {
 		return nil, err
 	}
 	j := &streamJoin{joinShape: shape, table: keys.NewTable(shape.sides[0].keyTypes), watermarks: [2]int64{NoWatermark, NoWatermark}}
-	for k := range j.stores {
-		j.stores[k].rows = vec.NewBatch(shape.sides[k].Schema)
-	}
+	j.emptyStores()
 	return j, nil
+}
+
+func (j *streamJoin) emptyStores() {
+	for k, side := range j.sides {
+		rows := vec.NewBatch(side.Schema)
+		j.stores[k] = store{rows: rows, byKey: timeTrees{times: rows.Cols[side.time]}}
+	}
 }
 
 func (j *streamJoin) Port(k int) Receiver {
@@ -69,50 +77,74 @@ func (j *streamJoin) hold(k int, b *vec.Batch) []uint32 {
 	s, keyCols := &j.stores[k], j.sides[k].keys(b)
 	found, first := j.table.Find(keyCols, b.Rows()), s.rows.N
 	s.rows.Append(b)
-	s.marks, s.older, s.live = vec.Extend(s.marks, s.rows.N), vec.Extend(s.older, s.rows.N), s.live+len(found)
+	s.marks = vec.Extend(s.marks, s.rows.N)
+	s.live += len(found)
 	for side := range j.stores {
-		j.stores[side].newest = vec.Extend(j.stores[side].newest, j.table.Len())
+		j.stores[side].byKey.grow(j.stores[side].rows.N, j.table.Len())
 	}
-	for i, key := range found {
-		if slices.ContainsFunc(keyCols, func(col *vec.Vector) bool { return col.IsNull(i) }) {
-			found[i] = noKey
-		} else {
-			s.older[first+i], s.newest[key] = s.newest[key], uint32(first+i+1)
+	for row := first; row < s.rows.N; {
+		end := min(row-row%blockItems+blockItems, s.rows.N)
+		next := int64(never)
+		for ; row < end; row++ {
+			next = min(next, j.expiresAt(s.byKey.times, row))
 		}
+		s.expiry.note(end-1, next)
+	}
+	unkey(found, s.byKey.times, first)
+	for _, col := range keyCols {
+		unkey(found, col, 0)
 	}
 	return found
 }
 
+// unkey takes the keys from the rows that are NULL in a column, in which they start at first.
+func unkey(found []uint32, col *vec.Vector, first int) {
+	for row := first; row < min(len(col.Nulls), first+len(found)); row++ {
+		if col.Nulls[row] {
+			found[row-first] = noKey
+		}
+	}
+}
+
 const noKey = math.MaxUint32
 
+// expiresAt returns the least watermark of the other side at which a row can find no more partners.
+func (j *streamJoin) expiresAt(times *vec.Vector, row int) int64 {
+	if times.IsNull(row) {
+		return NoWatermark
+	}
+	return times.Ints[row] + j.span + 1
+}
+
+// index lets later rows find one. A semi or anti join has no more use for a left row that has a partner.
+func (j *streamJoin) index(k int, key uint32, row int) {
+	s := &j.stores[k]
+	decided := k == 0 && s.marks[row] == matched && j.filters()
+	if key != noKey && !decided {
+		s.byKey.add(key, row)
+	}
+}
+
+// restore stores rows that have met the other side's already. Mark gives that of the i'th.
+func (j *streamJoin) restore(k int, b *vec.Batch, mark func(i int) mark) {
+	s := &j.stores[k]
+	first := s.rows.N
+	for i, key := range j.hold(k, b) {
+		s.marks[first+i] = mark(i)
+		j.index(k, key, first+i)
+	}
+}
+
 func (j *streamJoin) push(k int, b *vec.Batch) error {
-	own, other := &j.stores[k], &j.stores[1-k]
-	first := own.rows.N
+	first := j.stores[k].rows.N
 	for i, key := range j.hold(k, b) {
 		if key == noKey {
 			continue
 		}
-		row := first + i
-		for link := other.newest[key]; link != 0; link = other.older[link-1] {
-			partner := int(link - 1)
-			if other.marks[partner] == expired || !j.near(k, own.rows, row, other.rows, partner) {
-				continue
-			}
-			at := [2]int{}
-			at[k], at[1-k] = row, partner
-			if !j.filters() || j.kind == graph.SemiJoin && j.stores[0].marks[at[0]] == unmatched {
-				j.pairs[0], j.pairs[1] = append(j.pairs[0], uint32(at[0])), append(j.pairs[1], uint32(at[1]))
-			}
-			own.marks[row], other.marks[partner] = matched, matched
-			if len(j.pairs[0]) == j.BatchRows {
-				if err := j.give(); err != nil {
-					return err
-				}
-			}
-			if k == 0 && j.filters() {
-				break
-			}
+		if err := j.match(k, key, first+i); err != nil {
+			return err
 		}
+		j.index(k, key, first+i)
 	}
 	if err := j.give(); err != nil {
 		return err
@@ -120,10 +152,52 @@ func (j *streamJoin) push(k int, b *vec.Batch) error {
 	return j.account()
 }
 
+// match pairs a new row with those of the other side.
+func (j *streamJoin) match(k int, key uint32, row int) error {
+	own, other := &j.stores[k], &j.stores[1-k]
+	time := own.byKey.times.Ints[row]
+	near := timeRange{from: time - j.span, to: time + j.span}
+	switch {
+	case !j.filters():
+		j.partners = other.byKey.find(j.partners[:0], key, near)
+	case k == 1:
+		j.partners = other.byKey.take(j.partners[:0], key, near)
+	case other.byKey.has(key, near):
+		own.marks[row] = matched
+		return j.pair(0, uint32(row), 0) // No column of the right row is given.
+	default:
+		return nil
+	}
+	for _, partner := range j.partners {
+		if other.marks[partner] == expired {
+			continue
+		}
+		own.marks[row], other.marks[partner] = matched, matched
+		if err := j.pair(k, uint32(row), partner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pair adds a row of side k and its partner to the result, unless the join gives only rows that have none.
+func (j *streamJoin) pair(k int, row, partner uint32) error {
+	if j.kind == graph.AntiJoin {
+		return nil
+	}
+	j.pairs[k] = append(j.pairs[k], row)
+	j.pairs[1-k] = append(j.pairs[1-k], partner)
+	if len(j.pairs[0]) < j.BatchRows {
+		return nil
+	}
+	return j.give()
+}
+
 func (j *streamJoin) account() error {
-	bytes := j.table.Size()
-	for _, s := range j.stores {
-		bytes += s.rows.Size() + cap(s.marks) + 4*(cap(s.older)+cap(s.newest))
+	bytes := j.table.Size() + 4*(cap(j.partners)+cap(j.unmatched))
+	for k := range j.stores {
+		s := &j.stores[k]
+		bytes += s.rows.Size() + cap(s.marks) + s.byKey.size() + s.expiry.size()
 	}
 	return j.Memory.Hold(bytes)
 }
@@ -147,22 +221,31 @@ func (j *streamJoin) give() error {
 // expire drops the rows of a side that can find no more partners, giving those that
 // found none if the join keeps them. It returns the earliest time that is left.
 func (j *streamJoin) expire(k int) (earliest int64, err error) {
-	s, times := &j.stores[k], j.stores[k].rows.Cols[j.sides[k].time]
-	earliest, j.unmatched = j.watermarks[k], j.unmatched[:0]
-	for row := s.first; row < s.rows.N; row++ {
-		switch t := times.Ints[row]; {
-		case s.marks[row] == expired:
-		case !times.IsNull(row) && t+j.span >= j.watermarks[1-k]:
-			earliest = min(earliest, t)
-		default:
-			if s.marks[row] == unmatched && j.keepsUnmatched(k) && (times.IsNull(row) || t-j.span > j.Withhold) {
+	s := &j.stores[k]
+	times, watermark, keeps := s.byKey.times, j.watermarks[1-k], j.keepsUnmatched(k)
+	j.unmatched = j.unmatched[:0]
+	s.expiry.visit(watermark, func(first, end int) int64 {
+		next := int64(never)
+		for row := first; row < min(end, s.rows.N); row++ {
+			if s.marks[row] == expired {
+				continue
+			}
+			at := j.expiresAt(times, row)
+			if at > watermark {
+				next = min(next, at)
+				continue
+			}
+			if keeps && s.marks[row] == unmatched && (times.IsNull(row) || times.Ints[row]-j.span > j.Withhold) {
 				j.unmatched = append(j.unmatched, uint32(row))
 			}
-			s.marks[row], s.live = expired, s.live-1
+			s.marks[row] = expired
+			s.live--
 		}
-	}
-	for s.first < s.rows.N && s.marks[s.first] == expired {
-		s.first++
+		return next
+	})
+	earliest = j.watermarks[k]
+	if s.live > 0 {
+		earliest = min(earliest, s.expiry.bound()-j.span-1)
 	}
 	return earliest, j.alone(k, s.rows, j.unmatched)
 }
@@ -190,25 +273,31 @@ func (j *streamJoin) advance() error {
 // compact stores the live rows afresh, which also frees the keys of the others.
 func (j *streamJoin) compact() {
 	old := j.stores
-	j.table.Reset()
-	for k := range j.stores {
-		j.stores[k] = store{rows: vec.NewBatch(j.sides[k].Schema)}
-	}
+	j.table = emptied(j.table, j.sides[0].keyTypes)
+	j.emptyStores()
+	j.partners, j.unmatched = nil, nil
 	for k, s := range old {
+		j.stores[k].reserve(min(2*s.live, s.rows.N))
 		_ = j.inBatches(s.liveRows(), func(some []uint32) error { // Nothing here fails.
-			j.hold(k, s.rows.Only(some))
-			marks := j.stores[k].marks[j.stores[k].rows.N-len(some):]
-			for i, row := range some {
-				marks[i] = s.marks[row]
-			}
+			j.restore(k, s.rows.Only(some), func(i int) mark { return s.marks[some[i]] })
 			return nil
 		})
 	}
 }
 
-func (s *store) liveRows() (rows []uint32) {
-	for row := s.first; row < s.rows.N; row++ {
-		if s.marks[row] != expired {
+// reserve makes room in an empty store. It will most likely grow to twice its live rows before the next compaction.
+func (s *store) reserve(rows int) {
+	for _, col := range s.rows.Cols {
+		col.Reserve(rows)
+	}
+	s.marks = slices.Grow(s.marks, rows)
+	s.byKey.nodes = slices.Grow(s.byKey.nodes, rows)
+}
+
+func (s *store) liveRows() []uint32 {
+	rows := make([]uint32, 0, s.live)
+	for row, mark := range s.marks {
+		if mark != expired {
 			rows = append(rows, uint32(row))
 		}
 	}
@@ -238,11 +327,8 @@ func (j *streamJoin) Export(k int, emit func(*vec.Batch) error) error {
 }
 
 func (j *streamJoin) Import(k int, b *vec.Batch) error {
-	s, last := &j.stores[k], len(b.Cols)-1
-	first := s.rows.N
-	j.hold(k, &vec.Batch{Cols: b.Cols[:last], N: b.N, Sel: b.Sel})
-	for i := range b.Rows() {
-		s.marks[first+i] = mark(b.Cols[last].Ints[b.Row(i)])
-	}
+	last := len(b.Cols) - 1
+	rows := &vec.Batch{Cols: b.Cols[:last], N: b.N, Sel: b.Sel}
+	j.restore(k, rows, func(i int) mark { return mark(b.Cols[last].Ints[b.Row(i)]) })
 	return j.account()
 }

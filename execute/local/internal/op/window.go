@@ -24,6 +24,7 @@ type windows struct {
 
 	table  *keys.Table        // of a slice's first pane, and the keys
 	open   map[int64][]uint32 // the groups of each slice
+	order  sliceHeap          // the same slices
 	listed int                // groups that have been put there
 	live   int                // and are still there
 	closed int                // slices, since the last compaction
@@ -42,7 +43,7 @@ func newWindows(g *grouper, declared graph.Aggregate) (Operator, error) {
 	number := value.Of(value.Int64)
 	w := &windows{
 		grouper: g, grid: grid, merging: declared.Phase == graph.Merge, span: grid.size, passed: NoWatermark, open: map[int64][]uint32{},
-		table:  keys.NewTable(append([]value.Type{number}, keys.Types(g.by.Schema)...)),
+		table:  keys.NewTable(sliceKeyTypes(g)),
 		firsts: vec.New(number), panes: vec.New(number),
 	}
 	w.time, w.ends = timeColumns(g, declared)
@@ -50,6 +51,10 @@ func newWindows(g *grouper, declared graph.Aggregate) (Operator, error) {
 		w.span = 1
 	}
 	return w, nil
+}
+
+func sliceKeyTypes(g *grouper) []value.Type {
+	return append([]value.Type{value.Of(value.Int64)}, keys.Types(g.by.Schema)...)
 }
 
 // timeColumns finds the time of an aggregate's rows, or their windows' starts and ends.
@@ -80,13 +85,25 @@ func (w *windows) find(keyCols []*vec.Vector, n int) []uint32 {
 	for i := 0; w.listed < w.table.Len(); i++ {
 		if first := w.firsts.Ints[i]; int(groups[i]) == w.listed {
 			list, known := w.open[first]
-			if last := len(w.spare) - 1; !known && last >= 0 {
-				list, w.spare = w.spare[last], w.spare[:last]
+			if !known {
+				list = w.begin(first)
 			}
-			w.open[first], w.listed, w.live = append(list, groups[i]), w.listed+1, w.live+1
+			w.open[first] = append(list, groups[i])
+			w.listed++
+			w.live++
 		}
 	}
 	return groups
+}
+
+// begin notes a new slice, and returns an empty list for its groups.
+func (w *windows) begin(first int64) (list []uint32) {
+	w.order.add(first)
+	last := len(w.spare) - 1
+	if last >= 0 {
+		list, w.spare = w.spare[last], w.spare[:last]
+	}
+	return list
 }
 
 // spread calls add for the rows of b that count, once for each slice that holds them.
@@ -158,7 +175,7 @@ func (w *windows) absorb(b *vec.Batch, whole bool) error {
 }
 
 func (w *windows) account() error {
-	return w.Memory.Hold(w.table.Size() + w.calls.size() + 4*w.live + 64*len(w.open))
+	return w.Memory.Hold(w.table.Size() + w.calls.size() + 4*w.live + 64*len(w.open) + 8*cap(w.order))
 }
 
 func (w *windows) describe(b *vec.Batch, groups []uint32) error {
@@ -187,55 +204,60 @@ func (g *grouper) inRange(b *vec.Batch) error {
 	return nil
 }
 
-// groupsOf lists, in order of time, the groups of the slices that a function takes.
-func (w *windows) groupsOf(takes func(first int64) bool) []uint32 {
-	var firsts []int64
-	for first := range w.open {
-		if takes(first) {
-			firsts = append(firsts, first)
-		}
-	}
-	slices.Sort(firsts)
+// liveGroups lists the groups of all the open slices, in order of time.
+func (w *windows) liveGroups() []uint32 {
+	slices.Sort(w.order) // It is still a heap.
 	w.rows = w.rows[:0]
-	for _, first := range firsts {
+	for _, first := range w.order {
 		w.rows = append(w.rows, w.open[first]...)
 	}
 	return w.rows
 }
 
-func every(int64) bool { return true }
+// drop forgets a slice that has left w.order.
+func (w *windows) drop(first int64) {
+	groups := w.open[first]
+	delete(w.open, first)
+	w.spare = append(w.spare, groups[:0])
+	w.live -= len(groups)
+	w.closed++
+}
 
-func (w *windows) drop(takes func(first int64) bool) {
-	for first, groups := range w.open {
-		if takes(first) {
-			w.live, w.closed, w.spare = w.live-len(groups), w.closed+1, append(w.spare, groups[:0])
-			delete(w.open, first)
-		}
-	}
+// worthCompacting reports whether enough has closed to pay for copying the live groups: half as
+// many groups, or half as many slices unless those were far smaller than the open ones.
+func (w *windows) worthCompacting() bool {
+	dead := w.listed - w.live
+	return 2*dead > w.live || 2*w.closed > len(w.open) && 16*dead > w.live
 }
 
 // close gives and drops the slices that end by an instant.
 func (w *windows) close(by int64) error {
-	over := func(first int64) bool { return w.start(first+w.span) <= by }
-	closing := w.groupsOf(func(first int64) bool {
-		return over(first) && (w.part == partition.PartialPart || w.start(first) > w.Withhold)
-	})
-	if err := w.give(w.table.Len(), closing, w.describe); err != nil {
+	w.rows = w.rows[:0]
+	for len(w.order) > 0 && w.start(w.order[0]+w.span) <= by {
+		first := w.order.takeFirst()
+		if w.part == partition.PartialPart || w.start(first) > w.Withhold {
+			w.rows = append(w.rows, w.open[first]...)
+		}
+		w.drop(first)
+	}
+	if err := w.give(w.table.Len(), w.rows, w.describe); err != nil {
 		return err
 	}
-	w.drop(over)
-	// Compacting copies the live groups. After half as many groups have closed, or half as many slices, none is copied often.
-	if 2*(w.listed-w.live) <= w.live && 2*w.closed <= len(w.open) {
+	if !w.worthCompacting() {
 		return nil
 	}
 	reset := func() {
-		w.table.Reset()
+		w.table = emptied(w.table, sliceKeyTypes(w.grouper))
 		w.calls.reset()
-		w.drop(every)
+		for _, first := range w.order {
+			w.drop(first)
+		}
+		w.order = w.order[:0]
 		w.listed, w.closed = 0, 0
 	}
+	live := w.liveGroups()
 	var err error
-	if live := w.groupsOf(every); w.part == partition.PartialPart { // The merge can hold them, for no more than a copy would cost.
+	if w.part == partition.PartialPart { // The merge can hold them, for no more than a copy would cost.
 		err = w.give(w.table.Len(), live, w.describe)
 		reset()
 	} else {
@@ -275,7 +297,7 @@ func (w *windows) Advance(t Watermarks) error {
 func (w *windows) Flush() error { return w.close(Watermarks{End: true}.Of(0)) }
 
 func (w *windows) Export(_ int, emit func(*vec.Batch) error) error {
-	return w.exportTo(emit, w.groupsOf(every), w.describe)
+	return w.exportTo(emit, w.liveGroups(), w.describe)
 }
 
 func (w *windows) Import(_ int, b *vec.Batch) error { return w.absorb(b, true) }

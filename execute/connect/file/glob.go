@@ -24,6 +24,7 @@ type matches struct {
 	files    []entry  // in natural order
 	searched []string // the folders in which files were sought by pattern, with no link in them
 	folder   string   // the one of those that the URI names, if it is not a glob
+	effort   effort
 }
 
 func isPattern(s string) bool { return strings.ContainsAny(s, `*?[\`) }
@@ -62,7 +63,7 @@ func expand(dir *disk.Dir, uri string) (m matches, err error) {
 			if at.info != nil && !at.info.IsDir() {
 				continue
 			}
-			found, err := children(dir, at, segments[i])
+			found, err := children(dir, at, segments[i], &m.effort)
 			if err != nil {
 				return m, err
 			}
@@ -93,14 +94,15 @@ func expand(dir *disk.Dir, uri string) (m matches, err error) {
 }
 
 // children returns what a segment matches in a folder. A pattern matches a hidden
-// name only if it starts with the same character.
-func children(dir *disk.Dir, folder entry, segment string) ([]entry, error) {
+// name only if it starts with the same character. It adds what that took to an effort.
+func children(dir *disk.Dir, folder entry, segment string, took *effort) ([]entry, error) {
 	names := []string{segment}
 	if isPattern(segment) {
 		var err error
 		if names, err = dir.List(folder.real); err != nil && !disk.Missing(err) {
 			return nil, err
 		}
+		took.names += len(names)
 		names = slices.DeleteFunc(names, func(name string) bool {
 			ok, _ := path.Match(segment, name)
 			return !ok || dataset.Reserved(name) || dataset.Hidden(name) && name[0] != segment[0]
@@ -118,6 +120,10 @@ func children(dir *disk.Dir, folder entry, segment string) ([]entry, error) {
 		} else if isPattern(segment) && e.real != path.Join(folder.real, name) {
 			return nil, fmt.Errorf("%q is a link to %q, which is not there", e.name, e.real)
 		}
+	}
+	took.files += len(names)
+	if isPattern(segment) || len(found) == 0 {
+		took.folders = append(took.folders, folder.real)
 	}
 	return found, nil
 }

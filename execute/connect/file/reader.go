@@ -4,11 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 
+	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/graph"
 )
@@ -36,11 +40,16 @@ func decodePosition(saved []byte) (position, error) {
 
 // reader reads a sequence of files as one partition.
 type reader struct {
-	files   sequence
-	in      *input
-	wanted  scan
-	at      position
-	current *decoder
+	files  sequence
+	in     *input
+	wanted scan
+
+	// turn guards what follows, since another reader of the input may suspend this one.
+	turn      sync.Mutex
+	at        position
+	current   *decoder
+	suspended *entry // the file at the position as it was, if it has been opened and closed again
+	given     int    // splits of that file
 
 	mu   sync.Mutex
 	open map[*decoder]int // how many splits, and the reader itself, still use each
@@ -59,27 +68,51 @@ type decoder struct {
 	mark string
 }
 
-// resume checks the position. It opens the first file too, so that one that is not
-// of its format fails here.
-func (r *reader) resume() error {
+// resume checks the position. It opens the first file too, so that one that may not be read fails
+// here. So does one that is not of its format, unless it is unread and a stream has too many open.
+func (r *reader) resume(ctx context.Context) error {
+	r.turn.Lock()
+	defer r.turn.Unlock()
 	r.open = map[*decoder]int{}
 	if err := r.files.check(r.at); err != nil {
 		return err
 	}
-	if err := r.advance(); !errors.Is(err, io.EOF) {
+	f, err := r.files.open(&r.at)
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case f == nil:
 		return err
+	case r.at.Within == nil && r.in.open.full():
+		r.suspended = &entry{name: f.entry.name, info: f.Info}
+		return f.Close()
 	}
-	return nil
+	return r.decode(ctx, f)
 }
 
 // advance opens the file at the position, if there is one now.
-func (r *reader) advance() error {
+func (r *reader) advance(ctx context.Context) error {
 	f, err := r.files.open(&r.at)
+	was := r.suspended
+	if was != nil && f != nil && !unchanged(was.info, f.Info) {
+		f.Close()
+		f, err = nil, dataset.ErrChanged
+	}
+	if was != nil && errors.Is(err, dataset.ErrChanged) { // A restart would pass over a file that is gone.
+		const cause = "was changed, replaced or removed before the stream had read all of it: restore it, or replay the job"
+		return execute.Permanent(fmt.Errorf("%q %s", was.name, cause))
+	}
 	if f == nil {
 		return err
 	}
+	return r.decode(ctx, f)
+}
+
+// decode makes a file the current one, or closes it.
+func (r *reader) decode(ctx context.Context, f *opened) (err error) {
 	d := &decoder{file: f}
-	if d.mark, err = f.mark(); err == nil {
+	d.mark, err = f.mark()
+	if err == nil {
 		d.Reader, err = r.in.read(f, r.wanted, r.at.Within)
 	}
 	if err != nil {
@@ -89,9 +122,47 @@ func (r *reader) advance() error {
 		}
 		return err
 	}
-	r.current = d
+	r.current, r.suspended = d, nil
 	r.use(d, +1)
+	if r.in.req.Stream {
+		r.in.open.add(ctx, r)
+	}
 	return nil
+}
+
+// idle reports whether no split of the current file is being read.
+func (r *reader) idle() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.open[r.current] == 1
+}
+
+// suspend closes the current file, and unlocks the turn. A file with no more rows is passed, since it may be removed from now on.
+func (r *reader) suspend(ctx context.Context) {
+	defer r.turn.Unlock()
+	d := r.current
+	_, err := d.Next(ctx) // Its split or its fault comes again when the file is opened at the position.
+	if err == io.EOF {    //nolint:errorlint // as in Next
+		r.pass()
+	} else {
+		r.suspended = &entry{name: d.file.entry.name, info: d.file.Info}
+	}
+	r.leave()
+}
+
+// pass moves the position past the current file.
+func (r *reader) pass() {
+	r.at.File++
+	r.at.Within, r.at.Mark = nil, r.current.mark
+	r.given = 0
+}
+
+// leave lets go of the current file.
+func (r *reader) leave() {
+	d := r.current
+	r.in.open.remove(r)
+	r.current = nil
+	r.use(d, -1)
 }
 
 // use closes a file as soon as nothing needs it, since a partition may have thousands.
@@ -111,34 +182,74 @@ func (d *decoder) close() {
 }
 
 func (r *reader) Next(ctx context.Context) (connect.Split, error) {
+	r.turn.Lock()
+	defer r.turn.Unlock()
 	for ctx.Err() == nil {
+		splits := 1
 		if r.current == nil {
-			if err := r.advance(); r.current == nil {
+			err := r.advance(ctx)
+			if r.current == nil {
 				return nil, err
 			}
+			splits = r.splitsPerOpening()
 		}
-		d := r.current
-		s, err := d.Next(ctx)
-		if s != nil && err == nil {
-			r.at.Within, r.at.Mark = append([]byte(nil), d.Position()...), d.mark
-			r.use(d, +1)
-			return &split{s, r, d}, nil
-		} else if err != io.EOF { //nolint:errorlint // an error that wraps io.EOF is a file cut short
-			return nil, err
+		s, err := r.take(ctx, splits)
+		if err != io.EOF { //nolint:errorlint // an error that wraps io.EOF is a file cut short
+			return s, err
 		}
-		r.at.File, r.at.Within, r.at.Mark = r.at.File+1, nil, d.mark
-		r.current = nil
-		r.use(d, -1)
+		r.pass()
+		r.leave()
 	}
 	return nil, context.Cause(ctx)
 }
 
+// splitsPerOpening returns how many splits to give as one, of a file that has just been opened. A compressed one was decoded
+// from its start up to the position, which more splits pay for. But they are held at once, and run ahead of the watermark.
+func (r *reader) splitsPerOpening() int {
+	const most = 16
+	if r.current.file.kind.compression == format.Plain {
+		return 1
+	}
+	return min(1+r.given/4, most)
+}
+
+// take returns up to n splits of the current file as one, or io.EOF.
+func (r *reader) take(ctx context.Context, n int) (connect.Split, error) {
+	d := r.current
+	var parts []connect.Split
+	for len(parts) < n {
+		s, err := d.Next(ctx)
+		if err == io.EOF && len(parts) > 0 { //nolint:errorlint // as in Next
+			break
+		}
+		if s == nil || err != nil {
+			return nil, err
+		}
+		parts = append(parts, s)
+	}
+	r.at.Within, r.at.Mark = append([]byte(nil), d.Position()...), d.mark
+	r.given += len(parts)
+	r.use(d, +1)
+	return &split{parts: parts, reader: r, decoder: d}, nil
+}
+
+// Finite tells the driver of sources whether the partition will end without waiting for more rows.
+func (r *reader) Finite() bool {
+	_, known := r.files.(listed)
+	return known
+}
+
 func (r *reader) Position() []byte {
+	r.turn.Lock()
+	defer r.turn.Unlock()
 	saved, _ := json.Marshal(r.at) // cannot fail
 	return saved
 }
 
 func (r *reader) Close() error {
+	r.turn.Lock()
+	defer r.turn.Unlock()
+	r.in.open.remove(r)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for d := range r.open {
@@ -149,19 +260,23 @@ func (r *reader) Close() error {
 }
 
 type split struct {
-	rows    connect.Split
+	parts   []connect.Split // those that have not ended
 	reader  *reader
-	decoder *decoder // nil after the last row
+	decoder *decoder
 }
 
 func (s *split) Read(ctx context.Context, b *column.Batch) error {
-	if s.decoder == nil {
-		return io.EOF
+	for len(s.parts) > 0 {
+		err := s.parts[0].Read(ctx, b)
+		if err != io.EOF { //nolint:errorlint // as in Next
+			return err
+		}
+		s.parts = s.parts[1:]
+		if len(s.parts) == 0 {
+			s.reader.use(s.decoder, -1)
+		} else if b.Len() > 0 {
+			return nil
+		}
 	}
-	err := s.rows.Read(ctx, b)
-	if err == io.EOF { //nolint:errorlint // as in Next
-		s.reader.use(s.decoder, -1)
-		s.decoder = nil
-	}
-	return err
+	return io.EOF
 }

@@ -72,10 +72,13 @@ type input struct {
 	req    connect.ReadRequest
 	follow bool // more files may come
 
+	open       openFiles
 	unrecorded sync.Map // by folder: the names of the columns in its parts that have no recorded layout
 
 	mu      sync.Mutex
 	listing listing
+	watch   watch
+	names   []string           // of the partitions, when they were last grouped for a listing
 	writers *writers           // if the partitions are the writers of a stream
 	groups  map[string][]entry // otherwise the files of each, once listed
 	begun   map[string]entry   // the files of a followed listing that have been opened
@@ -139,21 +142,36 @@ func (in *input) relist(ctx context.Context) (err error) {
 func (in *input) Partitions(ctx context.Context) (connect.Listing, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.follow && in.writers == nil {
-		if err := in.relist(ctx); err != nil {
+	if in.writers == nil {
+		err := in.watch.refresh(in.dir, func() (effort, error) {
+			err := in.refresh(ctx)
+			return in.listing.effort, err
+		})
+		if err != nil {
 			return connect.Listing{}, err
 		}
 	}
 	if in.writers != nil {
 		return in.writers.list()
 	}
-	for _, e := range in.listing.files {
-		if was, begun := in.begun[e.name]; begun && !unchanged(was.info, e.info) {
-			return connect.Listing{}, changedInStream(e.name)
+	return connect.Listing{Names: in.names, Growing: in.follow}, nil
+}
+
+// refresh names the partitions, unless they turn out to be writers. A followed input is listed again first.
+func (in *input) refresh(ctx context.Context) (err error) {
+	if in.follow {
+		if err := in.relist(ctx); err != nil || in.writers != nil {
+			return err
 		}
 	}
-	names, err := in.group()
-	return connect.Listing{Names: names, Growing: in.follow}, err
+	for _, e := range in.listing.files {
+		was, begun := in.begun[e.name]
+		if begun && !unchanged(was.info, e.info) {
+			return changedInStream(e.name)
+		}
+	}
+	in.names, err = in.group()
+	return err
 }
 
 func (in *input) group() ([]string, error) {
@@ -167,16 +185,16 @@ func (in *input) group() ([]string, error) {
 	return names, err
 }
 
-func (in *input) Read(_ context.Context, partition string, from []byte) (connect.Reader, error) {
-	return in.reader(partition, scan{columns: in.req.Columns}, from)
+func (in *input) Read(ctx context.Context, partition string, from []byte) (connect.Reader, error) {
+	return in.reader(ctx, partition, scan{columns: in.req.Columns}, from)
 }
 
 // Scan implements [connect.Scanner].
-func (in *input) Scan(_ context.Context, partition string, columns graph.Schema, filters []connect.Filter) (connect.Reader, error) {
-	return in.reader(partition, scan{columns: columns, filters: filters}, nil)
+func (in *input) Scan(ctx context.Context, partition string, columns graph.Schema, filters []connect.Filter) (connect.Reader, error) {
+	return in.reader(ctx, partition, scan{columns: columns, filters: filters}, nil)
 }
 
-func (in *input) reader(partition string, wanted scan, from []byte) (connect.Reader, error) {
+func (in *input) reader(ctx context.Context, partition string, wanted scan, from []byte) (connect.Reader, error) {
 	at, err := decodePosition(from)
 	if err != nil {
 		return nil, fmt.Errorf("the saved position in %q %w", in.req.URI, err)
@@ -186,7 +204,7 @@ func (in *input) reader(partition string, wanted scan, from []byte) (connect.Rea
 		return nil, err
 	}
 	r := &reader{files: files, in: in, wanted: wanted, at: at}
-	if err := r.resume(); err != nil {
+	if err := r.resume(ctx); err != nil {
 		r.Close()
 		return nil, err
 	}

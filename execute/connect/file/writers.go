@@ -19,11 +19,12 @@ type writers struct {
 	in    *input
 	place dataset.Place
 	first dataset.State // at the start, where reading ends unless the folder is followed
+	watch watch         // for strangers
 }
 
 func newWriters(in *input, s dataset.State) (*writers, error) {
 	folder, _, err := dataset.Resolve(in.dir, ".", path.Clean(in.req.URI))
-	return &writers{in, dataset.Place{Folder: folder}, s}, err
+	return &writers{in: in, place: dataset.Place{Folder: folder}, first: s}, err
 }
 
 func writerNames(n int) []string {
@@ -55,8 +56,11 @@ func (w *writers) ended(s dataset.State) bool { return !w.in.follow || w.current
 
 func (w *writers) list() (list connect.Listing, err error) {
 	s, err := w.state()
+	if w.ended(s) || w.in.req.Partitions > 0 { // No later listing will be asked for.
+		w.watch = watch{}
+	}
 	if err == nil {
-		err = w.checkStrangers(s)
+		err = w.watch.refresh(w.in.dir, func() (effort, error) { return w.checkStrangers(s) })
 	}
 	if n := w.in.req.Partitions; n > 0 {
 		return connect.Listing{Names: writerNames(n)}, err
@@ -65,17 +69,22 @@ func (w *writers) list() (list connect.Listing, err error) {
 }
 
 // checkStrangers fails if the folder has a file that no writer's partition would give.
-func (w *writers) checkStrangers(s dataset.State) error {
-	strangers, err := s.Strangers(w.in.dir, w.place.Folder)
-	if disk.Missing(err) {
-		return nil
-	} else if err != nil || len(strangers) == 0 {
-		return err
+func (w *writers) checkStrangers(s dataset.State) (effort, error) {
+	names, err := w.in.dir.List(w.place.Folder)
+	took := effort{folders: []string{w.place.Folder}, names: len(names)}
+	if err != nil && !disk.Missing(err) {
+		return took, err
 	}
-	if now, err := dataset.Load(w.in.dir, w.place); err != nil || !now.Settled() || now.Generation != s.Generation {
-		return err // they may be the parts of a new generation
+	strangers := s.StrangersAmong(names)
+	if len(strangers) == 0 {
+		return took, nil
 	}
-	return fmt.Errorf("%q is read as the output of a pipeline, but also holds %q, whose rows would be missed: move it away", w.in.req.URI, strangers[0])
+	now, err := dataset.Load(w.in.dir, w.place)
+	if err != nil || !now.Settled() || now.Generation != s.Generation {
+		return effort{}, err // They may be the parts of a new generation, and no effort has them looked at again at once.
+	}
+	const cause = "%q is read as the output of a pipeline, but also holds %q, whose rows would be missed: move it away"
+	return took, fmt.Errorf(cause, w.in.req.URI, strangers[0])
 }
 
 func (w *writers) sequence(partition string) (sequence, error) {

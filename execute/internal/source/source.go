@@ -32,9 +32,11 @@ type Source struct {
 
 	late, setAside, rejected atomic.Int64
 
-	active  []*Partition // those that have not finished
-	byName  map[string]*Partition
-	growing bool
+	active     []*Partition // in the order in which they were found: those that are not retired, and at most as many that are
+	unfinished int          // those that are not
+	listed     []string     // the names that were last listed
+	byName     map[string]*Partition
+	growing    bool
 	streamState
 }
 
@@ -49,6 +51,7 @@ type Partition struct {
 	claimed  bool
 	reading  int // splits
 	finished bool
+	retired  bool
 	progress // in a stream
 }
 
@@ -57,6 +60,7 @@ func newSource(d *Driver, task partition.Task, shards int) *Source {
 	s := &Source{Step: step, Task: task, driver: d, shards: shards, byName: map[string]*Partition{}}
 	s.Streams = d.job.Mode == graph.Stream && !step.Static
 	s.buffers = make([]*buffer, d.job.Profile.Parallelism)
+	s.schedule = newSchedule()
 	s.Watermark, s.newest, s.timeAt = NoWatermark, NoWatermark, -1
 	if !step.IsSource() {
 		return s
@@ -170,8 +174,13 @@ func (s *Source) discover(ctx context.Context) error {
 	}
 	s.driver.Update(func() {
 		for _, p := range fresh {
-			p.watermark = max(p.watermark, s.Watermark)
+			if s.Streams {
+				p.watermark = max(p.watermark, s.Watermark)
+				s.ready.fix(p)
+				s.holding.fix(p)
+			}
 		}
+		s.unfinished += len(fresh)
 		s.active, s.growing = append(s.active, fresh...), s.Streams && listing.Growing
 		s.driver.Changes += len(fresh)
 		if s.Streams {
@@ -187,10 +196,16 @@ func (s *Source) adopt(ctx context.Context, listing connect.Listing) (fresh []*P
 	if declared > 0 && found != declared && (found > 0 || !listing.Growing) {
 		return nil, fmt.Errorf("it has %s where %d are declared; correct its source's partitions", phrase.Count(found, "partition"), declared)
 	}
+	if slices.Equal(listing.Names, s.listed) {
+		return nil, nil
+	}
 	for i, name := range listing.Names {
+		if s.byName[name] != nil {
+			continue
+		}
 		p := &Partition{Name: name, index: i}
 		p.Shard = slices.IndexFunc(s.Task.Assignment, func(r partition.Range) bool { return r.First <= i && i < r.End })
-		if s.byName[name] != nil || s.Task.Assignment != nil && p.Shard < 0 {
+		if s.Task.Assignment != nil && p.Shard < 0 {
 			continue
 		}
 		if s.Streams {
@@ -201,20 +216,24 @@ func (s *Source) adopt(ctx context.Context, listing connect.Listing) (fresh []*P
 		s.byName[name] = p
 		fresh = append(fresh, p)
 	}
+	s.listed = append(s.listed[:0], listing.Names...)
 	return fresh, nil
 }
 
 // retire forgets a partition once it has finished and none of its splits is being read,
 // and reports whether it did. The lock is held.
 func (s *Source) retire(p *Partition) bool {
-	if !p.finished || p.reading > 0 {
+	if !p.finished || p.reading > 0 || p.retired {
 		return false
 	}
-	i := slices.Index(s.active, p)
-	if i < 0 {
-		return false
+	p.retired, p.ahead = true, nil
+	s.unfinished--
+	for len(s.active) > 0 && s.active[0].retired {
+		s.active = s.active[1:]
 	}
-	s.active = slices.Delete(s.active, i, i+1)
+	if len(s.active) > 2*s.unfinished {
+		s.active = slices.DeleteFunc(s.active, func(p *Partition) bool { return p.retired })
+	}
 	s.Settle()
 	return true
 }
@@ -222,7 +241,7 @@ func (s *Source) retire(p *Partition) bool {
 // Settle ends the source if it has no more rows. The lock is held. A table that may
 // have no partition needs a call, once its executor is ready for its end.
 func (s *Source) Settle() {
-	if s.Ended || len(s.active) > 0 || s.growing {
+	if s.Ended || s.unfinished > 0 || s.growing {
 		return
 	}
 	s.Ended = true

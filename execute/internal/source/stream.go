@@ -14,15 +14,18 @@ import (
 // progress is how far a stream's partition has come.
 type progress struct {
 	watermark int64
-	position  []byte // once its reader is closed
-	begun     bool   // it has given a split
-	quiet     bool   // it had nothing when last asked
-	idle      bool
+	position  []byte    // once its reader is closed
+	begun     bool      // it has given a split
+	number    int       // among its source's, in the order in which they were found
+	cohort    int       // if it is finite, those of an earlier one go first
 	active    time.Time // when it last had something
 	turn      int       // when it was last claimed
 	wakes     int       // its source's count of them then
 	ahead     []extent  // splits whose rows the slowest peer has not yet reached
 	aheadRows int
+	freedAt   int64 // while it is held, the floor at which it is paused no more
+
+	inReady, inHeld, inHolding int // its places in the queues of the schedule
 }
 
 // extent is what one split came to.
@@ -41,11 +44,19 @@ func (s *Source) start(ctx context.Context, p *Partition) error {
 	if !known {
 		saved.Watermark = NoWatermark
 	}
+	p.number = len(s.byName)
 	if p.Shard < 0 {
-		p.Shard = len(s.byName) % s.shards
+		p.Shard = p.number % s.shards
 	}
 	p.watermark, p.active = saved.Watermark, time.Now()
-	return p.open(ctx, s.input, saved.Position)
+	if err := p.open(ctx, s.input, saved.Position); err != nil {
+		return err
+	}
+	reader, says := p.reader.(finite)
+	if says && reader.Finite() {
+		p.cohort = p.number / cohortSize
+	}
+	return nil
 }
 
 // ReadStream passes on the rows of a claimed partition's next split that are on time, and then frees
@@ -58,7 +69,8 @@ func (s *Source) ReadStream(ctx context.Context, worker int, p *Partition, emit 
 	read := extent{newest: NoWatermark}
 	if split != nil {
 		s.driver.Update(func() {
-			p.idle, p.watermark = false, max(p.watermark, s.Watermark)
+			p.watermark = max(p.watermark, s.Watermark)
+			s.holding.fix(p) // It is idle no more.
 			read.watermark = p.watermark
 		})
 	}
@@ -84,12 +96,20 @@ func (s *Source) ReadStream(ctx context.Context, worker int, p *Partition, emit 
 	}
 	s.driver.Update(func() {
 		p.claimed, p.finished = false, finished
-		p.quiet = split == nil && p.wakes == s.wakes
 		if split != nil {
 			p.watermark, p.active, p.begun = read.watermark, time.Now(), true
 			p.ahead, p.aheadRows = append(p.ahead, read), p.aheadRows+read.rows
 			s.newest = max(s.newest, read.newest)
 			s.driver.Changes++
+			s.holding.fix(p)
+		}
+		switch {
+		case finished:
+			s.holding.remove(p)
+		case split == nil && p.wakes == s.wakes:
+			s.quiet = append(s.quiet, p)
+		default:
+			s.ready.fix(p)
 		}
 		s.retire(p)
 		raised = s.raise()
@@ -100,10 +120,8 @@ func (s *Source) ReadStream(ctx context.Context, worker int, p *Partition, emit 
 func (s *Source) wake() {
 	s.driver.Update(func() {
 		s.wakes++
-		for _, p := range s.active {
-			p.quiet = false
-		}
-		if s.growing && len(s.active) == 0 {
+		s.askAgain()
+		if s.growing && s.unfinished == 0 {
 			s.driver.OnWake(s)
 		}
 	})
@@ -113,10 +131,12 @@ func (s *Source) wake() {
 // It returns the sources whose watermarks have so risen. The lock is held.
 func (d *Driver) Poll() (raised []*Source) {
 	for _, s := range d.Sources {
-		for _, p := range s.active {
-			p.idle = p.idle || p.quiet && s.Time.Idle > 0 && time.Since(p.active) >= s.Time.Idle
-			p.quiet = false
+		for _, p := range s.quiet {
+			if s.Time.Idle > 0 && time.Since(p.active) >= s.Time.Idle {
+				s.holding.remove(p)
+			}
 		}
+		s.askAgain()
 		if s.raise() {
 			raised = append(raised, s)
 		}

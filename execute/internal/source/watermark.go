@@ -27,6 +27,7 @@ type streamState struct {
 	spent       bool
 	saved       map[string]SavedPartition
 	wakes, turn int
+	schedule
 }
 
 // Timed reports whether the source has a watermark.
@@ -79,14 +80,7 @@ func (s *Source) sift(ctx context.Context, buf *buffer, b *vec.Batch, partition 
 }
 
 // holder returns the partition with the least watermark of those that can hold the source's back, or nil.
-func (s *Source) holder() (least *Partition) {
-	for _, p := range s.active {
-		if !p.idle && (least == nil || p.watermark < least.watermark) {
-			least = p
-		}
-	}
-	return least
-}
+func (s *Source) holder() *Partition { return s.holding.first() }
 
 // raise raises the source's watermark, and reports whether it could. The lock is held.
 func (s *Source) raise() bool {
@@ -121,7 +115,7 @@ func (d *Driver) Status() (all []execute.Bound) {
 		}
 		floor := s.floor()
 		for _, p := range s.active {
-			if s.paused(p, floor) {
+			if !p.retired && s.paused(p, floor) {
 				b.Paused = append(b.Paused, p.Name)
 			}
 		}

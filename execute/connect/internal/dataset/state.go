@@ -111,12 +111,17 @@ func (s State) PartName(writer, number int) string {
 // Strangers returns, sorted, the visible names in a folder that are not its parts.
 func (s State) Strangers(dir *disk.Dir, folder string) ([]string, error) {
 	names, err := dir.List(folder)
+	return s.StrangersAmong(names), err
+}
+
+// StrangersAmong is [State.Strangers] for a folder's names, whose memory it uses.
+func (s State) StrangersAmong(names []string) []string {
 	names = slices.DeleteFunc(names, func(name string) bool {
 		_, ours := s.Part(name)
 		return ours || Hidden(name)
 	})
 	slices.Sort(names)
-	return names, err
+	return names
 }
 
 // after returns the state that follows a commit, and where each of its files goes.

@@ -11,6 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/file/internal/parquet"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
@@ -203,14 +204,20 @@ func (r *reader) Next(ctx context.Context) (connect.Split, error) {
 	return nil, context.Cause(ctx)
 }
 
-// splitsPerOpening returns how many splits to give as one, of a file that has just been opened. A compressed one was decoded
-// from its start up to the position, which more splits pay for. But they are held at once, and run ahead of the watermark.
+// splitsPerOpening returns how many splits to give as one, of a file that has just been opened. Text that is opened again
+// has its head read again, and if it is compressed, all up to the position. More splits pay for that, but only a few are
+// taken, since they are held at once and run ahead of the watermark.
 func (r *reader) splitsPerOpening() int {
-	const most = 16
-	if r.current.file.kind.compression == format.Plain {
+	const mostPlain, mostCompressed = 4, 8
+	k := r.current.file.kind
+	_, columnar := k.format.(parquet.Format)
+	switch {
+	case columnar:
 		return 1
+	case k.compression == format.Plain:
+		return min(1+r.given, mostPlain)
 	}
-	return min(1+r.given/4, most)
+	return min(1+r.given, mostCompressed)
 }
 
 // take returns up to n splits of the current file as one, or io.EOF.

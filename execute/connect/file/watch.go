@@ -63,11 +63,11 @@ func (w *watch) refresh(dir *disk.Dir, list func() (effort, error)) error {
 }
 
 func (w *watch) due(dir *disk.Dir) bool {
-	work, waited := time.Duration(w.last.work()), time.Since(w.listed)
+	work, waited := w.last.work(), time.Since(w.listed)
 	switch {
-	case work <= smallListing || waited >= work*idlePause:
+	case work <= smallListing || waited >= time.Duration(work)*idlePause:
 		return true
-	case waited < work*busyPause:
+	case waited < time.Duration(work)*busyPause:
 		return false
 	case !w.steady:
 		return true

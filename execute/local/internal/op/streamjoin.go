@@ -141,8 +141,10 @@ func (j *streamJoin) push(k int, b *vec.Batch) error {
 		if key == noKey {
 			continue
 		}
-		if err := j.match(k, key, first+i); err != nil {
-			return err
+		if !j.stores[1-k].byKey.lacks(key) {
+			if err := j.match(k, key, first+i); err != nil {
+				return err
+			}
 		}
 		j.index(k, key, first+i)
 	}

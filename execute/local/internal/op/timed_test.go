@@ -38,7 +38,8 @@ type timedRig struct {
 func newTimedRig(t testing.TB, declared graph.Op, batchRows int) *timedRig {
 	r := &timedRig{t: t, declared: declared}
 	parents := []string{"k int64, t timestamp, v int64"}
-	if _, isJoin := declared.(graph.Join); isJoin {
+	_, isJoin := declared.(graph.Join)
+	if isJoin {
 		parents = append(parents, "k int64, u timestamp, w int64")
 	}
 	var builder graph.Builder

@@ -34,6 +34,9 @@ func (t *timeTrees) add(key uint32, row int) {
 	root.waiting = uint32(row + 1)
 }
 
+// lacks reports whether a key has no rows.
+func (t *timeTrees) lacks(key uint32) bool { return t.roots[key] == treeRoot{} }
+
 // tree returns the tree of all of a key's rows.
 func (t *timeTrees) tree(key uint32) uint32 {
 	root := &t.roots[key]

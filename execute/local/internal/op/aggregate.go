@@ -1,7 +1,6 @@
 package op
 
 import (
-	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
@@ -54,7 +53,7 @@ func NewAggregate(e Env, declared graph.Aggregate, part partition.Part, rows, fi
 	if g.given, err = vec.Project(results, final); err != nil {
 		return nil, err
 	}
-	if e.Memory.Kind() == budget.Spillable {
+	if !e.Stream {
 		return newHashAggregate(g, declared)
 	}
 	return g.newAggregation(declared)

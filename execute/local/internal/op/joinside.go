@@ -95,16 +95,6 @@ func (s *joinSide) keys(b *vec.Batch) []*vec.Vector {
 	return s.keyCols
 }
 
-// near reports whether two rows' times are close enough, if they must be.
-func (j *joinShape) near(k int, b *vec.Batch, row int, other *vec.Batch, otherRow int) bool {
-	if j.span < 0 {
-		return true
-	}
-	x, y := b.Cols[j.sides[k].time], other.Cols[j.sides[1-k].time]
-	apart := x.Ints[row] - y.Ints[otherRow]
-	return !x.IsNull(row) && !y.IsNull(otherRow) && max(apart, -apart) <= j.span
-}
-
 // filters reports whether the join gives left rows alone.
 func (j *joinShape) filters() bool { return j.kind == graph.SemiJoin || j.kind == graph.AntiJoin }
 

@@ -61,7 +61,7 @@ func (o *Owners) Guard(e Env, in graph.Schema, key []string, time string, shard 
 	if o.table == nil {
 		o.table, o.memory = keys.NewTable(keys.Types(g.key.Schema)), e.Memory
 	}
-	if o.shards == nil && e.Memory.Kind() == budget.Spillable {
+	if o.shards == nil && !e.Stream {
 		o.shards = newLedger(e, g.key.Schema, o.sameShard)
 	}
 	o.running++

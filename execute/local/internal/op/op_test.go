@@ -111,7 +111,7 @@ func TestPartialTotalsMergeToTheSame(t *testing.T) {
 			}
 			env.BatchRows, env.In = batchRows, []graph.Schema{states}
 			env.Next = op.Funcs{OnPush: collect, OnAdvance: func(op.Watermarks) error { return nil }}
-			merge, err := op.NewAggregate(equip(t, env, plenty), declared, partition.MergePart, schema, final)
+			merge, err := op.NewAggregate(equip(env, plenty), declared, partition.MergePart, schema, final)
 			must(t, err)
 			sent := false
 			send := func(b *vec.Batch) error {
@@ -120,7 +120,7 @@ func TestPartialTotalsMergeToTheSame(t *testing.T) {
 			}
 			env.In, env.Out = []graph.Schema{schema}, states
 			env.Next = op.Funcs{OnPush: send, OnAdvance: merge.Port(0).Advance}
-			env = equip(t, env, plenty)
+			env = equip(env, plenty)
 			partial, err := op.NewAggregate(env, declared, partition.PartialPart, schema, final)
 			must(t, err)
 
@@ -428,7 +428,7 @@ func TestExpectations(t *testing.T) {
 				env.BatchRows = form.BatchRows
 				x := op.NewExpectations(c.expect)
 				for shard := range slices.Chunk(vectest.Rows(t, env.In[0], rows), 3) {
-					observe, err := x.Observer(equip(t, env, 0))
+					observe, err := x.Observer(equip(env, 0))
 					must(t, err)
 					for b := range form.Batches(env.In[0], shard) {
 						must(t, observe(b))

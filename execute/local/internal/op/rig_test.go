@@ -97,14 +97,13 @@ func newEnv(t *testing.T, declared graph.Op, parents ...string) op.Env {
 }
 
 // equip gives an environment what its job would. With no memory, all that can spill does.
-func equip(t *testing.T, env op.Env, memory int64) op.Env {
+func equip(env op.Env, memory int64) op.Env {
 	kind := budget.Spillable
 	if env.Stream {
 		kind = budget.Resident
 	}
 	env.Memory, env.BatchBytes = (&budget.Budget{Limit: memory}).Open("step", "", kind), 1<<20
 	env.Disk = &spill.Disk{Create: func() (spill.Scratch, error) { return new(memoryFile), nil }}
-	t.Cleanup(func() { must(t, env.Disk.Close()) })
 	return env
 }
 
@@ -143,7 +142,7 @@ func newRig(t *testing.T, c testCase, env op.Env, form vectest.Form, memory int6
 }
 
 func (r *rig) create() (operator op.Operator) {
-	env := equip(r.t, r.env, r.memory)
+	env := equip(r.env, r.memory)
 	var err error
 	switch declared := r.op.(type) {
 	case graph.Filter:

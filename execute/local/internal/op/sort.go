@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
@@ -44,8 +43,13 @@ func NewSort(e Env, declared graph.Sort, by []expr.Order, part partition.Part) (
 		terms = append(terms, term{column: e.Out.Index(one.Column), descending: one.Descending})
 	}
 	s, err := newSorter(e, declared, terms)
-	if err != nil || e.Memory.Kind() != budget.Spillable {
-		return s, err
+	switch {
+	case err != nil:
+		return nil, err
+	case e.Stream && declared.Limit == 0:
+		return newStreamSort(s), nil
+	case e.Stream:
+		return s, nil
 	}
 	var wrapped Receiver = &limitedSort{sorter: s, declared: declared, partial: part == partition.PartialPart}
 	if declared.Limit == 0 {
@@ -203,7 +207,7 @@ func (s *sorter) release(goes func(row int) bool) error {
 	for _, e := range list {
 		if !goes(int(e.row)) {
 			staying = append(staying, e)
-		} else if s.limit == 0 || s.wait < 0 || s.rows.Cols[s.wait].Ints[e.row] > s.Withhold {
+		} else if s.wait < 0 || s.rows.Cols[s.wait].Ints[e.row] > s.Withhold {
 			going = append(going, e)
 		}
 	}

@@ -1,68 +1,94 @@
 package op
 
 import (
-	"cmp"
+	"math"
 	"slices"
-
-	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
-	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/execute/internal/keys"
-	"github.com/pipeplan/pipeplan/execute/local/internal/halt"
 )
 
-// timeIndex lists each key's rows of a join's table in order of time, so that those within a span are found by halving.
+const (
+	// never is the time of an item that waits for nothing.
+	never = math.MaxInt64
+	// blockItems is how many items share a bound in a timeIndex.
+	blockItems = 32
+)
+
+// timeIndex finds the numbered items that have early times, without a look at the others. Its owner keeps
+// the times, and it keeps a lower bound for each block of items. Items that come together mostly have times
+// that lie together, so this costs far less than a heap, and at worst a block for each item that is found.
+// The zero value is empty.
 type timeIndex struct {
-	times   []int64  // by row
-	rows    []uint32 // less those with no time
-	extents []extent // by the row that the index finds first for a key
-	memory  *budget.Account
+	// bounds is a binary tree with its root at 1. Its second half is the blocks, and each other node the least of its children.
+	bounds []int64
 }
 
-func newTimeIndex(index *keys.Index, times *vec.Vector, n int, stop *halt.Signal) *timeIndex {
-	x := &timeIndex{times: times.Ints, rows: make([]uint32, 0, n), extents: make([]extent, n+1)}
-	follows := make([]bool, n+1)
-	for _, next := range index.Next {
-		follows[next] = true
+// scanBlock looks at the items from first up to end, of which the last may not exist, and returns the least time that they have afterwards.
+type scanBlock func(first, end int) int64
+
+func (x *timeIndex) size() int { return 8 * cap(x.bounds) }
+
+func (x *timeIndex) reset() { x.bounds = x.bounds[:0] }
+
+// note records that an item has a time. A time that rises need not be noted again.
+func (x *timeIndex) note(item int, time int64) {
+	block := item / blockItems
+	for block >= len(x.bounds)/2 {
+		x.grow()
 	}
-	earlier := func(a, b uint32) int {
-		if stop.Raised() { // Sorting equals ends at once.
-			return 0
+	for node := len(x.bounds)/2 + block; node > 0 && time < x.bounds[node]; node /= 2 {
+		x.bounds[node] = time
+	}
+}
+
+// grow doubles the number of blocks.
+func (x *timeIndex) grow() {
+	old := len(x.bounds) / 2
+	blocks := max(2*old, 1)
+	x.bounds = slices.Grow(x.bounds, 2*(blocks-old))[:2*blocks]
+	copy(x.bounds[blocks:], x.bounds[old:2*old])
+	for node := blocks + old; node < 2*blocks; node++ {
+		x.bounds[node] = never
+	}
+	for node := blocks - 1; node > 0; node-- {
+		x.bounds[node] = min(x.bounds[2*node], x.bounds[2*node+1])
+	}
+}
+
+// bound returns a time that no item is before. It is the least of their times if none has risen since its block was scanned.
+func (x *timeIndex) bound() int64 {
+	if len(x.bounds) == 0 {
+		return never
+	}
+	return x.bounds[1]
+}
+
+// visit scans, in order, each block that may have a time up to limit. Nothing may be noted meanwhile.
+func (x *timeIndex) visit(limit int64, scan scanBlock) {
+	if len(x.bounds) > 0 {
+		x.visitUnder(1, min(limit, never-1), scan)
+	}
+}
+
+func (x *timeIndex) visitUnder(node int, limit int64, scan scanBlock) {
+	if x.bounds[node] > limit {
+		return
+	}
+	block := node - len(x.bounds)/2
+	if block >= 0 {
+		x.bounds[node] = scan(block*blockItems, (block+1)*blockItems)
+		return
+	}
+	x.visitUnder(2*node, limit, scan)
+	x.visitUnder(2*node+1, limit, scan)
+	x.bounds[node] = min(x.bounds[2*node], x.bounds[2*node+1])
+}
+
+// least returns the least time of any item, or never.
+func (x *timeIndex) least(scan scanBlock) int64 {
+	for {
+		bound := x.bound()
+		x.visit(bound, scan)
+		if x.bound() == bound {
+			return bound
 		}
-		return cmp.Compare(x.times[a], x.times[b])
 	}
-	for first := 1; first <= n && !stop.Raised(); first++ {
-		if follows[first] {
-			continue
-		}
-		at := len(x.rows)
-		for row := uint32(first); row != 0; row = index.After(row) {
-			if !times.IsNull(int(row - 1)) {
-				x.rows = append(x.rows, row-1)
-			}
-		}
-		slices.SortFunc(x.rows[at:], earlier)
-		x.extents[first] = extent{at: uint32(at), n: uint32(len(x.rows) - at)}
-	}
-	return x
-}
-
-func (x *timeIndex) count(memory *budget.Account) error {
-	x.memory = memory
-	return memory.Hold(4*cap(x.rows) + 8*len(x.extents))
-}
-
-func (x *timeIndex) release() {
-	if x != nil {
-		x.memory.Release()
-	}
-}
-
-// between returns where in x.rows a key's rows from one time through another are.
-func (x *timeIndex) between(first uint32, from, through int64) (at, end int) {
-	key := x.extents[first]
-	rows := x.rows[key.at:][:key.n]
-	against := func(row uint32, time int64) int { return cmp.Compare(x.times[row], time) }
-	at, _ = slices.BinarySearchFunc(rows, from, against)
-	end, _ = slices.BinarySearchFunc(rows, through+1, against)
-	return int(key.at) + at, int(key.at) + end
 }

@@ -11,7 +11,10 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
@@ -64,17 +67,23 @@ type Result struct {
 // and leaves them unchanged. With no jobs it only checks the settings. Its error
 // holds a [graph.Diagnostic] for each fault.
 func Find(g *graph.Graph, jobs []grouping.Job, s Settings) (*Result, error) {
-	f := finder{g: g, Settings: s, storage: make([]Storage, g.Len()), stepOf: make([]int, g.Len())}
+	f := finder{g: g, Settings: s, storage: make([]Storage, g.Len()), stepOf: make([]int, g.Len()), meter: cost.Meter(g)}
 	f.checkSettings()
 	f.classify()
 	r := &Result{Jobs: slices.Clone(jobs), Checkpoints: make([][]Checkpoint, len(jobs))}
 	for j := range r.Jobs {
+		if f.meter.Stopped() {
+			return nil, f.meter.Err()
+		}
 		job := &r.Jobs[j]
 		job.Steps = f.merge(job.Steps)
 		job.Steps = f.repeatNever(*job)
 		r.Checkpoints[j] = f.checkpoints(job.Steps)
 	}
 	r.Repeats = f.acrossJobs(r)
+	if f.meter.Stopped() {
+		return nil, f.meter.Err()
+	}
 	if err := f.faults.Err(); err != nil {
 		return nil, err
 	}
@@ -89,17 +98,19 @@ type finder struct {
 	class   []int     // by node: the first node with the same logic
 	stepOf  []int     // scratch, by class
 	faults  diag.List
+	meter   *meter.Meter
 }
 
 func (f *finder) checkSettings() {
 	choices := []string{string(Auto), string(Memory), string(Disk), string(Never)}
+	readOnce := operator.Among(f.ReadOnce)
 	for _, id := range diag.Keys(f.Storage) {
 		storage := f.Storage[id]
 		switch i, ok := f.faults.Node(f.g, id, "a checkpoint"); {
 		case !ok || storage == "" || storage == Auto:
 		case !slices.Contains(choices, string(storage)):
 			f.faults.Errorf("bad-checkpoint", []string{id}, suggest.Fix(string(storage), "choices", choices), "the checkpoint of %q cannot be %q", id, storage)
-		case storage == Never && (f.g.Volatile(i) || logic.IsOutput(f.g.Node(i).Op) || slices.Contains(f.ReadOnce, id)):
+		case storage == Never && (f.g.Volatile(i) || logic.IsOutput(f.g.Node(i).Op) || readOnce(id)):
 			f.faults.Errorf("bad-checkpoint", []string{id}, "choose memory or disk, or remove the setting",
 				"%q cannot be computed again for each reader: an output, a volatile step and a source that cannot be rewound run only once", id)
 		default:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
@@ -80,6 +81,7 @@ func (f *finder) repeatNever(job grouping.Job) []grouping.Step {
 		return job.Steps
 	}
 	copies := make([]int, len(job.Steps))
+	counter := cost.Steps(f.g)
 	for s, step := range slices.Backward(job.Steps) {
 		if !never(step) {
 			copies[s] = 1
@@ -88,6 +90,11 @@ func (f *finder) repeatNever(job grouping.Job) []grouping.Step {
 			f.faults.Errorf("bad-checkpoint", []string{id}, "let it, or a node that reads it, be a checkpoint",
 				"%q would be computed over %d times in job %q", id, maxCopies, job.Name)
 			return job.Steps
+		}
+		for range copies[s] - 1 {
+			if !counter.Add(job.Name, step.Node, step.Stored) {
+				return job.Steps
+			}
 		}
 		for _, p := range step.From {
 			copies[p] += copies[s]

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 )
@@ -50,7 +51,12 @@ func (f *finder) acrossJobs(r *Result) []Repeat {
 		}
 		at, ok := index[string(key)]
 		if !ok {
-			at, repeats = len(repeats), append(repeats, Repeat{Jobs: list, Between: jobs.between(list)})
+			f.meter.At(f.g.Node(computed[class]).ID)
+			inside := jobs.between(list, f.meter)
+			if f.meter.Stopped() {
+				return nil
+			}
+			at, repeats = len(repeats), append(repeats, Repeat{Jobs: list, Between: inside})
 			index[string(key)] = at
 		}
 		repeats[at].Nodes = append(repeats[at].Nodes, f.g.Node(computed[class]).ID)
@@ -126,7 +132,7 @@ func newBetween(jobs *dag.DAG) *between {
 	return b
 }
 
-func (b *between) between(set []int) []int {
+func (b *between) between(set []int, m *meter.Meter) []int {
 	least, most := b.depth[set[0]], b.depth[set[0]]
 	for _, j := range set {
 		least, most = min(least, b.depth[j]), max(most, b.depth[j])
@@ -139,9 +145,11 @@ func (b *between) between(set []int) []int {
 	for _, j := range set {
 		b.mark[j] = member
 	}
+	work := 0
 	flood := func(edges [][]int, enters func(j int) bool, mark int) []int {
 		queue := slices.Clone(set)
 		for at := 0; at < len(queue); at++ {
+			work += 1 + len(edges[queue[at]])
 			for _, j := range edges[queue[at]] {
 				if enters(j) {
 					b.mark[j], queue = mark, append(queue, j)
@@ -153,5 +161,9 @@ func (b *between) between(set []int) []int {
 	flood(b.Parents, func(j int) bool { return b.mark[j] < member && b.depth[j] > least }, above)
 	found := flood(b.Children, func(j int) bool { return b.mark[j] == above }, both)
 	slices.Sort(found)
+	m.Add(meter.Work, work*meter.Lookup/4)
+	for _, j := range found {
+		m.Add(meter.Bytes, meter.Names(b.Names[j:j+1]))
+	}
 	return found
 }

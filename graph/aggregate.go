@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -71,7 +72,7 @@ func (op aggregateOp) check(n *nodeCheck) Schema {
 	if d.Of != nil && d.Phase != Merge {
 		n.fail("bad-field", "remove it", `only a merge has "of"`)
 	}
-	if n.tooMany(len(d.Columns), "columns") {
+	if n.tooMany(len(d.Columns), "columns") || !n.affordSearches(len(d.Columns), len(n.in[0])+len(d.By)) {
 		return nil
 	}
 	var schema Schema
@@ -83,6 +84,9 @@ func (op aggregateOp) check(n *nodeCheck) Schema {
 	schema = append(schema, keys...)
 	known := len(keys) == len(d.By) && len(op.Columns) == len(d.Columns)
 	for _, item := range op.Columns {
+		if n.meter.Stopped() {
+			return nil
+		}
 		c, ok := n.aggregateColumn(d, item)
 		schema, known = append(schema, c), known && ok
 	}
@@ -102,6 +106,9 @@ func (n *nodeCheck) aggregateColumn(op Aggregate, item expr.Item) (Column, bool)
 	}
 	if !n.ok(item.Text, err) {
 		return Column{}, false
+	}
+	for _, arg := range call.Args {
+		n.countChecked(arg)
 	}
 	if sessions := op.Window != nil && op.Window.Gap > 0; !call.Mergeable && (op.Phase != "" || sessions && call.Host) {
 		n.fail("not-mergeable", "use a mergeable function (approx_quantile for a median), or drop the phase or the sessions",
@@ -129,6 +136,7 @@ func (n *nodeCheck) mergeCall(op Aggregate, item expr.Item) (*expr.Aggregate, er
 	switch {
 	case !call.TypedByArgument:
 	case of != nil:
+		n.names = max(n.names, len(of)*meter.Insert) // A fault searches these too.
 		return n.scopeOf(of).CheckAggregate(item.Expr)
 	case !n.blind:
 		n.say(Warning, "assumed-type", `list the columns that the partial phase read in "of"`,
@@ -140,6 +148,9 @@ func (n *nodeCheck) mergeCall(op Aggregate, item expr.Item) (*expr.Aggregate, er
 // partialRead returns the columns that a partial phase upstream read, if there is one.
 func (n *nodeCheck) partialRead() Schema {
 	for at := n.at; !n.blind && len(n.Parents(at)) > 0; {
+		if !n.meter.Add(meter.Work, meter.Lookup/4) {
+			break
+		}
 		at = n.Parents(at)[0]
 		if op, ok := n.nodes[at].Op.(Aggregate); ok && op.Phase == Partial {
 			return n.Schema(n.Parents(at)[0])

@@ -1,12 +1,14 @@
 package graph
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -14,20 +16,53 @@ import (
 // Bind returns the graph with each parameter replaced by its value, given as
 // text: "2026-01-31" for a date. A value is only ever a value, never code or a
 // further path segment. The nodes keep their positions and their [Graph.Logic].
-// Compiling a plan calls Bind, so few programs need to.
+// Compiling a plan calls Bind, so few programs need to. It keeps to the [Limits] that g was built within.
 func (g *Graph) Bind(values map[string]string) (*Graph, error) {
+	return g.bind(values, newMeter(context.Background(), meter.Limits(g.limits)))
+}
+
+// bindForPasses holds the graph to a meter's limits, which may be lower than those that it was built within.
+func (g *Graph) bindForPasses(values map[string]string, m *meter.Meter) (*Graph, error) {
+	bound, err := g.bind(values, m)
+	if err != nil {
+		return nil, err
+	}
+	m = m.Fresh()
+	m.Add(meter.Steps, bound.Len())
+	for i := range bound.facts {
+		if cost := &bound.facts[i].cost; cost.Terms > 0 {
+			m.At(bound.nodes[i].ID)
+			m.Add(meter.Terms, cost.Terms)
+			m.Add(meter.PatternSize, cost.PatternSize)
+		}
+	}
+	if m.Stopped() {
+		return nil, m.Err()
+	}
+	return bound.metered(m.Fresh()), nil
+}
+
+func (g *Graph) bind(values map[string]string, m *meter.Meter) (*Graph, error) {
 	if len(g.params) == 0 && len(values) == 0 {
 		return g, nil
 	}
-	c := new(checker)
+	c := &checker{meter: m, declaredNames: meter.Names(slices.Collect(maps.Keys(g.params)))}
 	bound := g.parseValues(c, values)
-	if err := Refusal(c.faults); err != nil {
+	if err := c.err(); err != nil {
 		return nil, err
 	}
 	b := Builder{functions: g.functions}
 	for i, n := range g.nodes {
+		m.At(n.ID)
+		if m.Stopped() {
+			break
+		}
 		used := false
+		afford := func(name string) bool { return m.Add(meter.Bytes, len(values[name])*boundCopies) }
 		inURI := func(name string) string {
+			if !afford(name) {
+				return ""
+			}
 			text := value.Format(bound[name], value.Type(g.params[name]))
 			used = true
 			if !fitsSegment(text) {
@@ -38,6 +73,9 @@ func (g *Graph) Bind(values map[string]string) (*Graph, error) {
 		}
 		lookup := func(name string) (value.Type, value.Scalar) {
 			used = true
+			if !afford(name) {
+				return value.Type(g.params[name]), value.Scalar{}
+			}
 			return value.Type(g.params[name]), bound[name]
 		}
 		if op := reprint(n.Op, g.facts[i].parsed.Parsed(), &binder{inURI: inURI, inExpression: lookup}); used {
@@ -45,10 +83,11 @@ func (g *Graph) Bind(values map[string]string) (*Graph, error) {
 		}
 		b.nodes = append(b.nodes, n)
 	}
-	if err := Refusal(c.faults); err != nil {
+	if err := c.err(); err != nil {
 		return nil, err
 	}
-	result, err := b.Build()
+	m.At("")
+	result, err := b.build(m, g.limits)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +100,7 @@ func (g *Graph) Bind(values map[string]string) (*Graph, error) {
 
 func (g *Graph) parseValues(c *checker, values map[string]string) map[string]value.Scalar {
 	for name := range values {
-		if _, ok := g.params[name]; !ok {
+		if _, ok := g.params[name]; !ok && !c.meter.Stopped() {
 			c.report(Error, "bad-param", nil, suggest.Fix(name, "parameters", slices.Sorted(maps.Keys(g.params))),
 				"a value is given for the unknown parameter %q", name)
 		}

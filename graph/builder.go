@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -41,24 +43,42 @@ func (b *Builder) Param(name string, t Type) { b.params = append(b.params, Colum
 func (b *Builder) Function(f Function) { b.functions = append(b.functions, clone(f)) }
 
 // Build checks the declarations and returns their graph. Its error holds a
-// [Diagnostic] for each fault. The Builder may be used again.
-func (b *Builder) Build() (*Graph, error) {
-	c := newChecker()
+// [Diagnostic] for each fault. The Builder may be used again. It keeps to the default [Limits].
+func (b *Builder) Build() (*Graph, error) { return b.BuildContext(context.Background(), Limits{}) }
+
+// BuildContext is [Builder.Build] within limits. If ctx ends first, it returns the context's error.
+func (b *Builder) BuildContext(ctx context.Context, limits Limits) (*Graph, error) {
+	return b.build(newMeter(ctx, meter.Limits(limits)), limits)
+}
+
+func (b *Builder) build(m *meter.Meter, limits Limits) (*Graph, error) {
+	if !m.Add(meter.Steps, len(b.nodes)) || m.Stopped() {
+		return nil, m.Err()
+	}
+	c := newChecker(m)
+	c.limits = limits
 	c.declare(b.params, b.functions)
 	nodes, edges := c.link(b.nodes)
+	if m.Stopped() {
+		return nil, m.Err()
+	}
 	order := edges.Order()
 	if len(order) < len(nodes) {
 		c.reportCycles(edges)
 		order = appendMissing(order, len(nodes))
 	}
 	c.arrange(nodes, edges, order)
-	for i := range c.nodes {
+	for i := 0; i < len(c.nodes) && !m.Stopped(); i++ {
 		c.checkNode(i)
 	}
-	if err := Refusal(c.faults); err != nil {
+	if err := c.err(); err != nil {
 		return nil, err
 	}
+	m.At("")
 	c.warnUnused()
+	if m.Stopped() {
+		return nil, m.Err()
+	}
 	c.warnings = c.faults
 	return c.Graph, nil
 }
@@ -77,7 +97,20 @@ func appendMissing(order []int, n int) []int {
 }
 
 func (c *checker) report(severity Severity, code string, nodes []string, fix, format string, args ...any) {
-	c.faults = append(c.faults, Diagnostic{severity, code, nodes, fmt.Sprintf(format, args...), fix})
+	if c.meter.Stopped() {
+		return
+	}
+	d := Diagnostic{severity, code, nodes, fmt.Sprintf(format, args...), fix}
+	c.faults = append(c.faults, d)
+	c.countFault(d)
+}
+
+// err returns why the meter has stopped, since the faults are then not to be trusted, or else the faults.
+func (c *checker) err() error {
+	if c.meter.Stopped() {
+		return c.meter.Err()
+	}
+	return Refusal(c.faults)
 }
 
 func (c *checker) declare(params []Column, functions []Function) {
@@ -107,10 +140,12 @@ func (c *checker) declare(params []Column, functions []Function) {
 		}
 	}
 	c.scope = newScope(nil, c.functions)
+	c.scope.Meter = c.meter
 	c.scope.Params = map[string]value.Type{}
 	for name, t := range c.params {
 		c.scope.Params[name] = value.Type(t)
 	}
+	c.declaredNames = meter.Names(slices.Collect(maps.Keys(c.params))) + meter.Names(slices.Collect(maps.Keys(c.scope.Functions)))
 }
 
 // link drops nodes that have no usable ID, and resolves the others' parents.
@@ -130,6 +165,9 @@ func (c *checker) link(declared []Node) ([]Node, *dag.DAG) {
 	}
 	parents := make([][]int, len(nodes))
 	for i, n := range nodes {
+		if !c.meter.Add(meter.Work, len(n.From)*meter.Lookup) {
+			break
+		}
 		for _, id := range n.From {
 			if p, ok := c.index[id]; ok {
 				parents[i] = append(parents[i], p)
@@ -143,7 +181,7 @@ func (c *checker) link(declared []Node) ([]Node, *dag.DAG) {
 
 // suggestNode searches all IDs, and so stops doing that once there are many faults.
 func (c *checker) suggestNode(id string) string {
-	if len(c.faults) < 20 {
+	if len(c.faults) < 20 && !c.meter.Stopped() {
 		if near := suggest.Nearest(id, slices.Collect(maps.Keys(c.index))); near != "" {
 			return fmt.Sprintf("add that node, or did you mean %q?", near)
 		}

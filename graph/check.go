@@ -13,6 +13,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/internal/ground/docjson"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -34,14 +35,18 @@ type checker struct {
 	buffer []byte
 	faults []Diagnostic
 	sound  []bool // by node: its schema can be trusted
+
+	meter *meter.Meter
+	// names and declaredNames are the bytes of the present node's parents' columns, and of the parameters and functions.
+	names, declaredNames int
 }
 
-func newChecker() *checker {
-	return &checker{Graph: &Graph{params: map[string]Type{}}, known: Operators().All(), codec: docjson.New[Op](nil)}
+func newChecker(m *meter.Meter) *checker {
+	return &checker{Graph: &Graph{params: map[string]Type{}}, known: Operators().All(), codec: docjson.New[Op](nil), meter: m}
 }
 
 func newScope(columns Schema, functions []Function) expr.Scope {
-	s := expr.Scope{Columns: fieldsOf(columns)}
+	s := expr.Scope{Columns: fieldsOf(columns), Positions: positionsOf(columns)}
 	if len(functions) > 0 {
 		s.Functions = make(map[string]expr.Function, len(functions))
 	}
@@ -58,6 +63,19 @@ func fieldsOf(schema Schema) []value.Field {
 	return each(schema, func(c Column) value.Field { return value.Field{Name: c.Name, Type: value.Type(c.Type)} })
 }
 
+// positionsOf returns nil for a schema that is as quick to search.
+func positionsOf(schema Schema) map[string]int {
+	const narrow = 64
+	if len(schema) <= narrow {
+		return nil
+	}
+	positions := make(map[string]int, len(schema))
+	for i, c := range slices.Backward(schema) {
+		positions[c.Name] = i
+	}
+	return positions
+}
+
 // nodeCheck checks one node.
 type nodeCheck struct {
 	*checker
@@ -70,6 +88,11 @@ type nodeCheck struct {
 	passesOn  bool     // its columns are its parent's, whatever is wrong with it
 	placeless bool     // nothing but its ID tells it from another node
 	uriParams []string // the parameters in its URI
+
+	written        int    // the terms of its expressions as they are written
+	patternsBefore int    // the meter's PatternSize before this node
+	scoped         Schema // the schema that scopeOf was last asked about, and its answer
+	lastScope      expr.Scope
 }
 
 func (c *checker) checkNode(i int) {
@@ -78,13 +101,23 @@ func (c *checker) checkNode(i int) {
 	for k := 0; !n.blind && k < len(n.in); k++ {
 		n.in[k] = c.Schema(c.Parents(i)[k])
 	}
+	c.meter.At(n.node.ID)
+	c.names = 0
+	n.patternsBefore = c.meter.Used(meter.PatternSize)
+	if !n.affordParents() {
+		return
+	}
 	schema := n.operator()
+	if c.meter.Stopped() {
+		return
+	}
 	n.columnNames(schema)
 	n.annotations()
 	c.facts[i].schema = schema
 	if !n.failed {
 		n.identify()
 	}
+	n.countNode()
 	c.sound[i] = !n.blind && (n.passesOn || !n.failed)
 }
 
@@ -94,6 +127,9 @@ func (n *nodeCheck) fail(code, fix, format string, args ...any) {
 }
 
 func (n *nodeCheck) say(severity Severity, code, fix, format string, args ...any) {
+	if n.meter.Stopped() {
+		return
+	}
 	kind := "node"
 	if n.node.Op != nil {
 		kind = n.node.Op.Name()
@@ -110,7 +146,10 @@ func (n *nodeCheck) operator() Schema {
 		n.fail("bad-operator", "give it one of package graph's operators", "it has no operator")
 		return nil
 	}
-	p := parse(op, func(text string, err error) { n.ok(text, err) })
+	p := parse(op, func(text string, err error) { n.ok(text, err) }, n.affordParsed)
+	if n.meter.Stopped() {
+		return nil
+	}
 	n.facts[n.at].parsed = p
 	n.reads(p.Parents())
 	return p.check(n)
@@ -147,9 +186,16 @@ func (n *nodeCheck) annotations() {
 // isJSON also refuses text that is not UTF-8, which encoding/json would change in silence.
 func isJSON(raw []byte) bool { return json.Valid(raw) && utf8.Valid(raw) }
 
+// sharesSchema reports whether a schema is the first parent's own.
+func (n *nodeCheck) sharesSchema(schema Schema) bool {
+	return len(n.in) > 0 && identical(schema, n.in[0])
+}
+
+func identical(a, b Schema) bool { return len(a) > 0 && len(a) == len(b) && &a[0] == &b[0] }
+
 func (n *nodeCheck) columnNames(schema Schema) {
-	if len(n.in) > 0 && len(schema) > 0 && len(n.in[0]) > 0 && &schema[0] == &n.in[0][0] {
-		return // It is the parent's own, which was checked.
+	if n.sharesSchema(schema) {
+		return // The parent's was checked.
 	}
 	if len(schema) > maxColumns {
 		n.fail("too-many-columns", "split the table", "it gives %d columns, and the limit is %d", len(schema), maxColumns)
@@ -181,7 +227,7 @@ func (n *nodeCheck) column(schema Schema, name, field string) (Column, bool) {
 	if i := schema.Index(name); i >= 0 {
 		return schema[i], true
 	}
-	if schema != nil {
+	if schema != nil && n.meter.Add(meter.Work, len(schema)*meter.Insert) {
 		n.fail("unknown-column", suggest.Fix(name, "columns", schema.Names()), "%s names the unknown column %q", field, name)
 	}
 	return Column{}, false
@@ -189,7 +235,7 @@ func (n *nodeCheck) column(schema Schema, name, field string) (Column, bool) {
 
 // columns finds a list of different columns.
 func (n *nodeCheck) columns(schema Schema, names []string, field string) Schema {
-	if n.tooMany(len(names), field) {
+	if n.tooMany(len(names), field) || !n.affordSearches(len(names), len(schema)) {
 		return nil
 	}
 	var found Schema
@@ -226,10 +272,14 @@ func oneOf[T ~string](n *nodeCheck, got T, field string, choices ...T) {
 }
 
 // scopeOf returns the scope of expressions over a schema.
-func (c *checker) scopeOf(schema Schema) expr.Scope {
-	s := c.scope
-	s.Columns = fieldsOf(schema)
-	return s
+func (n *nodeCheck) scopeOf(schema Schema) expr.Scope {
+	if !identical(schema, n.scoped) {
+		n.scoped = schema
+		n.lastScope = n.scope
+		n.lastScope.Columns = fieldsOf(schema)
+		n.lastScope.Positions = positionsOf(schema)
+	}
+	return n.lastScope
 }
 
 // ok reports a fault in an expression, if err is one.
@@ -257,7 +307,12 @@ func (n *nodeCheck) ok(text string, err error) bool {
 
 func (n *nodeCheck) conditions(items []expr.Item) {
 	for _, item := range items {
-		_, err := n.scopeOf(n.in[0]).CheckCondition(item.Expr)
-		n.ok(item.Text, err)
+		if n.meter.Stopped() {
+			return
+		}
+		checked, err := n.scopeOf(n.in[0]).CheckCondition(item.Expr)
+		if n.ok(item.Text, err) {
+			n.countChecked(checked)
+		}
 	}
 }

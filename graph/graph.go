@@ -8,6 +8,8 @@ import (
 	gonum "gonum.org/v1/gonum/graph"
 
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 )
 
 // Node is one operator in a pipeline.
@@ -59,6 +61,8 @@ type Graph struct {
 	params    map[string]Type
 	functions []Function
 	warnings  []Diagnostic
+	limits    Limits       // that it was built within
+	passes    *meter.Meter // nil but in the copy that one compilation works on
 }
 
 // facts is what building learns of a node.
@@ -69,6 +73,7 @@ type facts struct {
 	canonical          string // what logic hashes before the parents'
 	calls              []Function
 	volatile           bool
+	cost               operator.Cost
 }
 
 // Len returns the number of nodes.

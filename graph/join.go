@@ -69,7 +69,7 @@ func (op joinOp) check(n *nodeCheck) Schema {
 	if len(op.On) == 0 {
 		n.fail("bad-field", "list pairs of a left and a right column; for a cross join, give each side a constant column", "it has no keys")
 	}
-	if n.tooMany(len(op.On), "on") {
+	if n.tooMany(len(op.On), "on") || !n.affordSearches(len(op.On), 2*(len(left)+len(right))) {
 		return nil
 	}
 	for i, pair := range op.On {
@@ -186,8 +186,11 @@ func (op joinOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []op
 	held := []operator.Columns{{}, {}}
 	for k := range held {
 		names, _ := op.Reads(k, s.In[k], s.Out)
-		for _, c := range s.In[k].pick(names) {
-			held[k][c.Name] = in[k].Columns[c.Name]
+		read := operator.Among(names)
+		for _, c := range s.In[k] {
+			if read(c.Name) {
+				held[k][c.Name] = in[k].Columns[c.Name]
+			}
 		}
 	}
 	rows := t.Hash("join", op.canonical(), rowsOf(in), in[0].Columns.Of(op.matchedBy(0)), in[1].Columns.Of(op.matchedBy(1)))

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 )
 
@@ -46,10 +47,14 @@ func Operators() operator.Table[*Graph, Op, Function, Schema] {
 		Text:  func(g *Graph, node int) string { return g.facts[node].canonical },
 		Scope: newScope,
 		Parse: func(op Op) (_ operator.Operator[Schema], err error) {
-			p := parse(op, func(_ string, fault error) { err = cmp.Or(err, fault) })
+			p := parse(op, func(_ string, fault error) { err = cmp.Or(err, fault) }, func(*expr.Expr) bool { return true })
 			return p, err
 		},
 		Canonical: func(op Op, x expressions) Op { return reprint(op, x, nil).canonical() },
+		NewMeter:  newMeter,
+		Bind:      (*Graph).bindForPasses,
+		Meter:     func(g *Graph) *meter.Meter { return g.passes },
+		Cost:      func(g *Graph, node int) operator.Cost { return g.facts[node].cost },
 	}
 }
 

@@ -39,15 +39,23 @@ func (op selectOp) check(n *nodeCheck) Schema {
 		return nil
 	}
 	scope, known, stars := n.scopeOf(n.in[0]), !n.failed, 0
+	types := make(map[*expr.Expr]Type, len(op.Columns))
 	for _, item := range op.Columns {
 		switch {
+		case n.meter.Stopped():
+			return nil
 		case n.in[0] == nil && (item.IsStar() || item.Expr.Op == expr.Column):
 			known = false // Passing a column on needs no type.
 		case item.IsStar():
 			stars++
 		default:
-			_, err := scope.Check(item.Expr)
-			known = n.ok(item.Text, err) && known
+			checked, err := scope.Check(item.Expr)
+			if !n.ok(item.Text, err) {
+				known = false
+				continue
+			}
+			n.countChecked(checked)
+			types[item.Expr] = Type(checked.Type)
 		}
 	}
 	if stars > 1 {
@@ -57,20 +65,21 @@ func (op selectOp) check(n *nodeCheck) Schema {
 		return nil
 	}
 	var schema Schema
-	next := 0 // What * gives is in the parent's order, and need not be searched for.
 	for _, item := range expr.Expand(op.Columns, n.in[0].Names()) {
-		if next < len(n.in[0]) && item.Name == n.in[0][next].Name {
-			next++
-			if item.Expr.Op == expr.Column && item.Expr.Name == item.Name {
-				schema = append(schema, n.in[0][next-1])
-				continue
-			}
+		t, written := types[item.Expr]
+		if !written { // It comes by *.
+			t = n.in[0][position(scope, n.in[0], item.Name)].Type
 		}
-		if checked, err := scope.Check(item.Expr); err == nil {
-			schema = append(schema, Column{item.Name, Type(checked.Type)})
-		}
+		schema = append(schema, Column{item.Name, t})
 	}
 	return schema
+}
+
+func position(scope expr.Scope, schema Schema, name string) int {
+	if i, ok := scope.Positions[name]; ok {
+		return i
+	}
+	return schema.Index(name)
 }
 
 // needed returns the items that give some columns.

@@ -9,29 +9,45 @@ import (
 type textMap struct{ uri, column, condition, order func(text string) string }
 
 // parse is the one place where an operator's text is read. It reports each piece that cannot be.
-func parse(op Op, report func(text string, err error)) parsed {
+// It shows each expression to afford, and leaves out the rest once that says no.
+func parse(op Op, report func(text string, err error), afford func(*expr.Expr) bool) parsed {
 	var x expressions
+	more := true
+	items := func(list *[]expr.Item, read func(string) (expr.Item, error)) func(string) string {
+		return func(text string) string {
+			if !more {
+				return text
+			}
+			item, err := read(text)
+			more = afford(item.Expr)
+			collect(list, item, text, err, report)
+			return text
+		}
+	}
 	op.mapText(textMap{
-		uri:    func(text string) string { return text },
-		column: collect(&x.Columns, expr.ParseItem, report),
-		order:  collect(&x.Order, expr.ParseOrder, report),
-		condition: collect(&x.Conditions, func(text string) (expr.Item, error) {
-			e, err := expr.Parse(text)
-			return expr.Item{Expr: e, Text: text}, err
-		}, report),
+		uri:       func(text string) string { return text },
+		column:    items(&x.Columns, expr.ParseItem),
+		condition: items(&x.Conditions, parseCondition),
+		order: func(text string) string {
+			term, err := expr.ParseOrder(text)
+			collect(&x.Order, term, text, err, report)
+			return text
+		},
 	})
 	return op.with(x)
 }
 
-func collect[T any](list *[]T, read func(string) (T, error), report func(string, error)) func(string) string {
-	return func(text string) string {
-		if value, err := read(text); err != nil {
-			report(text, err)
-		} else {
-			*list = append(*list, value)
-		}
-		return text
+func parseCondition(text string) (expr.Item, error) {
+	e, err := expr.Parse(text)
+	return expr.Item{Expr: e, Text: text}, err
+}
+
+func collect[T any](list *[]T, piece T, text string, err error, report func(string, error)) {
+	if err != nil {
+		report(text, err)
+		return
 	}
+	*list = append(*list, piece)
 }
 
 // binder gives parameters their values.

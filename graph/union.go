@@ -38,7 +38,10 @@ func (unionOp) check(n *nodeCheck) Schema {
 	}
 	first := byName(n.in[0])
 	for k, schema := range n.in[1:] {
-		if !slices.Equal(byName(schema), first) {
+		if n.meter.Stopped() {
+			return nil
+		}
+		if !slices.Equal(schema, n.in[0]) && !slices.Equal(byName(schema), first) {
 			n.fail("type-mismatch", "make their columns alike with a select", "%q has (%s) where %q has (%s)",
 				n.node.From[k+1], without(schema, first), n.node.From[0], without(first, schema))
 		}
@@ -47,7 +50,11 @@ func (unionOp) check(n *nodeCheck) Schema {
 }
 
 func without(schema, other Schema) Schema {
-	return slices.DeleteFunc(slices.Clone(schema), func(c Column) bool { return slices.Contains(other, c) })
+	shared := make(map[Column]bool, len(other))
+	for _, c := range other {
+		shared[c] = true
+	}
+	return slices.DeleteFunc(slices.Clone(schema), func(c Column) bool { return shared[c] })
 }
 
 func (unionOp) GivesAll() bool                                          { return false }

@@ -38,7 +38,7 @@ func (n *nodeCheck) uri(declared string, written bool) {
 		return
 	}
 	location, closed := expandURI(declared, func(name string) string {
-		if _, ok := n.params[name]; !ok {
+		if _, ok := n.params[name]; !ok && !n.meter.Stopped() {
 			fix := "declare it; " + suggest.Fix(name, "parameters", slices.Sorted(maps.Keys(n.params)))
 			n.fail("unknown-name", fix, "its URI has the unknown parameter %q", name)
 		}

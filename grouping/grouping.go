@@ -15,8 +15,10 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
@@ -63,12 +65,15 @@ type Step struct {
 // Cut returns the jobs of g, each after the jobs whose outputs it reads. Its error
 // holds a [graph.Diagnostic] for each fault.
 func Cut(g *graph.Graph, s Settings) ([]Job, error) {
-	c := cutter{g: g, Settings: s, owner: make([]int, g.Len())}
+	c := cutter{g: g, Settings: s, owner: make([]int, g.Len()), meter: cost.Meter(g)}
 	c.assign()
 	c.checkPlaces()
 	c.checkWrites()
 	c.collectSteps()
 	c.checkRereads()
+	if c.meter.Stopped() {
+		return nil, c.meter.Err()
+	}
 	c.order()
 	if err := c.faults.Err(); err != nil {
 		return nil, err
@@ -89,6 +94,7 @@ type cutter struct {
 	owner  []int   // by node: an output's job
 	after  [][]int // by job
 	faults diag.List
+	meter  *meter.Meter
 }
 
 // assign makes a job of each group, and jobs of the outputs that are left.
@@ -102,8 +108,9 @@ func (c *cutter) assign() {
 			c.faults.Errorf("bad-group", nil, "give it a name and at least one output, or remove it", "group %q is empty or has no name", name)
 		}
 		c.jobs = append(c.jobs, Job{Name: name, Color: color(name)})
+		setting := "group " + phrase.Names([]string{name})
 		for _, id := range slices.Compact(slices.Sorted(slices.Values(c.Groups[name]))) {
-			switch i, ok := c.faults.Output(c.g, id, "group "+phrase.Names([]string{name})); {
+			switch i, ok := c.faults.Output(c.g, id, setting); {
 			case !ok:
 			case grouped[i]:
 				c.faults.Errorf("bad-group", []string{id}, "keep it in one", "output %q is in both group %q and group %q", id, c.jobs[c.owner[i]].Name, name)
@@ -148,6 +155,7 @@ func (c *cutter) collectSteps() {
 	c.after = make([][]int, len(c.jobs))
 	seenBy, stepOf := make([]int, c.g.Len()), make([]int, c.g.Len())
 	var nodes []int
+	steps := cost.Steps(c.g)
 	for j := range c.jobs {
 		job := &c.jobs[j]
 		slices.Sort(job.Outputs)
@@ -164,11 +172,17 @@ func (c *cutter) collectSteps() {
 		}
 		edges := 0
 		for at := 0; at < len(nodes); at++ {
-			if i := nodes[at]; !stored(i) {
-				for _, p := range c.g.Parents(i) {
-					visit(p)
-					edges++
-				}
+			i := nodes[at]
+			isStored := stored(i)
+			if !steps.Add(job.Name, i, isStored) {
+				return
+			}
+			if isStored {
+				continue
+			}
+			for _, p := range c.g.Parents(i) {
+				visit(p)
+				edges++
 			}
 		}
 		slices.Sort(nodes)

@@ -2,10 +2,12 @@ package grouping
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -13,10 +15,11 @@ import (
 
 // checkPlaces refuses two outputs in one place, and an input in an output's place.
 func (c *cutter) checkPlaces() {
-	var written uri.Index
+	written := uri.Index{Meter: c.meter}
 	for i := range c.g.Len() {
 		n := c.g.Node(i)
 		if op, ok := n.Op.(graph.Output); ok && op.URI != "" {
+			c.meter.At(n.ID)
 			if others := written.Overlapping(op.URI); len(others) > 0 {
 				other := c.g.Node(others[0])
 				c.faults.Errorf("same-place", []string{n.ID, other.ID}, "give each a place of its own, or union their rows into one output",
@@ -29,10 +32,11 @@ func (c *cutter) checkPlaces() {
 	for i := range c.g.Len() {
 		n := c.g.Node(i)
 		if op, ok := n.Op.(graph.Input); ok && op.URI != "" {
+			c.meter.At(n.ID)
 			if outputs := written.Overlapping(op.URI); len(outputs) > 0 {
 				output := c.g.Node(outputs[0])
 				c.faults.Errorf("input-is-output", []string{n.ID, output.ID},
-					fmt.Sprintf("read the node %q instead, so that its job runs first and its label carries over; or move one of them", output.ID),
+					fmt.Sprintf("read the node %.200q instead, so that its job runs first and its label carries over; or move one of them", output.ID),
 					"input %q reads %q, which overlaps %q that output %q writes", n.ID, op.URI, logic.URI(output.Op), output.ID)
 			}
 		}
@@ -56,7 +60,7 @@ func (c *cutter) checkWrites() {
 
 // checkRereads refuses reads whose rows would depend on the grouping.
 func (c *cutter) checkRereads() {
-	var once uri.Index
+	once := uri.Index{Meter: c.meter}
 	readOnce := map[int]bool{}
 	for _, id := range c.ReadOnce {
 		if i, ok := c.g.Index(id); ok {
@@ -70,6 +74,10 @@ func (c *cutter) checkRereads() {
 	for _, job := range c.jobs {
 		for _, step := range job.Steps {
 			n := c.g.Node(step.Node)
+			c.meter.At(n.ID)
+			if c.meter.Stopped() {
+				return
+			}
 			if _, isInput := n.Op.(graph.Input); len(readOnce) > 0 && (isInput || step.Stored) {
 				var sources []int
 				if location := logic.URI(n.Op); location != "" {
@@ -77,8 +85,10 @@ func (c *cutter) checkRereads() {
 				} else if readOnce[step.Node] {
 					sources = []int{step.Node}
 				}
+				reader := fmt.Sprintf("%q in job %q", n.ID, job.Name)
+				c.meter.Add(meter.Bytes, len(sources)*meter.Names([]string{reader}))
 				for _, source := range sources {
-					readers[source] = append(readers[source], fmt.Sprintf("%q in job %q", n.ID, job.Name))
+					readers[source] = append(readers[source], reader)
 				}
 			}
 			for _, p := range step.From {
@@ -86,7 +96,8 @@ func (c *cutter) checkRereads() {
 			}
 		}
 	}
-	for source, list := range readers {
+	for _, source := range slices.Sorted(maps.Keys(readers)) {
+		list := readers[source]
 		if id := c.g.Node(source).ID; len(list) > 1 {
 			slices.Sort(list)
 			c.faults.Errorf("read-twice", []string{id}, "read it through one input in one group, or store it in an output that the others read",
@@ -99,7 +110,7 @@ func (c *cutter) checkAppended(job Job, read Step, reader string) {
 	n := c.g.Node(read.Node)
 	if op, ok := n.Op.(graph.Output); ok && op.Write == graph.Append && !read.Stored && c.Mode != graph.Stream {
 		c.faults.Errorf("reads-own-append", []string{reader, n.ID},
-			fmt.Sprintf("move %q to another job to read all its rows, or read %q for just the new ones", n.ID, n.From[0]),
+			fmt.Sprintf("move %.200q to another job to read all its rows, or read %.200q for just the new ones", n.ID, n.From[0]),
 			"%q reads the appended output %q in that output's own job %q, where it would see only this run's rows", reader, n.ID, job.Name)
 	}
 }

@@ -1,11 +1,14 @@
 package markings
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 )
 
@@ -100,9 +103,13 @@ func checkLabel(l Label, id, what string, faults *diag.List) {
 }
 
 // declare resolves the declared labels, and shares them among inputs whose URIs overlap.
-func (r *Result) declare(p Policy, faults *diag.List) {
-	var labelled uri.Index
+func (r *Result) declare(p Policy, faults *diag.List, m *meter.Meter) {
+	labelled := uri.Index{Meter: m}
 	for _, id := range diag.Keys(p.Labels) {
+		m.At(id)
+		if !afford(m, p.Labels[id], Label{}) {
+			return
+		}
 		checkLabel(p.Labels[id], id, "label", faults)
 		i, ok := faults.Node(r.g, id, "a label")
 		if label := Combine(p.Labels[id]); ok && !label.IsZero() {
@@ -112,12 +119,43 @@ func (r *Result) declare(p Policy, faults *diag.List) {
 			}
 		}
 	}
-	for i := 0; i < r.g.Len() && len(r.own) > 0; i++ {
-		if op, isInput := r.g.Node(i).Op.(graph.Input); isInput && op.URI != "" {
-			for _, twin := range labelled.Overlapping(op.URI) {
-				r.declared[i], r.twins[i] = join(r.declared[i], r.own[twin]), append(r.twins[i], twin)
-			}
+	if len(r.own) > 0 {
+		r.share(&labelled, m)
+	}
+}
+
+// share gives each input the labels of those that it overlaps. Inputs with the same twins share one list and one label.
+func (r *Result) share(labelled *uri.Index, m *meter.Meter) {
+	const twinBytes = 12
+	labels := joiner{meter: m}
+	first := map[string]int{} // by a list of twins: the first input that has it
+	var key []byte
+	for i := 0; i < r.g.Len() && !m.Stopped(); i++ {
+		op, isInput := r.g.Node(i).Op.(graph.Input)
+		if !isInput || op.URI == "" {
+			continue
 		}
+		m.At(r.g.Node(i).ID)
+		twins := labelled.Overlapping(op.URI) // A labelled input is among its own.
+		if len(twins) == 0 {
+			continue
+		}
+		key = key[:0]
+		for _, twin := range twins {
+			key = binary.AppendUvarint(key, uint64(twin))
+		}
+		if same, ok := first[string(key)]; ok {
+			r.twins[i] = r.twins[same]
+			r.declared[i] = r.declared[same]
+			continue
+		}
+		first[string(key)] = i
+		for _, twin := range twins {
+			labels.add(r.own[twin])
+		}
+		r.twins[i] = twins
+		r.declared[i] = labels.take()
+		m.Add(meter.Bytes, len(twins)*twinBytes+cost.Label(r.declared[i]).Bytes())
 	}
 }
 
@@ -127,9 +165,14 @@ func (r *Result) checkRules(p Policy, faults *diag.List) map[int][]Removal {
 		checkLabel(p.Ceilings[id], id, "ceiling", faults)
 		faults.Output(r.g, id, "a ceiling")
 	}
-	var known Label // Not combined, which would drop some lists.
+	markings, organizations := map[string]bool{}, map[string]bool{}
 	for _, l := range r.own {
-		known.Markings, known.Organizations = append(known.Markings, l.Markings...), append(known.Organizations, l.Organizations...)
+		for _, name := range l.Markings {
+			markings[name] = true
+		}
+		for _, name := range slices.Concat(l.Organizations...) {
+			organizations[name] = true
+		}
 	}
 	removals := map[int][]Removal{}
 	for _, removal := range p.Removals {
@@ -142,24 +185,11 @@ func (r *Result) checkRules(p Policy, faults *diag.List) map[int][]Removal {
 				"a removal on %q cannot have the scope %q", removal.Output, removal.Scope)
 		case ok:
 			removals[i] = append(removals[i], removal)
-			if !removal.touches(known) {
+			if !markings[removal.Marking] && !organizations[removal.Organization] {
 				faults.Warnf("idle-removal", nodes, "correct its spelling, or remove the removal",
 					"a removal on %q names %s, which no label has", removal.Output, removal.subject())
 			}
 		}
 	}
 	return removals
-}
-
-// join is Combine for labels in normal form. It allocates only if it must.
-func join(a, b Label) Label {
-	switch {
-	case b.IsZero():
-		return a
-	case a.IsZero():
-		return b
-	case a.Covers(b):
-		return a
-	}
-	return Combine(a, b)
 }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
@@ -50,8 +52,9 @@ func Propagate(g *graph.Graph, jobs []grouping.Job, p Policy) (*Result, error) {
 		g: g, jobs: jobs, own: map[int]Label{}, declared: map[int]Label{}, twins: map[int][]int{},
 		outputs: make(map[int]*output, len(jobs)), jobLabel: make([]Label, len(jobs)), given: make([][]carried, len(jobs)),
 	}
-	w := walk{Result: r, policy: p}
-	r.declare(p, &w.faults)
+	w := walk{Result: r, policy: p, meter: cost.Meter(g)}
+	w.hasher.labels.meter = w.meter
+	r.declare(p, &w.faults, w.meter)
 	w.removals = r.checkRules(p, &w.faults)
 	for j, job := range jobs {
 		if slices.ContainsFunc(job.Steps, func(s grouping.Step) bool { return len(s.Merged) > 0 }) {
@@ -59,6 +62,12 @@ func Propagate(g *graph.Graph, jobs []grouping.Job, p Policy) (*Result, error) {
 				"job %q has merged steps, which would hide the labels of some of their nodes", job.Name)
 		}
 		w.job(j)
+		if w.meter.Stopped() {
+			break
+		}
+	}
+	if w.meter.Stopped() {
+		return nil, w.meter.Err()
 	}
 	if err := w.faults.Err(); err != nil {
 		return nil, err
@@ -98,6 +107,7 @@ type walk struct {
 	faults   diag.List
 	unmarked []carried // all zero, and shared by the jobs of a pipeline with no label
 	hasher   hasher
+	meter    *meter.Meter
 }
 
 type carried struct {
@@ -122,16 +132,22 @@ func (w *walk) job(j int) {
 		w.given[j] = make([]carried, len(steps))
 		for _, step := range steps {
 			for _, p := range step.From {
-				w.jobLabel[j] = join(w.jobLabel[j], w.held(steps[p]))
+				w.hasher.labels.add(w.held(steps[p]))
 			}
 		}
+		w.jobLabel[j] = w.hasher.labels.take()
 	}
 	given := w.given[j]
 	var parents []carried
 	for s, step := range steps {
+		w.meter.At(w.g.Node(step.Node).ID)
+		if w.meter.Stopped() {
+			return
+		}
 		declared := w.declared[step.Node]
 		if step.Stored {
 			o := w.outputs[step.Node]
+			w.meter.Add(meter.Bytes, 2*cost.Label(o.Label).Bytes()) // It is in the step and in the derivation.
 			given[s] = w.hasher.carry(o.Label, declared, o.origins)
 			continue
 		}
@@ -144,7 +160,8 @@ func (w *walk) job(j int) {
 		if logic.IsOutput(w.g.Node(step.Node).Op) {
 			flow = w.settle(step.Node, &output{job: j, step: s, flow: flow, origins: in.origins})
 		}
-		given[s] = w.hasher.carry(join(flow, declared), declared, in.origins)
+		given[s] = w.hasher.carry(w.hasher.labels.join(flow, declared), declared, in.origins)
+		w.meter.Add(meter.Bytes, cost.Label(given[s].label).Bytes())
 	}
 }
 
@@ -153,7 +170,14 @@ func (w *walk) settle(node int, o *output) Label {
 	id := w.g.Node(node).ID
 	o.Seal, w.outputs[node] = w.hasher.seal(w.g.Logic(node), o.origins), o
 	flow, job := o.flow, w.jobLabel[o.job]
+	if !w.affordOutput(node, job) {
+		return flow
+	}
+	faults := len(w.faults)
 	for _, removal := range slices.SortedFunc(slices.Values(w.removals[node]), compareRemovals) {
+		if w.meter.Stopped() {
+			return flow
+		}
 		verdict := w.judge(removal, o)
 		o.Removals = append(o.Removals, verdict)
 		if verdict.Holds {
@@ -173,7 +197,16 @@ func (w *walk) settle(node int, o *output) Label {
 		}
 		w.faults.Errorf("over-ceiling", []string{id}, fix, "output %q would carry %s, beyond its ceiling (%s)", id, over, Combine(ceiling))
 	}
+	w.meter.Add(meter.Bytes, 2*cost.Label(o.Label).Bytes()+2*cost.Label(o.Inherited).Bytes()+cost.Diagnostics(w.faults[faults:]))
 	return flow
+}
+
+// affordOutput counts the work of settling an output. The label of its job holds all that can flow into it.
+func (w *walk) affordOutput(node int, job Label) bool {
+	const comparisons = 4
+	removals := len(w.removals[node])
+	each := cost.Compare(cost.Label(job), cost.Label(w.declared[node])) + removals*meter.Lookup
+	return w.meter.Add(meter.Work, (comparisons+2*removals)*each) && afford(w.meter, job, w.policy.Ceilings[w.g.Node(node).ID])
 }
 
 func (w *walk) warn(node int, o *output) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 )
 
@@ -31,19 +33,29 @@ func (r *Result) Reach(id string) ([]Reached, error) {
 		return nil, faults.Err()
 	}
 	var all []Reached
+	q := r.ask(id)
 	for _, part := range r.declared[origin].parts() {
-		t, stored := &trace{Result: r, part: part}, map[int]int{}
-		for j := range r.jobs {
+		t, stored := &trace{question: q, part: part}, map[int]int{}
+		for j := 0; j < len(r.jobs) && q.meter.Add(meter.Work, len(r.jobs[j].Steps)*meter.Insert); j++ {
 			t.spread(j, origin, stored)
+		}
+		if q.meter.Stopped() {
+			return nil, q.meter.Err()
 		}
 		for node, way := range stored {
 			if way != notAtAll {
+				q.meter.Add(meter.Bytes, entryBytes+len(r.g.Node(node).ID)+cost.Label(part).Bytes())
 				all = append(all, Reached{r.g.Node(node).ID, part, way == bySharing})
 			}
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Reached) int { return cmp.Compare(a.Output, b.Output) })
 	return all, nil
+}
+
+func (r *Result) isTwin(input, other int) bool {
+	_, found := slices.BinarySearch(r.twins[input], other)
+	return found
 }
 
 // spread records how the part gets from origin to each output of a job.
@@ -54,14 +66,14 @@ func (t *trace) spread(j, origin int, stored map[int]int) {
 	for s, step := range steps {
 		if step.Stored {
 			held[s] = stored[step.Node]
-		} else if step.Node == origin || t.own[origin].has(t.part) && slices.Contains(t.twins[step.Node], origin) {
+		} else if step.Node == origin || t.own[origin].has(t.part) && t.isTwin(step.Node, origin) {
 			held[s] = byData
 		}
 		ways[s] = held[s]
 		for _, p := range step.From {
 			job = max(job, min(held[p], bySharing))
-			if !t.removed(step.Node, Data) {
-				ways[s] = max(ways[s], ways[p])
+			if ways[p] > ways[s] && !t.removed(step.Node, Data) {
+				ways[s] = ways[p]
 			}
 		}
 	}

@@ -17,16 +17,19 @@ import (
 type origins [sha256.Size]byte
 
 // hasher keeps a buffer between hashes.
-type hasher struct{ text []byte }
+type hasher struct {
+	text   []byte
+	labels joiner
+}
 
 // gather returns what flows into a step from its parents.
 func (h *hasher) gather(parents []carried) carried {
-	var flow Label
 	h.text = append(h.text[:0], 'g')
 	for _, p := range parents {
-		flow = join(flow, p.label)
+		h.labels.add(p.label)
 		h.text = append(h.text, p.origins[:]...)
 	}
+	flow := h.labels.take()
 	if flow.IsZero() {
 		return carried{}
 	}

@@ -8,19 +8,41 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 )
 
+// These are what it counts for to look at a step, and to list an origin, a verdict or an output in an answer.
+const visitWork, entryBytes = 2 * meter.Insert, 128
+
+// question is one call of Why or Reach. It has a meter of its own, since a Result is shared.
+type question struct {
+	*Result
+	meter  *meter.Meter
+	copied int // hops, from one path to another
+}
+
+func (r *Result) ask(id string) *question {
+	q := &question{Result: r, meter: cost.Meter(r.g).Fresh()}
+	q.meter.At(id)
+	return q
+}
+
 // trace follows one part of a label upstream.
 type trace struct {
-	*Result
+	*question
 	part Label
 	// entries are the outputs that inherit the part and pass it on as data to the
 	// output in question, or that output itself.
 	entries []int
 	// holders has, for each job that was asked about, the steps from which it takes the part.
 	holders map[int][]stop
+	// byData means that some origin reaches the output through no shared job.
+	byData bool
+	// listed has, for each organization that was asked about, the nodes that have it in another list than the part upstream.
+	listed map[string][]bool
 }
 
 // stop is a step of a job, on the way back from the output in question.
@@ -49,14 +71,14 @@ func (t *trace) read(job, step int) stop {
 // removed reports whether a removal that holds takes the part off an output, in one scope or any.
 func (t *trace) removed(node int, scope Scope) bool {
 	o := t.outputs[node]
-	return o != nil && slices.ContainsFunc(o.Removals, func(v Verdict) bool {
+	return o != nil && t.meter.Add(meter.Work, len(o.Removals)*meter.Lookup) && slices.ContainsFunc(o.Removals, func(v Verdict) bool {
 		return v.Holds && v.Removal.touches(t.part) && (scope == "" || v.Removal.Scope == scope)
 	})
 }
 
 // search goes upstream in rounds, each of which allows one more hop through a shared job.
 func (t *trace) search(output int) []Origin {
-	var found []Origin
+	var found []*visit
 	t.holders = map[int][]stop{}
 	seen, isOrigin := map[stop]bool{}, map[int]bool{}
 	starts := []*visit{{stop: stop{t.outputs[output].job, t.outputs[output].step, true}}}
@@ -67,6 +89,9 @@ func (t *trace) search(output int) []Origin {
 			if len(queue) == 0 || len(starts) > 0 && starts[0].hops < queue[0].hops {
 				from = &starts
 			}
+			if !t.meter.Add(meter.Work, visitWork) {
+				return nil
+			}
 			v := (*from)[0]
 			*from = (*from)[1:]
 			if seen[v.stop] {
@@ -75,7 +100,9 @@ func (t *trace) search(output int) []Origin {
 			seen[v.stop] = true
 			node := t.node(v.stop)
 			if t.declared[node].has(t.part) && !isOrigin[node] {
-				isOrigin[node], found = true, append(found, t.origin(v))
+				isOrigin[node] = true
+				found = append(found, v)
+				t.byData = t.byData || round == 0
 			}
 			if v.shared && !v.stored { // A job takes on a step's declared label, and not its flow.
 				delete(seen, v.stop)
@@ -104,8 +131,23 @@ func (t *trace) search(output int) []Origin {
 			t.entries = slices.DeleteFunc(t.entries, func(entry int) bool { return !inherits[entry] })
 		}
 	}
-	slices.SortFunc(found, func(a, b Origin) int { return cmp.Or(len(a.Path)-len(b.Path), cmp.Compare(a.Node, b.Node)) })
-	return found
+	return t.origins(found)
+}
+
+// origins describes the visits to origins, the nearest first.
+func (t *trace) origins(found []*visit) []Origin {
+	id := func(v *visit) string { return t.g.Node(t.node(v.stop)).ID }
+	slices.SortFunc(found, func(a, b *visit) int { return cmp.Or(a.hops-b.hops, cmp.Compare(id(a), id(b))) })
+	all := make([]Origin, len(found))
+	p := paths{trace: t, onward: map[leg][]Hop{}}
+	for i, v := range slices.Backward(found) {
+		known := len(p.onward)
+		all[i] = Origin{Node: id(v), DeclaredOn: t.declarer(t.node(v.stop)), Path: p.from(v)}
+		if !t.meter.Add(meter.Bytes, (1+len(p.onward)-known)*(entryBytes+len(id(v)))) {
+			return nil
+		}
+	}
+	return all
 }
 
 // sharing appends the steps from which the job of a stored output takes the part.
@@ -123,37 +165,36 @@ func (t *trace) sharing(visits []*visit, v *visit) []*visit {
 		}
 		t.holders[v.job] = holders
 	}
+	if !t.meter.Add(meter.Bytes, len(holders)*entryBytes/2) {
+		return visits
+	}
 	for _, holder := range holders {
 		visits = append(visits, &visit{holder, v, true, v.hops + 1})
 	}
 	return visits
 }
 
-func (t *trace) origin(v *visit) Origin {
-	node := t.node(v.stop)
-	o := Origin{Node: t.g.Node(node).ID, DeclaredOn: t.g.Node(node).ID}
+// declarer returns the ID of a node that declares the part, or else of the twin from which it has it.
+func (t *trace) declarer(node int) string {
 	if !t.own[node].has(t.part) {
 		twin := slices.IndexFunc(t.twins[node], func(i int) bool { return t.own[i].has(t.part) })
-		o.DeclaredOn = t.g.Node(t.twins[node][twin]).ID
+		t.meter.Add(meter.Work, twin*meter.Lookup)
+		node = t.twins[node][twin]
 	}
-	for ; v.next != nil; v = v.next {
-		hop := Hop{To: t.g.Node(t.node(v.next.stop)).ID}
-		if v.shared {
-			hop.SharedJob = t.jobs[v.next.job].Name
-		}
-		o.Path = append(o.Path, hop)
-	}
-	return o
+	return t.g.Node(node).ID
 }
 
 // above calls visit for a node and for those upstream, going no further where it returns false.
-func (r *Result) above(node int, visit func(int) bool) {
+func (q *question) above(node int, visit func(int) bool) {
 	seen := map[int]bool{node: true}
 	for queue := []int{node}; len(queue) > 0; queue = queue[1:] {
+		if !q.meter.Add(meter.Work, visitWork+len(q.g.Parents(queue[0]))*meter.Lookup) {
+			return
+		}
 		if !visit(queue[0]) {
 			continue
 		}
-		for _, p := range r.g.Parents(queue[0]) {
+		for _, p := range q.g.Parents(queue[0]) {
 			if !seen[p] {
 				seen[p], queue = true, append(queue, p)
 			}
@@ -165,7 +206,8 @@ func (t *trace) removalsAbove(output int) (verdicts []Verdict) {
 	t.above(output, func(node int) bool {
 		if o := t.outputs[node]; o != nil {
 			for _, v := range o.Removals {
-				if v.Removal.touches(t.part) {
+				if t.meter.Add(meter.Work, meter.Lookup) && v.Removal.touches(t.part) {
+					t.meter.Add(meter.Bytes, entryBytes+len(v.Reason))
 					verdicts = append(verdicts, v)
 				}
 			}
@@ -195,33 +237,43 @@ func (t *trace) groupRemoval(entry int) (Removal, bool) {
 	if r.Marking != "" {
 		return r, true
 	}
-	free := slices.Clone(t.part.Organizations[0])
-	t.above(entry, func(node int) bool {
-		lists := t.declared[node].Organizations
-		if o := t.outputs[node]; o != nil {
-			lists = slices.Concat(lists, o.Label.Organizations)
+	for _, name := range t.part.Organizations[0] {
+		if !t.listedAbove(name)[entry] {
+			r.Organization = name
+			return r, true
 		}
-		for _, list := range lists {
-			if node != entry && !slices.Equal(list, t.part.Organizations[0]) {
-				free = slices.DeleteFunc(free, func(name string) bool { return slices.Contains(list, name) })
-			}
-		}
-		return true
-	})
-	if len(free) > 0 {
-		r.Organization = free[0]
 	}
-	return r, len(free) > 0
+	return r, false
 }
 
-func (t *trace) fixes(output int, origins []Origin) []Fix {
-	byData := func(o Origin) bool {
-		return !slices.ContainsFunc(o.Path, func(h Hop) bool { return h.SharedJob != "" })
+// listedAbove says, by node, whether some node upstream of it has an organization in another list than the part.
+func (t *trace) listedAbove(name string) []bool {
+	if t.listed[name] != nil {
+		return t.listed[name]
 	}
+	other := func(list []string) bool {
+		t.meter.Add(meter.Work, len(list))
+		return slices.Contains(list, name) && !slices.Equal(list, t.part.Organizations[0])
+	}
+	above, atOrAbove := make([]bool, t.g.Len()), make([]bool, t.g.Len())
+	for node := 0; node < t.g.Len() && t.meter.Add(meter.Work, meter.Lookup); node++ {
+		above[node] = slices.ContainsFunc(t.g.Parents(node), func(p int) bool { return atOrAbove[p] })
+		o := t.outputs[node]
+		atOrAbove[node] = above[node] || slices.ContainsFunc(t.declared[node].Organizations, other) ||
+			o != nil && slices.ContainsFunc(o.Label.Organizations, other)
+	}
+	if t.listed == nil {
+		t.listed = map[string][]bool{}
+	}
+	t.listed[name] = above
+	return above
+}
+
+func (t *trace) fixes(output int) []Fix {
 	switch {
 	case t.declared[output].has(t.part):
 		return []Fix{{Text: "take it out of the output's own label, and then ask again"}}
-	case slices.ContainsFunc(origins, byData) || len(t.entries) == 0:
+	case t.byData || len(t.entries) == 0:
 		removal := t.removal(output, Data)
 		return []Fix{
 			{Text: "stop the data on these paths from reaching the output"},
@@ -267,6 +319,7 @@ func (t *trace) splitsJob(moved map[string]bool) bool {
 	for _, entry := range t.entries {
 		left[t.outputs[entry].job] = true
 	}
+	t.meter.Add(meter.Work, len(t.outputs)*meter.Lookup)
 	for node, o := range t.outputs {
 		if !left[o.job] {
 			continue

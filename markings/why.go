@@ -29,6 +29,9 @@ type Origin struct {
 	DeclaredOn string
 	// Path leads from Node to the output. Of the paths with the fewest hops through
 	// a shared job, it is a shortest. It is empty if Node is the output.
+	//
+	// Paths may share memory, so treat them as read-only. In an answer whose paths have over 500,000
+	// hops between them, one may stop short, at a hop from which another origin's path goes on.
 	Path []Hop
 }
 
@@ -50,7 +53,8 @@ type Fix struct {
 }
 
 // Why explains each part of an output's label, or, unless name is empty, the
-// marking with that name and the lists with that organization.
+// marking with that name and the lists with that organization. The answer keeps to the
+// [graph.Limits] that the labels were worked out within.
 func (r *Result) Why(outputID, name string) ([]Explanation, error) {
 	var faults diag.List
 	node, ok := faults.Output(r.g, outputID, "the question")
@@ -65,12 +69,16 @@ func (r *Result) Why(outputID, name string) ([]Explanation, error) {
 		parts = []Label{{Markings: []string{name}}}
 	}
 	var all []Explanation
+	q := r.ask(outputID)
 	for _, part := range parts {
-		t := &trace{Result: r, part: part}
+		t := &trace{question: q, part: part}
 		e := Explanation{Output: outputID, Part: part, Removals: t.removalsAbove(node)}
 		if r.outputs[node].Label.has(part) {
 			e.Origins = t.search(node)
-			e.Fixes = t.fixes(node, e.Origins)
+			e.Fixes = t.fixes(node)
+		}
+		if q.meter.Stopped() {
+			return nil, q.meter.Err()
 		}
 		all = append(all, e)
 	}
@@ -89,17 +97,22 @@ func (l Label) parts() []Label {
 	return parts
 }
 
-// has reports whether part is one of l's parts.
+// has reports whether part is one of the parts of l, which is in normal form.
 func (l Label) has(part Label) bool {
 	if len(part.Markings) > 0 {
-		return slices.Contains(l.Markings, part.Markings[0])
+		_, found := slices.BinarySearch(l.Markings, part.Markings[0])
+		return found
 	}
-	return slices.ContainsFunc(l.Organizations, func(list []string) bool { return slices.Equal(list, part.Organizations[0]) })
+	_, found := slices.BinarySearchFunc(l.Organizations, part.Organizations[0], slices.Compare)
+	return found
 }
 
-// String returns the explanation as text that is safe to print.
+// String returns the explanation as text that is safe to print. Once that is long, it
+// shows a path only as far as its first hop that another has shown.
 func (e Explanation) String() string {
+	const hopsInFull = 1000
 	var s strings.Builder
+	shown, hops := map[Hop]bool{}, 0
 	line := func(format string, args ...any) { s.WriteString(phrase.Printable(fmt.Sprintf(format, args...)) + "\n") }
 	if len(e.Origins) == 0 {
 		line("Output %q does not carry %s.", e.Output, e.Part)
@@ -114,11 +127,17 @@ func (e Explanation) String() string {
 			line("  %s has it, because its URI overlaps that of %s, which declares it", o.Node, o.DeclaredOn)
 		}
 		for _, hop := range o.Path {
+			hops++
 			if hop.SharedJob == "" {
 				line("    -> %s (data flow)", hop.To)
 			} else {
 				line("    -> %s (shared job %q)", hop.To, hop.SharedJob)
 			}
+			if shown[hop] && hops > hopsInFull && hop.To != e.Output {
+				line("    ... and on from there, as above")
+				break
+			}
+			shown[hop] = true
 		}
 	}
 	if len(e.Removals) > 0 {

@@ -3,7 +3,9 @@ package partition
 import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
@@ -130,11 +132,15 @@ type Result struct {
 // checks the settings. Its error holds a [graph.Diagnostic] for each fault.
 func Cut(g *graph.Graph, jobs []grouping.Job, parallelism []int, s Settings) (*Result, error) {
 	c := &cutter{Settings: s, g: g, stream: s.Mode == graph.Stream, stored: map[int]duplication{}, declared: map[string][]int{}}
+	c.meter = cost.Meter(g)
 	c.params = map[string]value.Type{}
 	for name, t := range g.Params() {
 		c.params[name] = value.Type(t)
 	}
 	s.check(g, &c.faults)
+	if c.meter.Stopped() {
+		return nil, c.meter.Err()
+	}
 	if len(parallelism) != len(jobs) {
 		c.faults.Errorf("bad-setting", nil, "give one for each job", "there are %d jobs and %d values of parallelism", len(jobs), len(parallelism))
 	}
@@ -145,8 +151,11 @@ func Cut(g *graph.Graph, jobs []grouping.Job, parallelism []int, s Settings) (*R
 		c.time = analyseTime(g, jobs, &c.faults)
 	}
 	r := &Result{Layouts: make([]Layout, len(jobs))}
-	for j, job := range jobs {
-		r.Layouts[j] = c.layOut(job, max(parallelism[j], 1))
+	for j := 0; j < len(jobs) && !c.meter.Stopped(); j++ {
+		r.Layouts[j] = c.layOut(jobs[j], max(parallelism[j], 1))
+	}
+	if c.meter.Stopped() {
+		return nil, c.meter.Err()
 	}
 	if err := c.faults.Err(); err != nil {
 		return nil, err
@@ -164,6 +173,7 @@ type cutter struct {
 	stored map[int]duplication // by output
 	params map[string]value.Type
 	faults diag.List
+	meter  *meter.Meter
 
 	job         grouping.Job
 	parallelism int
@@ -185,8 +195,16 @@ func (c *cutter) layOut(job grouping.Job, parallelism int) Layout {
 		c.layout.Steps[s].Static, c.layout.Steps[s].OrderedBy = c.time.static[node], c.time.order[node]
 	}
 	c.prune()
+	if c.meter.Stopped() {
+		return Layout{}
+	}
 	for s := range job.Steps {
+		tasks, placements, faults := len(c.tasks), len(c.layout.Placements), len(c.faults)
+		c.meter.At(c.node(s).ID)
 		c.spreads = append(c.spreads, c.place(s))
+		if !c.countPlaced(tasks, placements, faults) {
+			return Layout{}
+		}
 		c.last = append(c.last, len(c.tasks)-1)
 	}
 	c.layout.Stages = c.stages()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -20,6 +21,9 @@ func (c *cutter) place(s int) spread {
 	in := buffer[:0]
 	for _, p := range step.From {
 		in = append(in, c.spreads[p])
+	}
+	if !c.affordSpreads(op, in) {
+		return spread{}
 	}
 	if op.Stateful() {
 		return c.placeStateful(s, in)
@@ -37,7 +41,7 @@ func (c *cutter) place(s int) spread {
 	if logic.IsOutput(c.node(s).Op) {
 		c.store(s, out)
 	}
-	return out.rename(op.Copies)
+	return out.rename(c.copies(s))
 }
 
 func (c *cutter) add(s int, part Part, shards int, from []Link) *Task {
@@ -70,7 +74,7 @@ func (c *cutter) source(s int) spread {
 	}
 	taken := declared.taken()
 	out.shards = min(c.parallelism, taken.End-taken.First)
-	if len(declared.Key) > 0 {
+	if len(declared.Key) > 0 && c.meter.Add(meter.Work, len(declared.Key)*(meter.Insert+len(c.g.Schema(node)))) {
 		out.key = newKeying(c.g.Schema(node), declared.Key)
 		out.key.partitioner, out.key.partitions, out.key.taken, out.key.sources = declared.Partitioner, declared.Partitions, taken, []string{n.ID}
 		// Nothing can tell which partition a saved key belongs to, so its state must
@@ -144,6 +148,9 @@ func (c *cutter) relyOn(k *keying) {
 		for _, t := range c.declared[id] {
 			// Of the copies of a source that is never a checkpoint, some may not give the key.
 			s, key := c.tasks[t].Step, c.Sources[id].Key
+			if !c.meter.Add(meter.Work, meter.Insert+len(key)*len(c.layout.Steps[s].Schema)) {
+				return
+			}
 			c.tasks[t].CheckKey = c.g.Schema(c.job.Steps[s].Node) == nil || len(logic.Pick(c.layout.Steps[s].Schema, key)) == len(key)
 		}
 	}

@@ -4,6 +4,9 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
@@ -18,7 +21,12 @@ func (c *cutter) prune() {
 			time := logic.EventTime(c.node(s).Op, c.layout.Steps[s].OrderedBy)
 			schema = logic.Only(schema, func(name string) bool { return needed[s][name] || c.stream && name == time.Column })
 		}
+		delete(needed, s)
 		c.layout.Steps[s].Schema = schema
+		if len(schema) > 0 {
+			c.meter.At(c.node(s).ID)
+			c.meter.Add(meter.Bytes, cost.Schema(schema))
+		}
 		for k, p := range step.From {
 			read := c.g.Schema(steps[p].Node)
 			if read == nil {
@@ -26,6 +34,13 @@ func (c *cutter) prune() {
 			}
 			if c.g.Schema(step.Node) != nil {
 				read = logic.Needs(c.operator(s), k, read, schema)
+			}
+			// A step's own columns, which are counted, stand for as many of one parent's.
+			if len(step.From) > 1 || len(read) > len(schema) {
+				c.meter.Add(meter.Bytes, len(read)*operator.ColumnBytes)
+			}
+			if c.meter.Stopped() {
+				return
 			}
 			if c.reads[s] == nil {
 				c.reads[s] = make([]graph.Schema, len(step.From))

@@ -5,9 +5,11 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
@@ -59,12 +61,17 @@ type Range struct {
 
 // divide cuts r into n contiguous ranges, of which the first take the remainder.
 func (r Range) divide(n int) []Range {
-	size, extra := (r.End-r.First)/n, (r.End-r.First)%n
 	parts := make([]Range, n)
 	for i := range parts {
-		parts[i] = Range{r.First + i*size + min(i, extra), r.First + (i+1)*size + min(i+1, extra)}
+		parts[i] = r.part(i, n)
 	}
 	return parts
+}
+
+// part returns the i'th of the ranges that divide gives.
+func (r Range) part(i, n int) Range {
+	size, extra := (r.End-r.First)/n, (r.End-r.First)%n
+	return Range{r.First + i*size + min(i, extra), r.First + (i+1)*size + min(i+1, extra)}
 }
 
 // taken returns the partitions that this pipeline reads.
@@ -73,7 +80,7 @@ func (s Source) taken() Range {
 	if s.Take == nil {
 		return all
 	}
-	return all.divide(s.Take.Of)[s.Take.Shard]
+	return all.part(s.Take.Shard, s.Take.Of)
 }
 
 // Strategy is how the rows that a stateful step needs together come to meet.
@@ -93,7 +100,7 @@ func strategies() [5]Strategy { return [...]Strategy{Local, Rollup, Broadcast, S
 func (s Settings) check(g *graph.Graph, faults *diag.List) {
 	for _, id := range diag.Keys(s.Sources) {
 		if i, ok := faults.Node(g, id, "a source"); ok {
-			s.Sources[id].check(g.Node(i), g.Schema(i), faults)
+			s.Sources[id].check(g.Node(i), g.Schema(i), faults, cost.Meter(g))
 		}
 	}
 	var known []string
@@ -112,7 +119,7 @@ func (s Settings) check(g *graph.Graph, faults *diag.List) {
 	}
 }
 
-func (s Source) check(n graph.Node, schema graph.Schema, faults *diag.List) {
+func (s Source) check(n graph.Node, schema graph.Schema, faults *diag.List, m *meter.Meter) {
 	fail := func(fix, format string, args ...any) {
 		faults.Errorf("bad-source", []string{n.ID}, fix, "source %q: "+format, append([]any{n.ID}, args...)...)
 	}
@@ -136,8 +143,12 @@ func (s Source) check(n graph.Node, schema graph.Schema, faults *diag.List) {
 	case written && s.Partitions > 1 && location != "" && uri.Scheme(location) == "" && !strings.HasSuffix(location, "/"):
 		fail(`name a folder, ending in "/"`, "%q is one file, and cannot hold %d partitions", location, s.Partitions)
 	}
+	m.At(n.ID)
 	for _, name := range s.Key {
-		if schema != nil && schema.Index(name) < 0 {
+		if !m.Add(meter.Work, len(schema)) {
+			return
+		}
+		if schema != nil && schema.Index(name) < 0 && m.Add(meter.Work, cost.Schema(schema)*meter.Lookup) {
 			fail(suggest.Fix(name, "columns", schema.Names()), "its key names the unknown column %q", name)
 		}
 	}

@@ -76,7 +76,7 @@ func (c *cutter) placeStateful(s int, in []spread) spread {
 			out.key = out.key.heldBy(ch.columns)
 		}
 	}
-	return out.rename(c.operator(s).Copies)
+	return out.rename(c.copies(s))
 }
 
 // unsafe says why a strategy could give wrong rows, or "" if it cannot.

@@ -6,7 +6,9 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
@@ -16,6 +18,7 @@ import (
 type timing struct {
 	g          *graph.Graph
 	faults     *diag.List
+	meter      *meter.Meter
 	static     []bool         // by node: it is computed only from static inputs
 	watermarks [][]watermark  // by node: its columns that have one
 	needs      [][]origin     // by node: the watermarks that it waits for
@@ -35,7 +38,10 @@ type origin struct {
 
 // analyseTime refuses steps that could never emit, or whose state could grow for ever.
 func analyseTime(g *graph.Graph, jobs []grouping.Job, faults *diag.List) timing {
-	t := timing{g, faults, make([]bool, g.Len()), make([][]watermark, g.Len()), make([][]origin, g.Len()), map[int]string{}}
+	t := timing{
+		g: g, faults: faults, meter: cost.Meter(g), order: map[int]string{},
+		static: make([]bool, g.Len()), watermarks: make([][]watermark, g.Len()), needs: make([][]origin, g.Len()),
+	}
 	runs := make([]bool, g.Len())
 	for _, job := range jobs {
 		for _, step := range job.Steps {
@@ -46,6 +52,10 @@ func analyseTime(g *graph.Graph, jobs []grouping.Job, faults *diag.List) timing 
 		}
 	}
 	for i := range g.Len() {
+		t.meter.At(g.Node(i).ID)
+		if t.meter.Stopped() {
+			return t
+		}
 		parents := g.Parents(i)
 		input, _ := g.Node(i).Op.(graph.Input)
 		t.static[i] = input.Static || len(parents) > 0 && !logic.IsOutput(g.Node(i).Op) &&
@@ -90,15 +100,18 @@ func (t timeline) Pass(rename func(column string) []string) {
 		return
 	}
 	for _, b := range t.watermarks[parents[first]] {
+		if !t.meter.Add(meter.Bytes, len(parents)*originBytes) {
+			return
+		}
 		var from []origin
 		everywhere := true
-		for k := range parents {
-			if !t.Ends(k) {
+		for k, p := range parents {
+			if !t.Ends(k) && t.meter.Add(meter.Work, len(t.watermarks[p])) {
 				from = append(from, origin{k, b.column})
 				everywhere = everywhere && t.Has(k, b.column)
 			}
 		}
-		for _, name := range rename(b.column) {
+		for _, name := range countedCopies(t.meter, logic.Of(t.g, t.node), b.column, rename) {
 			if everywhere {
 				t.watermarks[t.node] = append(t.watermarks[t.node], watermark{name, from})
 			}
@@ -138,6 +151,10 @@ func (t *timing) demand(job grouping.Job) {
 			t.sortOutput(step.Node, wanted[s])
 			continue
 		}
+		t.meter.At(t.g.Node(step.Node).ID)
+		if !t.meter.Add(meter.Work, len(t.watermarks[step.Node])*len(wanted[s])) {
+			return
+		}
 		origins := slices.Clone(t.needs[step.Node])
 		for _, b := range t.watermarks[step.Node] {
 			if slices.Contains(wanted[s], b.column) {
@@ -146,6 +163,9 @@ func (t *timing) demand(job grouping.Job) {
 		}
 		for _, o := range origins {
 			p := step.From[o.parent]
+			if !t.meter.Add(meter.Work, len(wanted[p])*meter.Lookup) {
+				return
+			}
 			wanted[p] = united(wanted[p], []string{o.column})
 		}
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"math"
@@ -68,11 +69,12 @@ type Split struct {
 
 // Advise proposes groups that compute shared logic once. It never changes a label,
 // makes a cycle or moves a stream's state, so for a stream it only lists what it refused.
+// Each plan that it compiles keeps to the spec's Limits, and so does its search.
 func Advise(spec Spec, opts AdviceOptions) (*Advice, error) {
 	if err := opts.check(); err != nil {
 		return nil, err
 	}
-	a, err := newAdviser(spec, opts)
+	a, err := newAdviser(spec, opts, newMeter(context.Background(), spec.Limits))
 	if err != nil {
 		return nil, err
 	}
@@ -90,10 +92,16 @@ func Advise(spec Spec, opts AdviceOptions) (*Advice, error) {
 	for _, r := range solution.Refusals(mostRefused) {
 		advice.Refused = append(advice.Refused, RefusedMerge{[2]string{a.nameOf(r.A), a.nameOf(r.B)}, r.Saving + a.startup(), r.Reason})
 	}
+	if a.search.Stopped() {
+		return nil, a.search.Err()
+	}
 	if err := a.appraise(advice); err != nil {
 		return nil, err
 	}
 	advice.Splits = a.splits()
+	if a.search.Stopped() {
+		return nil, a.search.Err()
+	}
 	return advice, nil
 }
 

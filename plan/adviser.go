@@ -2,12 +2,15 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/planning/cluster"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/partition"
 )
@@ -20,16 +23,24 @@ type adviser struct {
 	after [][]int
 	// apart gives, by job, those whose outputs it must read from where they are stored, and why.
 	apart []map[int]string
+	// search counts what advising adds to compiling. The advisers of one call share it.
+	search *meter.Meter
 }
 
-func newAdviser(spec Spec, opts AdviceOptions) (*adviser, error) {
-	c, err := runPasses(spec)
+func newAdviser(spec Spec, opts AdviceOptions, search *meter.Meter) (*adviser, error) {
+	c, err := runPasses(context.Background(), spec)
 	if err != nil {
 		return nil, err
 	}
-	a := &adviser{compiler: c, AdviceOptions: opts, plan: c.assemble(), apart: make([]map[int]string, len(c.jobs))}
+	p, err := c.assemble()
+	if err != nil {
+		return nil, err
+	}
+	a := &adviser{compiler: c, AdviceOptions: opts, plan: p, apart: make([]map[int]string, len(c.jobs)), search: search}
 	a.after = a.plan.dag().Parents
+	positions := make(map[string]int, len(p.Jobs))
 	for j, job := range a.plan.Jobs {
+		positions[job.Name] = j
 		forced := slices.ContainsFunc(job.Placements, func(p partition.Placement) bool { return spec.Strategies[p.Node] == partition.Local })
 		for _, step := range job.Steps {
 			op, stored := step.Op.(graph.Output)
@@ -47,8 +58,7 @@ func newAdviser(spec Spec, opts AdviceOptions) (*adviser, error) {
 			if a.apart[j] == nil {
 				a.apart[j] = map[int]string{}
 			}
-			writer := slices.IndexFunc(a.after[j], func(w int) bool { return a.plan.Jobs[w].Name == a.plan.Outputs[step.ID].Job })
-			a.apart[j][a.after[j][writer]] = why
+			a.apart[j][positions[a.plan.Outputs[step.ID].Job]] = why
 		}
 	}
 	return a, nil
@@ -68,18 +78,18 @@ func (a *adviser) nodeCost(id string) float64 {
 }
 
 func (a *adviser) jobCost(job Job) float64 {
-	cost := a.startup()
+	total := a.startup()
 	for _, step := range job.Steps {
 		if step.Dataset == nil || !step.Dataset.Stored {
-			cost += a.nodeCost(step.ID)
+			total += a.nodeCost(step.ID)
 		}
 	}
-	return cost
+	return total
 }
 
 // solve tries a few ways of ranking merges, and keeps the cheapest result.
 func (a *adviser) solve(veto func(x, y []int) string, pack bool) cluster.Solution {
-	problem := cluster.Problem{After: a.after, Pack: pack, Veto: veto, Kind: func(j int) string {
+	problem := cluster.Problem{After: a.after, Pack: pack, Veto: veto, Meter: a.search, Kind: func(j int) string {
 		return a.plan.Jobs[j].Profile.Name + " " + a.plan.Jobs[j].Label.String()
 	}}
 	for _, r := range a.shared.Repeats {
@@ -112,6 +122,9 @@ func (a *adviser) outputsOf(jobs []int) (ids []string) {
 // nameOf names a set of jobs after one of them, whose name no other job can have.
 func (a *adviser) nameOf(jobs []int) string { return a.plan.Jobs[jobs[len(jobs)-1]].Name }
 
+// abandoned is the veto of a search that has passed a limit, and whose advice is never given.
+const abandoned = "the search has stopped"
+
 // vetoMeaning refuses a merge that would change what a job reads, or a label.
 //
 // It is for jobs in which no output inherits anything. An output then gives its readers the
@@ -121,6 +134,12 @@ func (a *adviser) vetoMeaning(x, y []int) string {
 	var label markings.Label
 	for _, sets := range [2][2][]int{{x, y}, {y, x}} {
 		for _, j := range sets[0] {
+			if a.apart[j] != nil {
+				a.search.Add(meter.Work, len(sets[1])*meter.Lookup)
+			}
+			if !affordLabels(a.search, label, a.plan.Jobs[j].Label) {
+				return abandoned
+			}
 			for i := 0; a.apart[j] != nil && i < len(sets[1]); i++ {
 				if why := a.apart[j][sets[1][i]]; why != "" {
 					return why
@@ -136,6 +155,9 @@ func (a *adviser) vetoMeaning(x, y []int) string {
 	}
 	for _, id := range a.outputsOf(slices.Concat(x, y)) {
 		o := a.plan.Outputs[id]
+		if !a.search.Add(meter.Work, meter.Insert+(1+len(o.Removals))*cost.Compare(cost.Label(label), cost.Label(o.Label))) {
+			return abandoned
+		}
 		if gained := o.unremoved(label.Beyond(o.Label)); !gained.IsZero() {
 			return fmt.Sprintf("output %q would inherit %s", id, gained)
 		}

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/profiles"
@@ -20,11 +21,13 @@ func (a *adviser) splits() []Split {
 				broken[job], more = true, true
 			}
 		}
+		if !more {
+			break
+		}
 		var err error
-		if more {
-			if solo, err = newAdviser(a.takenApart(broken), a.AdviceOptions); err != nil {
-				return nil
-			}
+		solo, err = newAdviser(a.takenApart(broken), a.AdviceOptions, a.search)
+		if err != nil || !a.search.Add(meter.Work, solo.spent()) {
+			return nil
 		}
 	}
 	if len(broken) == 0 {
@@ -33,7 +36,9 @@ func (a *adviser) splits() []Split {
 	origin := func(j int) string { return a.plan.Outputs[solo.plan.Jobs[j].Outputs[0]].Job }
 	var splits []Split
 	jobs := jobsByName(a.plan)
-	for _, name := range diag.Keys(broken) {
+	positions := map[string]int{}
+	for i, name := range diag.Keys(broken) {
+		positions[name] = i
 		splits = append(splits, Split{Job: name, Lifts: map[string]markings.Label{}, Price: -a.jobCost(*jobs[name])})
 	}
 	solution := solo.solve(func(x, y []int) string {
@@ -43,9 +48,12 @@ func (a *adviser) splits() []Split {
 		return solo.vetoMeaning(x, y)
 	}, true)
 	for _, set := range solution.Sets {
-		i := slices.IndexFunc(splits, func(s Split) bool { return s.Job == origin(set[0]) })
-		if i < 0 {
+		i, ok := positions[origin(set[0])]
+		if !ok {
 			continue
+		}
+		if !a.search.Add(meter.Work, len(jobs[splits[i].Job].Steps)*meter.Lookup) {
+			return nil
 		}
 		split, outputs := &splits[i], solo.outputsOf(set)
 		split.Into, split.Price = append(split.Into, outputs), split.Price+a.partCost(*jobs[split.Job], outputs)
@@ -56,6 +64,12 @@ func (a *adviser) splits() []Split {
 		}
 	}
 	return splits
+}
+
+// spent returns all that compiling has taken, as Work.
+func (c *compiler) spent() int {
+	const stepWork = 1000
+	return c.meter.Used(meter.Work) + c.meter.Used(meter.Bytes) + (c.meter.Used(meter.Steps)+c.g.Len())*stepWork
 }
 
 // takenApart returns the spec with each output of some jobs in a group of its own.
@@ -74,13 +88,13 @@ func (a *adviser) takenApart(broken map[string]bool) Spec {
 	return spec
 }
 
-// partCost returns what a job would cost with only some of its outputs, and the others stored.
+// partCost returns what a job would cost with only some of its outputs, which are sorted, and the others stored.
 func (a *adviser) partCost(job Job, outputs []string) float64 {
 	needed := make([]bool, len(job.Steps))
 	var steps []Step
 	for s, step := range slices.Backward(job.Steps) {
 		if step.IsSink() {
-			needed[s] = slices.Contains(outputs, step.ID)
+			_, needed[s] = slices.BinarySearch(outputs, step.ID)
 		}
 		if needed[s] {
 			steps = append(steps, step)

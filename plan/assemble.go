@@ -10,7 +10,9 @@ import (
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/partition"
@@ -26,6 +28,7 @@ func (c *compiler) job(j int) Job {
 		Steps:       make([]Step, len(cut.Steps)),
 		Checkpoints: c.shared.Checkpoints[j], Placements: layout.Placements, Stages: layout.Stages,
 	}
+	c.meter.At(cut.Outputs[0])
 	ops := make([]logic.Operator, len(cut.Steps))
 	for s, step := range cut.Steps {
 		n := c.g.Node(step.Node)
@@ -51,7 +54,7 @@ func (c *compiler) job(j int) Job {
 	slices.Sort(job.Features)
 	job.Features = slices.Compact(job.Features)
 	if c.Mode == graph.Stream {
-		job.State = listState(job, ops, c.labels)
+		job.State = listState(job, ops, c.labels, c.meter)
 		c.warnUnbuffered(job, ops)
 	}
 	return job
@@ -123,11 +126,15 @@ func (c *compiler) outputs(p *Plan, job Job) {
 			}
 			limit = append(limit, p.Outputs[step.ID].Guarantee.LimitedBy...)
 			for _, parent := range step.From {
+				if !c.meter.Add(meter.Work, len(limits[parent])*meter.Insert) {
+					return
+				}
 				limit = append(limit, limits[parent]...)
 			}
 			slices.Sort(limit)
 			limit = slices.Compact(limit)
 			limits = append(limits, limit)
+			c.meter.Add(meter.Bytes, meter.Names(limit))
 		}
 		if !step.IsSink() {
 			continue
@@ -170,7 +177,9 @@ func (c *compiler) repeats() []Repeat {
 	for i, r := range c.shared.Repeats {
 		repeats[i] = Repeat{Nodes: r.Nodes, Jobs: names(r.Jobs), Between: names(r.Between)}
 		if len(c.Markings.Labels) > 0 {
+			c.meter.At(r.Nodes[0])
 			repeats[i].Spreads = c.spreads(slices.Concat(r.Jobs, r.Between))
+			c.meter.Add(meter.Bytes, cost.Label(repeats[i].Spreads).Bytes())
 		}
 	}
 	return repeats
@@ -180,11 +189,17 @@ func (c *compiler) repeats() []Repeat {
 func (c *compiler) spreads(jobs []int) markings.Label {
 	var all, gained markings.Label
 	for _, j := range jobs {
+		if !affordLabels(c.meter, all, c.labels.Job(j)) {
+			return all
+		}
 		if !all.Covers(c.labels.Job(j)) {
 			all = markings.Combine(all, c.labels.Job(j))
 		}
 	}
 	for _, j := range jobs {
+		if !affordLabels(c.meter, all, all) {
+			return all
+		}
 		if missing := all.Beyond(c.labels.Job(j)); !gained.Covers(missing) {
 			gained = markings.Combine(gained, missing)
 		}

@@ -2,10 +2,13 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/partition"
@@ -56,7 +59,8 @@ func (s Spec) Buffer(b Buffer) (Spec, error) {
 	n.From[k] = builder.Add(output, graph.Output{URI: b.URI, Options: b.Options}, parent)
 	builder.AddNode(n)
 	var err error
-	if s.Graph, err = builder.Build(); err != nil {
+	s.Graph, err = builder.BuildContext(context.Background(), s.Limits)
+	if err != nil {
 		return Spec{}, err
 	}
 	source := partition.Source{Partitions: cmp.Or(b.Partitions, 1), Key: logic.Of(g, at).Key(k)}
@@ -131,10 +135,14 @@ func (c *compiler) warnUnbuffered(job Job, ops []logic.Operator) {
 		warn := func(input, fault string) {
 			c.faults.Warnf("unbuffered-state", []string{step.ID, input}, "store the stream first, partitioned by this step's key: Spec.Buffer makes that rewrite",
 				"%s %q keeps state that is fed by %q, which %s", step.Op.Name(), step.ID, input, fault)
+			c.meter.Add(meter.Bytes, cost.Diagnostics(c.faults[len(c.faults)-1:]))
 		}
+		saved := len(step.From) > 0 && ops[s].Retention(job.stepAt(s)).Saved
 		for k, p := range step.From {
 			switch {
-			case !ops[s].Retention(job.stepAt(s)).Saved:
+			case c.meter.Stopped():
+				return
+			case !saved:
 				once[s], single[s] = cmp.Or(once[s], once[p]), cmp.Or(single[s], single[p])
 			case once[p] != "":
 				warn(once[p], "cannot be rewound, so a crash loses rows and the state can never be rebuilt")

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/partition"
@@ -32,21 +35,33 @@ type Spec struct {
 	Markings    markings.Policy
 	// NoRewrite has batch jobs run exactly as they are declared. In a document it is "rewrite": false.
 	NoRewrite bool
+	// Limits bound whatever compiles the spec. They are the host's to set, and are never part of a document.
+	Limits graph.Limits
 }
 
 // Compile plans a pipeline. Its error holds a [graph.Diagnostic] for each fault.
-func Compile(spec Spec) (*Plan, error) {
-	c, err := runPasses(spec)
+func Compile(spec Spec) (*Plan, error) { return CompileContext(context.Background(), spec) }
+
+// CompileContext is [Compile], and returns the context's error if ctx ends first.
+func CompileContext(ctx context.Context, spec Spec) (*Plan, error) {
+	c, err := runPasses(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	return c.assemble(), nil
+	return c.assemble()
 }
 
-func runPasses(spec Spec) (*compiler, error) {
-	c, err := group(spec)
+func newMeter(ctx context.Context, limits graph.Limits) *meter.Meter {
+	return graph.Operators().NewMeter(ctx, meter.Limits(limits))
+}
+
+func runPasses(ctx context.Context, spec Spec) (*compiler, error) {
+	c, err := group(ctx, spec)
 	if c == nil {
 		return nil, err
+	}
+	if !c.affordProfiles() || c.meter.Stopped() {
+		return nil, c.meter.Err()
 	}
 	// A pass that is given no jobs still checks its settings, so one fault hides few others.
 	c.note(err)
@@ -54,6 +69,9 @@ func runPasses(spec Spec) (*compiler, error) {
 	c.note(err)
 	c.labels, err = markings.Propagate(c.g, c.jobs, spec.Markings)
 	c.note(err)
+	if c.meter.Stopped() {
+		return nil, c.meter.Err()
+	}
 	c.shared, err = checkpoint.Find(c.g, c.jobs, checkpoint.Settings{Storage: spec.Checkpoints, Variants: spec.variants(), ReadOnce: spec.readOnce()})
 	c.note(err)
 	if err == nil {
@@ -65,6 +83,9 @@ func runPasses(spec Spec) (*compiler, error) {
 	}
 	c.cut, err = partition.Cut(c.g, c.jobs, parallelism, partition.Settings{Mode: spec.Mode, Sources: spec.Sources, Strategies: spec.Strategies})
 	c.note(err)
+	if c.meter.Stopped() { // The other faults may then be false.
+		return nil, c.meter.Err()
+	}
 	if _, err := newCodec().Append(nil, spec.settings()); err != nil && c.faults.Err() == nil {
 		c.faults.Errorf("bad-setting", nil, "use UTF-8 text", "a setting cannot be stored: %v", err)
 	}
@@ -78,7 +99,7 @@ func runPasses(spec Spec) (*compiler, error) {
 // [markings.Result.Why] and [markings.Result.Reach]. It ignores the ceilings, so it
 // can explain a pipeline that they refuse.
 func Labels(spec Spec) (*markings.Result, error) {
-	c, err := group(spec)
+	c, err := group(context.Background(), spec)
 	if err != nil {
 		return nil, err
 	}
@@ -95,20 +116,23 @@ type compiler struct {
 	shared  *checkpoint.Result
 	cut     *partition.Result
 	faults  diag.List
+	meter   *meter.Meter // the one that g carries to the passes
 
 	datasets map[datasetKey]*Dataset
 }
 
 // group binds the graph and cuts it into jobs. It returns no compiler if there is no graph to go on with.
-func group(spec Spec) (c *compiler, err error) {
+func group(ctx context.Context, spec Spec) (c *compiler, err error) {
 	c = &compiler{Spec: spec}
 	if spec.Graph == nil {
 		c.faults.Errorf("bad-setting", nil, "build one with graph.Builder, and check its error", "the spec has no graph")
 		return nil, c.faults.Err()
 	}
-	if c.g, err = spec.Graph.Bind(spec.Params); err != nil {
+	c.g, err = graph.Operators().Bind(spec.Graph, spec.Params, newMeter(ctx, spec.Limits))
+	if err != nil {
 		return nil, err
 	}
+	c.meter = cost.Meter(c.g)
 	c.Mode = cmp.Or(spec.Mode, graph.Batch)
 	c.jobs, err = grouping.Cut(c.g, grouping.Settings{Mode: spec.Mode, Groups: spec.Groups, ReadOnce: spec.readOnce()})
 	return c, err
@@ -142,7 +166,7 @@ func (s Spec) variants() map[string]string {
 	return variants
 }
 
-func (c *compiler) assemble() *Plan {
+func (c *compiler) assemble() (*Plan, error) {
 	c.Params = maps.Clone(c.Params)
 	if len(c.Params) == 0 {
 		c.Params = nil
@@ -154,14 +178,21 @@ func (c *compiler) assemble() *Plan {
 	c.datasets = make(map[datasetKey]*Dataset, 2*len(c.jobs))
 	for j := range c.jobs {
 		p.Jobs[j] = c.job(j)
+		c.countJob(p.Jobs[j])
 		c.outputs(p, p.Jobs[j])
+		if c.meter.Stopped() {
+			return nil, c.meter.Err()
+		}
 	}
 	p.Repeats = c.repeats()
+	if c.meter.Stopped() {
+		return nil, c.meter.Err()
+	}
 	p.Diagnostics = slices.Concat(c.g.Warnings(), c.labels.Warnings(), c.shared.Warnings, c.cut.Warnings, c.faults)
 	order := func(a, b graph.Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Code, b.Code), slices.Compare(a.Nodes, b.Nodes), cmp.Compare(a.Message, b.Message))
 	}
 	slices.SortFunc(p.Diagnostics, order)
 	p.Diagnostics = slices.CompactFunc(p.Diagnostics, func(a, b graph.Diagnostic) bool { return order(a, b) == 0 })
-	return p
+	return p, nil
 }

@@ -186,6 +186,7 @@ func TestThePageAndTheSourceHaveTheSameCodes(t *testing.T) {
 		t.Errorf("-source +page:\n%s", diff)
 	}
 	provoked := map[string]string{"bad-operator": "error", "too-many-columns": "error"} // Package graph's tests have these.
+	provoked["over-limit"] = "error"                                                    // limits_test.go has this.
 	for _, c := range faultCases() {
 		provoked[c.code] = string(c.severity)
 	}

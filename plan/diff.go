@@ -103,7 +103,11 @@ func Diff(old, next *Plan) *Changes {
 		o := d.old.Outputs[id]
 		c.Outputs = append(c.Outputs, OutputChange{ID: Change[string]{Old: id}, URI: Change[string]{Old: o.URI}, Job: Change[string]{Old: o.Job}})
 	}
-	for _, job := range d.next.Jobs {
+	d.compared = map[string]*comparedJob{}
+	d.oldLogic = newLogicHasher(func(output string) string { return output })
+	nextLogic := newLogicHasher(func(output string) string { return d.was[output] })
+	for j := range d.next.Jobs {
+		job := newComparedJob(&d.next.Jobs[j], nextLogic)
 		for s, step := range job.Steps {
 			if !step.IsSink() {
 				continue
@@ -122,8 +126,29 @@ func (o OutputChange) name() string { return cmp.Or(o.ID.New, o.ID.Old) }
 type differ struct {
 	old, next         *Plan
 	oldJobs, nextJobs map[string]*Job
-	was               map[string]string // by new ID: the old one
-	moved             map[string]bool   // by new ID: its rows may change
+	was               map[string]string       // by new ID: the old one
+	moved             map[string]bool         // by new ID: its rows may change
+	compared          map[string]*comparedJob // the old jobs that have been needed, by name
+	oldLogic          *logicHasher
+}
+
+// oldJob returns nil if there is no such job.
+func (d *differ) oldJob(name string) *comparedJob {
+	if d.compared[name] == nil && d.oldJobs[name] != nil {
+		d.compared[name] = newComparedJob(d.oldJobs[name], d.oldLogic)
+	}
+	return d.compared[name]
+}
+
+// movedReads lists the outputs that the output at step s of a new job reads, and whose rows may change.
+func (d *differ) movedReads(job *comparedJob, s int) (through []string) {
+	for _, read := range job.reads.upstream(job.Steps[s].From...) {
+		if id := job.Steps[read].ID; d.moved[id] {
+			through = append(through, id)
+		}
+	}
+	slices.Sort(through)
+	return through
 }
 
 // match pairs the outputs up, and returns the old ones that are left. One place is one
@@ -149,7 +174,7 @@ func (d *differ) match() (removed []string) {
 }
 
 // output compares the output that step s of a new job writes. Those upstream have been compared.
-func (d *differ) output(job Job, s int) (c OutputChange, differs bool) {
+func (d *differ) output(job *comparedJob, s int) (c OutputChange, differs bool) {
 	id := job.Steps[s].ID
 	before, after := d.old.Outputs[d.was[id]], d.next.Outputs[id]
 	c = OutputChange{
@@ -163,15 +188,19 @@ func (d *differ) output(job Job, s int) (c OutputChange, differs bool) {
 		Voided:   voided(before.Removals, after.Removals),
 		Granted:  granted(before.Removals, after.Removals),
 	}
-	oldJob := d.oldJobs[before.Job]
+	oldJob := d.oldJob(before.Job)
 	if c.ID.Old == "" || oldJob == nil {
 		c.NewSchema = after.Schema
 		return c, true
 	}
-	at := slices.IndexFunc(oldJob.Steps, func(step Step) bool { return step.IsSink() && step.ID == c.ID.Old })
+	at, written := oldJob.sinks[c.ID.Old]
+	if !written {
+		at = -1
+	}
 	c.Profile.Old, c.Compute.Old = oldJob.Profile.Name, oldJob.compute()
 	c.Settings = changedSettings(oldJob.settings(at), job.settings(s))
-	c.Logic, c.Through = d.logic(*oldJob, at, job, s)
+	c.Logic = !written || job.logic[s] == ownLogic{} || job.logic[s] != oldJob.logic[at]
+	c.Through = d.movedReads(job, s)
 	d.moved[id] = c.Logic || len(c.Through) > 0
 	if !slices.Equal(before.Schema, after.Schema) {
 		c.OldSchema, c.NewSchema = before.Schema, after.Schema

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 )
@@ -43,34 +44,38 @@ func alike(a, b markings.Removal) bool {
 func (d *differ) loosenedInputs() (changes []InputChange) {
 	old := d.old.datasets()
 	var places uri.Index
-	byID := map[string]int{}
+	byID, byURI := map[string]int{}, map[string]int{}
 	for i, step := range old {
 		byID[step.ID] = i
 		if location := logic.URI(step.Op); location != "" {
 			places.Add(location, i)
+			if !hasKey(byURI, location) {
+				byURI[location] = i
+			}
 		}
 	}
 	for _, step := range d.next.datasets() {
 		location, isOutput := logic.URI(step.Op), logic.IsOutput(step.Op)
 		var earlier []int
-		if location != "" {
-			earlier = places.Overlapping(location)
-		}
 		// An input's label holds those of all that it overlaps. Theirs may hold more, from places that it does not.
-		if same := slices.IndexFunc(earlier, func(i int) bool { return logic.URI(old[i].Op) == location }); same >= 0 {
-			earlier = []int{earlier[same]}
+		if same, ok := byURI[location]; ok {
+			earlier = []int{same}
+		} else if location != "" {
+			earlier = places.Overlapping(location)
 		}
 		if i, ok := byID[step.ID]; ok && !isOutput {
 			earlier = append(earlier, i) // A parameter may have given it another URI.
 		}
-		var was markings.Label
+		var was []markings.Label
 		for _, i := range earlier {
 			// An output can be read before it is built, so one in an input's place can stand for that input.
-			if !isOutput || !logic.IsOutput(old[i].Op) {
-				was = markings.Combine(was, old[i].Dataset.Label)
+			label := old[i].Dataset.Label
+			repeated := len(was) > 0 && cost.Label(label).Identical(cost.Label(was[len(was)-1]))
+			if !repeated && (!isOutput || !logic.IsOutput(old[i].Op)) {
+				was = append(was, label)
 			}
 		}
-		if lost := was.Beyond(step.Dataset.Label); !lost.IsZero() {
+		if lost := markings.Combine(was...).Beyond(step.Dataset.Label); !lost.IsZero() {
 			changes = append(changes, InputChange{ID: step.ID, URI: location, Widened: lost})
 		}
 	}

@@ -1,64 +1,100 @@
 package plan
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/docjson"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-// logic says whether the own logic of the output at step s of a job differs from that
-// of its old self, at another step, and which of the outputs that it reads may have other rows.
-func (d *differ) logic(old Job, at int, job Job, s int) (changed bool, through []string) {
-	// Both sides get the same stand-in for an output that they read, so only their own steps can differ.
-	standIns := map[string]graph.Input{}
-	after, okAfter := ownLogic(job, s, func(read Step) graph.Input {
-		if d.moved[read.ID] {
-			through = append(through, read.ID)
-		}
-		standIn := graph.Input{URI: fmt.Sprintf("output://of/%x", read.ID), Schema: read.Dataset.Schema}
-		standIns[d.was[read.ID]] = standIn
-		return standIn
-	})
-	before, okBefore := ownLogic(old, at, func(read Step) graph.Input { return standIns[read.ID] })
-	slices.Sort(through)
-	return !okBefore || !okAfter || before != after, through
+// ownLogic is a hash of what a step would compute if each output that it reads were an input.
+// The zero value is that of a step which cannot be read, or comes after one.
+type ownLogic [sha256.Size]byte
+
+// logicHasher works out the own logic of the steps of one plan.
+type logicHasher struct {
+	codec *docjson.Codec
+	// standIn names an output that is read. Both plans give it one name, so only their own steps can differ.
+	standIn func(output string) string
+	// alone has, by ID, the hash of each node without its parents. Many jobs may have one node.
+	alone map[string]ownLogic
 }
 
-// ownLogic returns the fingerprint that the output at step s would have if each other
-// output were an input. It reports false if that is no valid graph.
-func ownLogic(job Job, s int, standIn func(Step) graph.Input) (graph.Fingerprint, bool) {
-	if s < 0 {
-		return graph.Fingerprint{}, false
-	}
-	var b graph.Builder
+func newLogicHasher(standIn func(output string) string) *logicHasher {
+	return &logicHasher{codec: newCodec(), standIn: standIn, alone: map[string]ownLogic{}}
+}
+
+// hash returns the own logic of each of a job's steps.
+func (h *logicHasher) hash(job *Job) []ownLogic {
+	functions := make(map[string]graph.Function, len(job.Functions))
 	for _, f := range job.Functions {
-		b.Function(f)
+		functions[f.Name] = f
 	}
-	added := map[string]bool{}
-	for queue := []int{s}; len(queue) > 0; queue = queue[1:] {
-		step := job.Steps[queue[0]]
-		if added[step.ID] {
+	own := make([]ownLogic, len(job.Steps))
+	given := make([]ownLogic, len(job.Steps)) // to readers
+	var text []byte
+	for s, step := range job.Steps {
+		isOutput := logic.IsOutput(step.Op)
+		if isOutput {
+			given[s] = sha256.Sum256([]byte("output " + h.standIn(step.ID)))
+		}
+		if isOutput && step.IsSource() {
 			continue
 		}
-		added[step.ID] = true
-		n := graph.Node{ID: step.ID, Op: step.Op}
-		if input, ok := step.Op.(graph.Input); ok && step.Dataset.Source.Take != nil { // A take chooses rows, as a filter does.
-			input.Options = cloneMap(input.Options)
-			input.Options[""] = fmt.Sprint(*step.Dataset.Source.Take, step.Dataset.Source.Partitions)
-			n.Op = input
-		} else if !ok && step.Dataset != nil && queue[0] != s {
-			n.Op, step.From = standIn(step), nil
+		alone, known := h.alone[step.ID]
+		if !known {
+			alone = h.hashAlone(step, functions)
+			h.alone[step.ID] = alone
 		}
+		sound := alone != ownLogic{}
+		text = append(text[:0], alone[:]...)
 		for _, p := range step.From {
-			n.From, queue = append(n.From, job.Steps[p].ID), append(queue, p)
+			sound = sound && given[p] != ownLogic{}
+			text = append(text, given[p][:]...)
 		}
-		b.AddNode(n)
+		if sound {
+			own[s] = sha256.Sum256(text)
+		}
+		if !isOutput {
+			given[s] = own[s]
+		}
 	}
-	g, err := b.Build()
+	return own
+}
+
+// hashAlone hashes what a fingerprint does of one step, and its take, which chooses rows as a filter does.
+func (h *logicHasher) hashAlone(step Step, functions map[string]graph.Function) ownLogic {
+	op, err := logic.Parse(step.Op)
 	if err != nil {
-		return graph.Fingerprint{}, false
+		return ownLogic{}
 	}
-	i, _ := g.Index(job.Steps[s].ID)
-	return g.Fingerprint(i), true
+	var calls []string
+	op.Parsed().Walk(func(e *expr.Expr) {
+		if e.Op == expr.Call && hasKey(functions, e.Name) {
+			calls = append(calls, e.Name)
+		}
+	})
+	slices.Sort(calls)
+	parts := []any{step.Op.Name(), graph.Operators().Canonical(step.Op, op.Parsed())}
+	for _, name := range slices.Compact(calls) {
+		parts = append(parts, functions[name])
+	}
+	if logic.URI(step.Op) == "" && (step.Dataset != nil || len(step.From) == 0) {
+		parts = append(parts, "id "+step.ID)
+	}
+	if step.IsSource() && step.Dataset.Source.Take != nil {
+		parts = append(parts, fmt.Sprint("take ", *step.Dataset.Source.Take, step.Dataset.Source.Partitions))
+	}
+	var text []byte
+	for _, part := range parts {
+		text, err = h.codec.Append(text, part)
+		if err != nil {
+			return ownLogic{}
+		}
+	}
+	return sha256.Sum256(text)
 }

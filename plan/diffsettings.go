@@ -7,7 +7,6 @@ import (
 	"maps"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
-	"github.com/pipeplan/pipeplan/internal/ground/dag"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
@@ -18,7 +17,7 @@ func (j Job) compute() Compute {
 
 // settings returns, as text, what is declared about how the output at step s is built and is in no fingerprint.
 // What the planner chooses is left out, since that may change between releases.
-func (j Job) settings(s int) map[string]string {
+func (j *comparedJob) settings(s int) map[string]string {
 	all := map[string]string{"mode": string(j.Mode)}
 	for name, value := range j.Profile.Settings {
 		all["profile's "+name] = value
@@ -29,31 +28,49 @@ func (j Job) settings(s int) map[string]string {
 	if s < 0 {
 		return all
 	}
-	needed := map[int]bool{}
-	for _, i := range dag.Upstream(s, func(i int) []int { return j.Steps[i].From }) {
-		needed[i] = true
-		if step := j.Steps[i]; step.Dataset != nil {
-			source := step.Dataset.Source
-			source.Take = nil                                          // It chooses rows, and so counts as logic.
-			if text, _ := json.Marshal(source); string(text) != "{}" { // It holds only numbers and text.
-				all["source "+cmp.Or(logic.URI(step.Op), step.ID)] = string(text)
-			}
+	for _, i := range j.settled.upstream(s) {
+		maps.Copy(all, j.stepSettings[i])
+	}
+	return all
+}
+
+// stepSettings returns the settings of each step on its own.
+func (j Job) stepSettings() []map[string]string {
+	all := make([]map[string]string, len(j.Steps))
+	set := func(s int, name, value string) {
+		if all[s] == nil {
+			all[s] = map[string]string{}
+		}
+		all[s][name] = value
+	}
+	for s, step := range j.Steps {
+		if step.Dataset == nil {
+			continue
+		}
+		source := step.Dataset.Source
+		source.Take = nil               // It chooses rows, and so counts as logic.
+		text, _ := json.Marshal(source) // It holds only numbers and text.
+		if string(text) != "{}" {
+			set(s, "source "+step.place(), string(text))
 		}
 	}
 	for _, c := range j.Checkpoints {
-		if needed[c.Step] && c.Storage != checkpoint.Auto {
-			all["checkpoint of "+c.Node] = string(c.Storage)
+		if c.Storage != checkpoint.Auto {
+			set(c.Step, "checkpoint of "+c.Node, string(c.Storage))
 		}
 	}
 	for _, p := range j.Placements {
-		if needed[p.Step] && p.Reason == logic.ForcedReason {
-			all["strategy of "+p.Node] = string(p.Strategy)
+		if p.Reason == logic.ForcedReason {
+			set(p.Step, "strategy of "+p.Node, string(p.Strategy))
 		}
 	}
 	return all
 }
 
 func changedSettings(old, next map[string]string) (changes []string) {
+	if maps.Equal(old, next) {
+		return nil
+	}
 	both := maps.Clone(old)
 	maps.Copy(both, next)
 	for _, name := range diag.Keys(both) {

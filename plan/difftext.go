@@ -7,6 +7,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // String returns the changes as text that is safe to print, with the totals last.
@@ -108,15 +109,16 @@ func (o OutputChange) describeGranted(out *page) {
 
 func describeSchemas(out *page, old, next graph.Schema) {
 	before := out.Len()
+	oldTypes, nextTypes := logic.Types(old), logic.Types(next)
 	for _, c := range old {
-		if i := next.Index(c.Name); i < 0 {
+		if t, kept := nextTypes[c.Name]; !kept {
 			out.entry("schema", "- %s %s", c.Name, c.Type)
-		} else if next[i].Type != c.Type {
-			out.entry("schema", "~ %s %s -> %s", c.Name, c.Type, next[i].Type)
+		} else if t != c.Type {
+			out.entry("schema", "~ %s %s -> %s", c.Name, c.Type, t)
 		}
 	}
 	for _, c := range next {
-		if old.Index(c.Name) < 0 {
+		if !hasKey(oldTypes, c.Name) {
 			out.entry("schema", "+ %s %s", c.Name, c.Type)
 		}
 	}

@@ -2,10 +2,12 @@ package plan
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/markings"
@@ -41,20 +43,31 @@ type param struct {
 // ParseDocument reads a pipeline's JSON, and builds its graph. Its error holds a
 // [graph.Diagnostic] for each fault: an unknown or repeated field is one, with its
 // line and column. The Spec's Params is never nil, so values can be set in it.
+// It keeps to the default [graph.Limits].
 func ParseDocument(data []byte) (Spec, error) {
+	return ParseDocumentContext(context.Background(), data, graph.Limits{})
+}
+
+// ParseDocumentContext is [ParseDocument] within limits, which it also puts in the Spec.
+// If ctx ends first, it returns the context's error.
+func ParseDocumentContext(ctx context.Context, data []byte, limits graph.Limits) (Spec, error) {
 	if len(data) > MaxDocumentSize {
 		var faults diag.List
 		faults.Errorf("bad-json", nil, "split the pipeline", "the document is larger than %s", phrase.Bytes(MaxDocumentSize))
 		return Spec{}, faults.Err()
 	}
+	m := newMeter(ctx, limits)
+	if !m.Add(meter.Bytes, len(data)) || m.Stopped() {
+		return Spec{}, m.Err()
+	}
 	var d document
-	if err := decode(data, &d, "document"); err != nil {
+	if err := decode(data, &d, "document", m); err != nil {
 		return Spec{}, err
 	}
 	spec := Spec{
 		Name: d.Name, Mode: d.Mode, Params: map[string]string{}, Groups: d.Groups, Profiles: d.Profiles,
 		Checkpoints: d.Checkpoints, Sources: d.Sources, Strategies: d.Strategies, Markings: d.Markings,
-		NoRewrite: d.Rewrite != nil && !*d.Rewrite,
+		NoRewrite: d.Rewrite != nil && !*d.Rewrite, Limits: limits,
 	}
 	var b graph.Builder
 	for name, p := range d.Params {
@@ -67,10 +80,14 @@ func ParseDocument(data []byte) (Spec, error) {
 		b.Function(f)
 	}
 	for _, n := range d.Nodes {
+		if !m.Add(meter.Steps, 1) || m.Stopped() {
+			return Spec{}, m.Err()
+		}
 		b.AddNode(n)
 	}
 	var err error
-	if spec.Graph, err = b.Build(); err != nil {
+	spec.Graph, err = b.BuildContext(ctx, limits)
+	if err != nil {
 		return Spec{}, err
 	}
 	return spec, nil
@@ -89,7 +106,7 @@ func (s Spec) settings() document {
 }
 
 // Document writes the spec as indented JSON that [ParseDocument] reads back. All of
-// it is kept but the authorizer, which is code.
+// it is kept but the authorizer, which is code, and the limits, which are the host's.
 func (s Spec) Document() ([]byte, error) {
 	d := s.settings()
 	if s.Graph != nil {

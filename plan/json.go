@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/pipeplan/pipeplan/internal/ground/docjson"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
@@ -19,7 +20,7 @@ func (p Plan) MarshalJSON() ([]byte, error) { return newCodec().Append(nil, p) }
 // UnmarshalJSON reads a plan. It refuses unknown fields, and a version newer than this code's.
 func (p *Plan) UnmarshalJSON(data []byte) error {
 	var read Plan
-	if err := decode(data, &read, "plan"); err != nil {
+	if err := decode(data, &read, "plan", nil); err != nil {
 		return err
 	}
 	if err := read.validate(); err != nil {
@@ -35,7 +36,7 @@ func (j Job) MarshalJSON() ([]byte, error) { return newCodec().Append(nil, j) }
 // UnmarshalJSON reads a job. It refuses unknown fields, and a version newer than this code's.
 func (j *Job) UnmarshalJSON(data []byte) error {
 	var read Job
-	if err := decode(data, &read, "job"); err != nil {
+	if err := decode(data, &read, "job", nil); err != nil {
 		return err
 	}
 	if err := read.Validate(); err != nil {
@@ -49,7 +50,7 @@ func (j *Job) UnmarshalJSON(data []byte) error {
 func (s Step) MarshalJSON() ([]byte, error) { return newCodec().Append(nil, s) }
 
 // decode reads JSON of the present version. The error holds a diagnostic for each fault.
-func decode(data []byte, into any, what string) error {
+func decode(data []byte, into any, what string, m *meter.Meter) error {
 	var faults diag.List
 	if version, ok := docjson.Version(data); ok && version != formatVersion {
 		fix := fmt.Sprintf(`write "version": %d`, formatVersion)
@@ -59,7 +60,13 @@ func decode(data []byte, into any, what string) error {
 		faults.Errorf("bad-version", nil, fix, "the %s has version %d, and this release reads version %d", what, version, formatVersion)
 		return faults.Err()
 	}
-	for _, f := range newCodec().Decode(data, into) {
+	codec := newCodec()
+	codec.Meter = m
+	found := codec.Decode(data, into)
+	if m.Stopped() {
+		return m.Err()
+	}
+	for _, f := range found {
 		var nodes []string
 		if f.Owner != "" {
 			nodes, f.Message = []string{f.Owner}, fmt.Sprintf("node %q: %s", f.Owner, f.Message)

@@ -9,6 +9,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/docjson"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
@@ -18,11 +19,15 @@ type tracer struct {
 	codec *docjson.Codec
 	job   Job
 	step  Step
+	meter *meter.Meter
 	// respell, unless nil, gives a step's window as the first release hashed it, which was as it was written.
 	respell func(written, canonical graph.Window) graph.Window
 }
 
 func (t *tracer) Hash(parts ...any) operator.Hash {
+	if t.meter.Stopped() {
+		return operator.Hash{}
+	}
 	var text []byte
 	for _, part := range parts {
 		if w, _ := part.(*graph.Window); w != nil && t.respell != nil {
@@ -31,6 +36,7 @@ func (t *tracer) Hash(parts ...any) operator.Hash {
 		text, _ = t.codec.Append(text, part) // The graph has checked that each has JSON.
 		text = binary.AppendUvarint(text, uint64(len(text)))
 	}
+	t.meter.Add(meter.Work, meter.Column+2*len(text))
 	return sha256.Sum256(text)
 }
 
@@ -40,8 +46,14 @@ func (t *tracer) Expression(e *expr.Expr, parent operator.Lineage) operator.Hash
 	}
 	var called []graph.Function
 	e.Walk(func(x *expr.Expr) {
-		if i := slices.IndexFunc(t.job.Functions, func(f graph.Function) bool { return f.Name == x.Name }); i >= 0 && x.Op == expr.Call {
-			called = append(called, t.job.Functions[i])
+		if x.Op != expr.Call {
+			return
+		}
+		i, found := slices.BinarySearchFunc(t.job.Functions, x.Name, func(f graph.Function, name string) int { return cmp.Compare(f.Name, name) })
+		if found {
+			f := t.job.Functions[i]
+			called = append(called, f)
+			t.meter.Add(meter.Bytes, len(f.Name)+len(f.Version)+len(f.Args)*operator.ColumnBytes)
 		}
 	})
 	return t.Hash(e.String(), parent.Columns.Of(e.Columns(nil)), called)
@@ -53,6 +65,10 @@ func (t *tracer) Take() any { return t.step.Dataset.Source.Take }
 func (t *tracer) trace(ops []logic.Operator) []graph.Fingerprint {
 	lineages, hashes := make([]operator.Lineage, len(ops)), make([]graph.Fingerprint, len(ops))
 	for s, step := range t.job.Steps {
+		t.meter.At(step.ID)
+		if !t.meter.Add(meter.Work, len(step.Schema)*meter.Column) {
+			break
+		}
 		t.step = step
 		var in []operator.Lineage
 		for _, p := range step.From {
@@ -70,15 +86,19 @@ func (t *tracer) trace(ops []logic.Operator) []graph.Fingerprint {
 
 // stateHashes returns each step's hash, and then the others that the first release may have stored for it:
 // with each slide as it is written now, and with every slide written out.
-func stateHashes(job Job, ops []logic.Operator) [][]graph.Fingerprint {
+func stateHashes(job Job, ops []logic.Operator, m *meter.Meter) [][]graph.Fingerprint {
 	asWritten := func(written, _ graph.Window) graph.Window { return written }
 	writtenOut := func(_, w graph.Window) graph.Window {
 		w.Slide = cmp.Or(w.Slide, w.Size)
 		return w
 	}
 	hashes := make([][]graph.Fingerprint, len(ops))
-	t := tracer{codec: newCodec(), job: job}
-	for _, respell := range []func(written, canonical graph.Window) graph.Window{nil, asWritten, writtenOut} {
+	t := tracer{codec: newCodec(), job: job, meter: m}
+	spellings := []func(written, canonical graph.Window) graph.Window{nil}
+	if slices.ContainsFunc(job.Steps, Step.hasWindow) {
+		spellings = append(spellings, asWritten, writtenOut)
+	}
+	for _, respell := range spellings {
 		t.respell = respell
 		for s, hash := range t.trace(ops) {
 			if !slices.Contains(hashes[s], hash) {
@@ -87,6 +107,11 @@ func stateHashes(job Job, ops []logic.Operator) [][]graph.Fingerprint {
 		}
 	}
 	return hashes
+}
+
+func (s Step) hasWindow() bool {
+	op, _ := s.Op.(graph.Aggregate)
+	return op.Window != nil
 }
 
 // stepAt returns the place of step s in a stream job.

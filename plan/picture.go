@@ -101,8 +101,9 @@ func (s *scene) addJob(p *Plan, j int, job Job, outputs map[string]string) {
 		group.color = plainColor
 	}
 	ids := make([]string, len(job.Steps))
+	notes := notesOf(job)
 	for i, step := range job.Steps {
-		b := p.box(job, i)
+		b := p.box(step, notes[i])
 		b.id = fmt.Sprintf("j%ds%d", j, i)
 		if step.IsSource() && step.Dataset.Stored {
 			if outputs[step.ID] == "" {
@@ -118,7 +119,7 @@ func (s *scene) addJob(p *Plan, j int, job Job, outputs map[string]string) {
 		}
 		for k, from := range step.From {
 			stored := job.Steps[from].IsSource() && job.Steps[from].Dataset.Stored
-			s.arrows = append(s.arrows, arrow{from: ids[from], to: b.id, label: exchangeLabel(job, i, k), stored: stored})
+			s.arrows = append(s.arrows, arrow{from: ids[from], to: b.id, label: exchangeLabel(notes[i].tasks, k), stored: stored})
 		}
 	}
 	s.groups = append(s.groups, group)
@@ -129,14 +130,42 @@ func isColor(text string) bool {
 	return len(text) == 7 && text[0] == '#' && strings.Trim(text[1:], "0123456789abcdef") == ""
 }
 
-func (p *Plan) box(job Job, s int) box {
-	step := job.Steps[s]
-	b := box{lines: []string{phrase.List(append([]string{step.ID}, step.Merged...), 2), step.Op.Name()}, dataset: step.Dataset != nil}
-	if i := slices.IndexFunc(job.Placements, func(p partition.Placement) bool { return p.Step == s }); i >= 0 {
-		b.lines[1] += ", " + string(job.Placements[i].Strategy)
+// stepNotes is what the rest of a job says of one of its steps.
+type stepNotes struct {
+	placement  *partition.Placement
+	checkpoint *checkpoint.Checkpoint
+	tasks      []partition.Task
+}
+
+func notesOf(job Job) map[int]stepNotes {
+	notes := map[int]stepNotes{}
+	for i, p := range job.Placements {
+		n := notes[p.Step]
+		n.placement = &job.Placements[i]
+		notes[p.Step] = n
 	}
-	if i := slices.IndexFunc(job.Checkpoints, func(c checkpoint.Checkpoint) bool { return c.Step == s }); i >= 0 {
-		b.checkpoint, b.lines = true, append(b.lines, strings.TrimSuffix("checkpoint, "+string(job.Checkpoints[i].Storage), ", auto"))
+	for i, c := range job.Checkpoints {
+		n := notes[c.Step]
+		n.checkpoint = &job.Checkpoints[i]
+		notes[c.Step] = n
+	}
+	for _, stage := range job.Stages {
+		for _, task := range stage.Tasks {
+			n := notes[task.Step]
+			n.tasks = append(n.tasks, task)
+			notes[task.Step] = n
+		}
+	}
+	return notes
+}
+
+func (p *Plan) box(step Step, notes stepNotes) box {
+	b := box{lines: []string{phrase.List(append([]string{step.ID}, step.Merged...), 2), step.Op.Name()}, dataset: step.Dataset != nil}
+	if notes.placement != nil {
+		b.lines[1] += ", " + string(notes.placement.Strategy)
+	}
+	if notes.checkpoint != nil {
+		b.checkpoint, b.lines = true, append(b.lines, strings.TrimSuffix("checkpoint, "+string(notes.checkpoint.Storage), ", auto"))
 	}
 	if b.dataset && !step.Dataset.Label.IsZero() {
 		b.marked, b.lines = true, append(b.lines, "marked "+step.Dataset.Label.String())
@@ -148,17 +177,16 @@ func (p *Plan) box(job Job, s int) box {
 }
 
 // exchangeLabel says what crosses between shards on the way from a step's k'th parent, or "".
-func exchangeLabel(job Job, s, k int) string {
-	for _, stage := range job.Stages {
-		for _, task := range stage.Tasks {
-			if task.Step != s || task.From[k].Exchange == nil || task.From[k].Exchange.Route == partition.Straight {
-				continue
-			}
-			if task.Part == partition.MergePart {
-				return "states, " + describeExchange(task.From[k].Exchange)
-			}
-			return "rows, " + describeExchange(task.From[k].Exchange)
+func exchangeLabel(tasks []partition.Task, k int) string {
+	for _, task := range tasks {
+		exchange := task.From[k].Exchange
+		if exchange == nil || exchange.Route == partition.Straight {
+			continue
 		}
+		if task.Part == partition.MergePart {
+			return "states, " + describeExchange(exchange)
+		}
+		return "rows, " + describeExchange(exchange)
 	}
 	return ""
 }

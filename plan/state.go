@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
@@ -179,13 +181,21 @@ func (s State) loosened(saved State) string {
 }
 
 // listState lists what a stream job keeps. Static tables are read again at each start.
-func listState(job Job, ops []logic.Operator, labels *markings.Result) []State {
-	flows := listFlows(job, labels)
+func listState(job Job, ops []logic.Operator, labels *markings.Result, m *meter.Meter) []State {
+	const sourceBytes = 8
+	flows := listFlows(job, labels, m)
 	var list []State
-	hashes, sources := stateHashes(job, ops), make([][]int, len(job.Steps))
+	hashes, sources := stateHashes(job, ops, m), make([][]int, len(job.Steps))
 	for s, step := range job.Steps {
 		for _, p := range step.From {
+			m.Add(meter.Work, len(sources[p])*meter.Lookup)
+			if !m.Add(meter.Bytes, len(sources[p])*sourceBytes) {
+				return nil
+			}
 			sources[s] = append(sources[s], sources[p]...)
+		}
+		if m.Stopped() {
+			return nil
 		}
 		slices.Sort(sources[s])
 		sources[s] = slices.Compact(sources[s])
@@ -204,6 +214,7 @@ func listState(job Job, ops []logic.Operator, labels *markings.Result) []State {
 			state.Logic = hashes[s][0]
 			state.Formerly = append(state.Formerly, hashes[s][1:]...)
 			state.Label, state.Flows = job.Label, flows[s]
+			m.Add(meter.Bytes, cost.Label(job.Label).Bytes())
 			if step.IsSink() { // Its sort needs no earlier rows to be right.
 				state.Sources = nil
 			}

@@ -18,7 +18,7 @@ func explainCommand(c *call) func(context.Context, []string) error {
 	root := c.String("root", "", "the `folder` that URIs lie under (default: the document's)")
 	only := c.String("job", "", "explain only the job of this `name`")
 	return func(ctx context.Context, operands []string) error {
-		p, err := c.compile(operands[0])
+		p, err := c.compile(ctx, operands[0])
 		if err != nil {
 			return err
 		}

@@ -149,7 +149,7 @@ func (c *call) print(text string) error {
 }
 
 // load reads a document, with the values that -param gave.
-func (c *call) load(path string) (plan.Spec, error) {
+func (c *call) load(ctx context.Context, path string) (plan.Spec, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return plan.Spec{}, err
@@ -159,7 +159,7 @@ func (c *call) load(path string) (plan.Spec, error) {
 	if err != nil {
 		return plan.Spec{}, err
 	}
-	spec, err := plan.ParseDocument(data)
+	spec, err := plan.ParseDocumentContext(ctx, data, graph.Limits{})
 	for name, value := range c.params {
 		if err == nil {
 			spec.Params[name] = value
@@ -168,10 +168,10 @@ func (c *call) load(path string) (plan.Spec, error) {
 	return spec, err
 }
 
-func (c *call) compile(path string) (*plan.Plan, error) {
-	spec, err := c.load(path)
+func (c *call) compile(ctx context.Context, path string) (*plan.Plan, error) {
+	spec, err := c.load(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	return plan.Compile(spec)
+	return plan.CompileContext(ctx, spec)
 }

@@ -22,14 +22,14 @@ func planCommand(c *call) func(context.Context, []string) error {
 	var around list
 	c.Var(&around, "around", "draw only the neighbourhood of this `output` (may be repeated)")
 	hops := c.Int("hops", 1, "with -around, how many jobs before and after to draw")
-	return func(_ context.Context, operands []string) error {
+	return func(ctx context.Context, operands []string) error {
 		switch draws := *dot || *mermaid; {
 		case *dot && *mermaid, draws && (c.asJSON || *name != ""):
 			return wrongCall("-dot and -mermaid go with neither each other, -json nor -job")
 		case !draws && len(around) > 0:
 			return wrongCall("-around goes with -dot or -mermaid")
 		}
-		p, err := c.compile(operands[0])
+		p, err := c.compile(ctx, operands[0])
 		if err != nil {
 			return err
 		}
@@ -65,11 +65,11 @@ func adviseCommand(c *call) func(context.Context, []string) error {
 	c.IntVar(&opts.MaxOutputs, "max-outputs", 25, "the most outputs to put in one job")
 	c.Float64Var(&opts.Startup, "startup", 1, "what it costs to start a job")
 	reportPath := c.String("report", "", "take the nodes' costs from this `file`, the JSON report of an earlier run")
-	return func(_ context.Context, operands []string) error {
+	return func(ctx context.Context, operands []string) error {
 		if opts.MaxOutputs < 1 {
 			return wrongCall("-max-outputs must be at least 1")
 		}
-		spec, err := c.load(operands[0])
+		spec, err := c.load(ctx, operands[0])
 		if err == nil && *reportPath != "" {
 			opts.Costs, err = readCosts(*reportPath)
 		}
@@ -107,7 +107,7 @@ func readCosts(path string) (map[string]float64, error) {
 func diffCommand(c *call) func(context.Context, []string) error {
 	c.jsonFlag("the changes")
 	c.paramFlag()
-	return func(_ context.Context, operands []string) error {
+	return func(ctx context.Context, operands []string) error {
 		blame := func(i int, err error) error {
 			fmt.Fprintf(c.log, "In %q:\n", operands[i])
 			return err
@@ -116,7 +116,7 @@ func diffCommand(c *call) func(context.Context, []string) error {
 		var plans [2]*plan.Plan
 		var err error
 		for i, path := range operands {
-			if specs[i], err = c.load(path); err != nil {
+			if specs[i], err = c.load(ctx, path); err != nil {
 				return blame(i, err)
 			}
 		}
@@ -127,7 +127,7 @@ func diffCommand(c *call) func(context.Context, []string) error {
 					delete(spec.Params, name)
 				}
 			}
-			if plans[i], err = plan.Compile(spec); err != nil {
+			if plans[i], err = plan.CompileContext(ctx, spec); err != nil {
 				return blame(i, err)
 			}
 		}
@@ -140,8 +140,8 @@ func diffCommand(c *call) func(context.Context, []string) error {
 
 func whyCommand(c *call) func(context.Context, []string) error {
 	c.paramFlag()
-	return func(_ context.Context, operands []string) error {
-		spec, err := c.load(operands[0])
+	return func(ctx context.Context, operands []string) error {
+		spec, err := c.load(ctx, operands[0])
 		if err != nil {
 			return err
 		}
@@ -176,7 +176,8 @@ func (c *call) printReach(labels *markings.Result, node, marking string) error {
 	if labels.Declared(node).IsZero() {
 		return c.print(fmt.Sprintf("%q declares no label. To see what passes through it, ask about an output that reads it.\n", node))
 	}
-	text := fmt.Sprintf("The label of %q (%s) reaches:\n", node, labels.Declared(node))
+	var text strings.Builder
+	fmt.Fprintf(&text, "The label of %q (%s) reaches:\n", node, labels.Declared(node))
 	found := false
 	for _, r := range reached {
 		// A reader who holds only that marking, or belongs only to that organization, is let in by just the parts that name it.
@@ -188,12 +189,12 @@ func (c *call) printReach(labels *markings.Result, node, marking string) error {
 		if r.Inherited {
 			how = "only through a shared job"
 		}
-		text += fmt.Sprintf("  %s: %s, %s\n", r.Output, r.Part, how)
+		fmt.Fprintf(&text, "  %s: %s, %s\n", r.Output, r.Part, how)
 	}
 	if !found {
-		text += "  no output\n"
+		text.WriteString("  no output\n")
 	}
-	return c.print(printable(text))
+	return c.print(printable(text.String()))
 }
 
 func schemaCommand(c *call) func(context.Context, []string) error {

@@ -34,7 +34,7 @@ func runCommand(c *call) func(context.Context, []string) error {
 		if opts.Retries < 0 || config.SnapshotEvery < 0 {
 			return wrongCall("-retries and -snapshot-every cannot be negative")
 		}
-		p, err := c.compile(operands[0])
+		p, err := c.compile(ctx, operands[0])
 		if err != nil {
 			return err
 		}

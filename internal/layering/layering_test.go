@@ -39,9 +39,9 @@ func layerOf(dir string) int {
 
 // pureImport lists what is allowed, so that a new import must be thought about.
 func pureImport(name string) bool {
-	standard := strings.Fields(`bytes cmp container/heap crypto/sha256 encoding encoding/binary encoding/hex encoding/json
-		errors fmt hash/crc32 hash/fnv iter maps math math/big math/bits path reflect regexp slices sort strconv strings
-		time unicode unicode/utf16 unicode/utf8`)
+	standard := strings.Fields(`bytes cmp container/heap context crypto/sha256 encoding encoding/binary encoding/hex encoding/json
+		errors fmt hash/crc32 hash/fnv iter maps math math/big math/bits path reflect regexp regexp/syntax slices sort strconv
+		strings time unicode unicode/utf16 unicode/utf8`)
 	modules := []string{"gonum.org/v1/gonum/", "github.com/hashicorp/go-multierror/", "github.com/hashicorp/errwrap/", "golang.org/x/exp/"}
 	return slices.Contains(standard, name) ||
 		!strings.Contains(name, "/rand") && slices.ContainsFunc(modules, func(prefix string) bool { return strings.HasPrefix(name+"/", prefix) })
@@ -52,6 +52,8 @@ func impureName(pkg, name string) bool {
 	switch pkg {
 	case "time":
 		return slices.Contains(strings.Fields("Now Since Until Sleep After AfterFunc Tick NewTimer NewTicker LoadLocation Local"), name)
+	case "context":
+		return name != "Context" && name != "Background"
 	case "fmt":
 		return strings.HasPrefix(name, "Print") || strings.HasPrefix(name, "Scan")
 	}

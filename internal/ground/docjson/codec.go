@@ -17,11 +17,16 @@ import (
 	"reflect"
 	"strings"
 	"time"
+
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 )
 
 // Codec reads and writes values. It caches what it learns of types, so it is not
 // safe for concurrent use.
 type Codec struct {
+	// Meter, unless nil, stops Decode, which then leaves v in part unread.
+	Meter *meter.Meter
+
 	variants map[string]reflect.Type
 	names    map[reflect.Type]string
 	fields   map[reflect.Type][]field
@@ -29,7 +34,7 @@ type Codec struct {
 
 // New returns a Codec for which each name stands for the struct type of its value.
 func New[V any](variants map[string]V) *Codec {
-	c := &Codec{map[string]reflect.Type{}, map[reflect.Type]string{}, map[reflect.Type][]field{}}
+	c := &Codec{variants: map[string]reflect.Type{}, names: map[reflect.Type]string{}, fields: map[reflect.Type][]field{}}
 	for name, v := range variants {
 		t := reflect.TypeOf(v)
 		c.variants[name], c.names[t] = t, name

@@ -21,6 +21,9 @@ const maxFaults = 100
 // A null, an empty array and an empty map all leave the zero value.
 func (c *Codec) Decode(data []byte, v any) []Fault {
 	d := decoder{Codec: c, source: source{text: toUTF8(data)}}
+	if d.Meter.Stopped() {
+		return nil
+	}
 	if fault, found := d.syntaxFault(); found {
 		return []Fault{fault}
 	}
@@ -54,6 +57,10 @@ func (d *decoder) expect(f field, starts, what string) bool {
 }
 
 func (d *decoder) value(v reflect.Value, f field) {
+	if d.Meter.Stopped() {
+		d.skip()
+		return
+	}
 	first, at, t := d.peek(), d.at, v.Type()
 	switch unmarshaler, isText := v.Addr().Interface().(encoding.TextUnmarshaler); {
 	case isRaw(t):
@@ -141,7 +148,7 @@ func (d *decoder) scalar(v reflect.Value, f field) {
 func (d *decoder) array(v reflect.Value, f field) {
 	at, n := d.at, 0
 	d.elements(func() {
-		if v.Kind() == reflect.Slice && len(d.faults) < maxFaults {
+		if v.Kind() == reflect.Slice && len(d.faults) < maxFaults && !d.Meter.Stopped() {
 			v.Grow(1)
 			v.SetLen(n + 1)
 		}
@@ -162,6 +169,11 @@ func (d *decoder) members(each func(key string, at int)) (seen map[string]bool) 
 	seen = map[string]bool{}
 	d.elements(func() {
 		at := d.at
+		if d.Meter.Stopped() {
+			d.skip()
+			d.skip()
+			return
+		}
 		key := d.unquote()
 		if seen[key] {
 			d.report(at, "keep only one", "%q is given twice", key)

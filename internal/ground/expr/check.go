@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -16,6 +17,10 @@ type Scope struct {
 	Columns   []value.Field
 	Params    map[string]value.Type
 	Functions map[string]Function
+	// Positions, unless nil, gives each column's position in Columns, which spares a wide table the search.
+	Positions map[string]int
+	// Meter, unless nil, counts the size of each pattern before it is parsed.
+	Meter *meter.Meter
 }
 
 // Function is the declaration of one of the host's functions.
@@ -97,6 +102,9 @@ func (s Scope) checkAll(es []*Expr) (args []*Expr, err error) {
 }
 
 func (s Scope) column(name string) (*Expr, error) {
+	if i, ok := s.Positions[name]; ok {
+		return named(Column, name, s.Columns[i].Type), nil
+	}
 	if i := slices.IndexFunc(s.Columns, func(f value.Field) bool { return f.Name == name }); i >= 0 {
 		return named(Column, name, s.Columns[i].Type), nil
 	}

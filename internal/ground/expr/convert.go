@@ -107,10 +107,13 @@ func exactly(e *Expr) *Expr {
 	if !e.soft {
 		return e
 	}
-	if exact, ok := rebuild(e); ok {
-		return exact
+	if e.exact == nil {
+		e.exact = e
+		if exact, ok := rebuild(e); ok {
+			e.exact = exact
+		}
 	}
-	return e
+	return e.exact
 }
 
 func rebuild(e *Expr) (*Expr, bool) {

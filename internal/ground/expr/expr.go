@@ -81,6 +81,9 @@ type Expr struct {
 	size     int  // nodes, with shared subtrees counted each time
 	volatile bool // it calls a volatile function
 	soft     bool // a float64 made only of literals, which is exact beside a decimal
+
+	exact       *Expr // what exactly has made of a soft one, which may be compared many times
+	patternSize int
 }
 
 func node(op Op, t value.Type, args ...*Expr) *Expr {
@@ -115,8 +118,14 @@ func (e *Expr) Walk(visit func(*Expr)) {
 
 // Columns appends the columns that e reads, if names lacks them.
 func (e *Expr) Columns(names []string) []string {
+	given := names
+	seen := map[string]bool{}
 	e.Walk(func(x *Expr) {
-		if x.Op == Column && !slices.Contains(names, x.Name) {
+		if x.Op != Column || seen[x.Name] {
+			return
+		}
+		seen[x.Name] = true
+		if !slices.Contains(given, x.Name) {
 			names = append(names, x.Name)
 		}
 	})

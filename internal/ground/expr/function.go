@@ -3,10 +3,10 @@ package expr
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -17,6 +17,8 @@ type call struct {
 	name string
 	args []*Expr
 	err  error
+
+	meter *meter.Meter
 }
 
 func (c *call) fail(fix, format string, args ...any) {
@@ -74,7 +76,7 @@ func (c *call) result(t value.Type) (*Expr, error) {
 }
 
 func (s Scope) call(name string, args []*Expr) (*Expr, error) {
-	c := &call{name: name, args: args}
+	c := &call{name: name, args: args, meter: s.Meter}
 	if f, declared := s.Functions[name]; declared {
 		return c.host(f)
 	}
@@ -171,10 +173,13 @@ func patterned(check func(*call) (*Expr, error)) func(*call) (*Expr, error) {
 		if !known {
 			return e, c.err
 		}
-		if re, err := regexp.Compile(pattern.Text); err != nil {
+		size, groups, err := measure(pattern.Text, c.meter)
+		if err != nil {
 			c.fail("patterns are RE2's, as in Go's regexp", "%v", err)
-		} else if group.Int < 0 || group.Int > int64(re.NumSubexp()) {
+		} else if group.Int < 0 || group.Int > int64(groups) {
 			c.fail("use 0 for the whole match", "the pattern has no group %d", group.Int)
+		} else if e != nil {
+			e.patternSize = size
 		}
 		return e, c.err
 	}

@@ -7,6 +7,9 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
+// maxTokens bounds the tree that is built before its terms can be counted.
+const maxTokens = 10 * maxSize
+
 // Parse reads an expression.
 func Parse(text string) (*Expr, error) {
 	p := newParser(text)
@@ -21,6 +24,7 @@ type parser struct {
 	token token
 	after int
 	depth int
+	count int // of tokens
 	err   error
 }
 
@@ -34,6 +38,10 @@ func (p *parser) next() token {
 	taken := p.token
 	if p.err == nil {
 		p.token, p.after, p.err = scan(p.text, p.after)
+	}
+	p.count++
+	if p.count == maxTokens {
+		p.fail(taken.at, "compute part of it in an earlier select", "the expression has more than %d words and signs", maxTokens)
 	}
 	return taken
 }

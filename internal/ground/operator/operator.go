@@ -5,9 +5,11 @@
 package operator
 
 import (
+	"context"
 	"time"
 
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 )
 
 // Operator is a declared operator, with its expressions parsed.
@@ -58,6 +60,15 @@ type Table[Graph, Op, Function, Schema any] struct {
 	Text      func(g Graph, node int) string
 	// Scope returns that of expressions over a schema.
 	Scope func(columns Schema, functions []Function) expr.Scope
+
+	// NewMeter returns a meter whose refusals are diagnostics.
+	NewMeter func(ctx context.Context, limits meter.Limits) *meter.Meter
+	// Bind is the graph's own Bind, within a meter's limits. Its result carries a fresh meter for
+	// the passes, and so is for one goroutine. Meter returns that, or nil for any other graph.
+	Bind  func(g Graph, values map[string]string, m *meter.Meter) (Graph, error)
+	Meter func(g Graph) *meter.Meter
+	// Cost returns that of a node as a step.
+	Cost func(g Graph, node int) Cost
 }
 
 // Step is an operator's place in a job.

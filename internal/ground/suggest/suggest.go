@@ -3,6 +3,7 @@ package suggest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -11,7 +12,12 @@ import (
 // counts for nothing, and of equally close names the least wins.
 func Nearest(name string, known []string) string {
 	const longest = 200
-	if len(name) > longest {
+	const mostCells = 100_000_000 // of the tables of distances: a search takes well under a second
+	cells := 0
+	for _, k := range known {
+		cells += min(len(k), longest) * len(name)
+	}
+	if len(name) > longest || cells > mostCells {
 		return ""
 	}
 	typed := []rune(strings.ToLower(name))
@@ -20,7 +26,7 @@ func Nearest(name string, known []string) string {
 		if n := utf8.RuneCountInString(k); len(k) > longest || max(n-len(typed), len(typed)-n) > least {
 			continue
 		}
-		if d := distance(typed, []rune(strings.ToLower(k))); d < least || d == least && (best == "" || k < best) {
+		if d := distance(typed, []rune(strings.ToLower(k)), least); d < least || d == least && (best == "" || k < best) {
 			best, least = k, d
 		}
 	}
@@ -37,13 +43,13 @@ func Fix(name, plural string, known []string) string {
 	case len(known) == 0:
 		return "there are no " + plural
 	case len(known) > most:
-		return "use one of the " + plural + ", such as " + strings.Trim(fmt.Sprintf("%q", known[:most]), "[]")
+		return "use one of the " + plural + ", such as " + strings.Trim(fmt.Sprintf("%.200q", known[:most]), "[]")
 	}
-	return "the " + plural + " are " + strings.Trim(fmt.Sprintf("%q", known), "[]")
+	return "the " + plural + " are " + strings.Trim(fmt.Sprintf("%.200q", known), "[]")
 }
 
-// distance counts insertions, deletions, changes and swaps of neighbours.
-func distance(a, b []rune) int {
+// distance counts insertions, deletions, changes and swaps of neighbours. It gives up with a larger number once they are over most.
+func distance(a, b []rune, most int) int {
 	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
@@ -60,6 +66,9 @@ func distance(a, b []rune) int {
 			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
 				row[j+1] = min(row[j+1], older[j-1]+1)
 			}
+		}
+		if slices.Min(row) > most {
+			return most + 1
 		}
 	}
 	return row[len(b)]

@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 )
 
 // Scheme returns what precedes "://" in a URI, or "" for a path.
@@ -39,45 +41,78 @@ func Overlap(a, b string) bool {
 // Index finds the URIs that overlap a given one, without comparing every pair.
 // The zero Index is empty.
 type Index struct {
+	// Meter, unless nil, counts the index's size and its searches. Once it has stopped, what is found is worthless.
+	Meter *meter.Meter
+	root  entry
+}
+
+// entry is a segment, under those that come before it.
+type entry struct {
+	segment  string
+	glob     glob // read when it is first needed
 	here     []int
-	literals map[string]*Index
-	patterns map[string]*Index
+	named    map[string]*entry
+	literals []*entry
+	patterns []*entry
 }
 
 // Add files a number under a URI.
 func (x *Index) Add(uri string, n int) {
+	const entryBytes, folderBytes = 128, 256
 	parts := segments(uri)
+	at := &x.root
 	for _, part := range parts {
-		children := &x.literals
-		if parts[0] == "" && isPattern(part) {
-			children = &x.patterns
+		if at.named == nil {
+			x.Meter.Add(meter.Bytes, folderBytes)
+			at.named = map[string]*entry{}
 		}
-		if *children == nil {
-			*children = map[string]*Index{}
+		child := at.named[part]
+		if child == nil {
+			if !x.Meter.Add(meter.Bytes, entryBytes) {
+				return
+			}
+			child = &entry{segment: part}
+			at.named[part] = child
+			if parts[0] == "" && isPattern(part) {
+				at.patterns = append(at.patterns, child)
+			} else {
+				at.literals = append(at.literals, child)
+			}
 		}
-		if (*children)[part] == nil {
-			(*children)[part] = &Index{}
-		}
-		x = (*children)[part]
+		at = child
 	}
-	x.here = append(x.here, n)
+	at.here = append(at.here, n)
 }
 
-// Overlapping returns, sorted, the numbers filed under URIs that overlap uri.
+// Overlapping returns, sorted, the numbers filed under URIs that overlap uri. It changes the index, by reading its globs.
 func (x *Index) Overlapping(uri string) []int {
 	var found []int
 	parts := segments(uri)
-	level := []*Index{x}
+	x.Meter.Add(meter.Work, len(uri))
+	level := []*entry{&x.root}
 	for depth := 0; len(level) > 0; depth++ {
-		var next []*Index
+		var next []*entry
+		var sought entry
+		if depth < len(parts) {
+			sought.segment = parts[depth]
+		}
+		pattern := parts[0] == "" && isPattern(sought.segment)
 		for _, at := range level {
+			if !x.Meter.Add(meter.Work, (1+len(at.here))*meter.Lookup) {
+				return nil
+			}
 			found = append(found, at.here...)
 			switch {
 			case depth >= len(parts): // All that is left lies under uri.
-				next = at.children(next, "*", true)
-			default:
-				next = at.children(next, parts[depth], parts[0] == "" && isPattern(parts[depth]))
+				next = append(next, at.literals...)
+				next = append(next, at.patterns...)
+				continue
+			case pattern:
+				next = x.meeting(next, at.literals, &sought)
+			case at.named[sought.segment] != nil:
+				next = append(next, at.named[sought.segment])
 			}
+			next = x.meeting(next, at.patterns, &sought)
 		}
 		level = next
 	}
@@ -85,21 +120,19 @@ func (x *Index) Overlapping(uri string) []int {
 	return found
 }
 
-// children appends those whose segment could equal one that part names.
-func (x *Index) children(found []*Index, part string, pattern bool) []*Index {
-	if pattern {
-		for name, child := range x.literals {
-			if meet(part, name) {
-				found = append(found, child)
-			}
-		}
-	} else if child := x.literals[part]; child != nil {
-		found = append(found, child)
-	}
-	for name, child := range x.patterns {
-		if meet(part, name) {
-			found = append(found, child)
+// meeting appends the entries whose segment could equal one that the sought one names.
+func (x *Index) meeting(found, entries []*entry, sought *entry) []*entry {
+	for _, e := range entries {
+		if e.segment == sought.segment || e.read().meets(sought.read(), x.Meter) {
+			found = append(found, e)
 		}
 	}
 	return found
+}
+
+func (e *entry) read() glob {
+	if e.glob.tokens == nil {
+		e.glob = newGlob(e.segment)
+	}
+	return e.glob
 }

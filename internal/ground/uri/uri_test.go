@@ -41,6 +41,8 @@ func TestOverlap(t *testing.T) {
 	}
 }
 
+func meet(a, b string) bool { return newGlob(a).meets(newGlob(b), nil) }
+
 func TestMeetAgreesWithMatch(t *testing.T) {
 	pattern := rapid.StringMatching(`[ab*?]{1,5}`)
 	rapid.Check(t, func(t *rapid.T) {
@@ -49,6 +51,9 @@ func TestMeetAgreesWithMatch(t *testing.T) {
 		inQ, _ := path.Match(q, name)
 		if meet(p, name) != inP || meet(name, p) != inP {
 			t.Errorf("meet(%q, %q) is not %v", p, name, inP)
+		}
+		if meet(p, q) != align(tokens(p), tokens(q), nil) {
+			t.Errorf("the short way is wrong for %q and %q", p, q)
 		}
 		if inP && inQ && !meet(p, q) {
 			t.Errorf("%q and %q both match %q, but do not meet", p, q, name)

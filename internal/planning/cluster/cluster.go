@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 )
 
 // Problem is some jobs, numbered so that each comes after those that it reads.
@@ -21,6 +22,8 @@ type Problem struct {
 	Veto func(a, b []int) string
 	// Kind tells jobs apart that Veto is unlikely to let merge, to guide packing.
 	Kind func(job int) string
+	// Meter, unless nil, counts the search. Once it has stopped, the solution is worthless.
+	Meter *meter.Meter
 }
 
 // Work is something that each of several jobs does.
@@ -56,7 +59,7 @@ func Solve(p Problem, thrift float64) Solution {
 	for a := range s.sets {
 		s.offer(a, func(b int) bool { return b > a })
 	}
-	for s.queue.Len() > 0 {
+	for s.queue.Len() > 0 && s.Meter.Add(meter.Work, meter.Insert) {
 		c := heap.Pop(&s.queue).(candidate)
 		if len(s.sets[c.a].jobs) == c.sizeA && len(s.sets[c.b].jobs) == c.sizeB && s.refuse(c.a, c.b) == "" {
 			s.offer(s.merge(c.a, c.b), func(int) bool { return true })
@@ -141,6 +144,9 @@ func (s *solver) neighbours(a int, visit func(b int, saving float64)) {
 			at, _ := slices.BinarySearch(work.Jobs, s.sets[a].jobs[0])
 			work.Jobs = work.Jobs[max(at-widest/8, 0):min(at+widest/8, len(work.Jobs))]
 		}
+		if !s.Meter.Add(meter.Work, len(work.Jobs)) {
+			break
+		}
 		s.stamp++
 		for _, job := range work.Jobs {
 			if b := s.setOf[job]; b != a && s.counted[b] != s.stamp && work.Cost > 0 {
@@ -163,6 +169,9 @@ func (s *solver) offer(a int, takes func(b int) bool) {
 			heap.Push(&s.queue, candidate{a, b, sizeA, sizeB, score(saving, sizeA+sizeB, s.thrift)})
 		}
 	})
+	const candidateBytes = 40
+	held := s.queue.Len() * candidateBytes
+	s.Meter.Add(meter.Bytes, max(held-s.Meter.Used(meter.Bytes), 0)) // One queue is held at a time.
 }
 
 func (s *solver) refuse(a, b int) string {
@@ -178,6 +187,7 @@ func (s *solver) refuse(a, b int) string {
 // merge joins two sets that refuse has just allowed, and returns the one that is left.
 func (s *solver) merge(a, b int) int {
 	a, b = s.order.join(a, b)
+	s.Meter.Add(meter.Work, (len(s.sets[a].works)+len(s.sets[b].works))*meter.Lookup)
 	works := slices.Concat(s.sets[a].works, s.sets[b].works)
 	slices.Sort(works)
 	for i := 1; i < len(works); i++ {
@@ -204,6 +214,9 @@ func (s *solver) pack() {
 	slices.SortFunc(live, func(a, b int) int { return s.order.rank[a] - s.order.rank[b] })
 	open := map[string][]int{}
 	for _, a := range live {
+		if s.Meter.Stopped() {
+			return
+		}
 		kind := ""
 		if len(live) > recent {
 			kind = s.Kind(s.sets[a].jobs[0])

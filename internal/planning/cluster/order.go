@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
 )
 
 // order keeps the sets in a topological order as they merge. A path from one set to
@@ -29,9 +30,12 @@ func newOrder(s *solver) *order {
 func (o *order) reach(edges [][]int, from, to int) (found []int, through bool) {
 	low, high := min(o.rank[from], o.rank[to]), max(o.rank[from], o.rank[to])
 	o.search++
+	work := 0
+	defer func() { o.Meter.Add(meter.Work, work) }()
 	found = []int{from}
 	for i := 0; i < len(found); i++ {
 		for _, job := range o.sets[found[i]].jobs {
+			work += 1 + len(edges[job])
 			for _, next := range edges[job] {
 				switch n := o.setOf[next]; {
 				case n == to && i > 0:

@@ -5,17 +5,43 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
 )
 
 // List is diagnostics in the order of their finding. The zero value is ready.
 type List []graph.Diagnostic
 
-// Errorf adds an error.
+// Many faults can each quote one long name, so both their count and their length are bounded.
+const maxErrors, maxText = 10_000, 4000
+
+// Errorf adds an error, unless the list is full.
 func (l *List) Errorf(code string, nodes []string, fix, format string, args ...any) {
-	*l = append(*l, graph.Diagnostic{Severity: graph.Error, Code: code, Nodes: nodes, Message: fmt.Sprintf(format, args...), Fix: fix})
+	if l.Full() {
+		return
+	}
+	shown := make([]any, len(args))
+	for i, arg := range args {
+		shown[i] = arg
+		if text, ok := arg.(string); ok {
+			shown[i] = clip(text)
+		}
+	}
+	message := fmt.Sprintf(format, shown...)
+	*l = append(*l, graph.Diagnostic{Severity: graph.Error, Code: code, Nodes: nodes, Message: message, Fix: clip(fix)})
+}
+
+// Full reports whether the list is so long that a further error would tell nobody anything.
+func (l List) Full() bool { return len(l) >= maxErrors && l[len(l)-1].Severity == graph.Error }
+
+func clip(text string) string {
+	if len(text) <= maxText {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxText], "") + "..."
 }
 
 // Warnf adds a warning.
@@ -34,7 +60,7 @@ func (l *List) Node(g *graph.Graph, id, setting string) (int, bool) {
 		return i, true
 	}
 	fix := "use the ID of one of the pipeline's nodes"
-	if len(*l) < 20 { // Each suggestion searches every ID.
+	if len(*l) < 20 && !cost.Meter(g).Stopped() { // Each suggestion searches every ID.
 		ids := make([]string, g.Len())
 		for i := range ids {
 			ids[i] = g.Node(i).ID

@@ -94,12 +94,22 @@ const ForcedReason = "it is forced, and safe"
 
 // Retyped returns the names of the columns that two schemas have with different types.
 func Retyped(old, next graph.Schema) (names []string) {
+	before := Types(old)
 	for _, c := range next {
-		if i := old.Index(c.Name); i >= 0 && old[i].Type != c.Type {
+		if t, ok := before[c.Name]; ok && t != c.Type {
 			names = append(names, c.Name)
 		}
 	}
 	return names
+}
+
+// Types returns the type of each column, by its name.
+func Types(schema graph.Schema) map[string]graph.Type {
+	types := make(map[string]graph.Type, len(schema))
+	for _, c := range schema {
+		types[c.Name] = c.Type
+	}
+	return types
 }
 
 // IsDataset reports whether op is an input or an output.

@@ -1,0 +1,80 @@
+package partition
+
+import (
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
+	"github.com/pipeplan/pipeplan/internal/planning/cost"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
+)
+
+// These are what a [Range] counts for, and the [origin] of a watermark.
+const rangeBytes, originBytes = 32, 48
+
+// affordSpreads counts the work of comparing the spreads of a step's parents, with each other and with the step's keys.
+func (c *cutter) affordSpreads(op logic.Operator, in []spread) bool {
+	if len(in) == 1 && !op.Stateful() {
+		return true
+	}
+	sources, holders, most := 0, 0, 0
+	for _, p := range in {
+		sources += len(p.taken)
+		for _, k := range [...]*keying{p.key, p.across} {
+			if k == nil {
+				continue
+			}
+			sources += len(k.sources)
+			for _, names := range k.columns {
+				holders += len(names)
+				most = max(most, len(names))
+			}
+		}
+	}
+	if holders > 0 {
+		most += len(op.Key(0))
+	}
+	return c.meter.Add(meter.Work, len(in)*sources*meter.Insert+holders*most)
+}
+
+// copies returns the Copies of step s, counted.
+func (c *cutter) copies(s int) func(column string) []string {
+	return func(column string) []string {
+		return countedCopies(c.meter, c.operator(s), column, c.operator(s).Copies)
+	}
+}
+
+// countedCopies follows a column through an operator, which searches its expressions or its keys for it.
+func countedCopies(m *meter.Meter, op logic.Operator, column string, rename func(string) []string) []string {
+	if !m.Add(meter.Work, (1+len(op.Parsed().Columns))*meter.Lookup) {
+		return nil
+	}
+	names := rename(column)
+	m.Add(meter.Work, len(names)*(meter.Insert+len(names)))
+	if len(names) > 1 {
+		m.Add(meter.Bytes, meter.Names(names))
+	}
+	return names
+}
+
+// countPlaced counts what placing a step has added to the layout: tasks, placements and diagnostics from these positions on.
+// An exchange that is made later holds no more than its step reads, which prune has counted.
+func (c *cutter) countPlaced(tasks, placements, faults int) bool {
+	bytes := cost.Diagnostics(c.faults[faults:])
+	for _, task := range c.tasks[tasks:] {
+		bytes += len(task.Assignment) * rangeBytes
+		for _, link := range task.From {
+			if link.Exchange != nil {
+				bytes += cost.Schema(link.Exchange.Schema) + meter.Names(link.Exchange.Key)
+			}
+		}
+	}
+	for _, p := range c.layout.Placements[placements:] {
+		bytes += len(p.Reason)
+		if p.Spread == nil {
+			continue
+		}
+		bytes += len(p.Spread.Assignment)*rangeBytes + meter.Names(p.Spread.Sources) + len(p.Spread.Partitioner)
+		for _, keys := range p.Spread.Keys {
+			bytes += meter.Names(keys)
+		}
+	}
+	return c.meter.Add(meter.Bytes, bytes) && !c.meter.Stopped()
+}

@@ -22,6 +22,7 @@ func (c *cutter) prune() {
 			schema = logic.Only(schema, func(name string) bool { return needed[s][name] || c.stream && name == time.Column })
 		}
 		delete(needed, s)
+		schema = whole(schema, c.g.Schema(step.Node))
 		c.layout.Steps[s].Schema = schema
 		if len(schema) > 0 {
 			c.meter.At(c.node(s).ID)
@@ -33,7 +34,7 @@ func (c *cutter) prune() {
 				continue
 			}
 			if c.g.Schema(step.Node) != nil {
-				read = logic.Needs(c.operator(s), k, read, schema)
+				read = whole(logic.Needs(c.operator(s), k, read, schema), read)
 			}
 			// A step's own columns, which are counted, stand for as many of one parent's.
 			if len(step.From) > 1 || len(read) > len(schema) {
@@ -57,6 +58,14 @@ func (c *cutter) prune() {
 			}
 		}
 	}
+}
+
+// whole returns all the columns in place of a copy that has kept them all, so that the copy need not be held.
+func whole(kept, all graph.Schema) graph.Schema {
+	if len(kept) == len(all) {
+		return all
+	}
+	return kept
 }
 
 // read returns the columns that step s needs of its k'th parent.

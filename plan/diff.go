@@ -104,6 +104,7 @@ func Diff(old, next *Plan) *Changes {
 		c.Outputs = append(c.Outputs, OutputChange{ID: Change[string]{Old: id}, URI: Change[string]{Old: o.URI}, Job: Change[string]{Old: o.Job}})
 	}
 	d.compared = map[string]*comparedJob{}
+	d.changed = map[[2]digest][]string{}
 	d.oldLogic = newLogicHasher(func(output string) string { return output })
 	nextLogic := newLogicHasher(func(output string) string { return d.was[output] })
 	for j := range d.next.Jobs {
@@ -130,6 +131,7 @@ type differ struct {
 	moved             map[string]bool         // by new ID: its rows may change
 	compared          map[string]*comparedJob // the old jobs that have been needed, by name
 	oldLogic          *logicHasher
+	changed           map[[2]digest][]string // the settings that differ, by the old and the new digest
 }
 
 // oldJob returns nil if there is no such job.
@@ -198,7 +200,7 @@ func (d *differ) output(job *comparedJob, s int) (c OutputChange, differs bool) 
 		at = -1
 	}
 	c.Profile.Old, c.Compute.Old = oldJob.Profile.Name, oldJob.compute()
-	c.Settings = changedSettings(oldJob.settings(at), job.settings(s))
+	c.Settings = d.settings(oldJob, at, job, s)
 	c.Logic = !written || job.logic[s] == ownLogic{} || job.logic[s] != oldJob.logic[at]
 	c.Through = d.movedReads(job, s)
 	d.moved[id] = c.Logic || len(c.Through) > 0

@@ -14,6 +14,7 @@ type comparedJob struct {
 	// reads marks the outputs that steps read, and settled the steps that have settings.
 	reads, settled marks
 	stepSettings   []map[string]string
+	digests        []digest // by step: of the settings that hold for it
 }
 
 func newComparedJob(job *Job, h *logicHasher) *comparedJob {
@@ -25,6 +26,7 @@ func newComparedJob(job *Job, h *logicHasher) *comparedJob {
 	}
 	c.reads = newMarks(job, func(s int) bool { return logic.IsOutput(job.Steps[s].Op) }, true)
 	c.settled = newMarks(job, func(s int) bool { return len(c.stepSettings[s]) > 0 }, false)
+	c.digests = c.digestSettings()
 	return c
 }
 

@@ -2,9 +2,11 @@ package plan
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
@@ -32,6 +34,44 @@ func (j *comparedJob) settings(s int) map[string]string {
 		maps.Copy(all, j.stepSettings[i])
 	}
 	return all
+}
+
+// digest is a hash of some settings. Outputs with one digest have the same settings.
+type digest [sha256.Size]byte
+
+// digestSettings returns, for each step, a digest of what settings would return.
+func (j *comparedJob) digestSettings() []digest {
+	ofJob := digest(sha256.Sum256(fmt.Appendf(nil, "%q", j.settings(-1))))
+	digests := make([]digest, len(j.Steps))
+	for s, nearest := range j.settled.nearest {
+		switch {
+		case nearest < 0:
+			digests[s] = ofJob
+		case nearest < s:
+			digests[s] = digests[nearest]
+		default:
+			text := fmt.Appendf(nil, "%x%q", ofJob, j.stepSettings[s])
+			for _, above := range j.settled.above[s] {
+				text = append(text, digests[above][:]...)
+			}
+			digests[s] = sha256.Sum256(text)
+		}
+	}
+	return digests
+}
+
+// settings says how those of the output at step s of a job differ from those of its old self, at another step or at -1.
+func (d *differ) settings(old *comparedJob, at int, job *comparedJob, s int) []string {
+	if at < 0 {
+		return changedSettings(old.settings(at), job.settings(s))
+	}
+	pair := [2]digest{old.digests[at], job.digests[s]}
+	changes, known := d.changed[pair]
+	if !known && pair[0] != pair[1] {
+		changes = slices.Clip(changedSettings(old.settings(at), job.settings(s)))
+		d.changed[pair] = changes
+	}
+	return changes
 }
 
 // stepSettings returns the settings of each step on its own.
@@ -68,9 +108,6 @@ func (j Job) stepSettings() []map[string]string {
 }
 
 func changedSettings(old, next map[string]string) (changes []string) {
-	if maps.Equal(old, next) {
-		return nil
-	}
 	both := maps.Clone(old)
 	maps.Copy(both, next)
 	for _, name := range diag.Keys(both) {

@@ -66,7 +66,7 @@ func (t *tracer) trace(ops []logic.Operator) []graph.Fingerprint {
 	lineages, hashes := make([]operator.Lineage, len(ops)), make([]graph.Fingerprint, len(ops))
 	for s, step := range t.job.Steps {
 		t.meter.At(step.ID)
-		if !t.meter.Add(meter.Work, len(step.Schema)*meter.Column) {
+		if t.meter.Stopped() {
 			break
 		}
 		t.step = step
@@ -91,6 +91,11 @@ func stateHashes(job Job, ops []logic.Operator, m *meter.Meter) [][]graph.Finger
 	writtenOut := func(_, w graph.Window) graph.Window {
 		w.Slide = cmp.Or(w.Slide, w.Size)
 		return w
+	}
+	const lineageBytes = 96 // for each column
+	for _, step := range job.Steps {
+		m.At(step.ID)
+		m.Add(meter.Bytes, len(step.Schema)*lineageBytes)
 	}
 	hashes := make([][]graph.Fingerprint, len(ops))
 	t := tracer{codec: newCodec(), job: job, meter: m}

@@ -52,7 +52,7 @@ func planCommand(c *call) func(context.Context, []string) error {
 		case found:
 			return c.print(p.ExplainJob(job))
 		case c.asJSON:
-			return c.printJSON(p)
+			return c.printPlan(p)
 		}
 		return c.print(p.Explain())
 	}

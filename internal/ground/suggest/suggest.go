@@ -3,7 +3,6 @@ package suggest
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -12,12 +11,7 @@ import (
 // counts for nothing, and of equally close names the least wins.
 func Nearest(name string, known []string) string {
 	const longest = 200
-	const mostCells = 100_000_000 // of the tables of distances: a search takes well under a second
-	cells := 0
-	for _, k := range known {
-		cells += min(len(k), longest) * len(name)
-	}
-	if len(name) > longest || cells > mostCells {
+	if len(name) > longest {
 		return ""
 	}
 	typed := []rune(strings.ToLower(name))
@@ -48,16 +42,24 @@ func Fix(name, plural string, known []string) string {
 	return "the " + plural + " are " + strings.Trim(fmt.Sprintf("%.200q", known), "[]")
 }
 
-// distance counts insertions, deletions, changes and swaps of neighbours. It gives up with a larger number once they are over most.
+// distance counts insertions, deletions, changes and swaps of neighbours. A count over most
+// is only known to be so, since it compares no characters that are further apart than that.
 func distance(a, b []rune, most int) int {
+	if max(len(a)-len(b), len(b)-len(a)) > most {
+		return most + 1
+	}
 	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}
 	for i := range a {
 		older, old, row = old, row, older
-		row[0] = i + 1
-		for j := range b {
+		first, end := max(i-most, 0), min(i+most+1, len(b))
+		row[first] = i + 1
+		if end < len(b) {
+			row[end+1] = most + 1
+		}
+		for j := first; j < end; j++ {
 			change := old[j]
 			if a[i] != b[j] {
 				change++
@@ -66,9 +68,6 @@ func distance(a, b []rune, most int) int {
 			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
 				row[j+1] = min(row[j+1], older[j-1]+1)
 			}
-		}
-		if slices.Min(row) > most {
-			return most + 1
 		}
 	}
 	return row[len(b)]

@@ -169,7 +169,7 @@ func (s *solver) offer(a int, takes func(b int) bool) {
 			heap.Push(&s.queue, candidate{a, b, sizeA, sizeB, score(saving, sizeA+sizeB, s.thrift)})
 		}
 	})
-	const candidateBytes = 40
+	const candidateBytes = 100 // with the room that the queue grows by
 	held := s.queue.Len() * candidateBytes
 	s.Meter.Add(meter.Bytes, max(held-s.Meter.Used(meter.Bytes), 0)) // One queue is held at a time.
 }

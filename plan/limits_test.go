@@ -1,0 +1,231 @@
+package plan_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// numbered returns a format's text for each number below n, which is its argument 1. Argument 2 is the next number.
+func numbered(n int, format string) (texts []string) {
+	for i := range n {
+		texts = append(texts, fmt.Sprintf(format+"%.0[3]s", i, i+1, ""))
+	}
+	return texts
+}
+
+func listed(n int, format string) string { return strings.Join(numbered(n, format), ", ") }
+
+func planWithin(ctx context.Context, document []byte, limits graph.Limits) (*plan.Plan, error) {
+	spec, err := plan.ParseDocumentContext(ctx, document, limits)
+	if err != nil {
+		return nil, err
+	}
+	return plan.CompileContext(ctx, spec)
+}
+
+func wantOverLimit(t *testing.T, err error, field string) graph.Diagnostic {
+	t.Helper()
+	all := graph.Diagnostics(err)
+	if len(all) != 1 || all[0].Code != "over-limit" || !strings.Contains(all[0].Message, "Limits."+field) {
+		t.Fatalf("want only a refusal by %s, got %.500v", field, err)
+	}
+	return all[0]
+}
+
+func TestEachLimitIsExactOrClose(t *testing.T) {
+	document := documentOf(`"params": {"p": {"type": "string", "value": "[a-z]{100}"}}`,
+		"in input", `f filter in "where": "v BETWEEN 1 AND 2 OR regexp_like(k, :p)"`, "a output f", "b output f")
+	for _, c := range []struct {
+		field, value, node string
+		enough, short      graph.Limits
+	}{
+		{"Steps", "5", "in", graph.Limits{Steps: 6}, graph.Limits{Steps: 5}},
+		{"Terms", "21", "f", graph.Limits{Terms: 22}, graph.Limits{Terms: 21}},
+		{"PatternSize", "100", "f", graph.Limits{PatternSize: 101}, graph.Limits{PatternSize: 100}},
+		{"Bytes", "800", "f", graph.Limits{Bytes: 8000}, graph.Limits{Bytes: 800}},
+		{"Work", "1,000", "f", graph.Limits{Work: 10_000}, graph.Limits{Work: 1000}},
+	} {
+		t.Run(c.field, func(t *testing.T) {
+			if _, err := planWithin(t.Context(), document, c.enough); err != nil {
+				t.Error(err)
+			}
+			_, err := planWithin(t.Context(), document, c.short)
+			d := wantOverLimit(t, err, c.field)
+			if !strings.Contains(d.Message, " "+c.value+" ") || !slices.Equal(d.Nodes, []string{c.node}) {
+				t.Errorf("%v, on %q", d, d.Nodes)
+			}
+		})
+	}
+}
+
+// Each document is small and within the defaults, and multiplies something past a limit that its own size is far below.
+func TestEachWayToMultiplyIsCounted(t *testing.T) {
+	long := fmt.Sprintf(`"params": {"p": {"type": "string", "value": %q}}`, strings.Repeat("a", 2000))
+	wide := `n0 select in "columns": [` + listed(100, `"t AS c%[1]d"`) + "]"
+	chain := numbered(100, `n%[2]d union n%[1]d`)
+	outputs := numbered(100, "o%[1]d output n0")
+	globs := numbered(100, `i%[1]d input - "uri": "*x%[1]d*"`)
+	between := strings.Repeat("(", 8) + "v > 0" + strings.Repeat(") BETWEEN FALSE AND TRUE", 8)
+	bytes, work := graph.Limits{Bytes: 200_000}, graph.Limits{Work: 100_000}
+	of := func(settings string, nodes ...[]string) []byte {
+		return documentOf(settings, append(slices.Concat(nodes...), "in input")...)
+	}
+	one := func(nodes ...string) []string { return nodes }
+	for name, c := range map[string]struct {
+		document []byte
+		limits   graph.Limits
+		field    string
+	}{
+		"a parameter in a URI": {of(long, one(`o output in "uri": "`+strings.Repeat("${p}", 200)+`"`)), bytes, "Bytes"},
+		"a parameter in an expression": {
+			of(long, one(`f filter in "where": "k IN (k`+strings.Repeat(", :p", 200)+`)"`, "o output f")), bytes, "Bytes"},
+		"parameters in each job": {of(long, one("n0 union in"), outputs), bytes, "Bytes"},
+		"columns in each node":   {of("", one(wide, "o output n100"), chain), work, "Work"},
+		"columns in each job":    {of("", one(wide), outputs), bytes, "Bytes"},
+		"steps in each job": {
+			of("", one("n0 union in"), chain, numbered(20, "o%[1]d output n100")), graph.Limits{Steps: 1000}, "Steps"},
+		"copies that are never kept": {
+			of(`"checkpoints": {"in": "never"}`, one("u union in"+strings.Repeat(",in", 99), "o output u")), graph.Limits{Steps: 50}, "Steps"},
+		"terms in each job": {of("", one(`n0 filter in "where": "`+between+`"`), outputs), graph.Limits{Terms: 10_000}, "Terms"},
+		"a pattern that is repeated": {
+			of("", one(`f filter in "where": "regexp_like(k, 'a{600}') BETWEEN FALSE AND TRUE"`, "o output f")),
+			graph.Limits{PatternSize: 1000}, "PatternSize"},
+		"a range that is folded": {
+			of("", one(`f filter in "where": "regexp_like(k, '(?i)[B-я]')"`, "o output f")), graph.Limits{PatternSize: 1000}, "PatternSize"},
+		"pairs of globs": {of("", globs, numbered(100, `o%[1]d output in "uri": "y%[1]d"`)), graph.Limits{Work: 200_000}, "Work"},
+		"long globs": {
+			of("", one(`i input - "uri": "*`+strings.Repeat("a", 500)+`b*"`, `o output i "uri": "`+strings.Repeat("a", 500)+`"`)), work, "Work"},
+		"markings in each node": {
+			of(`"markings": {"labels": {"in": {"markings": [`+listed(200, `"m%[1]d"`)+`]}}}`, one("n0 union in", "o output n100"), chain),
+			bytes, "Bytes"},
+		"shards in each job": {
+			of(`"sources": {"in": {"partitions": 4096}}, "profiles": {"default": "x", "define": {"x": {"parallelism": 4096}}}`,
+				numbered(2, "o%[1]d output in")), bytes, "Bytes"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			mustCompile(t, c.document)
+			_, err := planWithin(t.Context(), c.document, c.limits)
+			wantOverLimit(t, err, c.field)
+		})
+	}
+}
+
+func TestALimitMayBeRaised(t *testing.T) {
+	pattern := strings.Repeat("a{1000}", 300)
+	document := documentOf("", "in input", `f filter in "where": "regexp_like(k, '`+pattern+`')"`, "o output f")
+	_, err := tryDocument(document)
+	wantOverLimit(t, err, "PatternSize")
+	p, err := planWithin(t.Context(), document, graph.Limits{PatternSize: 400_000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if changes := plan.Diff(p, p); len(changes.Outputs) > 0 {
+		t.Error(changes)
+	}
+}
+
+func TestWhateverCompilesObeysTheSpec(t *testing.T) {
+	spec, err := plan.ParseDocument(documentOf(`"mode": "stream"`, "in input", `f filter in "where": "regexp_like(k, 'a{9}')"`, "o output f"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	spec.Limits.PatternSize = 5
+	_, err = plan.Compile(spec)
+	wantOverLimit(t, err, "PatternSize")
+	_, err = plan.Labels(spec)
+	wantOverLimit(t, err, "PatternSize")
+	_, err = plan.Advise(spec, plan.AdviceOptions{})
+	wantOverLimit(t, err, "PatternSize")
+	_, err = spec.Buffer(plan.Buffer{Node: "f"})
+	wantOverLimit(t, err, "PatternSize")
+}
+
+func TestTheSearchForAdviceIsLimited(t *testing.T) {
+	document := documentOf("", append(numbered(100, "o%[1]d output in"), "in input")...)
+	spec, err := plan.ParseDocumentContext(t.Context(), document, graph.Limits{Work: 200_000})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := plan.Compile(spec); err != nil {
+		t.Fatal(err)
+	}
+	_, err = plan.Advise(spec, plan.AdviceOptions{})
+	wantOverLimit(t, err, "Work")
+}
+
+func TestLimitsAreNoPartOfADocument(t *testing.T) {
+	limits := graph.Limits{Steps: 7654}
+	spec, err := plan.ParseDocumentContext(t.Context(), documentOf("", "in input", "o output in"), limits)
+	if err != nil || spec.Limits != limits {
+		t.Fatal(spec.Limits, err)
+	}
+	if text, err := spec.Document(); err != nil || strings.Contains(string(text), "7654") {
+		t.Error(string(text), err)
+	}
+	if _, err := plan.ParseDocument(documentOf(`"limits": {"steps": 1}`, "in input", "o output in")); err == nil {
+		t.Error("a document has set limits")
+	}
+}
+
+// countdown is a context that is cancelled once it has been asked so many times.
+type countdown struct {
+	context.Context
+	left int
+}
+
+func (c *countdown) Err() error {
+	c.left--
+	if c.left < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestPlanningCanBeCancelledAtEveryPoint(t *testing.T) {
+	for _, name := range sampleNames() {
+		document := readTestdata(t, name+".json")
+		for polls := 0; ; polls++ {
+			ctx := &countdown{Context: t.Context(), left: polls}
+			p, err := planWithin(ctx, document, graph.Limits{})
+			if ctx.left >= 0 && err == nil {
+				break
+			}
+			if p != nil || !errors.Is(err, context.Canceled) {
+				t.Fatalf("%s, after %d polls: %v", name, polls, err)
+			}
+		}
+	}
+}
+
+// A meter that stops in the middle of a pass must give neither another fault nor another plan.
+func TestALimitGivesARefusalOrTheWholePlan(t *testing.T) {
+	for _, name := range sampleNames() {
+		document := readTestdata(t, name+".json")
+		want := string(mustJSON(t, mustCompile(t, document)))
+		spec, err := plan.ParseDocument(document)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for field, limit := range map[string]*int{"Bytes": &spec.Limits.Bytes, "Work": &spec.Limits.Work} {
+			spec.Limits = graph.Limits{}
+			for *limit = 1; ; *limit += 1 + *limit/50 {
+				p, err := plan.Compile(spec)
+				if err != nil {
+					wantOverLimit(t, err, field)
+					continue
+				}
+				if string(mustJSON(t, p)) != want {
+					t.Errorf("%s has another plan within %+v", name, spec.Limits)
+				}
+				break
+			}
+		}
+	}
+}

@@ -35,8 +35,8 @@ func (c *cutter) checkPlaces() {
 			c.meter.At(n.ID)
 			if outputs := written.Overlapping(op.URI); len(outputs) > 0 {
 				output := c.g.Node(outputs[0])
-				c.faults.Errorf("input-is-output", []string{n.ID, output.ID},
-					fmt.Sprintf("read the node %.200q instead, so that its job runs first and its label carries over; or move one of them", output.ID),
+				const fix = "read the node %.200q instead, so that its job runs first and its label carries over; or move one of them"
+				c.faults.Errorf("input-is-output", []string{n.ID, output.ID}, fmt.Sprintf(fix, output.ID),
 					"input %q reads %q, which overlaps %q that output %q writes", n.ID, op.URI, logic.URI(output.Op), output.ID)
 			}
 		}

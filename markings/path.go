@@ -2,7 +2,7 @@ package markings
 
 import "slices"
 
-// maxHops is how many hops one answer copies between paths before it cuts them short, as [Origin.Path] says.
+// maxHops is how many hops one answer copies between paths before it cuts them short, as [Origin] says.
 const maxHops = 500_000
 
 // paths writes out the paths of a search. Those that end alike share memory where they can,

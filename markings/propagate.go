@@ -140,7 +140,12 @@ func (w *walk) job(j int) {
 	given := w.given[j]
 	var parents []carried
 	for s, step := range steps {
-		w.meter.At(w.g.Node(step.Node).ID)
+		n := w.g.Node(step.Node)
+		isOutput := logic.IsOutput(n.Op)
+		if len(w.own) == 0 && (step.Stored || !isOutput) {
+			continue // It gives nothing, and has no seal.
+		}
+		w.meter.At(n.ID)
 		if w.meter.Stopped() {
 			return
 		}
@@ -157,7 +162,7 @@ func (w *walk) job(j int) {
 		}
 		in := w.hasher.gather(parents)
 		flow := in.label
-		if logic.IsOutput(w.g.Node(step.Node).Op) {
+		if isOutput {
 			flow = w.settle(step.Node, &output{job: j, step: s, flow: flow, origins: in.origins})
 		}
 		given[s] = w.hasher.carry(w.hasher.labels.join(flow, declared), declared, in.origins)

@@ -206,7 +206,8 @@ func (t *trace) removalsAbove(output int) (verdicts []Verdict) {
 	t.above(output, func(node int) bool {
 		if o := t.outputs[node]; o != nil {
 			for _, v := range o.Removals {
-				if t.meter.Add(meter.Work, meter.Lookup) && v.Removal.touches(t.part) {
+				t.meter.Add(meter.Work, meter.Lookup)
+				if v.Removal.touches(t.part) {
 					t.meter.Add(meter.Bytes, entryBytes+len(v.Reason))
 					verdicts = append(verdicts, v)
 				}

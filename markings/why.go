@@ -30,8 +30,8 @@ type Origin struct {
 	// Path leads from Node to the output. Of the paths with the fewest hops through
 	// a shared job, it is a shortest. It is empty if Node is the output.
 	//
-	// Paths may share memory, so treat them as read-only. In an answer whose paths have over 500,000
-	// hops between them, one may stop short, at a hop from which another origin's path goes on.
+	// Paths may share memory, so treat them as read-only. In an answer whose paths would have over 500,000
+	// hops in all, one may stop short, at a hop from which another origin's path goes on.
 	Path []Hop
 }
 

@@ -15,7 +15,8 @@ func (c *cutter) affordSpreads(op logic.Operator, in []spread) bool {
 		return true
 	}
 	sources, holders, most := 0, 0, 0
-	for _, p := range in {
+	for i := range in {
+		p := &in[i]
 		sources += len(p.taken)
 		for _, k := range [...]*keying{p.key, p.across} {
 			if k == nil {
@@ -28,9 +29,10 @@ func (c *cutter) affordSpreads(op logic.Operator, in []spread) bool {
 			}
 		}
 	}
-	if holders > 0 {
-		most += len(op.Key(0))
+	if sources == 0 && holders == 0 {
+		return true
 	}
+	most += len(op.Key(0))
 	return c.meter.Add(meter.Work, len(in)*sources*meter.Insert+holders*most)
 }
 

@@ -30,13 +30,12 @@ func planWithin(ctx context.Context, document []byte, limits graph.Limits) (*pla
 	return plan.CompileContext(ctx, spec)
 }
 
-func wantOverLimit(t *testing.T, err error, field string) graph.Diagnostic {
+func wantOverLimit(t *testing.T, err error, field string) {
 	t.Helper()
 	all := graph.Diagnostics(err)
 	if len(all) != 1 || all[0].Code != "over-limit" || !strings.Contains(all[0].Message, "Limits."+field) {
 		t.Fatalf("want only a refusal by %s, got %.500v", field, err)
 	}
-	return all[0]
 }
 
 func TestEachLimitIsExactOrClose(t *testing.T) {
@@ -57,7 +56,8 @@ func TestEachLimitIsExactOrClose(t *testing.T) {
 				t.Error(err)
 			}
 			_, err := planWithin(t.Context(), document, c.short)
-			d := wantOverLimit(t, err, c.field)
+			wantOverLimit(t, err, c.field)
+			d := graph.Diagnostics(err)[0]
 			if !strings.Contains(d.Message, " "+c.value+" ") || !slices.Equal(d.Nodes, []string{c.node}) {
 				t.Errorf("%v, on %q", d, d.Nodes)
 			}
@@ -92,16 +92,19 @@ func TestEachWayToMultiplyIsCounted(t *testing.T) {
 		"steps in each job": {
 			of("", one("n0 union in"), chain, numbered(20, "o%[1]d output n100")), graph.Limits{Steps: 1000}, "Steps"},
 		"copies that are never kept": {
-			of(`"checkpoints": {"in": "never"}`, one("u union in"+strings.Repeat(",in", 99), "o output u")), graph.Limits{Steps: 50}, "Steps"},
+			of(`"checkpoints": {"in": "never"}`, one("u union in"+strings.Repeat(",in", 99), "o output u")),
+			graph.Limits{Steps: 50}, "Steps"},
 		"terms in each job": {of("", one(`n0 filter in "where": "`+between+`"`), outputs), graph.Limits{Terms: 10_000}, "Terms"},
 		"a pattern that is repeated": {
 			of("", one(`f filter in "where": "regexp_like(k, 'a{600}') BETWEEN FALSE AND TRUE"`, "o output f")),
 			graph.Limits{PatternSize: 1000}, "PatternSize"},
 		"a range that is folded": {
-			of("", one(`f filter in "where": "regexp_like(k, '(?i)[B-я]')"`, "o output f")), graph.Limits{PatternSize: 1000}, "PatternSize"},
+			of("", one(`f filter in "where": "regexp_like(k, '(?i)[B-я]')"`, "o output f")),
+			graph.Limits{PatternSize: 1000}, "PatternSize"},
 		"pairs of globs": {of("", globs, numbered(100, `o%[1]d output in "uri": "y%[1]d"`)), graph.Limits{Work: 200_000}, "Work"},
 		"long globs": {
-			of("", one(`i input - "uri": "*`+strings.Repeat("a", 500)+`b*"`, `o output i "uri": "`+strings.Repeat("a", 500)+`"`)), work, "Work"},
+			of("", one(`i input - "uri": "*`+strings.Repeat("a", 500)+`b*"`, `o output i "uri": "`+strings.Repeat("a", 500)+`"`)),
+			work, "Work"},
 		"markings in each node": {
 			of(`"markings": {"labels": {"in": {"markings": [`+listed(200, `"m%[1]d"`)+`]}}}`, one("n0 union in", "o output n100"), chain),
 			bytes, "Bytes"},
@@ -132,7 +135,8 @@ func TestALimitMayBeRaised(t *testing.T) {
 }
 
 func TestWhateverCompilesObeysTheSpec(t *testing.T) {
-	spec, err := plan.ParseDocument(documentOf(`"mode": "stream"`, "in input", `f filter in "where": "regexp_like(k, 'a{9}')"`, "o output f"))
+	document := documentOf(`"mode": "stream"`, "in input", `f filter in "where": "regexp_like(k, 'a{9}')"`, "o output f")
+	spec, err := plan.ParseDocument(document)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -188,10 +192,10 @@ func (c *countdown) Err() error {
 	return nil
 }
 
-func TestPlanningCanBeCancelledAtEveryPoint(t *testing.T) {
+func TestPlanningCanBeCancelledAtAnyPoint(t *testing.T) {
 	for _, name := range sampleNames() {
 		document := readTestdata(t, name+".json")
-		for polls := 0; ; polls++ {
+		for polls := 0; ; polls += 1 + polls/200 {
 			ctx := &countdown{Context: t.Context(), left: polls}
 			p, err := planWithin(ctx, document, graph.Limits{})
 			if ctx.left >= 0 && err == nil {

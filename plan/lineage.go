@@ -45,11 +45,12 @@ func (t *tracer) Expression(e *expr.Expr, parent operator.Lineage) operator.Hash
 		return parent.Columns[e.Name]
 	}
 	var called []graph.Function
+	byName := func(f graph.Function, name string) int { return cmp.Compare(f.Name, name) }
 	e.Walk(func(x *expr.Expr) {
 		if x.Op != expr.Call {
 			return
 		}
-		i, found := slices.BinarySearchFunc(t.job.Functions, x.Name, func(f graph.Function, name string) int { return cmp.Compare(f.Name, name) })
+		i, found := slices.BinarySearchFunc(t.job.Functions, x.Name, byName)
 		if found {
 			f := t.job.Functions[i]
 			called = append(called, f)

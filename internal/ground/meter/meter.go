@@ -50,7 +50,7 @@ func (k Kind) describe() (field, unit, fix string) {
 	row := [kinds][3]string{
 		Steps:       {"Steps", "nodes or steps", "group the outputs that share logic, store that logic in an output, or split the pipeline"},
 		Bytes:       {"Bytes", "bytes", "carry fewer columns or markings, shorten the values that are repeated, or split the pipeline"},
-		Terms:       {"Terms", "terms of expressions", "compute a repeated operand in an earlier select, or group the outputs that share it"},
+		Terms:       {"Terms", "terms of expressions", "compute a repeated operand in an earlier select, or group its outputs"},
 		PatternSize: {"PatternSize", "instructions of regular expressions", "use fewer or shorter patterns, with smaller counts in {n,m}"},
 		Work:        {"Work", "units of work", "use fewer columns, keys, globs or markings, or split the pipeline"},
 	}[k]

@@ -20,7 +20,7 @@ func Nearest(name string, known []string) string {
 		if n := utf8.RuneCountInString(k); len(k) > longest || max(n-len(typed), len(typed)-n) > least {
 			continue
 		}
-		if d := distance(typed, []rune(strings.ToLower(k))); d < least || d == least && (best == "" || k < best) {
+		if d := distance(typed, []rune(strings.ToLower(k)), least); d < least || d == least && (best == "" || k < best) {
 			best, least = k, d
 		}
 	}
@@ -37,21 +37,29 @@ func Fix(name, plural string, known []string) string {
 	case len(known) == 0:
 		return "there are no " + plural
 	case len(known) > most:
-		return "use one of the " + plural + ", such as " + strings.Trim(fmt.Sprintf("%q", known[:most]), "[]")
+		return "use one of the " + plural + ", such as " + strings.Trim(fmt.Sprintf("%.200q", known[:most]), "[]")
 	}
-	return "the " + plural + " are " + strings.Trim(fmt.Sprintf("%q", known), "[]")
+	return "the " + plural + " are " + strings.Trim(fmt.Sprintf("%.200q", known), "[]")
 }
 
-// distance counts insertions, deletions, changes and swaps of neighbours.
-func distance(a, b []rune) int {
+// distance counts insertions, deletions, changes and swaps of neighbours. A count over most
+// is only known to be so, since it compares no characters that are further apart than that.
+func distance(a, b []rune, most int) int {
+	if max(len(a)-len(b), len(b)-len(a)) > most {
+		return most + 1
+	}
 	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}
 	for i := range a {
 		older, old, row = old, row, older
-		row[0] = i + 1
-		for j := range b {
+		first, end := max(i-most, 0), min(i+most+1, len(b))
+		row[first] = i + 1
+		if end < len(b) {
+			row[end+1] = most + 1
+		}
+		for j := first; j < end; j++ {
 			change := old[j]
 			if a[i] != b[j] {
 				change++

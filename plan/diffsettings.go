@@ -24,6 +24,9 @@ func (j *comparedJob) settings(s int) map[string]string {
 	for name, value := range j.Profile.Settings {
 		all["profile's "+name] = value
 	}
+	if j.Profile.Disk > 0 {
+		all["disk"] = j.Profile.Disk.String()
+	}
 	if j.NoRewrite {
 		all["rewrite"] = "false"
 	}

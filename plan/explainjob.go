@@ -24,8 +24,12 @@ func (p *Plan) explainJob(out *page, job Job) {
 	} else {
 		out.line("Job %s", job.Name)
 	}
-	out.entry("profile", "%s: up to %s at once, in %s of memory (%s)", job.Profile.Name,
-		phrase.Count(job.Profile.Parallelism, "shard"), phrase.Bytes(int64(job.Profile.Memory)), job.ProfileReason)
+	room := phrase.Bytes(int64(job.Profile.Memory)) + " of memory"
+	if job.Profile.Disk > 0 {
+		room += " and " + phrase.Bytes(int64(job.Profile.Disk)) + " of disk"
+	}
+	out.entry("profile", "%s: up to %s at once, in %s (%s)", job.Profile.Name,
+		phrase.Count(job.Profile.Parallelism, "shard"), room, job.ProfileReason)
 	if len(job.After) > 0 {
 		out.entry("after", "%s", phrase.List(job.After, 8))
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
+	"path/filepath"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -11,6 +13,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/local"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/plan"
+	"github.com/pipeplan/pipeplan/profiles"
 )
 
 func Example() {
@@ -42,4 +45,38 @@ func Example() {
 	}
 	fmt.Println(memory.Get[order](&store, "report"))
 	// Output: [{ada 12} {bob 9}] <nil>
+}
+
+// The job asks for more memory than the pool gives to one, and runs in what it gets.
+func ExamplePool() {
+	dir, err := os.MkdirTemp("", "pool")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	if err := os.WriteFile(filepath.Join(dir, "in.csv"), []byte("n\n1\n2\n"), 0o666); err != nil {
+		log.Fatal(err)
+	}
+	var b graph.Builder
+	b.Add("copy", graph.Output{URI: "copy.csv"}, b.Add("in", graph.Input{URI: "in.csv", Schema: graph.Schema{{Name: "n", Type: graph.Int64()}}}))
+	g, err := b.Build()
+	if err != nil {
+		log.Fatal(err)
+	}
+	p, err := plan.Compile(plan.Spec{Graph: g, Profiles: profiles.Settings{Default: "xlarge"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	pool, err := local.NewPool(8, 16*profiles.GiB)
+	if err != nil {
+		log.Fatal(err)
+	}
+	runner := local.New(local.Config{Root: dir, Pool: pool})
+	report, err := execute.Build(context.Background(), p, runner, execute.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(report.Jobs[0].Notes[0])
+	// Output: it had 12GiB of its profile's 32GiB, which is the most that the pool gives a batch job
 }

@@ -84,6 +84,19 @@ func TestWhatSpillsGivesTheRowsThatItGivesWithRoom(t *testing.T) {
 	}
 }
 
+// One batch of these rows would start all the 300,000 windows at once.
+func TestHeavilyOverlappingWindowsStayInBounds(t *testing.T) {
+	r, sliding := withTicks(t), &graph.Window{Column: "at", Size: time.Second, Slide: time.Millisecond}
+	r.Sources["ticks"], r.BatchRows = ticker{partitions: 1, rows: 300, keys: 300}, 0
+	report := r.run(compile(t, plan.Spec{Profiles: sized(1, profiles.MiB)}, ticks(),
+		node("w", graph.Aggregate{By: []string{"k"}, Window: sliding, Columns: []string{"sum(v) AS v"}}, "in"),
+		group("n", "w", "", "count(*) AS n", "sum(v) AS v"), output("out", "memory://out", "n")))
+	r.holds("memory://out", "300000,300000")
+	if report.PeakBytes > 4<<20 {
+		t.Errorf("it held %d bytes", report.PeakBytes)
+	}
+}
+
 func TestAUniquenessCheckThatSpillsCountsEveryTwin(t *testing.T) {
 	r := withTicks(t)
 	expecting := func(where string) *plan.Plan {

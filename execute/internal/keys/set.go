@@ -51,6 +51,9 @@ func NewSet(cols []*vec.Vector) *Set {
 	return s
 }
 
+// Size returns the bytes that it holds.
+func (s *Set) Size() int { return 8 * len(s.words) }
+
 func (s *Set) add(col *vec.Vector) {
 	const atOnce = 4096
 	var places []uint64

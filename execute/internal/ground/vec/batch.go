@@ -105,6 +105,14 @@ func (b *Batch) Row(i int) int {
 	return i
 }
 
+// Listed returns the positions of the rows that count: the selection, or else a new list of all.
+func (b *Batch) Listed() []uint32 {
+	if b.Sel != nil {
+		return b.Sel
+	}
+	return Span(nil, 0, b.N)
+}
+
 // Span returns the numbers from first up to end, in the memory of dst if it can.
 func Span(dst []uint32, first, end int) []uint32 {
 	dst = Resize(dst, end-first)

@@ -67,6 +67,13 @@ var expressions = []string{
 	"CASE i WHEN 1 THEN 'one' WHEN 2 THEN s END", "CASE WHEN a THEN CASE WHEN b THEN i ELSE -i END ELSE 0 END",
 	"coalesce(s, p)", "coalesce(i, 1 % j)",
 
+	// An operand that is computed once, for uses that have ever fewer rows. Terms that share registers.
+	"i % 5 BETWEEN j AND 2", "a AND i % 5 NOT BETWEEN j % 2 AND e", "upper(s) BETWEEN 'A' AND upper(p)", "length(s) BETWEEN 1.5 AND e",
+	"nullif(s || p, 'aa')", "nullif(nullif(i % 3, 1), nullif(j % 2, 1))", "CASE WHEN j <> 0 THEN nullif(i % j, 1) END", "i % 3 IN (j, 1, NULL)",
+	"CASE i % 3 WHEN 0 THEN s WHEN j THEN upper(s) WHEN 2 THEN CASE lower(s) WHEN 'a' THEN 'x' WHEN p THEN p END END",
+	"coalesce(i % 2, 5) + coalesce(j % 2, 7) * coalesce(NULL, i % 3, j)", "coalesce(upper(s), 'x') || coalesce(lower(p), s, 'y')",
+	"i % 2 = 0" + strings.Repeat(" AND (i <> 3 OR s = 'a') AND (i % 5 <> 2 OR s < 'b' OR i % 7 = 2)", 20),
+
 	// IN and LIKE.
 	"i IN (1, 2, -7)", "i NOT IN (0, NULL)", "i IN (j, 2)", "s IN ('a', '')", "f IN (0, 2.25)", "d IN (1.25, 2)",
 	"s LIKE p", "s LIKE 'a%'", "s NOT LIKE '%an_'", "s LIKE '%'", "s LIKE '%an%a'", "s LIKE '%日%'", "s LIKE NULL",

@@ -56,7 +56,6 @@ type outlet struct {
 	readers []op.Receiver
 
 	batchBytes int
-	rowList    []uint32
 }
 
 func (o *outlet) each(give func(op.Receiver) error) error {
@@ -80,12 +79,7 @@ func (o *outlet) Push(b *vec.Batch) error {
 	if b.FlatBound() <= o.batchBytes || b.FlatSize() <= o.batchBytes {
 		return o.push(b)
 	}
-	rows := b.Sel
-	if rows == nil {
-		o.rowList = vec.Span(o.rowList, 0, b.N)
-		rows = o.rowList
-	}
-	for len(rows) > 0 {
+	for rows := b.Listed(); len(rows) > 0; {
 		n := b.Fitting(rows, o.batchBytes)
 		if err := o.push(b.Only(rows[:n])); err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
@@ -46,6 +47,8 @@ func (f *Flow) usableKeys(s *feeder) []*keyFilter {
 		s.keys = slices.DeleteFunc(s.keys, (*keyFilter).spilled)
 		for _, key := range s.keys {
 			key.build()
+			const remedy = `set "rewrite": false, so that no source skips by its keys`
+			f.pool.fail(f.budget.Open(key.join.step.ID, remedy, budget.Buffer).Hold(key.set.Size()))
 		}
 	})
 	return s.keys

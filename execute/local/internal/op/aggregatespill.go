@@ -2,6 +2,7 @@ package op
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
@@ -22,6 +23,7 @@ type hashAggregate struct {
 	stateKey *spillKey
 	first    *pass
 	maxRows  int // in a batch
+	atOnce   int // the most rows to add between two reservations
 }
 
 // newHashAggregate has the grouper give only rows, since it will end once for each partition.
@@ -31,6 +33,11 @@ func newHashAggregate(g *grouper, declared graph.Aggregate) (_ Operator, err err
 	time := -1
 	if declared.Window != nil {
 		time, _ = timeColumns(g, declared)
+	}
+	a.atOnce = g.BatchRows
+	if w := declared.Window; w != nil && w.Slide > 0 && g.part != partition.PartialPart { // Each row may start many groups.
+		const usualOverlap = 8
+		a.atOnce = min(max(usualOverlap*g.BatchRows/int(w.Size/w.Slide), 1), g.BatchRows)
 	}
 	if a.rowKey, err = newSpillKey(declared, g.In[0], time); err != nil {
 		return nil, err
@@ -96,7 +103,7 @@ type pass struct {
 	*hashAggregate
 	inner  aggregation // nil once it has spilled
 	oneKey bool        // its rows cannot be divided by key
-	taken  intake
+	taken  int         // rows, since it was empty
 
 	states, rows *partitioner  // of several keys
 	evicted      *evicted      // of one group
@@ -114,6 +121,26 @@ func (p *pass) need(b *vec.Batch) int { return 2*p.Memory.Held() + b.FlatBound()
 
 func (p *pass) push(b *vec.Batch) error {
 	p.limitBatches(b)
+	return p.inSlices(b, p.take)
+}
+
+// inSlices passes on the rows of b, no more than atOnce at a time.
+func (p *pass) inSlices(b *vec.Batch, to func(*vec.Batch) error) error {
+	if b.Rows() <= p.atOnce {
+		return to(b)
+	}
+	for some := range slices.Chunk(b.Listed(), p.atOnce) {
+		if p.Halt.Raised() {
+			break
+		}
+		if err := to(b.Only(some)); err != nil {
+			return err
+		}
+	}
+	return p.Halt.Err()
+}
+
+func (p *pass) take(b *vec.Batch) error {
 	if p.rows == nil && p.byTime == nil && !p.admits(&p.taken, b, p.need(b)) {
 		if err := p.spill(); err != nil {
 			return err
@@ -141,7 +168,7 @@ func (p *pass) spill() (err error) {
 		if err := p.inner.Flush(); err != nil {
 			return err
 		}
-		p.taken = intake{}
+		p.taken = 0
 		if err := p.free(); err != nil {
 			return err
 		}
@@ -179,13 +206,15 @@ func (p *pass) sortByTime() (err error) {
 	for c := range at {
 		at[c] = NoWatermark
 	}
-	p.byTime, err = newExternalSort(p.Env, p.In[0], []term{{column: time}}, rowsOnly(func(b *vec.Batch) error {
+	add := func(b *vec.Batch) error {
 		if err := p.inner.Push(b); err != nil {
 			return err
 		}
 		at[time] = b.Cols[time].Ints[b.Row(b.Rows()-1)]
 		return p.inner.Advance(Watermarks{At: at})
-	}))
+	}
+	sorted := rowsOnly(func(b *vec.Batch) error { return p.inSlices(b, add) })
+	p.byTime, err = newExternalSort(p.Env, p.In[0], []term{{column: time}}, sorted)
 	return err
 }
 
@@ -193,7 +222,7 @@ func (p *pass) evict() error {
 	if p.evicted == nil {
 		p.evicted = &evicted{Env: p.Env, sorts: make([]*externalSort, len(p.calls.list))}
 	}
-	p.taken = intake{}
+	p.taken = 0
 	return p.evicted.take(p.calls)
 }
 
@@ -230,7 +259,7 @@ func (p *pass) finishPartitions() error {
 		if err != nil {
 			return err
 		}
-		part.taken.rows = states.Rows()
+		part.taken = states.Rows()
 		if err := p.replay(states, func(b *vec.Batch) error { return part.inner.Import(0, b) }); err != nil {
 			return err
 		}

@@ -21,8 +21,8 @@ type JoinTable struct {
 
 	mu      sync.Mutex
 	chunks  heldBatches
-	flat    int // the bytes that they will take without codes
-	taken   intake
+	flat    int              // the bytes that they will take without codes
+	taken   int              // rows, since it was empty
 	spilled *joinPartitioner // unless nil, has all the rows
 
 	rows   *vec.Batch

@@ -17,7 +17,7 @@ type ledger struct {
 
 	table   *keys.Table
 	numbers []int32 // by key
-	taken   intake
+	taken   int     // rows, since it was empty
 	spilled *partitioner
 	entries vec.Batch
 	same    *vec.Vector
@@ -63,7 +63,7 @@ func (l *ledger) add(b *vec.Batch) error {
 		l.numbers[key] = number
 	}
 	if l.table.Len() == 1 { // One key cannot be divided, and does not grow.
-		l.taken = intake{}
+		l.taken = 0
 	}
 	return l.Memory.Hold(l.table.Size() + 4*cap(l.numbers))
 }

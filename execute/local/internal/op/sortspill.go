@@ -13,7 +13,7 @@ import (
 type externalSort struct {
 	Env
 	inner *sorter
-	taken intake
+	taken int // rows, since it was empty
 	file  *spill.File
 	runs  []*spill.Run
 	// longest is the rows of the longest run, for which the sorter keeps its memory.
@@ -34,7 +34,7 @@ func (s *externalSort) Push(b *vec.Batch) error {
 		if err := s.writeRun(); err != nil {
 			return err
 		}
-		s.taken = intake{rows: b.Rows(), bytes: b.FlatSize()}
+		s.taken = b.Rows()
 	}
 	return s.inner.Import(0, b)
 }
@@ -114,7 +114,7 @@ type limitedSort struct {
 	*sorter
 	declared graph.Sort
 	partial  bool
-	taken    intake
+	taken    int // rows, since it was empty
 	rest     *externalSort
 }
 
@@ -147,7 +147,7 @@ func (s *limitedSort) spill() (err error) {
 		return err
 	}
 	s.Memory.Release()
-	s.taken = intake{}
+	s.taken = 0
 	s.sorter, err = newSorter(s.Env, s.declared, s.terms)
 	return err
 }

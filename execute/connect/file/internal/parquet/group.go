@@ -31,10 +31,7 @@ type groupWriter struct {
 func (g *groupWriter) add(b *vec.Batch) error {
 	size, enough := b.FlatSize(), g.memory.Gathering(groupBytes)
 	if n := b.Rows(); size > groupBytes && n > 1 { // Codes can stand for far more than the batch takes.
-		sel := b.Sel
-		if sel == nil {
-			sel = vec.Span(nil, 0, n)
-		}
+		sel := b.Listed()
 		if err := g.add(b.Only(sel[:n/2])); err != nil {
 			return err
 		}

@@ -8,21 +8,15 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 )
 
-// intake is how much an operator has taken since it was last empty.
-type intake struct{ rows, bytes int }
-
-// admits reports whether an operator may take b into memory, given how much it may then need in all. One that
-// cannot spill always may. So may any that holds no more than a batch, or else spilling might never end.
-func (e Env) admits(taken *intake, b *vec.Batch, need int) bool {
+// admits reports whether an operator may take b into memory, given how much it may then need in all. It adds the rows
+// to those that it has taken since it was empty. One that cannot spill always may. So may one that is empty,
+// or else spilling might never end, and one that would need no more than a few batches.
+func (e Env) admits(taken *int, b *vec.Batch, need int) bool {
 	if e.Memory.Kind() != budget.Spillable {
 		return true
 	}
-	small := taken.rows == 0
-	taken.rows += b.Rows()
-	if taken.rows <= e.BatchRows {
-		taken.bytes += b.FlatSize()
-		small = small || taken.bytes <= e.BatchBytes
-	}
+	small := *taken == 0 || *taken+b.Rows() <= e.BatchRows && need <= 2*e.BatchBytes
+	*taken += b.Rows()
 	return e.Memory.Reserve(need) || small
 }
 

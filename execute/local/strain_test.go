@@ -47,7 +47,7 @@ func TestAnOperandIsComputedOnce(t *testing.T) {
 		"nullif(seen(k), 2)":                                       "1,,3",
 		"CASE seen(k) WHEN 3 THEN 'c' WHEN 1.0 THEN 'a' END":       "a,,c",
 		"CASE WHEN k > 1 THEN nullif(seen(k), 2) ELSE seen(k) END": "1,,3",
-		nest("(@) BETWEEN FALSE AND (k < 3)", "seen(k) > 1", 9):   "true,true,false",
+		nest("(@) BETWEEN FALSE AND (k < 3)", "seen(k) > 1", 9):    "true,true,false",
 	} {
 		r := newRig(t)
 		r.write("a.csv", "k,s", "1,a", "2,a", "3,a")

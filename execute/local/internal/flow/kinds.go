@@ -38,7 +38,7 @@ var kinds = map[string]kind{
 	"aggregate": {
 		create:   (*Flow).aggregate,
 		inBatch:  "filter first, or use approx_ aggregates for distinct counts and medians, since one of its groups is too large",
-		inStream: "filter first, group by less, shorten its windows or its inputs' delay, or use approx_ aggregates for distinct counts and medians",
+		inStream: "filter first, group by less, shorten its windows or its inputs' delay, or use approx_ for distinct counts and medians",
 	},
 	"sort": {
 		create:   (*Flow).sort,

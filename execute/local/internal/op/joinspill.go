@@ -171,7 +171,8 @@ func (j *HashJoin) joinInPieces(table *spill.Run, probes []*spill.Run) error {
 	})
 }
 
-// joinPiece gives pairs, and the table's rows that are due alone. It notes in paired, unless that is nil, the probing rows that found a partner.
+// joinPiece gives pairs, and the table's rows that are due alone.
+// It notes in paired, unless that is nil, the probing rows that found a partner.
 func (j *HashJoin) joinPiece(probes []*spill.Run, paired bitmap) error {
 	if err := j.seal(); err != nil {
 		return err

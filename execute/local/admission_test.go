@@ -55,3 +55,17 @@ func TestAdmissionIsSafeAndFair(t *testing.T) {
 		}
 	})
 }
+
+func TestSmallJobsPassALargeOneThatWaitsButDoNotStarveIt(t *testing.T) {
+	p := &Pool{memory: 100}
+	first, second, large := p.enqueue(15, true), p.enqueue(15, true), p.enqueue(75, false)
+	passing, surplus := p.enqueue(25, false), p.enqueue(1, false)
+	if !slices.Equal(p.queue, []*admission{large, surplus}) {
+		t.Fatalf("%d jobs wait", len(p.queue))
+	}
+	p.leave(first)
+	p.leave(second)
+	if !slices.Equal(p.queue, []*admission{surplus}) || !passing.passed {
+		t.Errorf("%d jobs wait", len(p.queue))
+	}
+}

@@ -21,15 +21,16 @@ type Pool struct {
 	cores  *cores.Pool
 	memory profiles.Size
 
-	mu          sync.Mutex
-	used, large profiles.Size // by all the jobs that run, and by the large ones
-	queue       []*admission
+	mu                  sync.Mutex
+	used, large, passed profiles.Size // by all the jobs that run, by the large ones, and by those that have passed one
+	queue               []*admission
 }
 
 // admission is a job's place in the queue.
 type admission struct {
 	memory   profiles.Size
 	large    bool
+	passed   bool // it is small, and went before a large one that waited
 	admitted chan struct{}
 }
 
@@ -83,9 +84,13 @@ func (p *Pool) take(a *admission, memory profiles.Size) {
 	if a.large {
 		p.large += memory
 	}
+	if a.passed {
+		p.passed += memory
+	}
 }
 
-// dispatch admits jobs in the order in which they came. A small one may pass a large one that waits, but only into its own quarter.
+// dispatch admits jobs in the order in which they came. Small ones may pass a large one that waits,
+// but together take no more than their quarter so, which it does not need.
 func (p *Pool) dispatch() {
 	var smallWaits, largeWaits bool
 	p.queue = slices.DeleteFunc(p.queue, func(a *admission) bool {
@@ -94,8 +99,8 @@ func (p *Pool) dispatch() {
 			fits = fits && !largeWaits && (p.large == 0 || p.large+a.memory <= p.forLarge())
 			largeWaits = !fits
 		} else {
-			fits = fits && !smallWaits && (!largeWaits || p.used-p.large+a.memory <= p.forSmall())
-			smallWaits = !fits
+			fits = fits && !smallWaits && (!largeWaits || p.passed+a.memory <= p.forSmall())
+			smallWaits, a.passed = !fits, largeWaits
 		}
 		if fits {
 			p.take(a, a.memory)

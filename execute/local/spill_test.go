@@ -55,6 +55,7 @@ func TestWhatSpillsGivesTheRowsThatItGivesWithRoom(t *testing.T) {
 		"many sessions":        {windowed(graph.Window{Gap: time.Millisecond / 2})},
 		"a join":               {project("other", "in", "at", "k AS again"), join("big", graph.FullJoin, "in", "other", "at")},
 		"a hot key":            {seconds, few, other, join("big", graph.LeftJoin, "few", "other", "v")},
+		"a hot semi join":      {other, join("big", graph.SemiJoin, "in", "other", "v")},
 		"a hot key in time":    {other, near(graph.InnerJoin, "in", "other")},
 		"a full join in time":  {seconds, few, other, near(graph.FullJoin, "few", "other")},
 		"an anti join in time": {project("other", "in", "at + INTERVAL '9s' AS was", "v"), near(graph.AntiJoin, "in", "other")},

@@ -83,9 +83,20 @@ func TestLongTextComesInSmallBatches(t *testing.T) {
 	}
 }
 
+func TestGroupsThatKeepLongTextSpill(t *testing.T) {
+	r := newRig(t)
+	r.Sources["ticks"] = ticker{partitions: 1, rows: 1024, keys: 1024}
+	report := r.run(compile(t, tight(), ticks(), group("v", "in", "k", "max('"+strings.Repeat("x", 1<<15)+"') AS v"),
+		group("n", "v", "", "sum(length(v)) AS n"), output("out", "memory://out", "n")))
+	r.holds("memory://out", fmt.Sprint(1024<<15))
+	if report.SpilledBytes == 0 || report.PeakBytes > 16<<20 {
+		t.Errorf("it held %d bytes, and spilled %d", report.PeakBytes, report.SpilledBytes)
+	}
+}
+
 func TestAValueTooLongForTheProfileIsRefused(t *testing.T) {
 	p := compile(t, tight(), letters(), project("v", "in", grown(6)+" AS v"), output("out", "memory://out", "v"))
-	_ = withLetters(t, 1).fails(p, `select "v"`, "over 4.5 MiB of text in one value", "a profile with more memory")
+	_ = withLetters(t, 1).fails(p, `select "v"`, "add over 4.5 MiB of text to one value", "a profile with more memory")
 }
 
 func TestManyLongValuesFailPastTheAllowance(t *testing.T) {
@@ -123,10 +134,13 @@ func endless(t testing.TB) map[string]*plan.Plan {
 	long := project("long", "in", "k", "started("+grown(5)+") AS s")
 	where := func(condition string) graph.Node { return node("f", graph.Filter{Where: condition}, "long") }
 	like := where("s || s LIKE '%' || s || 'b'")
+	timed := node("in", graph.Input{URI: "ticks://all", Schema: schema(tickColumns), Time: &graph.EventTime{Column: "at"}})
+	sketches := graph.Aggregate{Window: &graph.Window{Column: "at", Size: 10 * time.Second, Slide: time.Millisecond}, Columns: []string{"approx_count_distinct(s) AS n"}}
 	return map[string]*plan.Plan{
 		"LIKE":             build(graph.Batch, letters(), long, like),
 		"LIKE in a stream": build(graph.Stream, letters(), long, like),
 		"a pattern":        build(graph.Batch, letters(), long, where("regexp_like(s, '"+strings.Repeat("[a-z]{1000}", 8)+"b')")),
+		"sliding windows":  build(graph.Stream, timed, project("s", "in", "at", "started('a') AS s", "k"), node("w", sketches, "s")),
 		"a join": build(graph.Batch, ticks(), project("l", "in", "k", "started('a') AS s"), project("r", "in", "k"),
 			join("j", graph.InnerJoin, "l", "r", "k"), group("n", "j", "", "count(s) AS n")),
 	}

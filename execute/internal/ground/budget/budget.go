@@ -93,8 +93,8 @@ func (b *Budget) keptBack() int64 { return b.Limit / 4 }
 
 func (b *Budget) share() int64 { return b.keptBack() / max(b.spillers, 1) }
 
-// MaxValue returns the length of the longest text that the job may compute. Each step, exchange and writer may copy it.
-func (b *Budget) MaxValue() int { return int(min(b.Limit/16+Allowance/16, 64<<20)) }
+// MaxAdded returns how much longer one function may make a text. Each step, exchange and writer may copy the result.
+func (b *Budget) MaxAdded() int { return int(b.Limit/16 + Allowance/16) }
 
 // Exceeded is the error of a job that needs more memory than it has.
 type Exceeded struct {

@@ -46,11 +46,33 @@ func (b *Batch) FlatBound() int {
 
 // Fitting returns how many of some rows, from the first on, take at most so many bytes in a flat batch. That is at least one.
 func (b *Batch) Fitting(rows []uint32, bytes int) int {
-	n := len(rows)
-	for some := (Batch{Cols: b.Cols, Sel: rows}); n > 1 && some.FlatSize() > bytes; some.Sel = rows[:n] {
-		n /= 2
+	n, some := 0, Batch{Cols: b.Cols}
+	for step := min(len(rows), 16); step > 0; { // Steps grow while they fit, so the cost is that of the rows that do.
+		some.Sel = rows[n : n+step]
+		if size := some.FlatSize(); size <= bytes {
+			n, bytes = n+step, bytes-size
+			step = min(4*step, len(rows)-n)
+		} else {
+			rows = rows[:n+step-1]
+			step /= 2
+		}
 	}
-	return n
+	return max(n, 1)
+}
+
+// Cut passes on the rows that count, in views that would each take at most so many bytes in a flat batch, or have one row.
+func (b *Batch) Cut(bytes int, to func(*Batch) error) error {
+	if b.FlatBound() <= bytes || b.FlatSize() <= bytes {
+		return to(b)
+	}
+	for rows := b.Listed(); len(rows) > 0; {
+		n := b.Fitting(rows, bytes)
+		if err := to(b.Only(rows[:n])); err != nil {
+			return err
+		}
+		rows = rows[n:]
+	}
+	return nil
 }
 
 // Growth returns about how much Size would rise were src appended.

@@ -65,12 +65,16 @@ func (c Compiler) byDictionary(e *expr.Expr, column string) (Func, error) {
 func (m *memo) compute(b *vec.Batch, sel []uint32) (*vec.Vector, error) {
 	col := b.Cols[m.at]
 	if col.Dict != m.dict {
-		m.dict, m.credit, m.tried, m.results = col.Dict, 0, false, nil
+		m.forget()
+		m.dict, m.credit, m.tried = col.Dict, 0, false
 	}
 	m.credit += count(b, sel)
 	if m.dict != nil && !m.tried && m.dict.Len() <= m.credit {
 		m.tried = true
 		m.learn()
+		if err := m.out.scratch.account(); err != nil {
+			return nil, err
+		}
 	}
 	if m.results == nil {
 		return m.over(col, sel)
@@ -95,7 +99,7 @@ func (m *memo) learn() {
 	for first, n := 0, m.dict.Len(); first < n; first += atOnce {
 		m.codes = vec.Span(m.codes, first, min(first+atOnce, n))
 		some, err := m.over(m.dict, m.codes)
-		if err != nil || results.Size()+some.TextSize() > mostEntryBytes {
+		if err != nil || results.Size()+some.TextSize() > m.out.scratch.memoRoom() {
 			return
 		}
 		results.Append(some, nil)
@@ -108,6 +112,14 @@ func (m *memo) learn() {
 	m.nullable = len(results.Nulls) > 0
 	results.Append(ofNull, nil)
 	m.results, m.texts = results, results.AsDictionary()
+	m.out.scratch.memoBytes += results.Size()
+}
+
+func (m *memo) forget() {
+	if m.results != nil {
+		m.out.scratch.memoBytes -= m.results.Size()
+	}
+	m.results, m.texts = nil, nil
 }
 
 // codesOf returns the entry of each of some rows.

@@ -52,7 +52,8 @@ type scratch struct {
 	registers map[registerKey]*register
 	texts     int // registers of text
 	textBytes int // in those
-	maxValue  int
+	memoBytes int
+	maxAdded  int
 
 	constants, memos int
 	zones            map[string]*calendar.Zone
@@ -66,10 +67,10 @@ type registerKey struct {
 }
 
 func newScratch(l Limits) *scratch {
-	s := &scratch{Limits: l, maxValue: maxText}
+	s := &scratch{Limits: l, maxAdded: maxText}
 	s.registers, s.zones, s.days = map[registerKey]*register{}, map[string]*calendar.Zone{}, map[string][]knownDay{}
 	if l.Memory != nil {
-		s.Memory, s.maxValue = l.Memory.Another(budget.Buffer), l.Memory.Budget.MaxValue()
+		s.Memory, s.maxAdded = l.Memory.Another(budget.Buffer), l.Memory.Budget.MaxAdded()
 	}
 	return s
 }
@@ -124,5 +125,15 @@ func (r *register) done() (*vec.Vector, error) {
 	}
 	s.textBytes += size - r.counted
 	r.counted = size
-	return r.Vector, s.Memory.Hold(s.textBytes)
+	return r.Vector, s.account()
+}
+
+func (s *scratch) account() error { return s.Memory.Hold(s.textBytes + s.memoBytes) }
+
+// memoRoom returns how many more bytes its memos may remember.
+func (s *scratch) memoRoom() int {
+	if s.BatchBytes == 0 {
+		return mostEntryBytes
+	}
+	return min(s.BatchBytes-s.memoBytes, mostEntryBytes)
 }

@@ -14,17 +14,22 @@ import (
 // maxText bounds a computed string under any profile, since replace and || can multiply sizes without end.
 const maxText = 64 << 20
 
-func (r *register) tooLong(what string) error {
-	fix := "filter such rows out first"
-	if r.scratch.maxValue < maxText {
-		fix += ", or give the job a profile with more memory"
+// fits fails if a text is too long, or so much longer than the longest that it is made of that the job's memory does not allow it.
+func (r *register) fits(what string, length, longest int) error {
+	switch added := r.scratch.maxAdded; {
+	case length > maxText:
+		return failure(what+" would give over 64 MiB of text in one value", "filter such rows out first", nil, 0)
+	case length-longest > added:
+		cause := what + " would add over " + phrase.Bytes(int64(added)) + " of text to one value"
+		return failure(cause, "filter such rows out first, or give the job a profile with more memory", nil, 0)
 	}
-	return failure(what+" would give over "+phrase.Bytes(int64(r.scratch.maxValue))+" of text in one value", fix, nil, 0)
+	return nil
 }
 
 func concat(out *register, in []*vec.Vector, i int) error {
-	if len(in[0].Text(i))+len(in[1].Text(i)) > out.scratch.maxValue {
-		return out.tooLong("||")
+	a, b := len(in[0].Text(i)), len(in[1].Text(i))
+	if err := out.fits("||", a+b, max(a, b)); err != nil {
+		return err
 	}
 	out.Bytes = append(append(out.Bytes, in[0].Text(i)...), in[1].Text(i)...)
 	out.EndText()
@@ -89,14 +94,15 @@ func substring(out *register, in []*vec.Vector, i int) error {
 
 func replace(out *register, in []*vec.Vector, i int) error {
 	text, old, with, start := in[0].Text(i), in[1].Text(i), in[2].Text(i), len(out.Bytes)
+	longest := max(len(text), len(with))
 	for len(old) > 0 {
 		before, after, found := bytes.Cut(text, old)
 		if !found {
 			break
 		}
 		out.Bytes, text = append(append(out.Bytes, before...), with...), after
-		if len(out.Bytes)-start > out.scratch.maxValue {
-			return out.tooLong("replace")
+		if err := out.fits("replace", len(out.Bytes)-start, longest); err != nil {
+			return err
 		}
 	}
 	out.AppendText(text)

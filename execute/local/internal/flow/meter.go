@@ -76,17 +76,7 @@ func (o *outlet) Push(b *vec.Batch) error {
 	if o.counts {
 		o.rows.Add(int64(b.Rows()))
 	}
-	if b.FlatBound() <= o.batchBytes || b.FlatSize() <= o.batchBytes {
-		return o.push(b)
-	}
-	for rows := b.Listed(); len(rows) > 0; {
-		n := b.Fitting(rows, o.batchBytes)
-		if err := o.push(b.Only(rows[:n])); err != nil {
-			return err
-		}
-		rows = rows[n:]
-	}
-	return nil
+	return b.Cut(o.batchBytes, o.push)
 }
 
 func (o *outlet) push(b *vec.Batch) error {

@@ -34,6 +34,9 @@ func NewAggregate(e Env, declared graph.Aggregate, part partition.Part, rows, fi
 	if g.calls, whole, err = newCalls(e, declared, rows, final); err != nil {
 		return nil, err
 	}
+	if part != partition.MergePart {
+		g.In = []graph.Schema{g.calls.rows}
+	}
 	if g.by, err = vec.Pick(rows, declared.By); err != nil {
 		return nil, err
 	}
@@ -77,6 +80,14 @@ func (g *grouper) newAggregation(declared graph.Aggregate) (aggregation, error) 
 		return newSessions(g, declared), nil
 	}
 	return newWindows(g, declared)
+}
+
+// port returns the way in to an aggregate that has this grouper.
+func (g *grouper) port(a Receiver) Receiver {
+	if g.part == partition.MergePart {
+		return a
+	}
+	return g.calls.texts.before(a, g.BatchBytes)
 }
 
 // keysAndStates splits the columns of a batch of states or results.

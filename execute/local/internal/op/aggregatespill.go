@@ -49,7 +49,7 @@ func newHashAggregate(g *grouper, declared graph.Aggregate) (_ Operator, err err
 	return a, err
 }
 
-func (a *hashAggregate) Port(int) Receiver       { return a }
+func (a *hashAggregate) Port(int) Receiver       { return a.port(a) }
 func (a *hashAggregate) Push(b *vec.Batch) error { return a.first.push(b) }
 
 func (a *hashAggregate) Advance(t Watermarks) error {
@@ -234,6 +234,9 @@ func (p *pass) finish() (err error) {
 		return p.finishPartitions()
 	case p.byTime != nil:
 		err = p.byTime.Advance(end)
+	case p.evicted != nil && p.declared.Phase == graph.Partial:
+		const copies = 4 // on its way to the text of a state
+		err = p.Memory.Hold(copies * p.Memory.Held())
 	case p.evicted != nil:
 		err = p.evicted.reduce(p.calls)
 	}

@@ -19,6 +19,9 @@ type calls struct {
 	plain   bool
 	groups  int // the most that there have been
 	scratch *vec.Batch
+
+	texts textArguments
+	rows  graph.Schema // that update takes: the parent's, and the columns of texts
 }
 
 type call struct {
@@ -42,9 +45,18 @@ func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls
 	if declared.Window != nil {
 		lead += 2
 	}
-	c := &calls{states: whole[lead:], plain: true}
+	c := &calls{states: whole[lead:], plain: true, rows: rows}
 	first := 0
 	var read []string
+	for _, one := range checked {
+		if declared.Phase != graph.Merge {
+			c.texts.hoist(one.Args, &c.rows)
+		}
+	}
+	if err := c.texts.prepare(e, c.rows); err != nil {
+		return nil, nil, err
+	}
+	e.In = []graph.Schema{c.rows}
 	compiler := e.compiler().Sharing() // Each call is done with its arguments before the next computes its own.
 	for _, one := range checked {
 		f, width := call{first: first}, len(one.State)
@@ -73,7 +85,7 @@ func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls
 		c.plain = c.plain && column.Type != graph.String()
 	}
 	for _, name := range read {
-		c.reads = append(c.reads, rows.Index(name))
+		c.reads = append(c.reads, c.rows.Index(name))
 	}
 	c.scratch = vec.NewBatch(c.states)
 	return c, whole, c.renew()

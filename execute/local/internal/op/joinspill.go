@@ -4,15 +4,13 @@ import (
 	"errors"
 	"math/rand/v2"
 
-	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/spill"
-	"github.com/pipeplan/pipeplan/graph"
 )
 
 // This file is a join whose table does not fit. Both sides go to partitions by key, and each pair of those
-// is a join of its own, which may spill again. The rows of one key that do not fit are taken a piece at a time.
+// is a join of its own, which may spill again.
 
 // joinPartitioner divides one side of a join.
 type joinPartitioner struct {
@@ -75,7 +73,7 @@ func (j *HashJoin) joinPartitions(table *joinPartitioner, probes []*joinPartitio
 		switch {
 		case tableRun.Rows() == 0 && !j.keepsUnmatched(j.probe), len(probeRuns) == 0 && !j.keepsUnmatched(1-j.probe):
 		case spill.OneKey(i, table.Partitions):
-			err = j.joinInPieces(tableRun, probeRuns)
+			err = j.joinHotKey(tableRun, probeRuns)
 		default:
 			err = j.joinRuns(tableRun, probeRuns)
 		}
@@ -116,91 +114,16 @@ func (j *HashJoin) joinRuns(table *spill.Run, probes []*spill.Run) error {
 	if err := j.replay(table, part.Table.add); err != nil {
 		return err
 	}
-	if err := part.seal(); err != nil {
-		return err
-	}
-	if err := j.replayAll(probes, part.lookUp); err != nil {
-		return err
-	}
-	return part.finish()
+	return part.probeWith(probes)
 }
 
-// joinInPieces looks all the probing rows up in each piece of the table. What depends on whether
-// one has a partner in any of them waits until the end.
-func (j *HashJoin) joinInPieces(table *spill.Run, probes []*spill.Run) error {
-	var paired bitmap
-	memory := j.Memory.Another(budget.Buffer)
-	defer memory.Release()
-	if j.givesProbeRows() {
-		rows := 0
-		for _, run := range probes {
-			rows += run.Rows()
-		}
-		if err := memory.Hold(rows / 8); err != nil {
-			return err
-		}
-		paired = make(bitmap, rows/64+1)
-	}
-	piece := j.part()
-	err := j.replay(table, func(b *vec.Batch) error {
-		if kept, err := piece.Table.keep(b); kept || err != nil {
-			return err
-		}
-		if err := piece.joinPiece(probes, paired); err != nil {
-			return err
-		}
-		piece = j.part()
-		return piece.Table.add(b) // An empty table takes any batch.
-	})
-	if err == nil {
-		err = piece.joinPiece(probes, paired)
-	}
-	if err != nil || paired == nil {
-		return err
-	}
-	first := 0
-	return j.replayAll(probes, func(b *vec.Batch) error {
-		var due []uint32
-		for row := range b.N {
-			if paired.has(first+row) == (j.kind == graph.SemiJoin) {
-				due = append(due, uint32(row))
-			}
-		}
-		first += b.N
-		return j.alone(j.probe, b, due)
-	})
-}
-
-// joinPiece gives pairs, and the table's rows that are due alone.
-// It notes in paired, unless that is nil, the probing rows that found a partner.
-func (j *HashJoin) joinPiece(probes []*spill.Run, paired bitmap) error {
+// probeWith does the rest of a part whose table has all its rows.
+func (j *HashJoin) probeWith(probes []*spill.Run) error {
 	if err := j.seal(); err != nil {
 		return err
 	}
-	first := 0
-	err := j.replayAll(probes, func(b *vec.Batch) error {
-		if paired == nil {
-			return j.lookUp(b)
-		}
-		for row, head := range j.heads(b) {
-			found, err := j.match(b, row, head)
-			if err != nil {
-				return err
-			}
-			if found {
-				paired.set(first + row)
-			}
-		}
-		first += b.N
-		return j.give(b)
-	})
-	if err != nil {
+	if err := j.replayAll(probes, j.lookUp); err != nil {
 		return err
 	}
 	return j.finish()
 }
-
-type bitmap []uint64
-
-func (b bitmap) set(i int)      { b[i/64] |= 1 << (i % 64) }
-func (b bitmap) has(i int) bool { return b[i/64]&(1<<(i%64)) != 0 }

@@ -52,7 +52,7 @@ func newSessions(g *grouper, declared graph.Aggregate) *sessions {
 	return s
 }
 
-func (s *sessions) Port(int) Receiver { return s }
+func (s *sessions) Port(int) Receiver { return s.port(s) }
 
 // place returns a group for each row of b that counts.
 func (s *sessions) place(b *vec.Batch, keyCols []*vec.Vector, time, ends int) []uint32 {

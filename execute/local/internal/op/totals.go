@@ -19,7 +19,7 @@ type totals struct {
 	numbers  []uint32
 }
 
-func (a *totals) Port(int) Receiver { return a }
+func (a *totals) Port(int) Receiver { return a.port(a) }
 
 func (a *totals) describe(b *vec.Batch, groups []uint32) error {
 	a.table.Keys(b.Cols[:len(a.by.Schema)], groups)

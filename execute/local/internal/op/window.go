@@ -76,7 +76,7 @@ func noTime(b *vec.Batch, columns ...int) error {
 	return nil
 }
 
-func (w *windows) Port(int) Receiver { return w }
+func (w *windows) Port(int) Receiver { return w.port(w) }
 
 // find returns the groups of n rows, whose slices are in w.firsts.
 func (w *windows) find(keyCols []*vec.Vector, n int) []uint32 {
@@ -118,7 +118,7 @@ func (w *windows) spread(b *vec.Batch, time int, whole bool, add func(sel []uint
 		w.firsts, w.panes = w.panes, w.firsts
 		return add(b.Sel)
 	}
-	for back := int64(0); back < w.size; back += w.slide {
+	for back := int64(0); back < w.size && !w.Halt.Raised(); back += w.slide {
 		w.firsts.Ints, w.sel = w.firsts.Ints[:0], w.sel[:0]
 		for i, pane := range w.panes.Ints {
 			if first := w.latest(pane) - back; pane < first+w.size {
@@ -135,7 +135,7 @@ func (w *windows) spread(b *vec.Batch, time int, whole bool, add func(sel []uint
 			}
 		}
 	}
-	return nil
+	return w.Halt.Err()
 }
 
 func (w *windows) Push(b *vec.Batch) error {

@@ -98,6 +98,16 @@ func TestHeavilyOverlappingWindowsStayInBounds(t *testing.T) {
 	}
 }
 
+func TestDecimalKeysThatDifferOnlyInTheirPointsAreDivided(t *testing.T) {
+	r := newRig(t)
+	r.BatchRows = 1
+	r.write("in.csv", "d", "1", "0.1", "0.01", "0.01", "0.1", "1")
+	out := graph.Output{URI: "memory://out", Expect: &graph.Expect{Unique: []string{"d"}}}
+	r.run(compile(t, plan.Spec{Profiles: sized(1, 1)}, input("in", "in.csv", "d decimal(9,2)"),
+		group("n", "in", "d", "count(*) AS n"), node("out", out, "n")))
+	r.holds("memory://out", "0.01,2", "0.10,2", "1.00,2")
+}
+
 func TestAUniquenessCheckThatSpillsCountsEveryTwin(t *testing.T) {
 	r := withTicks(t)
 	expecting := func(where string) *plan.Plan {

@@ -223,7 +223,13 @@ func (p *pass) evict() error {
 		p.evicted = &evicted{Env: p.Env, sorts: make([]*externalSort, len(p.calls.list))}
 	}
 	p.taken = 0
-	return p.evicted.take(p.calls)
+	if err := p.evicted.take(p.calls); err != nil {
+		return err
+	}
+	if held := p.Memory.Held(); int64(held) > p.Memory.Budget.Limit { // What is left cannot go, and may be about to double.
+		return p.Memory.Hold(2 * held)
+	}
+	return nil
 }
 
 // finish gives all the results.

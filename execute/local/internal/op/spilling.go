@@ -6,6 +6,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/spill"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // admits reports whether an operator may take b into memory, given how much it may then need in all. It adds the rows
@@ -49,8 +50,9 @@ func (e Env) replay(run *spill.Run, to func(*vec.Batch) error) error {
 // partitioner divides rows among partitions on disk. Those with one hasher put equal keys in the same partition.
 type partitioner struct {
 	*spill.Partitions
-	hasher keys.Hasher
-	hashes []uint64
+	hasher  keys.Hasher
+	hashes  []uint64
+	keyCols []*vec.Vector
 }
 
 func (e Env) newPartitioner(schema graph.Schema, hasher keys.Hasher) *partitioner {
@@ -59,7 +61,13 @@ func (e Env) newPartitioner(schema graph.Schema, hasher keys.Hasher) *partitione
 
 // add takes the rows of b that count, with their keys, which are dense.
 func (p *partitioner) add(b *vec.Batch, keyCols []*vec.Vector) error {
-	p.hashes = p.hasher.Hash(p.hashes, keyCols, b.Rows())
+	p.keyCols = append(p.keyCols[:0], keyCols...)
+	for c, col := range keyCols {
+		if col.Type.Exact() { // As decimals, 1.00 and 0.01 would have one hash, and could never be divided.
+			p.keyCols[c] = &vec.Vector{Type: value.Of(value.Int64), Ints: col.Ints, Nulls: col.Nulls}
+		}
+	}
+	p.hashes = p.hasher.Hash(p.hashes, p.keyCols, b.Rows())
 	return p.Add(b, p.hashes)
 }
 

@@ -98,9 +98,9 @@ func Advise(spec Spec, opts AdviceOptions) (*Advice, error) {
 	if err := a.appraise(advice); err != nil {
 		return nil, err
 	}
-	advice.Splits = a.splits()
-	if a.search.Stopped() {
-		return nil, a.search.Err()
+	advice.Splits, err = a.splits()
+	if err != nil {
+		return nil, err
 	}
 	return advice, nil
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/markings"
@@ -12,7 +13,8 @@ import (
 // splits takes apart the jobs in which outputs inherit markings, and merges their
 // outputs again as far as no label changes. It has nothing to suggest if the pipeline
 // cannot be planned that way, as when those outputs share a source that cannot be rewound.
-func (a *adviser) splits() []Split {
+// Passing a limit is an error, since there may then be advice that it has not found.
+func (a *adviser) splits() ([]Split, error) {
 	broken, solo := map[string]bool{}, a
 	for more := true; more; { // Lifting a marking upstream can leave it merely inherited downstream.
 		more = false
@@ -26,12 +28,15 @@ func (a *adviser) splits() []Split {
 		}
 		var err error
 		solo, err = newAdviser(a.takenApart(broken), a.AdviceOptions, a.search)
+		if isOverLimit(err) {
+			return nil, err
+		}
 		if err != nil || !a.search.Add(meter.Work, solo.spent()) {
-			return nil
+			return nil, a.search.Err()
 		}
 	}
 	if len(broken) == 0 {
-		return nil
+		return nil, nil
 	}
 	origin := func(j int) string { return a.plan.Outputs[solo.plan.Jobs[j].Outputs[0]].Job }
 	var splits []Split
@@ -53,7 +58,7 @@ func (a *adviser) splits() []Split {
 			continue
 		}
 		if !a.search.Add(meter.Work, len(jobs[splits[i].Job].Steps)*meter.Lookup) {
-			return nil
+			return nil, a.search.Err()
 		}
 		split, outputs := &splits[i], solo.outputsOf(set)
 		split.Into, split.Price = append(split.Into, outputs), split.Price+a.partCost(*jobs[split.Job], outputs)
@@ -63,7 +68,11 @@ func (a *adviser) splits() []Split {
 			}
 		}
 	}
-	return splits
+	return splits, a.search.Err()
+}
+
+func isOverLimit(err error) bool {
+	return slices.ContainsFunc(graph.Diagnostics(err), func(d graph.Diagnostic) bool { return d.Code == "over-limit" })
 }
 
 // spent returns all that compiling has taken, as Work.

@@ -233,3 +233,18 @@ func TestALimitGivesARefusalOrTheWholePlan(t *testing.T) {
 		}
 	}
 }
+
+func TestAdviceIsRefusedIfItsSplitsPassALimit(t *testing.T) {
+	settings := `"markings": {"labels": {"secret": {"markings": ["pii"]}}}, "groups": {"g": ["s", ` + listed(10, `"o%[1]d"`) + `]}`
+	nodes := []string{"secret input", "s output secret", "n0 input"}
+	nodes = slices.Concat(nodes, numbered(10, "n%[2]d union n%[1]d"), numbered(10, "o%[1]d output n10"))
+	spec, err := plan.ParseDocumentContext(t.Context(), documentOf(settings, nodes...), graph.Limits{Steps: 50})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := plan.Compile(spec); err != nil {
+		t.Fatal(err)
+	}
+	_, err = plan.Advise(spec, plan.AdviceOptions{})
+	wantOverLimit(t, err, "Steps")
+}

@@ -37,8 +37,8 @@ type trace struct {
 	// entries are the outputs that inherit the part and pass it on as data to the
 	// output in question, or that output itself.
 	entries []int
-	// holders has, for each job that was asked about, the steps from which it takes the part.
-	holders map[int][]stop
+	// entered has the jobs whose steps that hold the part have been queued.
+	entered map[int]bool
 	// byData means that some origin reaches the output through no shared job.
 	byData bool
 	// listed has, for each organization that was asked about, the nodes that have it in another list than the part upstream.
@@ -79,7 +79,7 @@ func (t *trace) removed(node int, scope Scope) bool {
 // search goes upstream in rounds, each of which allows one more hop through a shared job.
 func (t *trace) search(output int) []Origin {
 	var found []*visit
-	t.holders = map[int][]stop{}
+	t.entered = map[int]bool{}
 	seen, isOrigin := map[stop]bool{}, map[int]bool{}
 	starts := []*visit{{stop: stop{t.outputs[output].job, t.outputs[output].step, true}}}
 	for round := 0; len(starts) > 0; round++ {
@@ -122,13 +122,13 @@ func (t *trace) search(output int) []Origin {
 		}
 		starts = later
 		if round == 0 { // What a job has only from outputs on the way goes when they are rid of it.
-			inherits := map[int]bool{}
+			inherits := map[int]bool{} // by job
 			for _, v := range later {
 				if !v.stored || !seen[v.stop] {
-					inherits[t.node(v.next.stop)] = true
+					inherits[v.next.job] = true
 				}
 			}
-			t.entries = slices.DeleteFunc(t.entries, func(entry int) bool { return !inherits[entry] })
+			t.entries = slices.DeleteFunc(t.entries, func(entry int) bool { return !inherits[t.outputs[entry].job] })
 		}
 	}
 	return t.origins(found)
@@ -150,27 +150,25 @@ func (t *trace) origins(found []*visit) []Origin {
 	return all
 }
 
-// sharing appends the steps from which the job of a stored output takes the part.
+// sharing appends the steps from which the job of a stored output takes the part. It does so only
+// for the first output of each job, since the search comes to the nearest first.
 func (t *trace) sharing(visits []*visit, v *visit) []*visit {
-	holders, known := t.holders[v.job]
-	if !known {
-		steps := t.jobs[v.job].Steps
-		listed := make([]bool, len(steps))
-		for _, step := range steps {
-			for _, p := range step.From {
-				if !listed[p] && t.held(steps[p]).has(t.part) {
-					listed[p], holders = true, append(holders, t.read(v.job, p))
-				}
-			}
-		}
-		t.holders[v.job] = holders
-	}
-	if !t.meter.Add(meter.Bytes, len(holders)*entryBytes/2) {
+	if t.entered[v.job] {
 		return visits
 	}
-	for _, holder := range holders {
-		visits = append(visits, &visit{holder, v, true, v.hops + 1})
+	t.entered[v.job] = true
+	before := len(visits)
+	steps := t.jobs[v.job].Steps
+	listed := make([]bool, len(steps))
+	for _, step := range steps {
+		for _, p := range step.From {
+			if !listed[p] && t.held(steps[p]).has(t.part) {
+				listed[p] = true
+				visits = append(visits, &visit{stop: t.read(v.job, p), next: v, shared: true, hops: v.hops + 1})
+			}
+		}
 	}
+	t.meter.Add(meter.Bytes, (len(visits)-before)*entryBytes/2)
 	return visits
 }
 

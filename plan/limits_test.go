@@ -248,3 +248,22 @@ func TestAdviceIsRefusedIfItsSplitsPassALimit(t *testing.T) {
 	_, err = plan.Advise(spec, plan.AdviceOptions{})
 	wantOverLimit(t, err, "Steps")
 }
+
+func TestWhyEntersASharedJobOnce(t *testing.T) {
+	const n = 200
+	settings := `"markings": {"labels": {` + listed(n, `"i%[1]d": {"markings": ["pii"]}`) + `}}, "groups": {"g": [` + listed(n, `"o%[1]d"`) + `]}`
+	nodes := []string{"u union " + strings.Join(numbered(n, "o%[1]d"), ","), "z output u"}
+	nodes = slices.Concat(nodes, numbered(n, "i%[1]d input"), numbered(n, "o%[1]d output i%[1]d"))
+	spec, err := plan.ParseDocumentContext(t.Context(), documentOf(settings, nodes...), graph.Limits{Bytes: 1 << 20})
+	if err != nil {
+		t.Fatal(err)
+	}
+	labels, err := plan.Labels(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	why, err := labels.Why("z", "")
+	if err != nil || len(why[0].Origins) != n {
+		t.Fatal(err)
+	}
+}

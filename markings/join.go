@@ -46,12 +46,13 @@ func (j *joiner) take() Label {
 	case 1:
 		return labels[0]
 	}
-	names, members := 0, 0
+	names, lists, members := 0, 0, 0
 	for _, l := range labels {
 		names += len(l.Markings)
+		lists += len(l.Organizations)
 		members += cost.Label(l).Members()
 	}
-	if !j.meter.Add(meter.Work, (names+members)*meter.Insert+members*members/4) {
+	if !j.meter.Add(meter.Work, (names+members)*meter.Insert+cost.Subsets(lists, members)) {
 		return labels[0]
 	}
 	return Combine(labels...)

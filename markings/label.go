@@ -96,9 +96,21 @@ func (l Label) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// subset is quick if the lists are equal, or all is sorted, as it is in normal form.
 func subset(some, all []string) bool {
+	if slices.Equal(some, all) {
+		return true
+	}
+	const short = 8
+	searchable := len(some) > short && slices.IsSorted(all)
 	for _, s := range some {
-		if !slices.Contains(all, s) {
+		var found bool
+		if searchable {
+			_, found = slices.BinarySearch(all, s)
+		} else {
+			found = slices.Contains(all, s)
+		}
+		if !found {
 			return false
 		}
 	}

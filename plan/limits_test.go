@@ -267,3 +267,11 @@ func TestWhyEntersASharedJobOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestALongListOfOrganizationsIsNotQuadratic(t *testing.T) {
+	settings := `"markings": {"labels": {"in": {"organizations": [[` + listed(2000, `"t%[1]d"`) + `]]}}}`
+	document := documentOf(settings, append(numbered(10, "o%[1]d output in"), "in input")...)
+	if _, err := planWithin(t.Context(), document, graph.Limits{Work: 10_000_000}); err != nil {
+		t.Error(err)
+	}
+}

@@ -91,8 +91,12 @@ func (l Label) Identical(other Label) bool {
 
 func sameSlice[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 
-// Compare returns the Work of comparing or combining two labels. Each list is compared with every other.
+// Compare returns the Work of comparing or combining two labels.
 func Compare(a, b Label) int {
 	members := a.Members() + b.Members()
-	return (len(a.Markings)+len(b.Markings)+members)*meter.Lookup + members*members/4
+	lists := len(a.Organizations) + len(b.Organizations)
+	return (len(a.Markings)+len(b.Markings)+members)*meter.Lookup + Subsets(lists, members)
 }
+
+// Subsets returns the Work of comparing each list of organizations with every other. Short lists are scanned, and long ones searched.
+func Subsets(lists, members int) int { return members * min(members/4, lists*meter.Lookup) }

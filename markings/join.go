@@ -5,19 +5,6 @@ import (
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
 )
 
-// join is Combine for labels in normal form. It allocates only if it must.
-func join(a, b Label) Label {
-	switch {
-	case b.IsZero():
-		return a
-	case a.IsZero():
-		return b
-	case a.Covers(b):
-		return a
-	}
-	return Combine(a, b)
-}
-
 // joiner joins any number of labels in normal form, and sorts their names only once.
 type joiner struct {
 	meter  *meter.Meter
@@ -58,6 +45,7 @@ func (j *joiner) take() Label {
 	return Combine(labels...)
 }
 
+// join is Combine for two labels in normal form. It makes a new label only if it must.
 func (j *joiner) join(a, b Label) Label {
 	j.add(a)
 	j.add(b)

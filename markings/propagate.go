@@ -190,8 +190,8 @@ func (w *walk) settle(node int, o *output) Label {
 		}
 	}
 	w.judgeEarlier(o)
-	needed := join(w.declared[node], flow)
-	o.Label = join(needed, job)
+	needed := w.hasher.labels.join(w.declared[node], flow)
+	o.Label = w.hasher.labels.join(needed, job)
 	o.Inherited = o.Label.Beyond(needed)
 	w.warn(node, o)
 	if ceiling, ok := w.policy.Ceilings[id]; ok && !ceiling.Covers(o.Label) {
@@ -208,7 +208,7 @@ func (w *walk) settle(node int, o *output) Label {
 
 // affordOutput counts the work of settling an output. The label of its job holds all that can flow into it.
 func (w *walk) affordOutput(node int, job Label) bool {
-	const comparisons = 4
+	const comparisons = 2 // The joins count their own.
 	removals := len(w.removals[node])
 	each := cost.Compare(cost.Label(job), cost.Label(w.declared[node])) + removals*meter.Lookup
 	return w.meter.Add(meter.Work, (comparisons+2*removals)*each) && afford(w.meter, job, w.policy.Ceilings[w.g.Node(node).ID])

@@ -185,11 +185,11 @@ func (r *retracer) step(t term) retraced {
 	for _, a := range t.Removals {
 		flow = a.removal().From(flow)
 	}
-	flow = join(flow, t.Declared)
+	flow = r.hasher.labels.join(flow, t.Declared)
 	result.given = r.hasher.carry(flow, t.Declared, in.origins)
 	if t.Output != "" {
 		result.seal = r.hasher.seal(result.logic, in.origins)
-		result.stored = r.hasher.carry(join(flow, t.Inherited), t.Declared, in.origins).stamp(result.logic)
+		result.stored = r.hasher.carry(r.hasher.labels.join(flow, t.Inherited), t.Declared, in.origins).stamp(result.logic)
 	}
 	return result
 }

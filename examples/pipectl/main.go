@@ -19,28 +19,26 @@ import (
 	"github.com/pipeplan/pipeplan/plan"
 )
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
-}
+func main() { os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr)) }
 
 // command declares its flags, and returns what runs it.
 type command struct {
 	name, operands, about string
 	least, most           int
 	declare               func(*call) func(ctx context.Context, operands []string) error
+	// readsData means that a signal ends its context, so that it can stop cleanly. Any other command just dies.
+	readsData bool
 }
 
 func commands() []command {
 	return []command{
-		{"plan", "FILE", "explain how a pipeline would run", 1, 1, planCommand},
-		{"explain", "FILE", "show each batch job as it will run on the data that is there now", 1, 1, explainCommand},
-		{"run", "FILE", "build a pipeline's outputs", 1, 1, runCommand},
-		{"why", "FILE NODE [MARKING]", "say where an output's label came from, or what an input's reaches", 2, 3, whyCommand},
-		{"advise", "FILE", "propose groups that compute shared logic once", 1, 1, adviseCommand},
-		{"diff", "OLD NEW", "say what deploying one pipeline over another changes", 2, 2, diffCommand},
-		{"schema", "DATAFILE", "infer a schema from a CSV, JSON Lines or Parquet file", 1, 1, schemaCommand},
+		{"plan", "FILE", "explain how a pipeline would run", 1, 1, planCommand, false},
+		{"explain", "FILE", "show each batch job as it will run on the data that is there now", 1, 1, explainCommand, true},
+		{"run", "FILE", "build a pipeline's outputs", 1, 1, runCommand, true},
+		{"why", "FILE NODE [MARKING]", "say where an output's label came from, or what an input's reaches", 2, 3, whyCommand, false},
+		{"advise", "FILE", "propose groups that compute shared logic once", 1, 1, adviseCommand, false},
+		{"diff", "OLD NEW", "say what deploying one pipeline over another changes", 2, 2, diffCommand, false},
+		{"schema", "DATAFILE", "infer a schema from a CSV, JSON Lines or Parquet file", 1, 1, schemaCommand, true},
 	}
 }
 
@@ -86,6 +84,12 @@ func (cmd command) run(ctx context.Context, args []string, out, log io.Writer) i
 	c.Usage = func() {
 		fmt.Fprintf(log, "Usage: pipectl %s [flags] %s\n", cmd.name, cmd.operands)
 		c.PrintDefaults()
+	}
+	if cmd.readsData {
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	}
 	do := cmd.declare(c)
 	var operands []string

@@ -14,7 +14,7 @@ import (
 
 func explainCommand(c *call) func(context.Context, []string) error {
 	c.jsonFlag("the jobs and their rewrites")
-	c.paramFlag()
+	c.documentFlags()
 	root := c.String("root", "", "the `folder` that URIs lie under (default: the document's)")
 	only := c.String("job", "", "explain only the job of this `name`")
 	return func(ctx context.Context, operands []string) error {

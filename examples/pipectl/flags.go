@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/pipeplan/pipeplan/graph"
 )
 
 // pairs is a flag that is repeated, as name=value.
@@ -18,6 +20,28 @@ func (p pairs) Set(text string) error {
 		return errors.New("write it as name=value")
 	}
 	p[name] = value
+	return nil
+}
+
+// limits is a flag that is repeated, as name=n.
+type limits graph.Limits
+
+const limitNames = "Steps, Bytes, Terms, PatternSize or Work"
+
+func (l *limits) String() string { return "" }
+
+func (l *limits) Set(text string) error {
+	fields := map[string]*int{"steps": &l.Steps, "bytes": &l.Bytes, "terms": &l.Terms, "patternsize": &l.PatternSize, "work": &l.Work}
+	name, value, _ := strings.Cut(text, "=")
+	field := fields[strings.ToLower(name)]
+	if field == nil {
+		return errors.New("write it as name=n, where the name is " + limitNames)
+	}
+	n, err := strconv.Atoi(value)
+	if err != nil || n < 1 {
+		return errors.New("a limit is a whole number above 0")
+	}
+	*field = n
 	return nil
 }
 

@@ -48,6 +48,7 @@ type call struct {
 	out, log io.Writer
 	asJSON   bool
 	params   pairs
+	limits   limits
 }
 
 // wrongCall is a fault in the command line.
@@ -136,8 +137,9 @@ func (c *call) status(err error) int {
 
 func (c *call) jsonFlag(what string) { c.BoolVar(&c.asJSON, "json", false, "print "+what+" as JSON") }
 
-func (c *call) paramFlag() {
+func (c *call) documentFlags() {
 	c.Var(c.params, "param", "give a parameter its value, as `name=value` (may be repeated)")
+	c.Var(&c.limits, "limit", "set a limit on planning, as `name=n`: "+limitNames+" (may be repeated)")
 }
 
 func (c *call) printJSON(v any) error {
@@ -152,7 +154,7 @@ func (c *call) print(text string) error {
 	return err
 }
 
-// load reads a document, with the values that -param gave.
+// load reads a document, with the values that -param gave, within the limits that -limit gave.
 func (c *call) load(ctx context.Context, path string) (plan.Spec, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -163,7 +165,7 @@ func (c *call) load(ctx context.Context, path string) (plan.Spec, error) {
 	if err != nil {
 		return plan.Spec{}, err
 	}
-	spec, err := plan.ParseDocumentContext(ctx, data, graph.Limits{})
+	spec, err := plan.ParseDocumentContext(ctx, data, graph.Limits(c.limits))
 	for name, value := range c.params {
 		if err == nil {
 			spec.Params[name] = value

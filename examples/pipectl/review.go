@@ -16,7 +16,7 @@ import (
 
 func planCommand(c *call) func(context.Context, []string) error {
 	c.jsonFlag("the plan")
-	c.paramFlag()
+	c.documentFlags()
 	name := c.String("job", "", "explain only the job with this `name`, in full")
 	dot, mermaid := c.Bool("dot", false, "draw the plan for Graphviz"), c.Bool("mermaid", false, "draw the plan for Mermaid")
 	var around list
@@ -61,7 +61,7 @@ func planCommand(c *call) func(context.Context, []string) error {
 func adviseCommand(c *call) func(context.Context, []string) error {
 	var opts plan.AdviceOptions
 	c.jsonFlag("the document, with the advice applied,")
-	c.paramFlag()
+	c.documentFlags()
 	c.IntVar(&opts.MaxOutputs, "max-outputs", 25, "the most outputs to put in one job")
 	c.Float64Var(&opts.Startup, "startup", 1, "what it costs to start a job")
 	reportPath := c.String("report", "", "take the nodes' costs from this `file`, the JSON report of an earlier run")
@@ -106,7 +106,7 @@ func readCosts(path string) (map[string]float64, error) {
 
 func diffCommand(c *call) func(context.Context, []string) error {
 	c.jsonFlag("the changes")
-	c.paramFlag()
+	c.documentFlags()
 	return func(ctx context.Context, operands []string) error {
 		blame := func(i int, err error) error {
 			fmt.Fprintf(c.log, "In %q:\n", operands[i])
@@ -139,7 +139,7 @@ func diffCommand(c *call) func(context.Context, []string) error {
 }
 
 func whyCommand(c *call) func(context.Context, []string) error {
-	c.paramFlag()
+	c.documentFlags()
 	return func(ctx context.Context, operands []string) error {
 		spec, err := c.load(ctx, operands[0])
 		if err != nil {

@@ -18,7 +18,7 @@ func runCommand(c *call) func(context.Context, []string) error {
 	opts := execute.Options{Concurrency: concurrency}
 	var outputs, reset, replay list
 	c.jsonFlag("the report")
-	c.paramFlag()
+	c.documentFlags()
 	c.StringVar(&config.Root, "root", "", "the `folder` that URIs lie under (default: the document's)")
 	c.StringVar(&config.State, "state", "", "a `folder` for streams' snapshots, and for skipping unchanged batch jobs")
 	c.DurationVar(&config.SnapshotEvery, "snapshot-every", 10*time.Second, "how often a stream commits")

@@ -87,7 +87,7 @@ func Find(g *graph.Graph, jobs []grouping.Job, s Settings) (*Result, error) {
 	if err := f.faults.Err(); err != nil {
 		return nil, err
 	}
-	r.Warnings = f.faults
+	r.Warnings = f.faults.All()
 	return r, nil
 }
 

@@ -99,14 +99,15 @@ func (g *Graph) bind(values map[string]string, m *meter.Meter) (*Graph, error) {
 }
 
 func (g *Graph) parseValues(c *checker, values map[string]string) map[string]value.Scalar {
-	for name := range values {
+	for _, name := range slices.Sorted(maps.Keys(values)) { // In order, since only the first faults may be kept.
 		if _, ok := g.params[name]; !ok && !c.meter.Stopped() {
 			c.report(Error, "bad-param", nil, suggest.Fix(name, "parameters", slices.Sorted(maps.Keys(g.params))),
 				"a value is given for the unknown parameter %q", name)
 		}
 	}
 	bound := map[string]value.Scalar{}
-	for name, t := range g.params {
+	for _, name := range slices.Sorted(maps.Keys(g.params)) {
+		t := g.params[name]
 		text, given := values[name]
 		v, err := value.Parse([]byte(text), value.Type(t))
 		switch {

@@ -68,7 +68,7 @@ func (b *Builder) build(m *meter.Meter, limits Limits) (*Graph, error) {
 		order = appendMissing(order, len(nodes))
 	}
 	c.arrange(nodes, edges, order)
-	for i := 0; i < len(c.nodes) && !m.Stopped(); i++ {
+	for i := 0; i < len(c.nodes) && !m.Stopped() && !c.full(); i++ {
 		c.checkNode(i)
 	}
 	if err := c.err(); err != nil {
@@ -100,10 +100,23 @@ func (c *checker) report(severity Severity, code string, nodes []string, fix, fo
 	if c.meter.Stopped() {
 		return
 	}
-	d := Diagnostic{severity, code, nodes, fmt.Sprintf(format, args...), fix}
+	if severity == Error {
+		c.countSuggestion(fix)
+	}
+	if c.full() {
+		return
+	}
+	d := Diagnostic{Severity: severity, Code: code, Nodes: nodes, Message: phrase.Clipf(format, args...), Fix: phrase.Clip(fix)}
 	c.faults = append(c.faults, d)
-	c.countFault(d)
+	bytes := meter.Diagnostic(d.Nodes, d.Message, d.Fix)
+	c.meter.Add(meter.Bytes, bytes)
+	if severity == Error {
+		c.errorBytes += bytes
+	}
 }
+
+// full reports whether there are so many errors that no more are wanted.
+func (c *checker) full() bool { return c.errorBytes > meter.ReportBytes }
 
 // err returns why the meter has stopped, since the faults are then not to be trusted, or else the faults.
 func (c *checker) err() error {

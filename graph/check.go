@@ -36,7 +36,8 @@ type checker struct {
 	faults []Diagnostic
 	sound  []bool // by node: its schema can be trusted
 
-	meter *meter.Meter
+	meter      *meter.Meter
+	errorBytes int // of the errors among faults
 	// names and declaredNames are the bytes of the present node's parents' columns, and of the parameters and functions.
 	names, declaredNames int
 }
@@ -134,7 +135,7 @@ func (n *nodeCheck) say(severity Severity, code, fix, format string, args ...any
 	if n.node.Op != nil {
 		kind = n.node.Op.Name()
 	}
-	n.report(severity, code, []string{n.node.ID}, fix, "%s %q: %s", kind, n.node.ID, fmt.Sprintf(format, args...))
+	n.report(severity, code, []string{n.node.ID}, fix, "%s %q: %s", kind, n.node.ID, phrase.Clipf(format, args...))
 }
 
 // operator checks the node's operator, and returns its schema.

@@ -86,11 +86,7 @@ func (n *nodeCheck) countNode() {
 	}
 }
 
-// countFault counts a diagnostic, and the search for a name to suggest that may have come before it.
-func (c *checker) countFault(d Diagnostic) {
-	const perFault = 128
-	c.meter.Add(meter.Bytes, perFault+len(d.Message)+len(d.Fix))
-	if d.Severity == Error {
-		c.meter.Add(meter.Work, (c.names+c.declaredNames)*meter.Lookup)
-	}
+// countSuggestion counts the search for a name to suggest that may have come before an error, even one that is left out.
+func (c *checker) countSuggestion(fix string) {
+	c.meter.Add(meter.Work, len(fix)+(c.names+c.declaredNames)*meter.Lookup)
 }

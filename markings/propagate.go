@@ -72,7 +72,7 @@ func Propagate(g *graph.Graph, jobs []grouping.Job, p Policy) (*Result, error) {
 	if err := w.faults.Err(); err != nil {
 		return nil, err
 	}
-	r.warnings = w.faults
+	r.warnings = w.faults.All()
 	return r, nil
 }
 
@@ -178,7 +178,7 @@ func (w *walk) settle(node int, o *output) Label {
 	if !w.affordOutput(node, job) {
 		return flow
 	}
-	faults := len(w.faults)
+	faults := len(w.faults.All())
 	for _, removal := range slices.SortedFunc(slices.Values(w.removals[node]), compareRemovals) {
 		if w.meter.Stopped() {
 			return flow
@@ -202,7 +202,8 @@ func (w *walk) settle(node int, o *output) Label {
 		}
 		w.faults.Errorf("over-ceiling", []string{id}, fix, "output %q would carry %s, beyond its ceiling (%s)", id, over, Combine(ceiling))
 	}
-	w.meter.Add(meter.Bytes, 2*cost.Label(o.Label).Bytes()+2*cost.Label(o.Inherited).Bytes()+cost.Diagnostics(w.faults[faults:]))
+	w.meter.Add(meter.Bytes, 2*cost.Label(o.Label).Bytes()+2*cost.Label(o.Inherited).Bytes())
+	w.meter.Add(meter.Bytes, cost.Diagnostics(w.faults.All()[faults:]))
 	return flow
 }
 

@@ -59,7 +59,7 @@ func countedCopies(m *meter.Meter, op logic.Operator, column string, rename func
 // countPlaced counts what placing a step has added to the layout: tasks, placements and diagnostics from these positions on.
 // An exchange that is made later holds no more than its step reads, which prune has counted.
 func (c *cutter) countPlaced(tasks, placements, faults int) bool {
-	bytes := cost.Diagnostics(c.faults[faults:])
+	bytes := cost.Diagnostics(c.faults.All()[faults:])
 	for _, task := range c.tasks[tasks:] {
 		bytes += len(task.Assignment) * rangeBytes
 		for _, link := range task.From {

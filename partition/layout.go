@@ -160,7 +160,7 @@ func Cut(g *graph.Graph, jobs []grouping.Job, parallelism []int, s Settings) (*R
 	if err := c.faults.Err(); err != nil {
 		return nil, err
 	}
-	r.Warnings = c.faults
+	r.Warnings = c.faults.All()
 	return r, nil
 }
 
@@ -199,7 +199,7 @@ func (c *cutter) layOut(job grouping.Job, parallelism int) Layout {
 		return Layout{}
 	}
 	for s := range job.Steps {
-		tasks, placements, faults := len(c.tasks), len(c.layout.Placements), len(c.faults)
+		tasks, placements, faults := len(c.tasks), len(c.layout.Placements), len(c.faults.All())
 		c.meter.At(c.node(s).ID)
 		c.spreads = append(c.spreads, c.place(s))
 		if !c.countPlaced(tasks, placements, faults) {

@@ -135,7 +135,8 @@ func (c *compiler) warnUnbuffered(job Job, ops []logic.Operator) {
 		warn := func(input, fault string) {
 			c.faults.Warnf("unbuffered-state", []string{step.ID, input}, "store the stream first, partitioned by this step's key: Spec.Buffer makes that rewrite",
 				"%s %q keeps state that is fed by %q, which %s", step.Op.Name(), step.ID, input, fault)
-			c.meter.Add(meter.Bytes, cost.Diagnostics(c.faults[len(c.faults)-1:]))
+			warnings := c.faults.All()
+			c.meter.Add(meter.Bytes, cost.Diagnostics(warnings[len(warnings)-1:]))
 		}
 		saved := len(step.From) > 0 && ops[s].Retention(job.stepAt(s)).Saved
 		for k, p := range step.From {

@@ -139,8 +139,8 @@ func group(ctx context.Context, spec Spec) (c *compiler, err error) {
 }
 
 func (c *compiler) note(err error) {
-	if err != nil {
-		c.faults = append(c.faults, graph.Diagnostics(err)...)
+	for _, d := range graph.Diagnostics(err) {
+		c.faults.Add(d)
 	}
 }
 
@@ -188,7 +188,7 @@ func (c *compiler) assemble() (*Plan, error) {
 	if c.meter.Stopped() {
 		return nil, c.meter.Err()
 	}
-	p.Diagnostics = slices.Concat(c.g.Warnings(), c.labels.Warnings(), c.shared.Warnings, c.cut.Warnings, c.faults)
+	p.Diagnostics = slices.Concat(c.g.Warnings(), c.labels.Warnings(), c.shared.Warnings, c.cut.Warnings, c.faults.All())
 	order := func(a, b graph.Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Code, b.Code), slices.Compare(a.Nodes, b.Nodes), cmp.Compare(a.Message, b.Message))
 	}

@@ -70,7 +70,8 @@ func ParseDocumentContext(ctx context.Context, data []byte, limits graph.Limits)
 		NoRewrite: d.Rewrite != nil && !*d.Rewrite, Limits: limits,
 	}
 	var b graph.Builder
-	for name, p := range d.Params {
+	for _, name := range diag.Keys(d.Params) {
+		p := d.Params[name]
 		b.Param(name, p.Type)
 		if p.Value != nil {
 			spec.Params[name] = *p.Value

@@ -275,3 +275,25 @@ func TestALongListOfOrganizationsIsNotQuadratic(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestARefusalIsSmallAndKeepsAnError(t *testing.T) {
+	for name, c := range map[string]struct {
+		nodes []string
+		code  string
+	}{
+		"in the graph":  {[]string{strings.Repeat("\x7f", 20_000) + " union " + strings.Join(numbered(2000, "x%[1]d"), ",")}, "unknown-node"},
+		"one too large": {[]string{strings.Repeat("a", 3<<20) + " union x,y"}, "unknown-node"},
+		"in a pass": {
+			append(numbered(500, `o%[1]d output in "uri": "x.csv"`), "in input", strings.Repeat("a", 100_000)+` output in "uri": "x.csv"`), ""},
+	} {
+		document := strings.ReplaceAll(string(documentOf("", c.nodes...)), `\x7f`, `\u007f`)
+		_, err := tryDocument([]byte(document))
+		all := graph.Diagnostics(err)
+		if len(all) == 0 || all[0].Severity != graph.Error || all[0].Code == "over-limit" || c.code != "" && all[0].Code != c.code {
+			t.Fatalf("%s: %.300v", name, err)
+		}
+		if size := len(mustJSON(t, all)); size > 4<<20 || len(all[0].Message) > 20_000 {
+			t.Errorf("%s: %d bytes, and %d in the first message", name, size, len(all[0].Message))
+		}
+	}
+}

@@ -148,3 +148,13 @@ func Names(names []string) int {
 	}
 	return total
 }
+
+// ReportBytes is about the most that the errors of one refusal may take. The error that
+// passes it is kept, so there is always one, and the later ones are left out.
+const ReportBytes = 2 << 20
+
+// Diagnostic returns the Bytes of a diagnostic.
+func Diagnostic(nodes []string, message, fix string) int {
+	const header = 128
+	return header + Names(nodes) + len(message) + len(fix)
+}

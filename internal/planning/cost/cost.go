@@ -56,7 +56,7 @@ func Schema(schema graph.Schema) int {
 // Diagnostics returns the Bytes of some diagnostics.
 func Diagnostics(list []graph.Diagnostic) (total int) {
 	for _, d := range list {
-		total += len(d.Message) + len(d.Fix) + meter.Names(d.Nodes)
+		total += meter.Diagnostic(d.Nodes, d.Message, d.Fix)
 	}
 	return total
 }

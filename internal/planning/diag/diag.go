@@ -5,52 +5,70 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
 )
 
 // List is diagnostics in the order of their finding. The zero value is ready.
-type List []graph.Diagnostic
+// Many faults can each quote one long name, so it keeps errors only up to [meter.ReportBytes].
+type List struct {
+	all        []graph.Diagnostic
+	errorBytes int
+}
 
-// Many faults can each quote one long name, so both their count and their length are bounded.
-const maxErrors, maxText = 10_000, 4000
+// All returns what the list has kept.
+func (l *List) All() []graph.Diagnostic { return l.all }
+
+// Add adds a diagnostic, unless it is an error and the list is full.
+func (l *List) Add(d graph.Diagnostic) {
+	if d.Severity == graph.Error {
+		if l.full() {
+			return
+		}
+		l.errorBytes += meter.Diagnostic(d.Nodes, d.Message, d.Fix)
+	}
+	l.all = append(l.all, d)
+}
+
+func (l *List) full() bool { return l.errorBytes > meter.ReportBytes }
 
 // Errorf adds an error, unless the list is full.
 func (l *List) Errorf(code string, nodes []string, fix, format string, args ...any) {
-	if l.Full() {
-		return
+	if !l.full() {
+		l.addf(graph.Error, code, nodes, fix, format, args...)
 	}
-	shown := make([]any, len(args))
-	for i, arg := range args {
-		shown[i] = arg
-		if text, ok := arg.(string); ok {
-			shown[i] = clip(text)
+}
+
+// Warnf adds a warning. Those of a plan are all kept, so the caller counts any that can outgrow the document.
+func (l *List) Warnf(code string, nodes []string, fix, format string, args ...any) {
+	l.addf(graph.Warning, code, nodes, fix, format, args...)
+}
+
+func (l *List) addf(severity graph.Severity, code string, nodes []string, fix, format string, args ...any) {
+	l.Add(graph.Diagnostic{Severity: severity, Code: code, Nodes: nodes, Message: phrase.Clipf(format, args...), Fix: phrase.Clip(fix)})
+}
+
+// Err returns an error that holds the list, or nil if it has only warnings. Beside errors, the warnings too keep to [meter.ReportBytes].
+func (l *List) Err() error {
+	if l.errorBytes == 0 {
+		return nil
+	}
+	var kept []graph.Diagnostic
+	warningBytes := 0
+	for _, d := range l.all {
+		if d.Severity != graph.Error {
+			warningBytes += meter.Diagnostic(d.Nodes, d.Message, d.Fix)
+		}
+		if d.Severity == graph.Error || warningBytes <= meter.ReportBytes {
+			kept = append(kept, d)
 		}
 	}
-	message := fmt.Sprintf(format, shown...)
-	*l = append(*l, graph.Diagnostic{Severity: graph.Error, Code: code, Nodes: nodes, Message: message, Fix: clip(fix)})
+	return graph.Refusal(kept)
 }
-
-// Full reports whether the list is so long that a further error would tell nobody anything.
-func (l List) Full() bool { return len(l) >= maxErrors && l[len(l)-1].Severity == graph.Error }
-
-func clip(text string) string {
-	if len(text) <= maxText {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxText], "") + "..."
-}
-
-// Warnf adds a warning.
-func (l *List) Warnf(code string, nodes []string, fix, format string, args ...any) {
-	*l = append(*l, graph.Diagnostic{Severity: graph.Warning, Code: code, Nodes: nodes, Message: fmt.Sprintf(format, args...), Fix: fix})
-}
-
-// Err returns an error that holds the list, or nil if it has only warnings.
-func (l List) Err() error { return graph.Refusal(l) }
 
 // Node finds the node that a setting names, and adds an error if there is none.
 // The setting is described as in "a checkpoint".
@@ -60,7 +78,7 @@ func (l *List) Node(g *graph.Graph, id, setting string) (int, bool) {
 		return i, true
 	}
 	fix := "use the ID of one of the pipeline's nodes"
-	if len(*l) < 20 && !cost.Meter(g).Stopped() { // Each suggestion searches every ID.
+	if len(l.all) < 20 && !cost.Meter(g).Stopped() { // Each suggestion searches every ID.
 		ids := make([]string, g.Len())
 		for i := range ids {
 			ids[i] = g.Node(i).ID

@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -34,6 +35,19 @@ func (c *cutter) affordSpreads(op logic.Operator, in []spread) bool {
 	}
 	most += len(op.Key(0))
 	return c.meter.Add(meter.Work, len(in)*sources*meter.Insert+holders*most)
+}
+
+// countSchema counts the columns that a step gives, and returns their Bytes. If they are
+// all its node's they are shared with the graph, and cost only the work of writing them out.
+func (c *cutter) countSchema(kept, all graph.Schema) int {
+	const workPerByte = 2
+	bytes := cost.Schema(kept)
+	if len(kept) < len(all) {
+		c.meter.Add(meter.Bytes, bytes)
+	} else {
+		c.meter.Add(meter.Work, bytes*workPerByte)
+	}
+	return bytes
 }
 
 // copies returns the Copies of step s, counted.

@@ -6,7 +6,6 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
-	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
@@ -15,6 +14,7 @@ func (c *cutter) prune() {
 	steps := c.job.Steps
 	c.reads = append(c.reads[:0], make([][]graph.Schema, len(steps))...)
 	var needed map[int]map[string]bool // by step
+	written := 0                       // the Bytes of the job's columns once they are written out, when none are shared
 	for s, step := range slices.Backward(steps) {
 		schema := c.g.Schema(step.Node)
 		if step.Stored || !c.operator(s).GivesAll() {
@@ -26,7 +26,8 @@ func (c *cutter) prune() {
 		c.layout.Steps[s].Schema = schema
 		if len(schema) > 0 {
 			c.meter.At(c.node(s).ID)
-			c.meter.Add(meter.Bytes, cost.Schema(schema))
+			written += c.countSchema(schema, c.g.Schema(step.Node))
+			c.meter.Fits(meter.Bytes, written)
 		}
 		for k, p := range step.From {
 			read := c.g.Schema(steps[p].Node)
@@ -36,7 +37,7 @@ func (c *cutter) prune() {
 			if c.g.Schema(step.Node) != nil {
 				read = whole(logic.Needs(c.operator(s), k, read, schema), read)
 			}
-			// A step's own columns, which are counted, stand for as many of one parent's.
+			// A step's own columns stand for as many of one parent's.
 			if len(step.From) > 1 || len(read) > len(schema) {
 				c.meter.Add(meter.Bytes, len(read)*operator.ColumnBytes)
 			}

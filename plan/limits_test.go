@@ -297,3 +297,14 @@ func TestARefusalIsSmallAndKeepsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestSharedColumnsCountOnlyWithinAJob(t *testing.T) {
+	nodes := append(numbered(50, "n%[2]d filter n%[1]d \"where\": \"c0 IS NULL\""), "in input")
+	nodes = append(nodes, `n0 select in "columns": [`+listed(200, `"t AS c%[1]d"`)+"]")
+	document := documentOf("", append(nodes, numbered(20, "o%[1]d output n50")...)...)
+	if _, err := planWithin(t.Context(), document, graph.Limits{Bytes: 2 << 20}); err != nil {
+		t.Error(err)
+	}
+	_, err := planWithin(t.Context(), documentOf("", append(nodes, "o output n50")...), graph.Limits{Bytes: 300_000})
+	wantOverLimit(t, err, "Bytes")
+}

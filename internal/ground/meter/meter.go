@@ -104,6 +104,17 @@ func (m *Meter) Add(k Kind, n int) bool {
 	return k != Work || m.Err() == nil
 }
 
+// Fits holds a total that the caller keeps, such as one job's, to the limit of its kind. It counts nothing, and otherwise is as Add.
+func (m *Meter) Fits(k Kind, total int) bool {
+	if m == nil {
+		return true
+	}
+	if m.err == nil && total > m.limits[k] {
+		m.err = m.refusal(k)
+	}
+	return m.err == nil
+}
+
 // Used returns how much of a kind has been counted.
 func (m *Meter) Used(k Kind) int {
 	if m == nil {

@@ -33,7 +33,7 @@ func (g *Graph) bindForPasses(values map[string]string, m *meter.Meter) (*Graph,
 		if cost := &bound.facts[i].cost; cost.Terms > 0 {
 			m.At(bound.nodes[i].ID)
 			m.Add(meter.Terms, cost.Terms)
-			m.Add(meter.PatternSize, cost.PatternSize)
+			m.Add(meter.PatternSize, bound.facts[i].newPatterns)
 		}
 	}
 	if m.Stopped() {

@@ -153,7 +153,7 @@ func (c *checker) declare(params []Column, functions []Function) {
 		}
 	}
 	c.scope = newScope(nil, c.functions)
-	c.scope.Meter = c.meter
+	c.scope.Patterns = expr.NewPatterns(c.meter)
 	c.scope.Params = map[string]value.Type{}
 	for name, t := range c.params {
 		c.scope.Params[name] = value.Type(t)

@@ -62,8 +62,7 @@ func (n *nodeCheck) countChecked(e *expr.Expr) {
 	})
 	cost.Terms += terms
 	n.meter.Add(meter.Terms, terms)
-	counted := n.meter.Used(meter.PatternSize) - n.patternsBefore // Checking has counted each pattern once.
-	n.meter.Add(meter.PatternSize, max(cost.PatternSize-counted, 0))
+	n.meter.Fits(meter.PatternSize, cost.PatternSize) // No job could have the node otherwise.
 }
 
 // countNode counts what the checked node holds, and completes what it costs as a step.
@@ -77,6 +76,7 @@ func (n *nodeCheck) countNode() {
 		n.meter.Add(meter.Bytes, f.cost.Schema)
 	}
 	n.meter.Add(meter.Bytes, len(f.canonical))
+	f.newPatterns = n.meter.Used(meter.PatternSize) - n.patternsBefore
 	id := len(n.node.ID)
 	f.cost.Text = len(f.canonical) + len(n.node.Meta) + 3*id
 	f.cost.Edges = len(n.node.From) * (perEdge + id)

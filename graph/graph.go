@@ -74,6 +74,7 @@ type facts struct {
 	calls              []Function
 	volatile           bool
 	cost               operator.Cost
+	newPatterns        int // the PatternSize of its patterns that no earlier node has
 }
 
 // Len returns the number of nodes.

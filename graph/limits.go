@@ -21,8 +21,8 @@ type Limits struct {
 	// Terms is the most terms in all expressions, once BETWEEN, nullif and the like have repeated
 	// their operands. Each 64 bytes of a string count as another. The default is 4,000,000.
 	Terms int
-	// PatternSize is the most instructions that all the regular expressions of a graph compile to, however many
-	// jobs use them. A runner needs about 100 bytes for each, on each shard. The default is 250,000.
+	// PatternSize is the most instructions that the different regular expressions of a graph compile to, and the most
+	// for all the uses of them in any one job. A runner needs about 100 bytes for each, on each shard. The default is 250,000.
 	PatternSize int
 	// Work is the most that may be spent on searching and comparing columns, keys, globs and labels. Its unit
 	// is about one comparison of two names. The default is 1,000,000,000, which takes a few seconds.

@@ -77,6 +77,7 @@ func runPasses(ctx context.Context, spec Spec) (*compiler, error) {
 	if err == nil {
 		c.jobs = c.shared.Jobs
 	}
+	c.limitPatterns()
 	parallelism := slices.Repeat([]int{2}, len(c.jobs))
 	for j, choice := range c.choices {
 		parallelism[j] = choice.Profile.Parallelism

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/markings"
@@ -31,6 +32,21 @@ func (c *compiler) affordProfiles() bool {
 	}
 	c.meter.At("")
 	return c.meter.Add(meter.Work, work)
+}
+
+// limitPatterns holds each job to PatternSize. A runner compiles a pattern once for each use, so here each use counts.
+func (c *compiler) limitPatterns() {
+	costOf := graph.Operators().Cost
+	for _, job := range c.jobs {
+		total := 0
+		for _, step := range job.Steps {
+			if size := costOf(c.g, step.Node).PatternSize; size > 0 && !step.Stored {
+				total += size
+				c.meter.At(c.g.Node(step.Node).ID)
+				c.meter.Fits(meter.PatternSize, total)
+			}
+		}
+	}
 }
 
 // countJob counts what a job repeats of the pipeline's settings. The passes have counted the rest.

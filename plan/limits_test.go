@@ -308,3 +308,14 @@ func TestSharedColumnsCountOnlyWithinAJob(t *testing.T) {
 	_, err := planWithin(t.Context(), documentOf("", append(nodes, "o output n50")...), graph.Limits{Bytes: 300_000})
 	wantOverLimit(t, err, "Bytes")
 }
+
+func TestAPatternCountsOnceInTheGraphAndForEachUseInAJob(t *testing.T) {
+	nodes := numbered(10, `f%[1]d filter in "where": "v > %[1]d AND regexp_like(k, 'a{600}')"`)
+	nodes = slices.Concat(nodes, numbered(10, "o%[1]d output f%[1]d"), []string{"in input"})
+	limits := graph.Limits{PatternSize: 1000}
+	if _, err := planWithin(t.Context(), documentOf("", nodes...), limits); err != nil {
+		t.Error(err)
+	}
+	_, err := planWithin(t.Context(), documentOf(`"groups": {"g": ["o0", "o1"]}`, nodes...), limits)
+	wantOverLimit(t, err, "PatternSize")
+}

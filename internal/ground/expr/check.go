@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -19,8 +18,8 @@ type Scope struct {
 	Functions map[string]Function
 	// Positions, unless nil, gives each column's position in Columns, which spares a wide table the search.
 	Positions map[string]int
-	// Meter, unless nil, counts the size of each pattern before it is parsed.
-	Meter *meter.Meter
+	// Patterns, unless nil, counts the size of each pattern before it is parsed.
+	Patterns *Patterns
 }
 
 // Function is the declaration of one of the host's functions.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -18,7 +17,7 @@ type call struct {
 	args []*Expr
 	err  error
 
-	meter *meter.Meter
+	patterns *Patterns
 }
 
 func (c *call) fail(fix, format string, args ...any) {
@@ -76,7 +75,7 @@ func (c *call) result(t value.Type) (*Expr, error) {
 }
 
 func (s Scope) call(name string, args []*Expr) (*Expr, error) {
-	c := &call{name: name, args: args, meter: s.Meter}
+	c := &call{name: name, args: args, patterns: s.Patterns}
 	if f, declared := s.Functions[name]; declared {
 		return c.host(f)
 	}
@@ -173,7 +172,7 @@ func patterned(check func(*call) (*Expr, error)) func(*call) (*Expr, error) {
 		if !known {
 			return e, c.err
 		}
-		size, groups, err := measure(pattern.Text, c.meter)
+		size, groups, err := c.patterns.measure(pattern.Text)
 		if err != nil {
 			c.fail("patterns are RE2's, as in Go's regexp", "%v", err)
 		} else if group.Int < 0 || group.Int > int64(groups) {

@@ -11,6 +11,32 @@ import (
 // PatternSize returns about how many instructions the pattern of a checked call compiles to, or 0 if e itself has none.
 func (e *Expr) PatternSize() int { return e.patternSize }
 
+// Patterns measures regular expressions, each only once. With nil nothing is counted or remembered.
+type Patterns struct {
+	meter *meter.Meter
+	known map[string]measured
+}
+
+type measured struct {
+	size, groups int
+	err          error
+}
+
+// NewPatterns returns Patterns that add the size of each different pattern to a meter.
+func NewPatterns(m *meter.Meter) *Patterns { return &Patterns{meter: m, known: map[string]measured{}} }
+
+func (p *Patterns) measure(pattern string) (size, groups int, err error) {
+	if p == nil {
+		return measure(pattern, nil)
+	}
+	m, ok := p.known[pattern]
+	if !ok {
+		m.size, m.groups, m.err = measure(pattern, p.meter)
+		p.known[pattern] = m
+	}
+	return m.size, m.groups, m.err
+}
+
 // measure parses a pattern without compiling it, and adds its size to the meter. Parsing finds every fault that compiling would.
 func measure(pattern string, m *meter.Meter) (size, groups int, err error) {
 	least := parsingSize(pattern)

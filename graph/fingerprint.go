@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 
+	"github.com/pipeplan/pipeplan/internal/ground/docjson"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 )
 
@@ -40,34 +41,56 @@ type identity struct {
 	Functions []Function      `json:"functions,omitempty"`
 }
 
+// newIdentity finds which of the declared parameters and functions an operator's expressions use.
+func newIdentity(op Op, x expressions, params map[string]Type, functions []Function) identity {
+	id := identity{Op: op.Name(), Params: map[string]Type{}}
+	calls := map[string]bool{}
+	x.Walk(func(e *expr.Expr) {
+		switch e.Op {
+		case expr.Param:
+			id.Params[e.Name] = params[e.Name]
+		case expr.Call:
+			calls[e.Name] = true
+		}
+	})
+	for _, declared := range functions {
+		if calls[declared.Name] {
+			id.Functions = append(id.Functions, declared)
+		}
+	}
+	return id
+}
+
+// appendText appends all that is hashed of a node but for its parents.
+func (id identity) appendText(text []byte, codec *docjson.Codec, op Op, x expressions) ([]byte, error) {
+	text, errID := codec.Append(text, id)
+	text, errOp := codec.Append(text, reprint(op, x, nil).canonical())
+	return text, errors.Join(errID, errOp)
+}
+
+// identifyStep returns that text for a step, whose parameters are bound.
+func identifyStep(codec *docjson.Codec, op Op, x expressions, stepID string, functions []Function) ([]byte, error) {
+	id := newIdentity(op, x, nil, functions)
+	id.ID = stepID
+	return id.appendText(nil, codec, op, x)
+}
+
 // identify records the node's fingerprint and the functions that it calls.
 func (n *nodeCheck) identify() {
-	id, f := identity{Op: n.node.Op.Name(), Params: map[string]Type{}}, &n.facts[n.at]
+	f := &n.facts[n.at]
+	id := newIdentity(n.node.Op, f.parsed.Parsed(), n.params, n.functions)
 	for _, name := range n.uriParams {
 		id.Params[name] = n.params[name]
 	}
-	calls := map[string]bool{}
-	f.parsed.Parsed().Walk(func(x *expr.Expr) {
-		switch x.Op {
-		case expr.Param:
-			id.Params[x.Name] = n.params[x.Name]
-		case expr.Call:
-			calls[x.Name] = true
-		}
-	})
-	for _, declared := range n.functions {
-		if calls[declared.Name] {
-			f.calls, f.volatile = append(f.calls, declared), f.volatile || declared.Volatile
-		}
-	}
-	id.Functions = f.calls
 	if n.placeless {
 		id.ID = n.node.ID
 	}
-	op := reprint(n.node.Op, f.parsed.Parsed(), nil).canonical()
-	text, errID := n.codec.Append(n.buffer[:0], id)
-	text, errOp := n.codec.Append(text, op)
-	if err := errors.Join(errID, errOp); err != nil {
+	f.calls = id.Functions
+	for _, called := range f.calls {
+		f.volatile = f.volatile || called.Volatile
+	}
+	text, err := id.appendText(n.buffer[:0], n.codec, n.node.Op, f.parsed.Parsed())
+	if err != nil {
 		n.fail("bad-field", "use UTF-8 text", "%v", err)
 	}
 	f.canonical = string(text)

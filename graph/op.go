@@ -50,11 +50,13 @@ func Operators() operator.Table[*Graph, Op, Function, Schema] {
 			p := parse(op, func(_ string, fault error) { err = cmp.Or(err, fault) }, func(*expr.Expr) bool { return true })
 			return p, err
 		},
-		Canonical: func(op Op, x expressions) Op { return reprint(op, x, nil).canonical() },
-		NewMeter:  newMeter,
-		Bind:      (*Graph).bindForPasses,
-		Meter:     func(g *Graph) *meter.Meter { return g.passes },
-		Cost:      func(g *Graph, node int) operator.Cost { return g.facts[node].cost },
+		Canonical:   func(op Op, x expressions) Op { return reprint(op, x, nil).canonical() },
+		Identify:    identifyStep,
+		SchemaBytes: Schema.bytes,
+		NewMeter:    newMeter,
+		Bind:        (*Graph).bindForPasses,
+		Meter:       func(g *Graph) *meter.Meter { return g.passes },
+		Cost:        func(g *Graph, node int) operator.Cost { return g.facts[node].cost },
 	}
 }
 

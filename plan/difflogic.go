@@ -1,13 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/docjson"
-	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
@@ -30,10 +30,7 @@ func newLogicHasher(standIn func(output string) string) *logicHasher {
 
 // hash returns the own logic of each of a job's steps.
 func (h *logicHasher) hash(job *Job) []ownLogic {
-	functions := make(map[string]graph.Function, len(job.Functions))
-	for _, f := range job.Functions {
-		functions[f.Name] = f
-	}
+	functions := slices.SortedFunc(slices.Values(job.Functions), func(a, b graph.Function) int { return cmp.Compare(a.Name, b.Name) })
 	own := make([]ownLogic, len(job.Steps))
 	given := make([]ownLogic, len(job.Steps)) // to readers
 	var text []byte
@@ -67,34 +64,21 @@ func (h *logicHasher) hash(job *Job) []ownLogic {
 }
 
 // hashAlone hashes what a fingerprint does of one step, and its take, which chooses rows as a filter does.
-func (h *logicHasher) hashAlone(step Step, functions map[string]graph.Function) ownLogic {
+func (h *logicHasher) hashAlone(step Step, functions []graph.Function) ownLogic {
 	op, err := logic.Parse(step.Op)
 	if err != nil {
 		return ownLogic{}
 	}
-	var calls []string
-	op.Parsed().Walk(func(e *expr.Expr) {
-		if e.Op == expr.Call && hasKey(functions, e.Name) {
-			calls = append(calls, e.Name)
-		}
-	})
-	slices.Sort(calls)
-	parts := []any{step.Op.Name(), graph.Operators().Canonical(step.Op, op.Parsed())}
-	for _, name := range slices.Compact(calls) {
-		parts = append(parts, functions[name])
-	}
+	id := ""
 	if logic.URI(step.Op) == "" && (step.Dataset != nil || len(step.From) == 0) {
-		parts = append(parts, "id "+step.ID)
+		id = step.ID
+	}
+	text, err := graph.Operators().Identify(h.codec, step.Op, op.Parsed(), id, functions)
+	if err != nil {
+		return ownLogic{}
 	}
 	if step.IsSource() && step.Dataset.Source.Take != nil {
-		parts = append(parts, fmt.Sprint("take ", *step.Dataset.Source.Take, step.Dataset.Source.Partitions))
-	}
-	var text []byte
-	for _, part := range parts {
-		text, err = h.codec.Append(text, part)
-		if err != nil {
-			return ownLogic{}
-		}
+		text = fmt.Append(text, "take ", *step.Dataset.Source.Take, step.Dataset.Source.Partitions)
 	}
 	return sha256.Sum256(text)
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/pipeplan/pipeplan/internal/ground/docjson"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
 )
@@ -58,6 +59,8 @@ type Table[Graph, Op, Function, Schema any] struct {
 	// Canonical returns an operator as its fingerprint has it, and Text the text that a node's logic hashes before its parents'.
 	Canonical func(op Op, x Expressions) Op
 	Text      func(g Graph, node int) string
+	// Identify returns such a text for a job's step. The id is empty unless nothing else tells the step from another.
+	Identify func(codec *docjson.Codec, op Op, x Expressions, id string, functions []Function) ([]byte, error)
 	// Scope returns that of expressions over a schema.
 	Scope func(columns Schema, functions []Function) expr.Scope
 
@@ -69,6 +72,8 @@ type Table[Graph, Op, Function, Schema any] struct {
 	Meter func(g Graph) *meter.Meter
 	// Cost returns that of a node as a step.
 	Cost func(g Graph, node int) Cost
+	// SchemaBytes returns the Bytes of some columns.
+	SchemaBytes func(columns Schema) int
 }
 
 // Step is an operator's place in a job.

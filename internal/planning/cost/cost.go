@@ -45,13 +45,7 @@ func (s Stepper) Add(job string, node int, stored bool) bool {
 }
 
 // Schema returns the Bytes of some columns.
-func Schema(schema graph.Schema) int {
-	total := operator.ColumnBytes * len(schema)
-	for _, c := range schema {
-		total += len(c.Name)
-	}
-	return total
-}
+func Schema(schema graph.Schema) int { return graph.Operators().SchemaBytes(schema) }
 
 // Diagnostics returns the Bytes of some diagnostics.
 func Diagnostics(list []graph.Diagnostic) (total int) {

@@ -54,6 +54,7 @@ func (g *Graph) bind(values map[string]string, m *meter.Meter) (*Graph, error) {
 	b := Builder{functions: g.functions}
 	for i, n := range g.nodes {
 		m.At(n.ID)
+		m.Add(meter.Bytes, g.facts[i].written*termBytes) // Both graphs are held, each with its own trees.
 		if m.Stopped() {
 			break
 		}

@@ -10,7 +10,7 @@ const (
 	// A parameter's value is held several times over where it is bound, and a URI is then split into segments.
 	boundCopies = 16
 	// Parsing or checking a written term costs termWork, and its tree termBytes.
-	termWork, termBytes = 200, 64
+	termWork, termBytes = 200, 96
 	// textPerTerm is how many bytes of a string count as a term.
 	textPerTerm = 64
 )
@@ -76,6 +76,7 @@ func (n *nodeCheck) countNode() {
 		n.meter.Add(meter.Bytes, f.cost.Schema)
 	}
 	n.meter.Add(meter.Bytes, len(f.canonical))
+	f.written = n.written
 	f.newPatterns = n.meter.Used(meter.PatternSize) - n.patternsBefore
 	id := len(n.node.ID)
 	f.cost.Text = len(f.canonical) + len(n.node.Meta) + 3*id

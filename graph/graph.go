@@ -74,6 +74,7 @@ type facts struct {
 	calls              []Function
 	volatile           bool
 	cost               operator.Cost
+	written            int // the terms of its expressions as they are written
 	newPatterns        int // the PatternSize of its patterns that no earlier node has
 }
 

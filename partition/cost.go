@@ -7,8 +7,8 @@ import (
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-// These are what a [Range] counts for, and the [origin] of a watermark.
-const rangeBytes, originBytes = 32, 48
+// These are what a [Range] counts for, the [origin] of a watermark, and an [Exchange] with the stage that it begins.
+const rangeBytes, originBytes, exchangeBytes = 32, 48, 384
 
 // affordSpreads counts the work of comparing the spreads of a step's parents, with each other and with the step's keys.
 func (c *cutter) affordSpreads(op logic.Operator, in []spread) bool {
@@ -71,14 +71,14 @@ func countedCopies(m *meter.Meter, op logic.Operator, column string, rename func
 }
 
 // countPlaced counts what placing a step has added to the layout: tasks, placements and diagnostics from these positions on.
-// An exchange that is made later holds no more than its step reads, which prune has counted.
+// An exchange that is made later holds no more than its step reads, which prune has found.
 func (c *cutter) countPlaced(tasks, placements, faults int) bool {
 	bytes := cost.Diagnostics(c.faults.All()[faults:])
 	for _, task := range c.tasks[tasks:] {
 		bytes += len(task.Assignment) * rangeBytes
 		for _, link := range task.From {
 			if link.Exchange != nil {
-				bytes += cost.Schema(link.Exchange.Schema) + meter.Names(link.Exchange.Key)
+				bytes += exchangeBytes + cost.Schema(link.Exchange.Schema) + meter.Names(link.Exchange.Key)
 			}
 		}
 	}

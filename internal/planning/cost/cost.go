@@ -11,6 +11,9 @@ import (
 // Meter returns that of the compilation which g is in. It is nil if a pass is called on its own.
 func Meter(g *graph.Graph) *meter.Meter { return graph.Operators().Meter(g) }
 
+// stepBytes is what any step counts for, besides its text and its columns.
+const stepBytes = 128
+
 // Stepper counts the steps of jobs.
 type Stepper struct {
 	g     *graph.Graph
@@ -31,7 +34,7 @@ func (s Stepper) Add(job string, node int, stored bool) bool {
 	}
 	n, c := s.g.Node(node), s.cost(s.g, node)
 	s.meter.At(n.ID)
-	bytes := len(job) + c.Text
+	bytes := stepBytes + len(job) + c.Text
 	if logic.IsDataset(n.Op) {
 		bytes += c.Schema
 	}

@@ -52,9 +52,13 @@ func (g *Graph) bind(values map[string]string, m *meter.Meter) (*Graph, error) {
 		return nil, err
 	}
 	b := Builder{functions: g.functions}
+	trees := 0
 	for i, n := range g.nodes {
 		m.At(n.ID)
-		m.Add(meter.Bytes, g.facts[i].written*termBytes) // Both graphs are held, each with its own trees.
+		// Both graphs are held, each with its own trees. Building counts the second, but by then much is spent.
+		trees += g.facts[i].written * termBytes
+		m.Add(meter.Bytes, g.facts[i].written*termBytes)
+		m.Fits(meter.Bytes, 2*trees)
 		if m.Stopped() {
 			break
 		}

@@ -12,7 +12,7 @@ import (
 func Meter(g *graph.Graph) *meter.Meter { return graph.Operators().Meter(g) }
 
 // stepBytes is what any step counts for, besides its text and its columns.
-const stepBytes = 128
+const stepBytes = 192
 
 // Stepper counts the steps of jobs.
 type Stepper struct {

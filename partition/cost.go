@@ -37,8 +37,8 @@ func (c *cutter) affordSpreads(op logic.Operator, in []spread) bool {
 	return c.meter.Add(meter.Work, len(in)*sources*meter.Insert+holders*most)
 }
 
-// countSchema counts the columns that a step gives, and returns their Bytes. If they are
-// all its node's they are shared with the graph, and cost only the work of writing them out.
+// countSchema counts the columns that a step gives or reads, and returns their Bytes. If they are
+// all a node's they are shared with the graph, and cost only the work of writing them out.
 func (c *cutter) countSchema(kept, all graph.Schema) int {
 	const workPerByte = 2
 	bytes := cost.Schema(kept)
@@ -71,7 +71,7 @@ func countedCopies(m *meter.Meter, op logic.Operator, column string, rename func
 }
 
 // countPlaced counts what placing a step has added to the layout: tasks, placements and diagnostics from these positions on.
-// An exchange that is made later holds no more than its step reads, which prune has found.
+// An exchange that is made later holds no more than its step reads, which prune has counted.
 func (c *cutter) countPlaced(tasks, placements, faults int) bool {
 	bytes := cost.Diagnostics(c.faults.All()[faults:])
 	for _, task := range c.tasks[tasks:] {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
-	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
@@ -39,7 +38,8 @@ func (c *cutter) prune() {
 			}
 			// A step's own columns stand for as many of one parent's.
 			if len(step.From) > 1 || len(read) > len(schema) {
-				c.meter.Add(meter.Bytes, len(read)*operator.ColumnBytes)
+				written += c.countSchema(read, c.g.Schema(steps[p].Node))
+				c.meter.Fits(meter.Bytes, written)
 			}
 			if c.meter.Stopped() {
 				return

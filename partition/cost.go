@@ -7,8 +7,13 @@ import (
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-// These are what a [Range] counts for, the [origin] of a watermark, and an [Exchange] with the stage that it begins.
-const rangeBytes, originBytes, exchangeBytes = 32, 48, 384
+// These are what some things count for in Bytes.
+const (
+	rangeBytes    = 32
+	originBytes   = 48  // the [origin] of a watermark
+	exchangeBytes = 64  // besides its columns and its key
+	taskBytes     = 256 // each of a step's tasks after its first
+)
 
 // affordSpreads counts the work of comparing the spreads of a step's parents, with each other and with the step's keys.
 func (c *cutter) affordSpreads(op logic.Operator, in []spread) bool {
@@ -74,6 +79,7 @@ func countedCopies(m *meter.Meter, op logic.Operator, column string, rename func
 // An exchange that is made later holds no more than its step reads, which prune has counted.
 func (c *cutter) countPlaced(tasks, placements, faults int) bool {
 	bytes := cost.Diagnostics(c.faults.All()[faults:])
+	bytes += max(len(c.tasks)-tasks-1, 0) * taskBytes
 	for _, task := range c.tasks[tasks:] {
 		bytes += len(task.Assignment) * rangeBytes
 		for _, link := range task.From {

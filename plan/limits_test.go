@@ -251,7 +251,8 @@ func TestAdviceIsRefusedIfItsSplitsPassALimit(t *testing.T) {
 
 func TestWhyEntersASharedJobOnce(t *testing.T) {
 	const n = 200
-	settings := `"markings": {"labels": {` + listed(n, `"i%[1]d": {"markings": ["pii"]}`) + `}}, "groups": {"g": [` + listed(n, `"o%[1]d"`) + `]}`
+	marked := listed(n, `"i%[1]d": {"markings": ["pii"]}`)
+	settings := `"markings": {"labels": {` + marked + `}}, "groups": {"g": [` + listed(n, `"o%[1]d"`) + `]}`
 	nodes := []string{"u union " + strings.Join(numbered(n, "o%[1]d"), ","), "z output u"}
 	nodes = slices.Concat(nodes, numbered(n, "i%[1]d input"), numbered(n, "o%[1]d output i%[1]d"))
 	spec, err := plan.ParseDocumentContext(t.Context(), documentOf(settings, nodes...), graph.Limits{Bytes: 1 << 20})
@@ -277,14 +278,15 @@ func TestALongListOfOrganizationsIsNotQuadratic(t *testing.T) {
 }
 
 func TestARefusalIsSmallAndKeepsAnError(t *testing.T) {
+	unprintable := strings.Repeat("\x7f", 20_000)
+	clashing := append(numbered(500, `o%[1]d output in "uri": "x.csv"`), "in input")
 	for name, c := range map[string]struct {
 		nodes []string
 		code  string
 	}{
-		"in the graph":  {[]string{strings.Repeat("\x7f", 20_000) + " union " + strings.Join(numbered(2000, "x%[1]d"), ",")}, "unknown-node"},
+		"in the graph":  {[]string{unprintable + " union " + strings.Join(numbered(2000, "x%[1]d"), ",")}, "unknown-node"},
 		"one too large": {[]string{strings.Repeat("a", 3<<20) + " union x,y"}, "unknown-node"},
-		"in a pass": {
-			append(numbered(500, `o%[1]d output in "uri": "x.csv"`), "in input", strings.Repeat("a", 100_000)+` output in "uri": "x.csv"`), ""},
+		"in a pass":     {append(clashing, strings.Repeat("a", 100_000)+` output in "uri": "x.csv"`), ""},
 	} {
 		document := strings.ReplaceAll(string(documentOf("", c.nodes...)), `\x7f`, `\u007f`)
 		_, err := tryDocument([]byte(document))

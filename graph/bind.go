@@ -33,7 +33,7 @@ func (g *Graph) bindForPasses(values map[string]string, m *meter.Meter) (*Graph,
 		if cost := &bound.facts[i].cost; cost.Terms > 0 {
 			m.At(bound.nodes[i].ID)
 			m.Add(meter.Terms, cost.Terms)
-			m.Add(meter.PatternSize, cost.PatternSize)
+			m.Add(meter.PatternSize, bound.facts[i].newPatterns)
 		}
 	}
 	if m.Stopped() {
@@ -52,8 +52,13 @@ func (g *Graph) bind(values map[string]string, m *meter.Meter) (*Graph, error) {
 		return nil, err
 	}
 	b := Builder{functions: g.functions}
+	trees := 0
 	for i, n := range g.nodes {
 		m.At(n.ID)
+		// Both graphs are held, each with its own trees. Building counts the second, but by then much is spent.
+		trees += g.facts[i].written * termBytes
+		m.Add(meter.Bytes, g.facts[i].written*termBytes)
+		m.Fits(meter.Bytes, 2*trees)
 		if m.Stopped() {
 			break
 		}
@@ -99,14 +104,15 @@ func (g *Graph) bind(values map[string]string, m *meter.Meter) (*Graph, error) {
 }
 
 func (g *Graph) parseValues(c *checker, values map[string]string) map[string]value.Scalar {
-	for name := range values {
+	for _, name := range slices.Sorted(maps.Keys(values)) { // In order, since only the first faults may be kept.
 		if _, ok := g.params[name]; !ok && !c.meter.Stopped() {
 			c.report(Error, "bad-param", nil, suggest.Fix(name, "parameters", slices.Sorted(maps.Keys(g.params))),
 				"a value is given for the unknown parameter %q", name)
 		}
 	}
 	bound := map[string]value.Scalar{}
-	for name, t := range g.params {
+	for _, name := range slices.Sorted(maps.Keys(g.params)) {
+		t := g.params[name]
 		text, given := values[name]
 		v, err := value.Parse([]byte(text), value.Type(t))
 		switch {

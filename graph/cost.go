@@ -10,7 +10,7 @@ const (
 	// A parameter's value is held several times over where it is bound, and a URI is then split into segments.
 	boundCopies = 16
 	// Parsing or checking a written term costs termWork, and its tree termBytes.
-	termWork, termBytes = 200, 64
+	termWork, termBytes = 200, 96
 	// textPerTerm is how many bytes of a string count as a term.
 	textPerTerm = 64
 )
@@ -62,8 +62,7 @@ func (n *nodeCheck) countChecked(e *expr.Expr) {
 	})
 	cost.Terms += terms
 	n.meter.Add(meter.Terms, terms)
-	counted := n.meter.Used(meter.PatternSize) - n.patternsBefore // Checking has counted each pattern once.
-	n.meter.Add(meter.PatternSize, max(cost.PatternSize-counted, 0))
+	n.meter.Fits(meter.PatternSize, cost.PatternSize) // No job could have the node otherwise.
 }
 
 // countNode counts what the checked node holds, and completes what it costs as a step.
@@ -77,6 +76,8 @@ func (n *nodeCheck) countNode() {
 		n.meter.Add(meter.Bytes, f.cost.Schema)
 	}
 	n.meter.Add(meter.Bytes, len(f.canonical))
+	f.written = n.written
+	f.newPatterns = n.meter.Used(meter.PatternSize) - n.patternsBefore
 	id := len(n.node.ID)
 	f.cost.Text = len(f.canonical) + len(n.node.Meta) + 3*id
 	f.cost.Edges = len(n.node.From) * (perEdge + id)
@@ -86,11 +87,7 @@ func (n *nodeCheck) countNode() {
 	}
 }
 
-// countFault counts a diagnostic, and the search for a name to suggest that may have come before it.
-func (c *checker) countFault(d Diagnostic) {
-	const perFault = 128
-	c.meter.Add(meter.Bytes, perFault+len(d.Message)+len(d.Fix))
-	if d.Severity == Error {
-		c.meter.Add(meter.Work, (c.names+c.declaredNames)*meter.Lookup)
-	}
+// countSuggestion counts the search for a name to suggest that may have come before an error, even one that is left out.
+func (c *checker) countSuggestion(fix string) {
+	c.meter.Add(meter.Work, len(fix)+(c.names+c.declaredNames)*meter.Lookup)
 }

@@ -5,19 +5,6 @@ import (
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
 )
 
-// join is Combine for labels in normal form. It allocates only if it must.
-func join(a, b Label) Label {
-	switch {
-	case b.IsZero():
-		return a
-	case a.IsZero():
-		return b
-	case a.Covers(b):
-		return a
-	}
-	return Combine(a, b)
-}
-
 // joiner joins any number of labels in normal form, and sorts their names only once.
 type joiner struct {
 	meter  *meter.Meter
@@ -46,17 +33,19 @@ func (j *joiner) take() Label {
 	case 1:
 		return labels[0]
 	}
-	names, members := 0, 0
+	names, lists, members := 0, 0, 0
 	for _, l := range labels {
 		names += len(l.Markings)
+		lists += len(l.Organizations)
 		members += cost.Label(l).Members()
 	}
-	if !j.meter.Add(meter.Work, (names+members)*meter.Insert+members*members/4) {
+	if !j.meter.Add(meter.Work, (names+members)*meter.Insert+cost.Subsets(lists, members)) {
 		return labels[0]
 	}
 	return Combine(labels...)
 }
 
+// join is Combine for two labels in normal form. It makes a new label only if it must.
 func (j *joiner) join(a, b Label) Label {
 	j.add(a)
 	j.add(b)

@@ -72,7 +72,7 @@ func Propagate(g *graph.Graph, jobs []grouping.Job, p Policy) (*Result, error) {
 	if err := w.faults.Err(); err != nil {
 		return nil, err
 	}
-	r.warnings = w.faults
+	r.warnings = w.faults.All()
 	return r, nil
 }
 
@@ -178,7 +178,7 @@ func (w *walk) settle(node int, o *output) Label {
 	if !w.affordOutput(node, job) {
 		return flow
 	}
-	faults := len(w.faults)
+	faults := len(w.faults.All())
 	for _, removal := range slices.SortedFunc(slices.Values(w.removals[node]), compareRemovals) {
 		if w.meter.Stopped() {
 			return flow
@@ -190,8 +190,8 @@ func (w *walk) settle(node int, o *output) Label {
 		}
 	}
 	w.judgeEarlier(o)
-	needed := join(w.declared[node], flow)
-	o.Label = join(needed, job)
+	needed := w.hasher.labels.join(w.declared[node], flow)
+	o.Label = w.hasher.labels.join(needed, job)
 	o.Inherited = o.Label.Beyond(needed)
 	w.warn(node, o)
 	if ceiling, ok := w.policy.Ceilings[id]; ok && !ceiling.Covers(o.Label) {
@@ -202,13 +202,14 @@ func (w *walk) settle(node int, o *output) Label {
 		}
 		w.faults.Errorf("over-ceiling", []string{id}, fix, "output %q would carry %s, beyond its ceiling (%s)", id, over, Combine(ceiling))
 	}
-	w.meter.Add(meter.Bytes, 2*cost.Label(o.Label).Bytes()+2*cost.Label(o.Inherited).Bytes()+cost.Diagnostics(w.faults[faults:]))
+	w.meter.Add(meter.Bytes, 2*cost.Label(o.Label).Bytes()+2*cost.Label(o.Inherited).Bytes())
+	w.meter.Add(meter.Bytes, cost.Diagnostics(w.faults.All()[faults:]))
 	return flow
 }
 
 // affordOutput counts the work of settling an output. The label of its job holds all that can flow into it.
 func (w *walk) affordOutput(node int, job Label) bool {
-	const comparisons = 4
+	const comparisons = 2 // The joins count their own.
 	removals := len(w.removals[node])
 	each := cost.Compare(cost.Label(job), cost.Label(w.declared[node])) + removals*meter.Lookup
 	return w.meter.Add(meter.Work, (comparisons+2*removals)*each) && afford(w.meter, job, w.policy.Ceilings[w.g.Node(node).ID])

@@ -1,13 +1,19 @@
 package partition
 
 import (
+	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-// These are what a [Range] counts for, and the [origin] of a watermark.
-const rangeBytes, originBytes = 32, 48
+// These are what some things count for in Bytes.
+const (
+	rangeBytes    = 32
+	originBytes   = 48  // the [origin] of a watermark
+	exchangeBytes = 64  // besides its columns and its key
+	taskBytes     = 256 // each of a step's tasks after its first
+)
 
 // affordSpreads counts the work of comparing the spreads of a step's parents, with each other and with the step's keys.
 func (c *cutter) affordSpreads(op logic.Operator, in []spread) bool {
@@ -36,6 +42,19 @@ func (c *cutter) affordSpreads(op logic.Operator, in []spread) bool {
 	return c.meter.Add(meter.Work, len(in)*sources*meter.Insert+holders*most)
 }
 
+// countSchema counts the columns that a step gives or reads, and returns their Bytes. If they are
+// all a node's they are shared with the graph, and cost only the work of writing them out.
+func (c *cutter) countSchema(kept, all graph.Schema) int {
+	const workPerByte = 2
+	bytes := cost.Schema(kept)
+	if len(kept) < len(all) {
+		c.meter.Add(meter.Bytes, bytes)
+	} else {
+		c.meter.Add(meter.Work, bytes*workPerByte)
+	}
+	return bytes
+}
+
 // copies returns the Copies of step s, counted.
 func (c *cutter) copies(s int) func(column string) []string {
 	return func(column string) []string {
@@ -59,12 +78,13 @@ func countedCopies(m *meter.Meter, op logic.Operator, column string, rename func
 // countPlaced counts what placing a step has added to the layout: tasks, placements and diagnostics from these positions on.
 // An exchange that is made later holds no more than its step reads, which prune has counted.
 func (c *cutter) countPlaced(tasks, placements, faults int) bool {
-	bytes := cost.Diagnostics(c.faults[faults:])
+	bytes := cost.Diagnostics(c.faults.All()[faults:])
+	bytes += max(len(c.tasks)-tasks-1, 0) * taskBytes
 	for _, task := range c.tasks[tasks:] {
 		bytes += len(task.Assignment) * rangeBytes
 		for _, link := range task.From {
 			if link.Exchange != nil {
-				bytes += cost.Schema(link.Exchange.Schema) + meter.Names(link.Exchange.Key)
+				bytes += exchangeBytes + cost.Schema(link.Exchange.Schema) + meter.Names(link.Exchange.Key)
 			}
 		}
 	}

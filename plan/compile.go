@@ -77,6 +77,7 @@ func runPasses(ctx context.Context, spec Spec) (*compiler, error) {
 	if err == nil {
 		c.jobs = c.shared.Jobs
 	}
+	c.limitPatterns()
 	parallelism := slices.Repeat([]int{2}, len(c.jobs))
 	for j, choice := range c.choices {
 		parallelism[j] = choice.Profile.Parallelism
@@ -139,8 +140,8 @@ func group(ctx context.Context, spec Spec) (c *compiler, err error) {
 }
 
 func (c *compiler) note(err error) {
-	if err != nil {
-		c.faults = append(c.faults, graph.Diagnostics(err)...)
+	for _, d := range graph.Diagnostics(err) {
+		c.faults.Add(d)
 	}
 }
 
@@ -188,7 +189,7 @@ func (c *compiler) assemble() (*Plan, error) {
 	if c.meter.Stopped() {
 		return nil, c.meter.Err()
 	}
-	p.Diagnostics = slices.Concat(c.g.Warnings(), c.labels.Warnings(), c.shared.Warnings, c.cut.Warnings, c.faults)
+	p.Diagnostics = slices.Concat(c.g.Warnings(), c.labels.Warnings(), c.shared.Warnings, c.cut.Warnings, c.faults.All())
 	order := func(a, b graph.Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Code, b.Code), slices.Compare(a.Nodes, b.Nodes), cmp.Compare(a.Message, b.Message))
 	}

@@ -233,3 +233,91 @@ func TestALimitGivesARefusalOrTheWholePlan(t *testing.T) {
 		}
 	}
 }
+
+func TestAdviceIsRefusedIfItsSplitsPassALimit(t *testing.T) {
+	settings := `"markings": {"labels": {"secret": {"markings": ["pii"]}}}, "groups": {"g": ["s", ` + listed(10, `"o%[1]d"`) + `]}`
+	nodes := []string{"secret input", "s output secret", "n0 input"}
+	nodes = slices.Concat(nodes, numbered(10, "n%[2]d union n%[1]d"), numbered(10, "o%[1]d output n10"))
+	spec, err := plan.ParseDocumentContext(t.Context(), documentOf(settings, nodes...), graph.Limits{Steps: 50})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := plan.Compile(spec); err != nil {
+		t.Fatal(err)
+	}
+	_, err = plan.Advise(spec, plan.AdviceOptions{})
+	wantOverLimit(t, err, "Steps")
+}
+
+func TestWhyEntersASharedJobOnce(t *testing.T) {
+	const n = 200
+	marked := listed(n, `"i%[1]d": {"markings": ["pii"]}`)
+	settings := `"markings": {"labels": {` + marked + `}}, "groups": {"g": [` + listed(n, `"o%[1]d"`) + `]}`
+	nodes := []string{"u union " + strings.Join(numbered(n, "o%[1]d"), ","), "z output u"}
+	nodes = slices.Concat(nodes, numbered(n, "i%[1]d input"), numbered(n, "o%[1]d output i%[1]d"))
+	spec, err := plan.ParseDocumentContext(t.Context(), documentOf(settings, nodes...), graph.Limits{Bytes: 1 << 20})
+	if err != nil {
+		t.Fatal(err)
+	}
+	labels, err := plan.Labels(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	why, err := labels.Why("z", "")
+	if err != nil || len(why[0].Origins) != n {
+		t.Fatal(err)
+	}
+}
+
+func TestALongListOfOrganizationsIsNotQuadratic(t *testing.T) {
+	settings := `"markings": {"labels": {"in": {"organizations": [[` + listed(2000, `"t%[1]d"`) + `]]}}}`
+	document := documentOf(settings, append(numbered(10, "o%[1]d output in"), "in input")...)
+	if _, err := planWithin(t.Context(), document, graph.Limits{Work: 10_000_000}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestARefusalIsSmallAndKeepsAnError(t *testing.T) {
+	unprintable := strings.Repeat("\x7f", 20_000)
+	clashing := append(numbered(500, `o%[1]d output in "uri": "x.csv"`), "in input")
+	for name, c := range map[string]struct {
+		nodes []string
+		code  string
+	}{
+		"in the graph":  {[]string{unprintable + " union " + strings.Join(numbered(2000, "x%[1]d"), ",")}, "unknown-node"},
+		"one too large": {[]string{strings.Repeat("a", 3<<20) + " union x,y"}, "unknown-node"},
+		"in a pass":     {append(clashing, strings.Repeat("a", 100_000)+` output in "uri": "x.csv"`), ""},
+	} {
+		document := strings.ReplaceAll(string(documentOf("", c.nodes...)), `\x7f`, `\u007f`)
+		_, err := tryDocument([]byte(document))
+		all := graph.Diagnostics(err)
+		if len(all) == 0 || all[0].Severity != graph.Error || all[0].Code == "over-limit" || c.code != "" && all[0].Code != c.code {
+			t.Fatalf("%s: %.300v", name, err)
+		}
+		if size := len(mustJSON(t, all)); size > 4<<20 || len(all[0].Message) > 20_000 {
+			t.Errorf("%s: %d bytes, and %d in the first message", name, size, len(all[0].Message))
+		}
+	}
+}
+
+func TestSharedColumnsCountOnlyWithinAJob(t *testing.T) {
+	nodes := append(numbered(50, "n%[2]d filter n%[1]d \"where\": \"c0 IS NULL\""), "in input")
+	nodes = append(nodes, `n0 select in "columns": [`+listed(200, `"t AS c%[1]d"`)+"]")
+	document := documentOf("", append(nodes, numbered(20, "o%[1]d output n50")...)...)
+	if _, err := planWithin(t.Context(), document, graph.Limits{Bytes: 2 << 20}); err != nil {
+		t.Error(err)
+	}
+	_, err := planWithin(t.Context(), documentOf("", append(nodes, "o output n50")...), graph.Limits{Bytes: 300_000})
+	wantOverLimit(t, err, "Bytes")
+}
+
+func TestAPatternCountsOnceInTheGraphAndForEachUseInAJob(t *testing.T) {
+	nodes := numbered(10, `f%[1]d filter in "where": "v > %[1]d AND regexp_like(k, 'a{600}')"`)
+	nodes = slices.Concat(nodes, numbered(10, "o%[1]d output f%[1]d"), []string{"in input"})
+	limits := graph.Limits{PatternSize: 1000}
+	if _, err := planWithin(t.Context(), documentOf("", nodes...), limits); err != nil {
+		t.Error(err)
+	}
+	_, err := planWithin(t.Context(), documentOf(`"groups": {"g": ["o0", "o1"]}`, nodes...), limits)
+	wantOverLimit(t, err, "PatternSize")
+}

@@ -104,6 +104,17 @@ func (m *Meter) Add(k Kind, n int) bool {
 	return k != Work || m.Err() == nil
 }
 
+// Fits holds a total that the caller keeps, such as one job's, to the limit of its kind. It counts nothing, and otherwise is as Add.
+func (m *Meter) Fits(k Kind, total int) bool {
+	if m == nil {
+		return true
+	}
+	if m.err == nil && total > m.limits[k] {
+		m.err = m.refusal(k)
+	}
+	return m.err == nil
+}
+
 // Used returns how much of a kind has been counted.
 func (m *Meter) Used(k Kind) int {
 	if m == nil {
@@ -147,4 +158,14 @@ func Names(names []string) int {
 		total += len(name)
 	}
 	return total
+}
+
+// ReportBytes is about the most that the errors of one refusal may take. The error that
+// passes it is kept, so there is always one, and the later ones are left out.
+const ReportBytes = 2 << 20
+
+// Diagnostic returns the Bytes of a diagnostic.
+func Diagnostic(nodes []string, message, fix string) int {
+	const header = 128
+	return header + Names(nodes) + len(message) + len(fix)
 }

@@ -11,6 +11,9 @@ import (
 // Meter returns that of the compilation which g is in. It is nil if a pass is called on its own.
 func Meter(g *graph.Graph) *meter.Meter { return graph.Operators().Meter(g) }
 
+// stepBytes is what any step counts for, besides its text and its columns.
+const stepBytes = 192
+
 // Stepper counts the steps of jobs.
 type Stepper struct {
 	g     *graph.Graph
@@ -31,7 +34,7 @@ func (s Stepper) Add(job string, node int, stored bool) bool {
 	}
 	n, c := s.g.Node(node), s.cost(s.g, node)
 	s.meter.At(n.ID)
-	bytes := len(job) + c.Text
+	bytes := stepBytes + len(job) + c.Text
 	if logic.IsDataset(n.Op) {
 		bytes += c.Schema
 	}
@@ -45,18 +48,12 @@ func (s Stepper) Add(job string, node int, stored bool) bool {
 }
 
 // Schema returns the Bytes of some columns.
-func Schema(schema graph.Schema) int {
-	total := operator.ColumnBytes * len(schema)
-	for _, c := range schema {
-		total += len(c.Name)
-	}
-	return total
-}
+func Schema(schema graph.Schema) int { return graph.Operators().SchemaBytes(schema) }
 
 // Diagnostics returns the Bytes of some diagnostics.
 func Diagnostics(list []graph.Diagnostic) (total int) {
 	for _, d := range list {
-		total += len(d.Message) + len(d.Fix) + meter.Names(d.Nodes)
+		total += meter.Diagnostic(d.Nodes, d.Message, d.Fix)
 	}
 	return total
 }
@@ -91,8 +88,12 @@ func (l Label) Identical(other Label) bool {
 
 func sameSlice[T any](a, b []T) bool { return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0]) }
 
-// Compare returns the Work of comparing or combining two labels. Each list is compared with every other.
+// Compare returns the Work of comparing or combining two labels.
 func Compare(a, b Label) int {
 	members := a.Members() + b.Members()
-	return (len(a.Markings)+len(b.Markings)+members)*meter.Lookup + members*members/4
+	lists := len(a.Organizations) + len(b.Organizations)
+	return (len(a.Markings)+len(b.Markings)+members)*meter.Lookup + Subsets(lists, members)
 }
+
+// Subsets returns the Work of comparing each list of organizations with every other. Short lists are scanned, and long ones searched.
+func Subsets(lists, members int) int { return members * min(members/4, lists*meter.Lookup) }

@@ -2,7 +2,6 @@ package phrase
 
 import (
 	"fmt"
-	"io"
 	"strings"
 )
 
@@ -31,5 +30,5 @@ func (c clipped) Format(f fmt.State, verb rune) {
 	if text, ok := value.(string); ok {
 		value = Clip(text) // This spares quoting what would not be shown.
 	}
-	_, _ = io.WriteString(f, Clip(fmt.Sprintf(fmt.FormatString(f, verb), value))) // It writes to memory.
+	_, _ = f.Write([]byte(Clip(fmt.Sprintf(fmt.FormatString(f, verb), value)))) // It writes to memory.
 }

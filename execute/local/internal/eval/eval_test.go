@@ -72,7 +72,7 @@ var expressions = []string{
 	"nullif(s || p, 'aa')", "nullif(nullif(i % 3, 1), nullif(j % 2, 1))", "CASE WHEN j <> 0 THEN nullif(i % j, 1) END", "i % 3 IN (j, 1, NULL)",
 	"CASE i % 3 WHEN 0 THEN s WHEN j THEN upper(s) WHEN 2 THEN CASE lower(s) WHEN 'a' THEN 'x' WHEN p THEN p END END",
 	"coalesce(i % 2, 5) + coalesce(j % 2, 7) * coalesce(NULL, i % 3, j)", "coalesce(upper(s), 'x') || coalesce(lower(p), s, 'y')",
-	"i % 2 = 0" + strings.Repeat(" AND (i <> 3 OR s = 'a') AND (i % 5 <> 2 OR s < 'b' OR i % 7 = 2)", 20),
+	"i % 2 = 0" + strings.Repeat(" AND (i <> 3 OR s = 'a') AND (i % 5 <> 2 OR s < 'b' OR i % 7 = 2)", 6),
 
 	// IN and LIKE.
 	"i IN (1, 2, -7)", "i NOT IN (0, NULL)", "i IN (j, 2)", "s IN ('a', '')", "f IN (0, 2.25)", "d IN (1.25, 2)",

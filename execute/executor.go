@@ -115,6 +115,8 @@ type Bound struct {
 	// that are so far ahead of it that they are not being read.
 	HeldBy string   `json:"held_by,omitempty"`
 	Paused []string `json:"paused,omitempty"`
+	// Trouble says that the source is a contribution which is missing, stale, incomplete or repeated. HeldBy names its node.
+	Trouble string `json:"trouble,omitempty"`
 }
 
 // Permanent marks an executor's error as one that another attempt cannot mend,

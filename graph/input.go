@@ -24,6 +24,8 @@ type Input struct {
 	Time *EventTime `json:"time,omitempty"`
 	// Static makes this a bounded table in a stream pipeline.
 	Static bool `json:"static,omitempty"`
+	// Contribution, unless nil, makes this what one node of a federation has sent.
+	Contribution *Contribution `json:"contribution,omitempty"`
 }
 
 // EventTime says how far out of order a stream's rows may be.
@@ -51,12 +53,12 @@ type inputOp struct {
 	Input
 	expressions
 	stateless
-	firstRelease
 }
 
 func (op Input) with(x expressions) parsed { return inputOp{Input: op, expressions: x} }
 
 func (inputOp) Parents() (least, most int) { return 0, 0 }
+func (op inputOp) Features() []string      { return op.Contribution.features() }
 
 func (op inputOp) check(n *nodeCheck) Schema {
 	n.uri(op.URI, false)
@@ -71,6 +73,9 @@ func (op inputOp) check(n *nodeCheck) Schema {
 		if op.Static {
 			n.fail("bad-field", "remove one of them", "a static input has no event time")
 		}
+	}
+	if op.Contribution != nil {
+		n.receivedContribution(op.Input)
 	}
 	return op.Schema
 }

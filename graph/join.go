@@ -140,13 +140,14 @@ func (op joinOp) Key(k int) []string {
 }
 
 func (op joinOp) Strategies(s step) strategies {
+	firstIsTable := s.Ends[0] && (op.Type == "" || op.Type == InnerJoin)
 	switch {
 	case op.Type == FullJoin:
 		return strategies{Broadcast: operator.Choice{Why: "every shard would give the unmatched right rows"}, Mixes: true}
 	case !s.Ends[1]:
-		return strategies{Broadcast: operator.Choice{Why: "its right side is a stream, which never ends"}}
+		return strategies{Broadcast: operator.Choice{Why: "its right side is a stream, which never ends"}, FirstIsTable: firstIsTable}
 	}
-	return strategies{Broadcast: operator.Choice{Safe: true}}
+	return strategies{Broadcast: operator.Choice{Safe: true}, FirstIsTable: firstIsTable}
 }
 
 func (op joinOp) Watermarks(t operator.Timeline) {

@@ -13,6 +13,8 @@ type Output struct {
 	Write   WriteMode         `json:"write,omitempty"`
 	// Expect, unless nil, is checked before the rows are published.
 	Expect *Expect `json:"expect,omitempty"`
+	// Contribution, unless nil, makes this what one node of a federation sends to the merge.
+	Contribution *Contribution `json:"contribution,omitempty"`
 }
 
 // WriteMode says what becomes of what an [Output] held before. The zero value is
@@ -64,12 +66,12 @@ type outputOp struct {
 	Output
 	expressions
 	stateless
-	firstRelease
 }
 
 func (op Output) with(x expressions) parsed { return outputOp{Output: op, expressions: x} }
 
 func (outputOp) Parents() (least, most int) { return 1, 1 }
+func (op outputOp) Features() []string      { return op.Contribution.features() }
 
 func (op outputOp) check(n *nodeCheck) Schema {
 	n.uri(op.URI, true)
@@ -80,6 +82,9 @@ func (op outputOp) check(n *nodeCheck) Schema {
 		if r := op.Expect.Rows; r != nil && (r.Min < 0 || r.Max != nil && *r.Max < r.Min) {
 			n.fail("bad-field", "make min at least 0, and max at least min", "no count of rows is in the expected range")
 		}
+	}
+	if op.Contribution != nil {
+		n.sentContribution(*op.Contribution)
 	}
 	return n.passOn()
 }
@@ -92,6 +97,9 @@ func (outputOp) Before(int, Schema, string) *expr.Expr { return nil }
 
 func (op outputOp) Watermarks(t operator.Timeline) {
 	t.Pass(unchanged)
+	if c := op.Contribution; c != nil && c.Time != "" {
+		t.Require(0, c.Time)
+	}
 	if op.Expect != nil && (len(op.Expect.Unique) > 0 || op.Expect.Rows != nil) {
 		t.Endless("keep only its checks", "its rows never end, so their count and uniqueness cannot be checked")
 	}

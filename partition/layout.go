@@ -4,7 +4,6 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
-	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -133,10 +132,6 @@ type Result struct {
 func Cut(g *graph.Graph, jobs []grouping.Job, parallelism []int, s Settings) (*Result, error) {
 	c := &cutter{Settings: s, g: g, stream: s.Mode == graph.Stream, stored: map[int]duplication{}, declared: map[string][]int{}}
 	c.meter = cost.Meter(g)
-	c.params = map[string]value.Type{}
-	for name, t := range g.Params() {
-		c.params[name] = value.Type(t)
-	}
 	s.check(g, &c.faults)
 	if c.meter.Stopped() {
 		return nil, c.meter.Err()
@@ -171,7 +166,6 @@ type cutter struct {
 	stream bool
 	time   timing
 	stored map[int]duplication // by output
-	params map[string]value.Type
 	faults diag.List
 	meter  *meter.Meter
 

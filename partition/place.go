@@ -9,6 +9,7 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/unique"
 )
 
 // place adds the tasks of step s, and returns the spread that it provides.
@@ -75,8 +76,7 @@ func (c *cutter) source(s int) spread {
 	taken := declared.taken()
 	out.shards = min(c.parallelism, taken.End-taken.First)
 	if len(declared.Key) > 0 && c.meter.Add(meter.Work, len(declared.Key)*(meter.Insert+len(c.g.Schema(node)))) {
-		out.key = newKeying(c.g.Schema(node), declared.Key)
-		out.key.partitioner, out.key.partitions, out.key.taken, out.key.sources = declared.Partitioner, declared.Partitions, taken, []string{n.ID}
+		out.key = declared.keying(n.ID, c.g.Schema(node))
 		// Nothing can tell which partition a saved key belongs to, so its state must
 		// stay with that partition, whatever the parallelism of the next run.
 		if c.stream && partitioner.Named(declared.Partitioner) == nil {
@@ -98,7 +98,7 @@ func (c *cutter) together(s int, in []spread) spread {
 		return out
 	}
 	for _, other := range in[1:] {
-		out.shards, out.taken = max(out.shards, other.shards), united(out.taken, other.taken)
+		out.shards, out.taken = max(out.shards, other.shards), unique.United(out.taken, other.taken)
 	}
 	out.key, out.across = common(shardKeys(in)), common(duplicateKeys(in))
 	if whole := slices.IndexFunc(in, func(p spread) bool { return p.taken == nil }); whole >= 0 && out.taken != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/unique"
 )
 
 // spread is what is known of where a step's rows are. Whatever is not proved is
@@ -13,12 +14,6 @@ type spread struct {
 	shards int
 	key    *keying // what decides the shard, if anything is known to
 	duplication
-}
-
-// duplication is the same for the duplicates of a pipeline.
-type duplication struct {
-	taken  []string // the inputs of which this duplicate has only a part; none if it has all the rows
-	across *keying  // what decides the duplicate, if anything is known to
 }
 
 // keying is a function from some columns to a shard or a duplicate.
@@ -108,7 +103,7 @@ func common(keyings []*keying) *keying {
 			return nil
 		}
 		both := *k
-		both.columns, both.sources = make([][]string, len(k.columns)), united(k.sources, other.sources)
+		both.columns, both.sources = make([][]string, len(k.columns)), unique.United(k.sources, other.sources)
 		for i := range both.columns {
 			unshared := func(name string) bool { return !slices.Contains(other.columns[i], name) }
 			both.columns[i] = slices.DeleteFunc(slices.Clone(k.columns[i]), unshared)
@@ -119,13 +114,6 @@ func common(keyings []*keying) *keying {
 		k = &both
 	}
 	return k
-}
-
-func united(a, b []string) []string {
-	if len(b) == 0 {
-		return a
-	}
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // newKeying returns a function of the named columns of a schema.
@@ -140,20 +128,19 @@ func newKeying(schema graph.Schema, names []string) *keying {
 	return k
 }
 
+// keying returns the function that a source with a key declares.
+func (s Source) keying(id string, schema graph.Schema) *keying {
+	k := newKeying(schema, s.Key)
+	k.partitioner, k.partitions, k.taken, k.sources = s.Partitioner, s.Partitions, s.taken(), []string{id}
+	return k
+}
+
 func shardKeys(in []spread) []*keying {
 	keyings := make([]*keying, len(in))
 	for p, s := range in {
 		if s.shards == in[0].shards {
 			keyings[p] = s.key
 		}
-	}
-	return keyings
-}
-
-func duplicateKeys(in []spread) []*keying {
-	keyings := make([]*keying, len(in))
-	for p, s := range in {
-		keyings[p] = s.across
 	}
 	return keyings
 }

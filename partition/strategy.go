@@ -6,10 +6,12 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
-	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/unique"
 )
 
 // need is what a stateful step requires of its parents, and what it allows.
@@ -22,19 +24,34 @@ type need struct {
 
 func (n need) keyed() bool { return len(n.keys) > 0 && len(n.keys[0]) > 0 }
 
-func (c *cutter) needOf(s int) (n need) {
-	op, node := c.operator(s), c.job.Steps[s].Node
+func newNeed(op logic.Operator, step logic.Step) need {
+	n := need{keys: make([][]string, len(step.In)), Strategies: op.Strategies(step)}
+	for k := range n.keys {
+		n.keys[k] = op.Key(k)
+	}
+	return n
+}
+
+// scopeOf returns that of a node's expressions over some columns, with the parameters that are not bound.
+func scopeOf(g *graph.Graph, node int, columns graph.Schema) expr.Scope {
+	scope := logic.Scope(columns, g.Calls(node))
+	scope.Params = map[string]value.Type{}
+	for name, t := range g.Params() {
+		scope.Params[name] = value.Type(t)
+	}
+	return scope
+}
+
+func (c *cutter) needOf(s int) need {
+	node, from := c.job.Steps[s].Node, c.job.Steps[s].From
 	step := logic.Step{Out: c.layout.Steps[s].Schema, Unknown: c.g.Schema(node) == nil}
-	from := c.job.Steps[s].From
-	n.keys, step.In, step.Ends = make([][]string, len(from)), make([]graph.Schema, len(from)), make([]bool, len(from))
+	step.In, step.Ends = make([]graph.Schema, len(from)), make([]bool, len(from))
 	for k, p := range from {
-		n.keys[k], step.In[k] = op.Key(k), c.read(s, k)
+		step.In[k] = c.read(s, k)
 		step.Ends[k] = !c.stream || c.layout.Steps[p].Static
 	}
-	step.Scope = logic.Scope(step.In[0], c.g.Calls(node))
-	step.Scope.Params = c.params
-	n.Strategies = op.Strategies(step)
-	return n
+	step.Scope = scopeOf(c.g, node, step.In[0])
+	return newNeed(c.operator(s), step)
 }
 
 // paired returns the columns by which the keyings keep the step's keys together, or nil.
@@ -70,11 +87,8 @@ func (c *cutter) placeStateful(s int, in []spread) spread {
 	out := ch.apply(&p)
 	out.duplication = ch.amongDuplicates()
 	c.layout.Placements = append(c.layout.Placements, p)
-	if ch.Mixes { // Only the columns that were paired up hold the key for every parent.
-		out.across = out.across.heldBy(ch.paired(duplicateKeys(in)))
-		if p.Strategy == Local {
-			out.key = out.key.heldBy(ch.columns)
-		}
+	if ch.Mixes && p.Strategy == Local { // Only the columns that were paired up hold the key for every parent.
+		out.key = out.key.heldBy(ch.columns)
 	}
 	return out.rename(c.copies(s))
 }
@@ -170,7 +184,7 @@ func (ch *choice) whyTogether() string {
 
 func (ch *choice) sources() (sources []string) {
 	for _, p := range ch.in {
-		sources = united(sources, p.key.sources)
+		sources = unique.United(sources, p.key.sources)
 	}
 	return sources
 }
@@ -239,33 +253,4 @@ func (ch *choice) apply(p *Placement) spread {
 	ch.add(s, PartialPart, ch.in[0].shards, ch.links(s, direct))
 	ch.add(s, MergePart, out.shards, []Link{{Task: len(ch.tasks) - 1, Exchange: states}})
 	return out
-}
-
-// amongDuplicates refuses a step whose rows could be in different duplicates of the
-// pipeline, and returns how they are divided among those.
-func (ch *choice) amongDuplicates() duplication {
-	d, n := ch.in[0].duplication, ch.node(ch.s)
-	for _, p := range ch.in[1:] {
-		d.taken = united(d.taken, p.taken)
-	}
-	switch {
-	case d.taken == nil, ch.Partial, ch.Broadcast.Safe && ch.in[1].taken == nil:
-	case ch.paired(duplicateKeys(ch.in)) != nil:
-		for _, p := range ch.in {
-			ch.relyOn(p.across)
-		}
-		if partitioner.Named(d.across.partitioner) == nil {
-			ch.faults.Warnf("unchecked-key", []string{n.ID}, "use murmur2, crc32 or fnv1a, which each duplicate can check alone",
-				"%q is right only if no key of %s is also in another duplicate's partitions, and with the opaque partitioner %q nothing can check that",
-				n.ID, phrase.Names(d.taken), d.across.partitioner)
-		}
-	default:
-		ch.faults.Errorf("sees-part", []string{n.ID},
-			"partition the source by this step's key; or make it the partial phase of an aggregate, and merge that in a second pipeline; "+
-				"or write the rows out, and gather them in a second pipeline first",
-			"%s %q would see only this duplicate's part of %s, and rows that it needs together may be in other duplicates",
-			n.Op.Name(), n.ID, phrase.Names(d.taken))
-		return duplication{} // One fault is enough.
-	}
-	return d
 }

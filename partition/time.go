@@ -11,6 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/unique"
 )
 
 // timing is what is known of time in a stream pipeline. A watermark on a column
@@ -144,7 +145,7 @@ func (t *timing) demand(job grouping.Job) {
 	for s, step := range slices.Backward(job.Steps) {
 		if column, ok := t.order[step.Node]; ok {
 			if !step.Stored || len(wanted[s]) > 0 {
-				wanted[s] = united(wanted[s], []string{column})
+				wanted[s] = unique.United(wanted[s], []string{column})
 			}
 		}
 		if step.Stored {
@@ -155,20 +156,25 @@ func (t *timing) demand(job grouping.Job) {
 		if !t.meter.Add(meter.Work, len(t.watermarks[step.Node])*len(wanted[s])) {
 			return
 		}
-		origins := slices.Clone(t.needs[step.Node])
-		for _, b := range t.watermarks[step.Node] {
-			if slices.Contains(wanted[s], b.column) {
-				origins = append(origins, b.from...)
-			}
-		}
-		for _, o := range origins {
+		for _, o := range t.origins(step.Node, wanted[s]) {
 			p := step.From[o.parent]
 			if !t.meter.Add(meter.Work, len(wanted[p])*meter.Lookup) {
 				return
 			}
-			wanted[p] = united(wanted[p], []string{o.column})
+			wanted[p] = unique.United(wanted[p], []string{o.column})
 		}
 	}
+}
+
+// origins returns the watermarks of its parents that a node waits for, or from which some of its own follow.
+func (t *timing) origins(node int, wanted []string) []origin {
+	origins := slices.Clone(t.needs[node])
+	for _, b := range t.watermarks[node] {
+		if slices.Contains(wanted, b.column) {
+			origins = append(origins, b.from...)
+		}
+	}
+	return origins
 }
 
 func (t *timing) sortOutput(node int, columns []string) {

@@ -92,7 +92,10 @@ func (c *compiler) dataset(n graph.Node, step grouping.Step, orderedBy string) *
 	}
 	key := datasetKey{step.Node, step.Stored}
 	if c.datasets[key] == nil {
-		d := &Dataset{Stored: step.Stored, Schema: c.g.Schema(step.Node), Source: own(c.Sources[n.ID]), OrderedBy: orderedBy}
+		d := &Dataset{
+			Stored: step.Stored, Schema: logic.Stored(n.Op, c.g.Schema(step.Node)), Source: own(c.Sources[n.ID]),
+			OrderedBy: orderedBy, Contribution: c.contributionID(step.Node),
+		}
 		if outcome, isOutput := c.labels.Output(n.ID); isOutput {
 			d.Label = outcome.Label
 		} else {

@@ -54,7 +54,12 @@ func (s Spec) Buffer(b Buffer) (Spec, error) {
 	}
 	parent := n.From[k]
 	output, group := parent+".buffer", parent+".ingest"
-	builder := rebuilder(g, at)
+	builder := declarations(g)
+	for i := range g.Len() {
+		if i != at {
+			builder.AddNode(g.Node(i))
+		}
+	}
 	n.From = slices.Clone(n.From)
 	n.From[k] = builder.Add(output, graph.Output{URI: b.URI, Options: b.Options}, parent)
 	builder.AddNode(n)
@@ -74,19 +79,14 @@ func (s Spec) Buffer(b Buffer) (Spec, error) {
 	return s, err
 }
 
-// rebuilder returns a builder that has all of a graph but one node.
-func rebuilder(g *graph.Graph, except int) *graph.Builder {
+// declarations returns a builder that has a graph's parameters and functions, and no node.
+func declarations(g *graph.Graph) *graph.Builder {
 	var b graph.Builder
 	for name, t := range g.Params() {
 		b.Param(name, t)
 	}
 	for _, f := range g.Functions() {
 		b.Function(f)
-	}
-	for i := range g.Len() {
-		if i != except {
-			b.AddNode(g.Node(i))
-		}
 	}
 	return &b
 }

@@ -45,7 +45,7 @@ func (p *Plan) Explain() string {
 		}
 	}
 	p.explainRepeats(&out)
-	p.explainWarnings(&out)
+	explainWarnings(&out, p.Diagnostics)
 	p.explainTotals(&out)
 	return out.String()
 }
@@ -161,13 +161,13 @@ func (p *Plan) explainRepeats(out *page) {
 	}
 }
 
-func (p *Plan) explainWarnings(out *page) {
+func explainWarnings(out *page, warnings []graph.Diagnostic) {
 	const mostOfACode = 5
-	if len(p.Diagnostics) > 0 {
+	if len(warnings) > 0 {
 		out.line("")
 	}
 	shown, hidden := map[string]int{}, map[string][]string{}
-	for _, d := range p.Diagnostics {
+	for _, d := range warnings {
 		shown[d.Code]++
 		if shown[d.Code] <= mostOfACode {
 			out.WriteString(d.Error() + "\n")

@@ -16,6 +16,10 @@ func (p *Plan) DOT(v View) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return s.dot(), nil
+}
+
+func (s *scene) dot() string {
 	var out page
 	node := func(indent string, b box) {
 		attributes := "label=" + dotText(b.lines...)
@@ -56,7 +60,7 @@ func (p *Plan) DOT(v View) (string, error) {
 		out.line("  %s -> %s%s", a.from, a.to, strings.TrimSuffix(" ["+strings.Join(attributes, " ")+"]", " []"))
 	}
 	out.line("}")
-	return out.String(), nil
+	return out.String()
 }
 
 // pictureText shortens each line of a label, escapes it and joins them.
@@ -83,6 +87,10 @@ func (p *Plan) Mermaid(v View) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return s.mermaid(), nil
+}
+
+func (s *scene) mermaid() string {
 	var out page
 	node := func(indent string, b box) {
 		shape, class := "[%s]", ""
@@ -123,7 +131,7 @@ func (p *Plan) Mermaid(v View) (string, error) {
 		}
 		out.line("  %s %s %s", a.from, link, a.to)
 	}
-	return out.String(), nil
+	return out.String()
 }
 
 // mermaidText writes every sign as an entity, since Mermaid reads labels as HTML and Markdown.

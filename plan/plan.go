@@ -112,7 +112,7 @@ type Dataset struct {
 	Stored bool `json:"stored,omitempty"`
 	// ReadBack means that another job reads the output that the step writes.
 	ReadBack bool `json:"read_back,omitempty"`
-	// Schema is all its columns.
+	// Schema is all its columns, less those that a contribution omits.
 	Schema graph.Schema `json:"schema,omitempty"`
 	// Label is the one assumed of what is read, or the one to write.
 	Label markings.Label `json:"label,omitzero"`
@@ -120,6 +120,9 @@ type Dataset struct {
 	Source partition.Source `json:"source,omitzero"`
 	// OrderedBy, unless empty, is the time column in whose order a stream's output is written.
 	OrderedBy string `json:"ordered_by,omitempty"`
+	// Contribution, unless empty, is the ID of the federation's contribution that it is. A node and the
+	// merge have the same one only if they agree on the logic, the labels, the partitions and the parameters.
+	Contribution string `json:"contribution,omitempty"`
 }
 
 // Output is what a plan says of one output.

@@ -24,6 +24,8 @@ type State struct {
 	Place string `json:"place,omitempty"`
 	// ReadOnce means that a source cannot be rewound.
 	ReadOnce bool `json:"read_once,omitempty"`
+	// Contribution is the [Dataset.Contribution] of a source or an output.
+	Contribution string `json:"contribution,omitempty"`
 	// Logic identifies what a stateful step holds: the logic of its rows and of just
 	// the columns that it keeps.
 	Logic graph.Fingerprint `json:"logic,omitzero"`
@@ -97,9 +99,10 @@ func CompareState(saved, next []State) []StateChange {
 			resumed[state.Step] = state.Nodes[0]
 		}
 	}
+	hasRun := len(next) > 0 && slices.ContainsFunc(saved, func(s State) bool { return s.Job == next[0].Job })
 	for n := range next {
 		changes[n].Next = &next[n]
-		changes[n].Fate, changes[n].Reason = next[n].fate(changes[n].Saved, resumed)
+		changes[n].Fate, changes[n].Reason = next[n].fate(changes[n].Saved, resumed, hasRun)
 		output := changes[n].Saved
 		dropped := func(s int) bool { return !used[s] && saved[s].Kind == StepState && saved[s].Job == output.Job }
 		if changes[n].Fate == Kept && output.Kind == OutputState && slices.ContainsFunc(known[output.Nodes[0]], dropped) {
@@ -140,7 +143,7 @@ func (s State) sameLogic(other State) bool {
 	return s.Logic == other.Logic || slices.Contains(s.Formerly, other.Logic) || slices.Contains(other.Formerly, s.Logic)
 }
 
-func (s State) fate(saved *State, resumed map[int]string) (Fate, string) {
+func (s State) fate(saved *State, resumed map[int]string, hasRun bool) (Fate, string) {
 	var missed []string
 	for _, source := range s.Sources {
 		if id, ok := resumed[source]; ok {
@@ -152,6 +155,10 @@ func (s State) fate(saved *State, resumed map[int]string) (Fate, string) {
 		loosened = s.loosened(*saved)
 	}
 	switch {
+	case saved != nil && saved.Contribution != s.Contribution:
+		return Lost, "the federation has another number of nodes, or other logic, labels or parameters, so rows would be repeated or missed"
+	case saved == nil && s.Contribution != "" && hasRun:
+		return Lost, "it is a new contribution in a job that has run, so rows would be repeated or missed"
 	case s.Kind == OutputState && saved != nil && saved.Job != s.Job:
 		return Lost, fmt.Sprintf("job %q has been writing it, and this job is at another position in its sources, so rows would be repeated or missed", saved.Job)
 	case s.Kind == StepState && saved != nil && !s.sameLogic(*saved):
@@ -205,6 +212,9 @@ func listState(job Job, ops []logic.Operator, labels *markings.Result, m *meter.
 		state := State{Job: job.Name, Step: s, Nodes: append([]string{step.ID}, step.Merged...)}
 		placed := state
 		placed.Place = step.place()
+		if step.Dataset != nil {
+			placed.Contribution = step.Dataset.Contribution
+		}
 		switch {
 		case len(step.From) == 0:
 			placed.Kind, placed.ReadOnce, sources[s] = SourceState, step.IsSource() && step.Dataset.Source.ReadOnce(), []int{s}

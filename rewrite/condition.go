@@ -6,6 +6,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/unique"
 )
 
 // mostTerms bounds a condition that is derived from others, which could otherwise double at each step.
@@ -176,7 +177,7 @@ func tested(conditions []condition) (kept []condition) {
 
 func origins(conditions []condition) (ids []string) {
 	for _, c := range conditions {
-		ids = united(ids, c.nodes)
+		ids = unique.United(ids, c.nodes)
 	}
 	return ids
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/unique"
 )
 
 // So that a long chain of filters takes no more work than it is long, only so many conditions may pass one step:
@@ -97,7 +98,7 @@ func (m *mover) either(n *node, arrivals []arrival) (entering []condition) {
 		if size > mostTerms {
 			return nil
 		}
-		branches, nodes = append(branches, branch), united(nodes, origins(conditions))
+		branches, nodes = append(branches, branch), unique.United(nodes, origins(conditions))
 	}
 	for _, e := range factor(expr.Connect(expr.Or, branches)) {
 		if c, ok := m.restate(condition{nodes: nodes}, e, n.columns); ok {

@@ -2,12 +2,12 @@ package rewrite
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/unique"
 	"github.com/pipeplan/pipeplan/partition"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -63,7 +63,7 @@ func (r *rewriter) load() error {
 			return errColumns
 		}
 		input, _ := n.Op.(graph.Input)
-		n.fixed = n.Pinned || n.Volatile || n.IsSink() || input.MaxBadRows > 0
+		n.fixed = n.Pinned || n.Volatile || n.IsSink() || input.MaxBadRows > 0 || input.Contribution != nil
 	}
 	r.loaded = r.nodes
 	r.loadChoices()
@@ -96,15 +96,19 @@ func (r *rewriter) build() (g *graph.Graph, at []int, err error) {
 	for _, f := range r.job.Functions {
 		b.Function(f)
 	}
-	taken, ids := make(names, len(r.nodes)), make(map[*node]string, len(r.nodes))
+	taken, ids := make(unique.Names, len(r.nodes)), make(map[*node]string, len(r.nodes))
 	for _, n := range r.nodes {
-		ids[n] = taken.fresh(n.ID)
+		ids[n] = taken.Fresh(n.ID)
 		declared := graph.Node{ID: ids[n], Op: n.Op, Estimate: n.Estimate}
 		if n.IsSource() {
 			input, _ := n.Op.(graph.Input)
-			declared.Op = graph.Input{Schema: n.Dataset.Schema, MaxBadRows: input.MaxBadRows}
+			schema := n.Dataset.Schema
+			if input.Contribution != nil { // Expressions that no output needs may name the columns that it omits.
+				schema = input.Schema
+			}
+			declared.Op = graph.Input{Schema: schema, MaxBadRows: input.MaxBadRows}
 		} else if output, ok := n.Op.(graph.Output); ok {
-			declared.Op = graph.Output{Expect: output.Expect}
+			declared.Op = graph.Output{Expect: output.Expect, Contribution: output.Contribution}
 		}
 		for _, p := range n.from {
 			declared.From = append(declared.From, ids[p])
@@ -137,7 +141,7 @@ func (n *node) private() bool { return n.readers == 1 && !n.fixed }
 
 // added returns a new node that does some of the work of declared ones.
 func (r *rewriter) added(id string, work []string, op graph.Op, columns graph.Schema, from ...*node) *node {
-	n := &node{Step: plan.Step{ID: r.ids.fresh(id), For: work}, columns: columns, from: from, readers: 1, storage: checkpoint.Auto}
+	n := &node{Step: plan.Step{ID: r.ids.Fresh(id), For: work}, columns: columns, from: from, readers: 1, storage: checkpoint.Auto}
 	n.become(op)
 	return n
 }
@@ -181,22 +185,4 @@ func (r *rewriter) relist() {
 		}
 	}
 	r.nodes = listed
-}
-
-// names has each that is taken, with the last number that was put after it to make another.
-type names map[string]int
-
-// fresh takes a name, or one like it.
-func (taken names) fresh(name string) string {
-	free := name
-	for taken[free] > 0 {
-		taken[name]++
-		free = fmt.Sprint(name, "_", taken[name])
-	}
-	taken[free] = 1
-	return free
-}
-
-func united(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }

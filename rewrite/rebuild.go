@@ -7,13 +7,14 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/planning/unique"
 )
 
 // rebuilder makes the nodes of a region's new order.
 type rebuilder struct {
 	*region
 	name   []string // by column. Two share one only if they are of one class, so that a join drops one of them.
-	taken  names
+	taken  unique.Names
 	unused []merge
 	placed map[int]bool // by filter
 }
@@ -27,7 +28,7 @@ type branch struct {
 
 // rebuild makes root a select that gives its declared columns from the joins of a tree.
 func (g *region) rebuild(root *node, columns scope, t *tree) {
-	b := &rebuilder{region: g, unused: slices.Clone(g.merges), placed: map[int]bool{}, taken: names{}}
+	b := &rebuilder{region: g, unused: slices.Clone(g.merges), placed: map[int]bool{}, taken: unique.Names{}}
 	b.chooseNames()
 	top := b.branch(t)
 	holders := map[string]string{} // by declared name
@@ -41,7 +42,7 @@ func (g *region) rebuild(root *node, columns scope, t *tree) {
 		items, schema := []string{"*"}, slices.Clone(top.columns)
 		for _, c := range root.columns {
 			if is := columns[c.Name]; is.by == n {
-				holders[c.Name] = b.taken.fresh(c.Name)
+				holders[c.Name] = b.taken.Fresh(c.Name)
 				items = append(items, expr.Item{Expr: b.write(*is.computed, top), Name: holders[c.Name]}.String())
 				schema = append(schema, graph.Column{Name: holders[c.Name], Type: c.Type})
 			}
@@ -79,7 +80,7 @@ func (b *rebuilder) chooseNames() {
 	for column, c := range b.columns {
 		name := c.Name
 		if class, used := classes[name]; used && class != b.classOf(column) {
-			name = taken.fresh(name)
+			name = taken.Fresh(name)
 		}
 		classes[name] = b.classOf(column)
 		b.name = append(b.name, name)

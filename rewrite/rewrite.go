@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/planning/unique"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -116,12 +117,12 @@ type rewriter struct {
 	sources map[string]Statistics
 	nodes   []*node // parents first
 	loaded  []*node // those of the declared steps, in their order
-	ids     names
+	ids     unique.Names
 	changes []Change
 }
 
 func apply(job plan.Job, sources map[string]Statistics, reorder bool) (Result, error) {
-	r := &rewriter{job: job, sources: sources, ids: names{}}
+	r := &rewriter{job: job, sources: sources, ids: unique.Names{}}
 	if err := r.load(); err != nil {
 		return Result{}, err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/unique"
 )
 
 // These bound the keys that one source skips by, and the steps that one key is followed through.
@@ -99,7 +100,7 @@ func (r *rewriter) scans(position map[*node]int) (scans map[int]Scan) {
 		for _, key := range n.keys {
 			scan.Keys = append(scan.Keys, Key{Column: key.column, Join: position[key.join], Pair: key.pair, Whole: key.whole})
 			by = append(by, fmt.Sprintf("the %q in the table of %q", key.column, key.join.ID))
-			nodes = united(nodes, []string{key.join.ID})
+			nodes = unique.United(nodes, []string{key.join.ID})
 		}
 		if scans == nil {
 			scans = map[int]Scan{}

@@ -116,6 +116,9 @@ func describeProgress(p execute.Progress, showTimes bool) string {
 		if b.HeldBy != "" {
 			part += ", held by " + b.HeldBy
 		}
+		if b.Trouble != "" {
+			part += " (" + b.Trouble + ")"
+		}
 		parts = append(parts, part)
 	}
 	return strings.Join(parts, "; ")

@@ -59,7 +59,8 @@ type ReadRequest struct {
 
 	// Witness, unless nil, is called by a [Historian], from any goroutine, with the history
 	// of the rows that it is about to give. They may have been stored since the job last asked.
-	Witness func(History)
+	// The place tells the stored output that they are of from any other that the input reads.
+	Witness func(place string, h History)
 	// Wake, unless nil, may be called from any goroutine when a stream that had
 	// nothing to give has more. The runner also asks again from time to time.
 	Wake func()

@@ -45,6 +45,9 @@ func (a *attempt) freshness(ctx context.Context) freshness {
 		}
 		if d := step.Dataset; d != nil {
 			facts = append(facts, d.Label, d.Source)
+			if d.Contribution != "" {
+				facts = append(facts, d.Contribution)
+			}
 		}
 	}
 	f.inputs = f.versions(ctx, plan.Step.IsSource, facts)

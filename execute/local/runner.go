@@ -26,6 +26,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 	"github.com/pipeplan/pipeplan/profiles"
@@ -48,7 +49,7 @@ func New(c Config) *Executor {
 
 // Claims implements [execute.Claimer].
 func (*Executor) Claims(feature string) bool {
-	return logic.Tabled(feature) || feature == logic.DiskFeature
+	return logic.Tabled(feature) || feature == logic.DiskFeature || feature == operator.ContributionFeature
 }
 
 // Rewrite returns a job as Run would run it now, with the reasons. It asks the sources for their

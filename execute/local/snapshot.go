@@ -12,6 +12,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
+	"github.com/pipeplan/pipeplan/execute/internal/contribution"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
@@ -46,6 +47,10 @@ func (s *snapshots) take(ctx context.Context, tokens []commit.Entry, save func()
 	snap := snapshot{
 		Label: s.Job.Label, State: s.Job.State, Saved: saved, Tokens: tokens,
 		Histories: map[int]connect.History{}, Replay: s.replayed, Static: s.static, Retired: s.retired,
+		Sent: map[string]contribution.Position{},
+	}
+	for uri, sender := range s.outputs.Senders() {
+		snap.Sent[uri] = sender.Position()
 	}
 	for step := range saved.Steps {
 		if sink := s.Job.Steps[step]; sink.IsSink() {
@@ -140,11 +145,11 @@ func (s *snapshots) withOwners(last *snapshot) ([]plan.State, error) {
 	last.Tokens = slices.DeleteFunc(last.Tokens, func(e commit.Entry) bool { return owners[e.URI].Job != "" && owners[e.URI].Job != s.Job.Name })
 	for _, state := range s.Job.State {
 		owner := owners[state.Place]
-		if state.Kind != plan.OutputState || owner.Job == s.Job.Name {
+		if state.Kind != plan.OutputState || owner.Job == s.Job.Name && owner.Contribution == state.Contribution {
 			continue
 		}
 		s.unowned = append(s.unowned, state)
-		if owner.Job != "" && s.Resume == execute.Reset {
+		if owner.Job != "" && owner.Job != s.Job.Name && s.Resume == execute.Reset {
 			if err := s.adopt(last, owner); err != nil {
 				return nil, execute.Permanent(fmt.Errorf("%w; restore it, or replay the job", err))
 			}
@@ -184,6 +189,9 @@ func (s *snapshots) carry(last snapshot, changes []plan.StateChange) (*flow.Save
 		}
 		step, next := c.Next.Step, c.Next
 		switch {
+		case c.Fate == plan.Lost && (next.Contribution != "" || c.Saved != nil && c.Saved.Contribution != ""):
+			return nil, fmt.Errorf("it cannot go on from its snapshot.\n  %q: %s\nGo back to the earlier documents and parameters; "+
+				"or stop the merge and all the nodes, and replay each with a new round. Choose with the build's option Resume", next.Nodes[0], c.Reason)
 		case c.Fate == plan.Lost:
 			lost = append(lost, fmt.Sprintf("%q: %s", next.Nodes[0], c.Reason))
 			if next.Kind == plan.StepState {

@@ -6,6 +6,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
+	"github.com/pipeplan/pipeplan/execute/internal/contribution"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/markings"
@@ -27,6 +28,8 @@ type snapshot struct {
 	connections.Replay
 	// Static gives the version of each static table, by URI.
 	Static map[string]string `json:"static,omitempty"`
+	// Sent says how much of each contribution has been, by URI.
+	Sent map[string]contribution.Position `json:"sent,omitempty"`
 	// Retired has an entry for each output that the job once wrote, by URI.
 	Retired map[string]handover `json:"retired,omitempty"`
 }

@@ -42,6 +42,11 @@ func (a *attempt) stream(ctx context.Context) (execute.Result, error) {
 	if err != nil {
 		return execute.Result{}, err
 	}
+	for uri, sender := range a.outputs.Senders() {
+		if sent, ok := last.Sent[uri]; ok && a.Resume != execute.Replay {
+			sender.Seek(sent)
+		}
+	}
 	return a.follow(ctx, saved, s.take)
 }
 

@@ -23,6 +23,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -82,7 +83,9 @@ func (e *Executor) Check(job plan.Job) error {
 }
 
 // Claims implements [execute.Claimer].
-func (*Executor) Claims(feature string) bool { return logic.Tabled(feature) }
+func (*Executor) Claims(feature string) bool {
+	return logic.Tabled(feature) || feature == operator.ContributionFeature
+}
 
 // Run implements [execute.Executor]. It counts the rows of inputs and outputs only.
 func (e *Executor) Run(ctx context.Context, req execute.Request) (execute.Result, error) {

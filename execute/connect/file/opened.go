@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
@@ -43,7 +44,11 @@ func (in *input) openFile(guard *dataset.Guard, e entry) (*opened, error) {
 		return nil, err
 	}
 	if in.req.Witness != nil {
-		in.req.Witness(f.History)
+		place := e.name
+		if _, isPart := f.Folder.Part(path.Base(e.real)); isPart {
+			place = path.Dir(e.name) + "/"
+		}
+		in.req.Witness(place, f.History)
 	}
 	changed := errChanged
 	if in.req.Stream { // A restart could tell only by the file's size and ends, and might go on in other rows.

@@ -79,12 +79,12 @@ func (t *table) history() (h connect.History) {
 
 // admit fails unless a job may read the table as it asks to, and tells it the rows' history.
 func (t *table) admit(req connect.ReadRequest) error {
-	for _, f := range t.feeds {
+	for i, f := range t.feeds {
 		if err := dataset.Admit(t.name, f.history.Label, req.Label); err != nil {
 			return err
 		}
 		if req.Witness != nil {
-			req.Witness(f.history)
+			req.Witness(fmt.Sprintf("%s, writer %d", t.name, i), f.history)
 		}
 	}
 	// The plan's own output may be about to be appended to with other columns.

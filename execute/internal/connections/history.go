@@ -74,8 +74,15 @@ func (o *Outputs) Open(ctx context.Context, step plan.Step, req connect.ReadRequ
 		return nil, err
 	}
 	req.Build = o.ledger.build
+	merges := slices.DeleteFunc(slices.Clone(o.takes), func(t *takes) bool { return !slices.Contains(t.inputs, step.ID) })
 	if step.Dataset.Stored {
-		req.Witness = func(h connect.History) { o.ledger.witness(step.ID, h) }
+		req.Witness = func(_ string, h connect.History) { o.ledger.witness(step.ID, h) }
+	} else if len(merges) > 0 {
+		req.Witness = func(place string, h connect.History) {
+			for _, t := range merges {
+				t.witness(step.ID, place, h)
+			}
+		}
 	}
 	return source.Open(ctx, ReadRequest(step, req))
 }
@@ -89,6 +96,10 @@ func (o *Outputs) Histories() (map[string]connect.History, error) { return o.led
 // Report adds to a result the labels that the outputs are really stored with, and what their histories call for.
 func (o *Outputs) Report(ctx context.Context, result *execute.Result) {
 	result.Notes = slices.Concat(result.Notes, o.notes, o.ledger.unchecked())
+	for _, t := range o.takes {
+		notes, _ := t.judge() // Its error has failed the job.
+		result.Notes = append(result.Notes, notes...)
+	}
 	for s, step := range o.job.Steps {
 		if o.ByStep[s] == nil {
 			continue

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/markings"
@@ -60,7 +61,7 @@ func (l *ledger) histories() (map[string]connect.History, error) {
 		l.written[step.ID] = connect.History{
 			Label:      step.Dataset.Label,
 			Schema:     step.Dataset.Schema,
-			Builds:     []connect.Build{{ID: l.build, Params: l.job.Params, Takes: takes}},
+			Builds:     []connect.Build{{ID: l.build, Params: l.job.Params, Takes: takes, Stream: l.job.Mode == graph.Stream}},
 			Provenance: traced[step.ID],
 			Unrecorded: len(unrecorded) > 0 || traced[step.ID] == nil, // A plan of the first release has no derivation.
 		}

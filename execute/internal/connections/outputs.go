@@ -12,6 +12,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
+	"github.com/pipeplan/pipeplan/execute/internal/contribution"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -36,6 +37,8 @@ func Logic(job plan.Job) string {
 	var facts []string
 	for _, step := range job.Steps {
 		switch d := step.Dataset; {
+		case d != nil && d.Contribution != "":
+			facts = append(facts, d.Contribution)
 		case step.IsSink():
 			facts = append(facts, fmt.Sprintf("%s %q %q", step.Fingerprint, d.Label.Markings, d.Label.Organizations))
 		case step.IsSource() && d.Source.Take != nil:
@@ -63,13 +66,14 @@ type Outputs struct {
 	job      plan.Job
 	key      string
 	ledger   *ledger
+	takes    []*takes
 	notes    []string
 }
 
 // Outputs returns a job's, not yet claimed. Its commits are remembered under the key.
 func (r *Registry) Outputs(job plan.Job, key, build string) *Outputs {
 	l := &ledger{job: job, build: build, found: map[string]connect.History{}}
-	return &Outputs{ByStep: map[int]connect.Output{}, registry: r, job: job, key: key, ledger: l}
+	return &Outputs{ByStep: map[int]connect.Output{}, registry: r, job: job, key: key, ledger: l, takes: newTakes(job)}
 }
 
 // Claim takes charge of the outputs, and finishes any commit that a dead process had
@@ -91,6 +95,9 @@ func (o *Outputs) Claim(ctx context.Context, writers Writers) error {
 		if err != nil {
 			return fault.Blame(step, err)
 		}
+		if step.Dataset.Contribution != "" {
+			out = contribution.NewSender(out, o.job, step)
+		}
 		o.ByStep[s] = out
 	}
 	return o.registry.log.Recover(ctx, o.registry.Sink, uris)
@@ -108,14 +115,31 @@ func (o *Outputs) each(f func(plan.Step, connect.Output) error) error {
 	return nil
 }
 
+// Senders returns the claimed outputs that are contributions, by URI.
+func (o *Outputs) Senders() map[string]*contribution.Sender {
+	senders := map[string]*contribution.Sender{}
+	for s, out := range o.ByStep {
+		if sender, ok := out.(*contribution.Sender); ok {
+			senders[logic.URI(o.job.Steps[s].Op)] = sender
+		}
+	}
+	return senders
+}
+
 // Sweep discards what an earlier writer staged and never decided to commit.
 func (o *Outputs) Sweep(ctx context.Context) error {
 	o.Littered = true
 	return o.each(func(_ plan.Step, out connect.Output) error { return out.Abort(ctx) })
 }
 
-// Prepare makes what has been written durable, and not yet visible. It fails if an approval does not cover what was read.
+// Prepare makes what has been written durable, and not yet visible. It fails if an approval does not cover
+// what was read, or if that has a duplicate's states twice.
 func (o *Outputs) Prepare(ctx context.Context, req connect.PrepareRequest) (entries []commit.Entry, err error) {
+	for _, t := range o.takes {
+		if _, err := t.judge(); err != nil {
+			return nil, err
+		}
+	}
 	histories, err := o.ledger.histories()
 	if err != nil {
 		return nil, err

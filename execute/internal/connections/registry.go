@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -82,7 +84,7 @@ func (r *Registry) CheckRead(step plan.Step, req connect.ReadRequest) error {
 	switch checker, ok := source.(connect.ReadChecker); {
 	case err != nil:
 		return err
-	case step.Dataset.Schema == nil:
+	case step.Dataset.Schema == nil && step.Dataset.Contribution == "":
 		return errors.New("its columns are not known; give it a schema")
 	case ok:
 		return checker.CheckRead(ReadRequest(step, req))
@@ -108,5 +110,6 @@ func claimed(connector any, step plan.Step) error {
 	if err != nil {
 		return err
 	}
-	return logic.Claimed(connector, "connector", op.Features())
+	executors := func(feature string) bool { return feature == operator.ContributionFeature }
+	return logic.Claimed(connector, "connector", slices.DeleteFunc(op.Features(), executors))
 }

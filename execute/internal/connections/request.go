@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/contribution"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -15,6 +16,9 @@ func ReadRequest(step plan.Step, req connect.ReadRequest) connect.ReadRequest {
 	d := step.Dataset
 	req.URI, req.Schema, req.Partitions, req.Label = logic.URI(step.Op), d.Schema, d.Source.Partitions, d.Label
 	req.ReadOnce = d.Source.ReadOnce()
+	if d.Contribution != "" {
+		req.Schema, req.Columns = contribution.Tagged(req.Schema), contribution.Tagged(req.Columns)
+	}
 	switch declared := step.Op.(type) {
 	case graph.Input:
 		req.Options = declared.Options
@@ -31,11 +35,15 @@ func writeRequest(job plan.Job, s int, writers Writers, build string) connect.Wr
 	step, stream := job.Steps[s], job.Mode == graph.Stream
 	declared, d := step.Op.(graph.Output), step.Dataset
 	oneFile := uri.Scheme(declared.URI) == "" && !strings.HasSuffix(declared.URI, "/")
-	return connect.WriteRequest{
+	req := connect.WriteRequest{
 		URI: declared.URI, Options: declared.Options, Schema: d.Schema, Append: appends(job, step),
 		Writers: writers(job, s), Partitioned: d.Source.Partitions > 0 && !oneFile, Key: d.Source.Key,
 		Label: d.Label, ReadBack: d.ReadBack, Stream: stream, Build: build,
 	}
+	if d.Contribution != "" {
+		req.Schema = contribution.Tagged(req.Schema)
+	}
+	return req
 }
 
 func appends(job plan.Job, sink plan.Step) bool {

@@ -61,6 +61,7 @@ func New(job plan.Job, c Config, saved map[int]Saved) *Driver {
 		}
 	}
 	d.findPeers()
+	d.findSiblings()
 	for _, s := range d.Streams() {
 		if last, ok := saved[s.Task.Step]; ok {
 			s.resume(last)

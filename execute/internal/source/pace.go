@@ -70,9 +70,10 @@ func (d *Driver) findPeers() {
 func (s *Source) floor() int64 {
 	floor := int64(math.MaxInt64)
 	for _, peer := range s.peers {
-		if p := peer.holder(); p != nil {
+		contributed := peer.receiver != nil // Its partitions have no watermarks of their own.
+		if p := peer.holder(); p != nil && !contributed {
 			floor = min(floor, p.watermark)
-		} else if !peer.Ended && peer.Time.Idle == 0 && peer != s {
+		} else if !peer.Ended && (peer.Time.Idle == 0 || contributed) && peer != s {
 			floor = min(floor, peer.Watermark)
 		}
 	}

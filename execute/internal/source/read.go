@@ -66,14 +66,14 @@ func (s *Source) ReadTable(ctx context.Context, worker int, p *Partition, emit f
 		return err
 	}
 	retired := false
-	s.driver.Update(func() {
+	err = s.update(func() {
 		p.reading--
 		retired = s.retire(p)
 	})
-	if retired {
-		return s.call(p.closeReader)
+	if err != nil || !retired {
+		return err
 	}
-	return nil
+	return s.call(p.closeReader)
 }
 
 // next opens a claimed partition if need be, and takes its next split. There is none at its end, or if a stream has nothing now.

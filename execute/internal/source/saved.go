@@ -7,6 +7,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/contribution"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 )
 
@@ -16,6 +17,8 @@ type Saved struct {
 	Watermark  int64                     `json:"bound"`
 	Newest     int64                     `json:"newest"`
 	Ended      bool                      `json:"ended,omitempty"`
+	// Received is set for a contribution.
+	Received *contribution.Received `json:"received,omitempty"`
 }
 
 // SavedPartition is how far a partition has been read.
@@ -30,6 +33,9 @@ var errNoPosition = execute.Permanent(errors.New("its reader has no position, so
 func (s *Source) resume(saved Saved) {
 	s.saved, s.Watermark, s.newest = saved.Partitions, saved.Watermark, saved.Newest
 	s.spent = saved.Ended && len(s.peers) > 0
+	if s.receiver != nil && saved.Received != nil {
+		s.receiver.Resume(*saved.Received)
+	}
 }
 
 // Save returns how far each stream has been read, by step. No partition is claimed.
@@ -46,6 +52,9 @@ func (d *Driver) Save() (map[int]Saved, error) {
 				return nil, fault.Blame(s.Step, errNoPosition)
 			}
 			saved.Partitions[name] = SavedPartition{Position: p.position, Watermark: p.watermark}
+		}
+		if s.receiver != nil {
+			saved.Received = s.receiver.Save()
 		}
 		all[s.Task.Step] = saved
 	}

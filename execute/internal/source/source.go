@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/contribution"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/partitioner"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
@@ -25,8 +26,9 @@ type Source struct {
 	driver   *Driver
 	shards   int
 	input    connect.Input
-	borrowed bool         // the input is that of another step, which reads the same source
-	columns  graph.Schema // those that are read
+	receiver *contribution.Receiver // if it is a contribution
+	borrowed bool                   // the input is that of another step, which reads the same source
+	columns  graph.Schema           // those that are read
 	checkKey bool
 	buffers  []*buffer // by worker
 
@@ -65,6 +67,7 @@ func newSource(d *Driver, task partition.Task, shards int) *Source {
 	if !step.IsSource() {
 		return s
 	}
+	s.receiver = contribution.NewReceiver(d.job, step)
 	s.checkKey = d.CheckKey(task) && partitioner.Named(step.Dataset.Source.Partitioner) != nil
 	if s.Streams {
 		s.Time = logic.EventTime(step.Op, step.Dataset.OrderedBy)
@@ -92,18 +95,38 @@ func (s *Source) Open(ctx context.Context) error {
 	s.input = s.shared()
 	s.borrowed = s.input != nil
 	if s.Step.IsSource() && !s.borrowed {
-		err := s.call(func() error {
-			input, err := s.driver.Open(ctx, s.Step, req)
-			if err == nil {
-				s.input = input
-			}
-			return err
-		})
-		if err != nil {
+		if err := s.call(func() error { return s.openInput(ctx, req) }); err != nil {
 			return err
 		}
 	}
 	return s.discover(ctx)
+}
+
+func (s *Source) openInput(ctx context.Context, req connect.ReadRequest) error {
+	input, err := s.driver.Open(ctx, s.Step, req)
+	switch {
+	case err != nil && s.receiver != nil:
+		return fmt.Errorf("the contribution of %s is missing, or cannot be read: %w", s.receiver.Sender(), err)
+	case err != nil:
+		return err
+	case s.receiver != nil:
+		input = s.receiver.Wrap(input)
+	}
+	s.input = input
+	return nil
+}
+
+// update changes the source under the lock. It fails if that leaves nothing to read of a contribution that is not whole.
+func (s *Source) update(change func()) error {
+	var err error
+	s.driver.Update(func() {
+		change()
+		err = s.checkWhole()
+	})
+	if err != nil {
+		return s.call(func() error { return err })
+	}
+	return nil
 }
 
 // shared returns the input of another step that reads the same source, if one can serve both. They then see the same data.
@@ -172,7 +195,7 @@ func (s *Source) discover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.driver.Update(func() {
+	return s.update(func() {
 		for _, p := range fresh {
 			if s.Streams {
 				p.watermark = max(p.watermark, s.Watermark)
@@ -187,7 +210,6 @@ func (s *Source) discover(ctx context.Context) error {
 			s.Settle()
 		}
 	})
-	return nil
 }
 
 // adopt returns the listed partitions that are new, and that this pipeline takes.
@@ -241,7 +263,7 @@ func (s *Source) retire(p *Partition) bool {
 // Settle ends the source if it has no more rows. The lock is held. A table that may
 // have no partition needs a call, once its executor is ready for its end.
 func (s *Source) Settle() {
-	if s.Ended || s.unfinished > 0 || s.growing {
+	if s.Ended || s.unfinished > 0 || s.growing || s.checkWhole() != nil {
 		return
 	}
 	s.Ended = true

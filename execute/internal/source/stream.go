@@ -94,7 +94,7 @@ func (s *Source) ReadStream(ctx context.Context, worker int, p *Partition, emit 
 	if err != nil {
 		return false, err
 	}
-	s.driver.Update(func() {
+	err = s.update(func() {
 		p.claimed, p.finished = false, finished
 		if split != nil {
 			p.watermark, p.active, p.begun = read.watermark, time.Now(), true
@@ -114,7 +114,7 @@ func (s *Source) ReadStream(ctx context.Context, worker int, p *Partition, emit 
 		s.retire(p)
 		raised = s.raise()
 	})
-	return raised, nil
+	return raised && err == nil, err
 }
 
 func (s *Source) wake() {
@@ -131,10 +131,14 @@ func (s *Source) wake() {
 // It returns the sources whose watermarks have so risen. The lock is held.
 func (d *Driver) Poll() (raised []*Source) {
 	for _, s := range d.Sources {
+		wasIdle := s.Idle()
 		for _, p := range s.quiet {
 			if s.Time.Idle > 0 && time.Since(p.active) >= s.Time.Idle {
 				s.holding.remove(p)
 			}
+		}
+		if s.Idle() && !wasIdle {
+			d.Changes++
 		}
 		s.askAgain()
 		if s.raise() {

@@ -23,6 +23,8 @@ type streamState struct {
 	newest int64 // the latest time that has been read
 	// peers are itself, if it feeds some state, and the timed sources that feed it too. None runs far ahead of the others.
 	peers []*Source
+	// siblings are, if it is a contribution, those of all the nodes.
+	siblings []*Source
 	// spent means that an earlier run ended it, and so closed all the windows that it feeds.
 	spent       bool
 	saved       map[string]SavedPartition
@@ -37,6 +39,9 @@ func (s *Source) Timed() bool { return s.timeAt >= 0 }
 // row by row, so that what is late does not depend on how rows are cut into batches.
 func (s *Source) sift(ctx context.Context, buf *buffer, b *vec.Batch, partition string, read *extent) error {
 	times, delay, limit := b.Cols[s.timeAt], s.Time.Delay.Microseconds(), int64(math.MaxInt64)
+	if s.receiver != nil { // Its rows come in any order, and only its node can move its watermark.
+		delay = math.MaxInt64 / 2
+	}
 	if s.Time.MaxAhead > 0 {
 		limit = time.Now().Add(s.Time.MaxAhead).UnixMicro()
 	}
@@ -82,15 +87,30 @@ func (s *Source) sift(ctx context.Context, buf *buffer, b *vec.Batch, partition 
 // holder returns the partition with the least watermark of those that can hold the source's back, or nil.
 func (s *Source) holder() *Partition { return s.holding.first() }
 
+// Idle reports whether all of a source's partitions are idle, and so is its node if it is a contribution. The lock is held.
+func (s *Source) Idle() bool {
+	return s.Time.Idle > 0 && s.holder() == nil && (s.receiver == nil || s.receiver.Progress().Idle)
+}
+
+// reached returns the watermark that the source could have now.
+func (s *Source) reached() int64 {
+	switch {
+	case s.receiver != nil:
+		return s.contributedWatermark()
+	case s.newest == NoWatermark:
+		return NoWatermark
+	case s.holder() != nil:
+		return s.holder().watermark
+	}
+	return s.newest - s.Time.Delay.Microseconds()
+}
+
 // raise raises the source's watermark, and reports whether it could. The lock is held.
 func (s *Source) raise() bool {
-	if !s.Timed() || s.Ended || s.newest == NoWatermark {
+	if !s.Timed() || s.Ended {
 		return false
 	}
-	watermark := s.newest - s.Time.Delay.Microseconds()
-	if p := s.holder(); p != nil {
-		watermark = p.watermark
-	}
+	watermark := s.reached()
 	if watermark <= s.Watermark {
 		return false
 	}
@@ -102,7 +122,8 @@ func (s *Source) raise() bool {
 // Status returns how far the time of each source has come. The lock is held.
 func (d *Driver) Status() (all []execute.Bound) {
 	for _, s := range d.Sources {
-		if !s.Timed() || s.Ended {
+		contributed := s.Streams && s.receiver != nil
+		if !s.Timed() && !contributed || s.Ended {
 			continue
 		}
 		b := execute.Bound{Node: s.Step.ID}
@@ -110,7 +131,9 @@ func (d *Driver) Status() (all []execute.Bound) {
 			b.Time = time.UnixMicro(s.Watermark).UTC()
 			b.Lag = time.Since(b.Time)
 		}
-		if p := s.holder(); p != nil {
+		if contributed {
+			b.HeldBy, b.Trouble = s.receiver.Sender(), s.receiver.Trouble()
+		} else if p := s.holder(); p != nil {
 			b.HeldBy = p.Name
 		}
 		floor := s.floor()

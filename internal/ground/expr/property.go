@@ -16,7 +16,7 @@ func (e *Expr) CanFail() bool {
 
 func (e *Expr) failsItself() bool {
 	switch e.Op {
-	case Column, Literal, Eq, Ne, Lt, Le, Gt, Ge, And, Or, Not, IsNull, In, Like, Case, TryCast:
+	case Column, Literal, Param, Eq, Ne, Lt, Le, Gt, Ge, And, Or, Not, IsNull, In, Like, Case, TryCast:
 		return false
 	case Neg, Add, Sub, Mul, Div:
 		return !fits(e.magnitude(), e.Type)

@@ -95,6 +95,8 @@ type Strategies[Schema any] struct {
 	States *Schema
 	// Broadcast copies the last parent to every shard.
 	Broadcast Choice
+	// FirstIsTable means that it is also right on any part of its last parent's rows, given all of its first's.
+	FirstIsTable bool
 	// Whole says why a step with no key needs all rows.
 	Whole string
 	// Mixes means that it may give rows that come from a later parent alone.

@@ -52,6 +52,12 @@ func Only(schema graph.Schema, keep func(name string) bool) (kept graph.Schema) 
 	return kept
 }
 
+// Without returns the columns that are not named, or nil if none is left.
+func Without(schema graph.Schema, names []string) graph.Schema {
+	named := operator.Among(names)
+	return Only(schema, func(name string) bool { return !named(name) })
+}
+
 // OutputOrder returns the order, if any, in which an output is written: that of its parent,
 // or else that of the time by which another job reads it.
 func OutputOrder(parent Operator, orderedBy string) []expr.Order {

@@ -92,6 +92,7 @@ func (f *Flow) Result() execute.Result {
 	r := execute.Result{Rows: map[string]int64{}, Crossed: map[string]int64{}, Seconds: map[string]float64{}}
 	r.PeakBytes, r.SpilledBytes = f.budget.Peak(), f.disk.Written()
 	r.Late, r.SetAside = f.driver.LeftOut()
+	r.Notes = f.driver.Troubles()
 	for _, t := range f.tallies {
 		if t.step.IsSource() && t.step.Dataset.Stored { // Another job produced those rows.
 			continue

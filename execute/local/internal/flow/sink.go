@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
@@ -37,11 +36,12 @@ type sink struct {
 	flow       *Flow
 	partitions []sync.Mutex // any shard may have rows for any of them
 	expect     *op.Expectations
-	ended      atomic.Int64
+	watermarks []op.Watermarks // by shard, and guarded by it
 }
 
 func newSink(f *Flow, t *task, declared graph.Output) *sink {
 	s := &sink{task: t, flow: f, partitions: make([]sync.Mutex, t.step.Dataset.Source.Partitions)}
+	s.watermarks = make([]op.Watermarks, len(t.shards))
 	if declared.Expect != nil {
 		s.expect = op.NewExpectations(*declared.Expect)
 	}
@@ -49,7 +49,7 @@ func newSink(f *Flow, t *task, declared graph.Output) *sink {
 }
 
 func (s *sink) verify(final bool) error {
-	if final && int(s.ended.Load()) != len(s.shards) {
+	if final && !op.Least(s.watermarks, 0).End {
 		return errors.New("the job stopped before all its rows had come, which is a fault in pipeplan")
 	}
 	if s.expect == nil {
@@ -63,6 +63,7 @@ type writer struct {
 	*sink
 	ctx     context.Context // by which the connector counts its buffers
 	next    op.Receiver
+	shard   int
 	turn    int // the writer for the next batch, unless it has a key
 	columns *vec.Projection
 	observe func(*vec.Batch) error
@@ -72,7 +73,7 @@ type writer struct {
 }
 
 func (s *sink) writer(e op.Env, shard int) (_ op.Operator, err error) {
-	w := &writer{sink: s, ctx: budget.With(s.flow.ctx, e.Memory), next: e.Next, turn: shard}
+	w := &writer{sink: s, ctx: budget.With(s.flow.ctx, e.Memory), next: e.Next, shard: shard, turn: shard}
 	if w.columns, err = vec.Project(e.In[0], e.Out); err == nil && s.expect != nil {
 		w.observe, err = s.expect.Observer(e)
 	}
@@ -127,8 +128,6 @@ func (w *writer) write(to int, b *vec.Batch) error {
 }
 
 func (w *writer) Advance(t op.Watermarks) error {
-	if t.End {
-		w.ended.Add(1)
-	}
-	return w.next.Advance(t.Pick(w.columns.Columns))
+	w.watermarks[w.shard] = t.Pick(w.columns.Columns)
+	return w.next.Advance(w.watermarks[w.shard])
 }

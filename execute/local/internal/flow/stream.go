@@ -179,18 +179,26 @@ func (r *streamRun) commit() error {
 	})
 	r.drained.Store(true)
 	if err == nil && (changes != r.committed || final && !r.sealed) {
-		if err = r.verify(final); err == nil {
-			err = r.Commit(r.ctx, r.save, final)
-		}
+		err = r.publish(final)
 		r.committed, r.sealed = changes, final
-		if err == nil {
-			err = r.driver.Acknowledge()
-		}
 	}
 	if err != nil {
 		return cmp.Or(r.pool.failure(), err)
 	}
 	return nil
+}
+
+func (r *streamRun) publish(final bool) error {
+	if err := r.advanceContributions(); err != nil {
+		return err
+	}
+	if err := r.verify(final); err != nil {
+		return err
+	}
+	if err := r.Commit(r.ctx, r.save, final); err != nil {
+		return err
+	}
+	return r.driver.Acknowledge()
 }
 
 func (r *streamRun) poll() {

@@ -41,7 +41,7 @@ type Stateful interface {
 	Import(table int, b *vec.Batch) error
 }
 
-// Flusher is the partial half of a roll-up. It saves nothing, but sends on all that it holds.
+// Flusher can send on all that it holds. The partial half of a roll-up does that in place of saving it.
 type Flusher interface {
 	Flush() error
 }

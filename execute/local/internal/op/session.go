@@ -271,6 +271,10 @@ func (s *sessions) Advance(t Watermarks) error {
 }
 
 func (s *sessions) Flush() error {
+	if s.part != partition.PartialPart {
+		_, err := s.close(math.MaxInt64)
+		return err
+	}
 	defer s.reset()
 	return s.Export(0, s.Next.Push)
 }

@@ -1,0 +1,69 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/internal/ground/dag"
+	"github.com/pipeplan/pipeplan/internal/ground/meter"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
+)
+
+// hashOf hashes values that hold only numbers and text. What it makes of them is stored, so it must never change.
+func hashOf(parts ...any) string {
+	text, _ := json.Marshal(parts)
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:])
+}
+
+// sentLogic returns the [graph.Contribution.Logic] by which a merge names an output. Like the seal
+// that it holds, it takes parameters by name.
+func (c *compiler) sentLogic(output int) string {
+	upstream := dag.Upstream(output, c.g.Parents)
+	c.meter.Add(meter.Work, len(upstream)*meter.Insert)
+	var takes []string
+	for _, i := range upstream {
+		if source := c.Sources[c.g.Node(i).ID]; source.Take != nil {
+			takes = append(takes, fmt.Sprintf("%s %d %d %d", c.g.Logic(i), source.Take.Shard, source.Take.Of, source.Partitions))
+		}
+	}
+	slices.Sort(takes)
+	outcome, _ := c.labels.Output(c.g.Node(output).ID)
+	return hashOf(outcome.Seal, outcome.Label, takes)
+}
+
+// contributionID returns the [Dataset.Contribution] of an input or an output.
+func (c *compiler) contributionID(node int) string {
+	const length = 24 // Each row that is sent has it.
+	op := c.g.Node(node).Op
+	switch declared := logic.Contribution(op); {
+	case declared == nil:
+		return ""
+	case logic.IsOutput(op):
+		return hashOf(c.sentLogic(node), c.Params)[:length]
+	default:
+		return hashOf(declared.Logic, c.Params)[:length]
+	}
+}
+
+// checkOmitted refuses a merge that has been edited to need a column which the nodes do not send.
+func (c *compiler) checkOmitted() {
+	for j, job := range c.jobs {
+		for s, step := range job.Steps {
+			n := c.g.Node(step.Node)
+			declared := logic.Contribution(n.Op)
+			if declared == nil {
+				continue
+			}
+			if lacking := logic.Only(c.cut.Layouts[j].Steps[s].Schema, operator.Among(declared.Omits)); lacking != nil {
+				c.faults.Errorf("omitted-column", []string{n.ID}, "edit the whole pipeline, and federate it again",
+					"job %q needs %s of %q, which %s does not send", job.Name, phrase.Names(lacking.Names()), n.ID, declared.Sender())
+			}
+		}
+	}
+}

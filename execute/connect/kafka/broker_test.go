@@ -24,6 +24,7 @@ type broker struct {
 	*kfake.Cluster
 	t      *testing.T
 	client *kgo.Client
+	root   string // of the files of child processes, if they have any
 }
 
 func newBroker(t *testing.T, opts ...kfake.Opt) *broker {

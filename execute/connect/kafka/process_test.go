@@ -37,14 +37,14 @@ func TestMain(m *testing.M) {
 	brokers := os.Getenv(childVariable)
 	if brokers == "" {
 		testseed.Main(m)
-	} else if err := runChild(brokers, os.Args[1], os.Args[2]); err != nil && !errors.Is(err, context.Canceled) {
+	} else if err := runChild(brokers, os.Args[1], os.Args[2], os.Args[3]); err != nil && !errors.Is(err, context.Canceled) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
 // runChild runs a pipeline until its standard input is closed.
-func runChild(brokers, state, document string) error {
+func runChild(brokers, root, state, document string) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	go func() {
@@ -55,7 +55,7 @@ func runChild(brokers, state, document string) error {
 		kgo.ClientID(childID), kgo.RetryBackoffFn(func(int) time.Duration { return time.Millisecond }),
 	}})
 	if err == nil {
-		_, err = build(ctx, document, runner(c, local.Config{State: state}), execute.Options{Restarts: 1000, Backoff: time.Microsecond})
+		_, err = build(ctx, document, runner(c, local.Config{Root: root, State: state}), execute.Options{Restarts: 1000, Backoff: time.Microsecond})
 	}
 	return err
 }
@@ -72,7 +72,7 @@ type child struct {
 func (b *broker) start(state, document string) *child {
 	self, err := os.Executable()
 	connecttest.OK(b.t, err)
-	c := &child{t: b.t, cmd: exec.Command(self, state, document), exited: make(chan struct{})}
+	c := &child{t: b.t, cmd: exec.Command(self, b.root, state, document), exited: make(chan struct{})}
 	c.cmd.Env, c.cmd.Stderr = append(os.Environ(), childVariable+"="+strings.Join(b.ListenAddrs(), ",")), &c.stderr
 	c.stdin, err = c.cmd.StdinPipe()
 	connecttest.OK(b.t, err)

@@ -111,6 +111,10 @@ func (s *Source) ReadStream(ctx context.Context, worker int, p *Partition, emit 
 		default:
 			s.ready.fix(p)
 		}
+		if s.receiver != nil && s.receiver.Progress().End { // Its other partitions will now end too.
+			s.growing = false
+			s.askAgain()
+		}
 		s.retire(p)
 		raised = s.raise()
 	})

@@ -9,7 +9,7 @@
 // The law that this keeps: any partitioning of the input, any number of shards and
 // any safe strategy give the same rows as one machine would.
 //
-// A host that runs its own federation of nodes can use this package alone. A
-// [Layout] says which partitions each shard takes, what each stage computes, and
-// the schema of all that crosses.
+// A host that spreads work itself can use this package alone. A [Layout] says which
+// partitions each shard takes, what each stage computes, and the schema of all that
+// crosses. [Divide] uses the same proofs to place steps on machines that never talk to each other.
 package partition

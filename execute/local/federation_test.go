@@ -257,7 +257,7 @@ func TestOtherNodesUnderARunningStreamNeedAReplay(t *testing.T) {
 	})
 }
 
-func TestAnExecutorMustClaimContributions(t *testing.T) {
+func TestContributionsAreAFeatureToClaim(t *testing.T) {
 	f := totalOfSales(t, "via/", "1", "sum(v)")
 	for _, p := range []*plan.Plan{f.nodes[0], f.merge} {
 		equal(t, "features", strings.Join(p.Jobs[0].Features, ","), "contribution")

@@ -20,6 +20,7 @@ func TestEachFieldChangesTheLineage(t *testing.T) {
 		"Aggregate.Of", "Custom.Schema", // These only give types.
 		"Custom.State", "Custom.Preserves", "Custom.Volatile", // These describe what it does, and change nothing.
 		"Output.URI", "Output.Options", "Output.Write", "Output.Expect", // It passes its rows on.
+		"Input.Contribution", "Output.Contribution", // No job goes on with another: plan.State has its ID.
 	)
 	for _, op := range graph.Operators().All() {
 		base := reflect.New(reflect.TypeOf(op)).Elem()

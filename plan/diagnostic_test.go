@@ -187,6 +187,9 @@ func TestThePageAndTheSourceHaveTheSameCodes(t *testing.T) {
 	}
 	provoked := map[string]string{"bad-operator": "error", "too-many-columns": "error"} // Package graph's tests have these.
 	provoked["over-limit"] = "error"                                                    // limits_test.go has this.
+	maps.Copy(provoked, map[string]string{                                              // federate_test.go has these.
+		"bad-federation": "error", "omitted-column": "error", "bad-rows-per-node": "warning", "merge-over-ceiling": "warning",
+	})
 	for _, c := range faultCases() {
 		provoked[c.code] = string(c.severity)
 	}

@@ -278,7 +278,7 @@ func (f *federator) makeMerge(ctx context.Context) error {
 	for _, id := range diag.Keys(f.Merge.Markings.Ceilings) {
 		outcome, _ := planned.labels.Output(id)
 		if over := outcome.Label.Beyond(f.Merge.Markings.Ceilings[id]); !over.IsZero() {
-			f.faults.Warnf("over-ceiling", []string{id}, "have the lapsed removals approved for the merge's seals",
+			f.faults.Warnf("merge-over-ceiling", []string{id}, "have the lapsed removals approved for the merge's seals",
 				"the merge is refused as it stands, since output %q would carry %s, beyond its ceiling", id, over)
 		}
 	}

@@ -239,7 +239,7 @@ func TestAnApprovalLapsesUntilTheMergesSealIsApproved(t *testing.T) {
 	if _, err := plan.Compile(f.Merge); err == nil || graph.Diagnostics(err)[0].Code != "over-ceiling" {
 		t.Errorf("the merge is not refused for its ceiling: %v", err)
 	}
-	if text := f.Explain(); !strings.Contains(text, seal) || !strings.Contains(text, "over-ceiling") {
+	if text := f.Explain(); !strings.Contains(text, seal) || !strings.Contains(text, "[merge-over-ceiling]") {
 		t.Errorf("the explanation does not give the seal %s and the refusal:\n%s", seal, text)
 	}
 	if got := f.Merge.Markings.Removals[0].Approval; got != (markings.Approval{}) {

@@ -62,6 +62,6 @@ func (n *nodeCheck) receivedContribution(op Input) {
 		n.fail("bad-field", "federate the pipeline again", `an input's contribution needs "logic", and has no "time"`)
 	}
 	if op.MaxBadRows > 0 || op.Static || op.Time != nil && (op.Time.Delay > 0 || op.Time.MaxAhead > 0) {
-		n.fail("bad-field", "set those on the nodes' inputs", "a contribution is taken whole, so it has no max_bad_rows, static, delay or max_ahead")
+		n.fail("bad-field", "set those on the nodes' inputs", "a contribution has no max_bad_rows, static, delay or max_ahead")
 	}
 }

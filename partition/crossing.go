@@ -12,8 +12,8 @@ import (
 // mostConditions bounds those that are followed up from the merge's filters.
 const mostConditions = 64
 
-// needs is what a step's readers ask of it in a federation.
-type needs struct {
+// demand is what a step's readers ask of it in a federation.
+type demand struct {
 	byNodes   bool
 	mergeJobs []string // those in which the merge reads it
 	// times are the columns whose watermarks the merge waits for.
@@ -22,10 +22,10 @@ type needs struct {
 	conditions []*expr.Expr
 }
 
-// followNeeds goes from the outputs up. It reports false if it has barred a step, whose readers must then be placed again.
-func (d *divider) followNeeds() (settled bool) {
+// followDemand goes from the outputs up. It reports false if it finds a step that cannot cross, whose readers must then be placed again.
+func (d *divider) followDemand() (settled bool) {
 	for i := range d.steps {
-		d.steps[i].needs = needs{}
+		d.steps[i].demand = demand{}
 	}
 	settled = true
 	for i := range slices.Backward(d.steps) {
@@ -35,7 +35,9 @@ func (d *divider) followNeeds() (settled bool) {
 		}
 		crosses := step.site == OnNodes || step.site == RolledUp
 		if crosses && len(d.crossingTimes(i)) > 1 {
-			step.barred, step.site, settled = true, InMerge, false
+			step.cannotCross = true
+			step.site = InMerge
+			settled = false
 		}
 		if step.site == InMerge || step.site == OnBoth && step.mergeJobs != nil {
 			d.readInMerge(i)
@@ -47,7 +49,7 @@ func (d *divider) followNeeds() (settled bool) {
 	return settled
 }
 
-// readInMerge passes the needs of step i, which the merge computes, to its parents.
+// readInMerge passes on the demand of step i, which the merge computes, to its parents.
 func (d *divider) readInMerge(i int) {
 	conditions := slices.Concat(d.steps[i].conditions, d.ownConditions(i))
 	conditions = conditions[:min(len(conditions), mostConditions)]

@@ -29,9 +29,12 @@ type Division struct {
 
 // Location says where a step runs in a federation, and why.
 type Location struct {
-	Step   string `json:"step"`
-	Site   Site   `json:"site"`
-	Reason string `json:"reason"`
+	Step string `json:"step"`
+	// Op is its operator's name, and From holds its parents' IDs.
+	Op     string   `json:"op"`
+	From   []string `json:"from,omitempty"`
+	Site   Site     `json:"site"`
+	Reason string   `json:"reason"`
 }
 
 // Site is a part of a federation.
@@ -77,12 +80,9 @@ func Divide(g *graph.Graph, jobs []grouping.Job, nodes int, s Settings) (*Divisi
 	if err := d.faults.Err(); err != nil {
 		return nil, err
 	}
-	for settled := false; !settled; settled = d.followNeeds() {
-		for i := range d.steps {
-			if d.steps[i].jobs != nil {
-				d.steps[i].holding = d.hold(i)
-			}
-		}
+	d.placeAll()
+	for !d.followDemand() {
+		d.placeAll()
 	}
 	d.list()
 	if err := d.faults.Err(); err != nil {
@@ -105,22 +105,22 @@ type divider struct {
 type dividedStep struct {
 	jobs    []string // that compute it
 	divided bool     // it is one of the Inputs
-	// barred means that its rows cannot cross, since the merge would need several of their watermarks.
-	barred bool
-	holding
-	needs
+	// cannotCross means that the merge would need several watermarks of its rows.
+	cannotCross bool
+	availability
+	demand
 }
 
-// holding is who can have a step's rows.
-type holding struct {
+// availability is who can have a step's rows.
+type availability struct {
 	// site is OnNodes if each node has a part of them, and OnBoth if anyone can compute them all.
 	site   Site
 	reason string
 	duplication
 }
 
-func inMerge(format string, args ...any) holding {
-	return holding{site: InMerge, reason: fmt.Sprintf(format, args...)}
+func onlyInMerge(format string, args ...any) availability {
+	return availability{site: InMerge, reason: fmt.Sprintf(format, args...)}
 }
 
 // chooseInputs picks those to divide, and the count of nodes. One of a single partition is divided only if all are.
@@ -163,42 +163,50 @@ func (d *divider) chooseInputs(nodes int) {
 	}
 }
 
-// hold says who can have the rows of step i, whose parents have had their turn.
-func (d *divider) hold(i int) holding {
+func (d *divider) placeAll() {
+	for i := range d.steps {
+		if d.steps[i].jobs != nil {
+			d.steps[i].availability = d.place(i)
+		}
+	}
+}
+
+// place says who can have the rows of step i, whose parents have had their turn.
+func (d *divider) place(i int) availability {
 	n, step := d.g.Node(i), d.steps[i]
 	if logic.IsOutput(n.Op) {
-		return inMerge("the merge writes every output")
+		return onlyInMerge("the merge writes every output")
 	}
 	if step.divided {
-		return d.holdInput(i)
+		return d.placeInput(i)
 	}
 	in := make([]spread, len(n.From))
 	for k, p := range d.g.Parents(i) {
 		if site := d.steps[p].site; site == InMerge || site == RolledUp {
-			return inMerge("it reads %q, which only the merge has", n.From[k])
+			return onlyInMerge("it reads %q, which only the merge has", n.From[k])
 		}
 		in[k].duplication = d.steps[p].duplication
 	}
 	divided := slices.ContainsFunc(in, func(p spread) bool { return p.taken != nil })
 	switch {
 	case d.Sources[n.ID].ReadOnce():
-		return inMerge("it is not divided, and can be read only once")
+		return onlyInMerge("it is not divided, and can be read only once")
 	case d.g.Volatile(i) && (!divided || len(step.jobs) > 1):
-		return inMerge("it is volatile, so its copies would not agree")
+		return onlyInMerge("it is volatile, so its copies would not agree")
 	case !divided && len(in) == 0:
-		return holding{site: OnBoth, reason: "it is not divided, so it is read whole where it is needed"}
+		return availability{site: OnBoth, reason: "it is not divided, so it is read whole where it is needed"}
 	case !divided:
-		return holding{site: OnBoth, reason: "nothing that it reads is divided, so it is computed whole where it is needed"}
+		return availability{site: OnBoth, reason: "nothing that it reads is divided, so it is computed whole where it is needed"}
 	case logic.Of(d.g, i).Stateful():
-		return d.holdStateful(i, in)
+		return d.placeStateful(i, in)
 	}
-	return d.holdStateless(i, in)
+	return d.placeStateless(i, in)
 }
 
-func (d *divider) holdInput(i int) holding {
+func (d *divider) placeInput(i int) availability {
 	id := d.g.Node(i).ID
 	source := d.Sources[id]
-	h := holding{site: OnNodes, duplication: duplication{taken: []string{id}}}
+	h := availability{site: OnNodes, duplication: duplication{taken: []string{id}}}
 	h.reason = "each node reads its share of the " + phrase.Count(source.Partitions, "partition")
 	if len(source.Key) > 0 {
 		h.across = source.keying(id, d.g.Schema(i))
@@ -206,55 +214,55 @@ func (d *divider) holdInput(i int) holding {
 	return h
 }
 
-const barredReason = "the merge waits for several of its watermarks, and a contribution carries one"
+const twoWatermarks = "the merge waits for several of its watermarks, and a contribution carries one"
 
-func (d *divider) holdStateless(i int, in []spread) holding {
-	h := holding{site: OnNodes, reason: "it keeps no state"}
+func (d *divider) placeStateless(i int, in []spread) availability {
+	h := availability{site: OnNodes, reason: "it keeps no state"}
 	for k, p := range in {
 		if p.taken == nil {
-			return inMerge("every node would give the rows of %q again", d.g.Node(i).From[k])
+			return onlyInMerge("every node would give the rows of %q again", d.g.Node(i).From[k])
 		}
 		h.taken = unique.United(h.taken, p.taken)
 	}
-	if d.steps[i].barred {
-		return inMerge(barredReason)
+	if d.steps[i].cannotCross {
+		return onlyInMerge(twoWatermarks)
 	}
 	h.across = common(duplicateKeys(in)).rename(logic.Of(d.g, i).Copies)
 	return h
 }
 
-func (d *divider) holdStateful(i int, in []spread) holding {
-	n, barred := d.g.Node(i), d.steps[i].barred
+func (d *divider) placeStateful(i int, in []spread) availability {
+	n, cannotCross := d.g.Node(i), d.steps[i].cannotCross
 	need := d.needOf(i)
 	part, proved := need.prove(in)
-	h := holding{site: OnNodes, duplication: part}
+	h := availability{site: OnNodes, duplication: part}
 	h.across = part.across.rename(logic.Of(d.g, i).Copies)
 	aggregate, isAggregate := n.Op.(graph.Aggregate)
 	switch {
-	case barred && !isAggregate:
-		return inMerge(barredReason)
+	case cannotCross && !isAggregate:
+		return onlyInMerge(twoWatermarks)
 	case proved == byLookup:
 		table := slices.IndexFunc(in, func(p spread) bool { return p.taken == nil })
 		h.reason = fmt.Sprintf("it looks rows up in %q, which each node has whole", n.From[table])
 		return h
-	case proved == byKey && !barred:
+	case proved == byKey && !cannotCross:
 		h.reason = fmt.Sprintf("rows with the same %s are on one node, by the declared key of %s",
 			phrase.Names(need.paired(duplicateKeys(in))[0]), phrase.Names(part.taken))
 		return h
 	}
-	apart := barredReason
+	apart := twoWatermarks
 	if proved == unproved {
 		apart = need.whyOnSeveralNodes(in)
 	}
 	switch {
 	case aggregate.Phase != "":
-		return inMerge("%s, and it is half of an aggregate already", apart)
+		return onlyInMerge("%s, and it is half of an aggregate already", apart)
 	case need.Rollup.Safe:
-		return holding{site: RolledUp, reason: apart + ", so each node does its part and only partial results cross"}
+		return availability{site: RolledUp, reason: apart + ", so each node does its part and only partial results cross"}
 	case need.Rollup.Why != "":
-		return inMerge("%s, and %s", apart, need.Rollup.Why)
+		return onlyInMerge("%s, and %s", apart, need.Rollup.Why)
 	}
-	return inMerge("%s", apart)
+	return onlyInMerge("%s", apart)
 }
 
 // needOf is that of step i with all its columns, since each phase of an aggregate declares them all.
@@ -290,8 +298,8 @@ func (d *divider) list() {
 		if step.jobs == nil {
 			continue
 		}
-		id := d.g.Node(i).ID
-		location := Location{Step: id, Site: step.site, Reason: step.reason}
+		n := d.g.Node(i)
+		location := Location{Step: n.ID, Op: n.Op.Name(), From: n.From, Site: step.site, Reason: step.reason}
 		switch {
 		case step.site == OnBoth && !step.byNodes:
 			location.Site = InMerge

@@ -85,6 +85,7 @@ func runPasses(ctx context.Context, spec Spec) (*compiler, error) {
 	c.cut, err = partition.Cut(c.g, c.jobs, parallelism, partition.Settings{Mode: spec.Mode, Sources: spec.Sources, Strategies: spec.Strategies})
 	c.note(err)
 	if err == nil {
+		c.checkSenders()
 		c.checkOmitted()
 	}
 	if c.meter.Stopped() { // The other faults may then be false.

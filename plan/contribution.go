@@ -41,13 +41,35 @@ func (c *compiler) sentLogic(output int) string {
 func (c *compiler) contributionID(node int) string {
 	const length = 24 // Each row that is sent has it.
 	op := c.g.Node(node).Op
-	switch declared := logic.Contribution(op); {
-	case declared == nil:
+	declared := logic.Contribution(op)
+	if declared == nil {
 		return ""
-	case logic.IsOutput(op):
-		return hashOf(c.sentLogic(node), c.Params)[:length]
-	default:
-		return hashOf(declared.Logic, c.Params)[:length]
+	}
+	sentLogic := declared.Logic
+	if logic.IsOutput(op) {
+		sentLogic = c.sentLogic(node)
+	}
+	return hashOf(sentLogic, declared.Node, declared.Of, c.Params)[:length]
+}
+
+const federateAgain = "edit the whole pipeline, and federate it again"
+
+// checkSenders refuses a merge that has been edited to leave a node out, or to read one twice.
+func (c *compiler) checkSenders() {
+	for i := range c.g.Len() {
+		var senders []int
+		of := 0
+		for _, p := range c.g.Parents(i) {
+			if declared := logic.Contribution(c.g.Node(p).Op); declared != nil {
+				senders = append(senders, declared.Node)
+				of = max(of, declared.Of)
+			}
+		}
+		slices.Sort(senders)
+		if n := c.g.Node(i); len(senders) != of || len(slices.Compact(senders)) != of {
+			c.faults.Errorf("bad-federation", []string{n.ID}, federateAgain,
+				"%s %q must read the contribution of each of the %d nodes once, or rows would be missed or repeated", n.Op.Name(), n.ID, of)
+		}
 	}
 }
 
@@ -61,7 +83,7 @@ func (c *compiler) checkOmitted() {
 				continue
 			}
 			if lacking := logic.Only(c.cut.Layouts[j].Steps[s].Schema, operator.Among(declared.Omits)); lacking != nil {
-				c.faults.Errorf("omitted-column", []string{n.ID}, "edit the whole pipeline, and federate it again",
+				c.faults.Errorf("omitted-column", []string{n.ID}, federateAgain,
 					"job %q needs %s of %q, which %s does not send", job.Name, phrase.Names(lacking.Names()), n.ID, declared.Sender())
 			}
 		}

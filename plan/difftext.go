@@ -135,6 +135,8 @@ func (s StreamChange) describe(out *page) {
 		out.entry(string(c.Fate), "%s %s: %s", what, state.Nodes[0], c.Reason)
 	}
 	switch {
+	case slices.ContainsFunc(s.State, func(c StateChange) bool { return c.MustReplay }):
+		out.entry("choose", "a replay of the nodes and the merge, with a new round: a reset will not do")
 	case len(s.ReadOnce) > 0:
 		out.entry("choose", "a reset: a replay cannot recover the rows of %s, which cannot be rewound", phrase.List(s.ReadOnce, 6))
 	case len(s.Replay) > 0:

@@ -44,8 +44,6 @@ type Federation struct {
 	Gathered graph.Estimate `json:"gathered,omitzero"`
 	// Diagnostics are the warnings that federating adds to the pipeline's.
 	Diagnostics []graph.Diagnostic `json:"diagnostics,omitempty"`
-
-	whole *graph.Graph
 }
 
 // Contribution is how the nodes send one step to the merge.
@@ -84,18 +82,10 @@ func Federate(ctx context.Context, spec Spec, opts FederateOptions) (*Federation
 	return f.finish(), nil
 }
 
-// sites returns that of each step, by its ID.
-func (f *Federation) sites() map[string]partition.Site {
-	sites := map[string]partition.Site{}
-	for _, location := range f.Division.Steps {
-		sites[location.Step] = location.Site
-	}
-	return sites
-}
-
 // federator makes the specs of a division.
 type federator struct {
 	Federation
+	whole     *graph.Graph
 	compiled  *compiler // of the whole pipeline
 	via       string
 	siteOf    map[string]partition.Site // by ID
@@ -112,7 +102,7 @@ type crossing struct {
 	schema graph.Schema // of the step, or of its partial phase
 	omits  []string
 	label  markings.Label
-	logic  []string // by node
+	logic  map[int]string // by node, once that is planned
 	ids    crossingIDs
 }
 
@@ -124,16 +114,21 @@ type crossingIDs struct {
 }
 
 func newFederator(whole *compiler, division *partition.Division, via string) *federator {
-	f := &federator{compiled: whole, via: via, ids: unique.Names{}}
+	f := &federator{compiled: whole, via: via, siteOf: map[string]partition.Site{}, ids: unique.Names{}}
 	f.whole, f.Division = whole.Graph, *division
 	for i := range f.whole.Len() {
 		f.ids.Fresh(f.whole.Node(i).ID)
 	}
-	f.siteOf = f.sites()
+	for _, location := range division.Steps {
+		f.siteOf[location.Step] = location.Site
+	}
 	places := unique.Names{}
 	for _, c := range division.Crossings {
 		at, _ := f.whole.Index(c.Step)
-		f.crossings = append(f.crossings, &crossing{Crossing: c, at: at, name: places.Fresh(placeName(c.Step)), schema: f.crossingSchema(at, c.Partial)})
+		f.crossings = append(f.crossings, &crossing{
+			Crossing: c, at: at, name: places.Fresh(placeName(c.Step)),
+			schema: f.crossingSchema(at, c.Partial), logic: map[int]string{},
+		})
 	}
 	return f
 }
@@ -198,10 +193,7 @@ func (f *federator) checkPlaces(c *crossing, places *uri.Index) {
 
 // prune finds the columns that the merge needs, by planning one that reads them all from a single node.
 func (f *federator) prune(ctx context.Context) error {
-	for _, c := range f.crossings {
-		c.logic = []string{"unknown"}
-	}
-	draft, err := f.mergeSpec(ctx)
+	draft, err := f.mergeSpec(ctx, 1)
 	if err != nil {
 		return err
 	}
@@ -220,7 +212,6 @@ func (f *federator) prune(ctx context.Context) error {
 	}
 	for _, c := range f.crossings {
 		c.omits = slices.DeleteFunc(c.schema.Names(), operator.Among(needed[c.ids.inputs[0]]))
-		c.logic = nil
 	}
 	return nil
 }
@@ -242,7 +233,8 @@ func (f *federator) makeNodes(ctx context.Context) error {
 		for _, c := range f.crossings {
 			output, _ := planned.g.Index(c.ids.output)
 			outcome, _ := planned.labels.Output(c.ids.output)
-			c.logic, c.label = append(c.logic, planned.sentLogic(output)), outcome.Label
+			c.logic[node] = planned.sentLogic(output)
+			c.label = outcome.Label
 		}
 		if node == 0 {
 			f.keepWarnings(planned.cut.Warnings, "unchecked-key")
@@ -255,7 +247,7 @@ func (f *federator) makeNodes(ctx context.Context) error {
 // makeMerge drops the approvals that the merge's seals have voided. It keeps a ceiling that only their removals would meet.
 func (f *federator) makeMerge(ctx context.Context) error {
 	var err error
-	if f.Merge, err = f.mergeSpec(ctx); err != nil {
+	if f.Merge, err = f.mergeSpec(ctx, f.Division.Nodes); err != nil {
 		return err
 	}
 	unlimited := f.Merge

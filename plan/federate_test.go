@@ -1,7 +1,9 @@
 package plan_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -255,27 +257,53 @@ func TestAnApprovalLapsesUntilTheMergesSealIsApproved(t *testing.T) {
 	}
 }
 
-func TestAMergeCannotBeEditedToReadWhatIsNotSent(t *testing.T) {
+func TestAMergeCannotBeEditedToBeWrong(t *testing.T) {
 	f := mustFederate(t, documentOf(tenPartitions, "in input", `x aggregate in "columns": ["median(v) AS m"]`, "out output x"), 2)
 	document, err := f.Merge.Document()
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = tryDocument([]byte(strings.Replace(string(document), "median(v)", "max(k)", 1)))
-	if err == nil || graph.Diagnostics(err)[0].Code != "omitted-column" {
-		t.Errorf("got %v", err)
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, document); err != nil {
+		t.Fatal(err)
+	}
+	for _, edit := range []struct{ old, next, code string }{
+		{"median(v)", "max(k)", "omitted-column"},
+		{`["in.node-0","in.node-1"]`, `["in.node-0"]`, "bad-federation"},
+		{`["in.node-0","in.node-1"]`, `["in.node-0","in.node-0"]`, "bad-federation"},
+		{`["in.node-0","in.node-1"]`, `["in.node-0","in.node-1","in.node-1"]`, "bad-federation"},
+	} {
+		_, err = tryDocument([]byte(strings.Replace(compact.String(), edit.old, edit.next, 1)))
+		if err == nil || graph.Diagnostics(err)[0].Code != edit.code {
+			t.Errorf("%s gave %v", edit.next, err)
+		}
 	}
 }
 
 func TestDiffForetellsThatOtherNodesLoseAStreamsState(t *testing.T) {
 	document := documentOf(`"mode": "stream", `+tenPartitions, timedInput, "out output in")
 	two, three := mustFederate(t, document, 2), mustFederate(t, document, 3)
-	lost := func(old, next plan.Spec) bool {
-		changes := plan.CompareState(planOf(t, old).Jobs[0].State, planOf(t, next).Jobs[0].State)
-		return slices.ContainsFunc(changes, func(c plan.StateChange) bool { return c.Fate == plan.Lost })
+	whole, err := plan.ParseDocument(document)
+	if err != nil {
+		t.Fatal(err)
 	}
-	if !lost(two.Merge, three.Merge) || !lost(three.Merge, two.Merge) || !lost(two.Nodes[0], three.Nodes[0]) || lost(two.Merge, two.Merge) {
-		t.Error("state is not lost just when the count of nodes changes")
+	further := mustFederate(t, documentOf(`"mode": "stream", "groups": {"a": ["more"]}, `+tenPartitions, timedInput, "out output in", "more output in"), 2)
+	for name, c := range map[string]struct {
+		old, next plan.Spec
+		replays   bool
+	}{
+		"the merge of more nodes": {two.Merge, three.Merge, true},
+		"the merge of fewer":      {three.Merge, two.Merge, true},
+		"a node":                  {two.Nodes[0], three.Nodes[0], true},
+		"from one machine":        {whole, two.Merge, true},
+		"to one machine":          {two.Merge, whole, true},
+		"a further group":         {two.Merge, further.Merge, false},
+		"a node, for that group":  {two.Nodes[0], further.Nodes[0], false},
+	} {
+		text := plan.Diff(planOf(t, c.old), planOf(t, c.next)).String()
+		if strings.Contains(text, "a reset will not do") != c.replays || strings.Contains(text, "choose") != c.replays {
+			t.Errorf("%s:\n%s", name, text)
+		}
 	}
 }
 

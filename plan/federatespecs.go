@@ -11,6 +11,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/grouping"
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
@@ -50,7 +51,10 @@ func (f *federator) uri(c *crossing, node int) string {
 
 func (f *federator) nameSteps(c *crossing) {
 	fresh := func(suffix string) string { return f.ids.Fresh(c.Step + "." + suffix) }
-	c.ids = crossingIDs{partial: fresh("partial"), filter: fresh("filter"), columns: fresh("columns"), output: fresh("contribution"), union: c.Step}
+	c.ids = crossingIDs{
+		partial: fresh("partial"), filter: fresh("filter"), columns: fresh("columns"), output: fresh("contribution"),
+		union: c.Step,
+	}
 	if c.Partial {
 		c.ids.union = fresh("partials")
 	}
@@ -189,7 +193,7 @@ func (f *federator) groupContributions(p *part) {
 	for _, c := range f.crossings {
 		readers := hashOf(c.Jobs)
 		if groups[readers] == "" {
-			groups[readers] = taken.Fresh(strings.Join(c.Jobs, "+"))
+			groups[readers] = taken.Fresh(nodeJobName(c.Jobs))
 		}
 		name := groups[readers]
 		p.Groups[name] = append(p.Groups[name], c.ids.output)
@@ -198,6 +202,14 @@ func (f *federator) groupContributions(p *part) {
 			p.Profiles.Groups[name] = profile
 		}
 	}
+}
+
+// nodeJobName returns that of one of some readers, so that a further reader seldom renames a running job.
+func nodeJobName(readers []string) string {
+	if slices.Contains(readers, grouping.DefaultJob) {
+		return grouping.DefaultJob
+	}
+	return readers[0]
 }
 
 // removeInherited leaves each contribution the label of its own flow. Each job that reads it gets the rest from the others.
@@ -215,25 +227,30 @@ func (f *federator) removeInherited(ctx context.Context, p *part) error {
 	}
 	for _, c := range f.crossings {
 		outcome, _ := labels.Output(c.ids.output)
-		removal := markings.Removal{Output: c.ids.output, Scope: markings.Group, Reason: "a contribution has the label of its own flow"}
-		for _, marking := range outcome.Inherited.Markings {
-			removal.Marking = marking
-			p.Markings.Removals = append(p.Markings.Removals, removal)
-		}
-		removal.Marking = ""
-		flowing := operator.Among(slices.Concat(outcome.Label.Beyond(outcome.Inherited).Organizations...))
-		for _, list := range outcome.Inherited.Organizations {
-			if own := slices.DeleteFunc(slices.Clone(list), flowing); len(own) > 0 {
-				removal.Organization = own[0]
-				p.Markings.Removals = append(p.Markings.Removals, removal)
-			}
-		}
+		p.Markings.Removals = append(p.Markings.Removals, groupRemovals(c.ids.output, outcome)...)
 	}
 	return nil
 }
 
+// groupRemovals returns those that take off what an output inherits. A list is lifted by an organization that no list
+// in the output's own flow has: with (a, b) inherited and (a, c) in the flow, by b. If there is none, the list stays.
+func groupRemovals(output string, outcome markings.Outcome) (removals []markings.Removal) {
+	const reason = "a contribution has the label of its own flow"
+	for _, marking := range outcome.Inherited.Markings {
+		removals = append(removals, markings.Removal{Output: output, Marking: marking, Scope: markings.Group, Reason: reason})
+	}
+	flow := outcome.Label.Beyond(outcome.Inherited)
+	inFlow := operator.Among(slices.Concat(flow.Organizations...))
+	for _, list := range outcome.Inherited.Organizations {
+		if others := slices.DeleteFunc(slices.Clone(list), inFlow); len(others) > 0 {
+			removals = append(removals, markings.Removal{Output: output, Organization: others[0], Scope: markings.Group, Reason: reason})
+		}
+	}
+	return removals
+}
+
 // mergeSpec keeps the whole's name, so that a stream's snapshots from before it was federated are found, and refused.
-func (f *federator) mergeSpec(ctx context.Context) (Spec, error) {
+func (f *federator) mergeSpec(ctx context.Context, nodes int) (Spec, error) {
 	p, whole := f.newPart(), f.compiled
 	p.Groups, p.Profiles.Groups = maps.Clone(whole.Groups), maps.Clone(whole.Profiles.Groups)
 	p.Markings.Removals, p.Markings.Ceilings = whole.Markings.Removals, maps.Clone(whole.Markings.Ceilings)
@@ -250,7 +267,7 @@ func (f *federator) mergeSpec(ctx context.Context) (Spec, error) {
 		p.add(n, n.ID)
 	}
 	for _, c := range f.crossings {
-		f.receive(p, c)
+		f.receive(p, c, nodes)
 	}
 	err := p.build(ctx)
 	return p.Spec, err
@@ -278,8 +295,8 @@ func (f *federator) hiddenArguments(merge int) graph.Schema {
 	return nil
 }
 
-// receive adds an input for each node whose logic is known, their union, and the rest of a step that is rolled up.
-func (f *federator) receive(p *part, c *crossing) {
+// receive adds an input for each node, their union, and the rest of a step that is rolled up.
+func (f *federator) receive(p *part, c *crossing, nodes int) {
 	input := graph.Input{Schema: c.schema}
 	if f.viaFolder() {
 		input.Options = map[string]string{"format": "parquet"}
@@ -290,13 +307,13 @@ func (f *federator) receive(p *part, c *crossing) {
 	if c.Time != "" {
 		input.Time = &graph.EventTime{Column: c.Time, Idle: f.idle(c)}
 	}
-	for node, sentLogic := range c.logic {
+	for node := range nodes {
 		input.URI = f.uri(c, node)
-		input.Contribution = &graph.Contribution{Node: node, Of: f.Division.Nodes, Logic: sentLogic, Omits: c.omits}
+		input.Contribution = &graph.Contribution{Node: node, Of: nodes, Logic: cmp.Or(c.logic[node], "draft"), Omits: c.omits}
 		p.label(p.builder.Add(c.ids.inputs[node], input), c.label)
 	}
 	n := f.whole.Node(c.at)
-	union := graph.Node{ID: c.ids.union, Op: graph.Union{}, From: c.ids.inputs[:len(c.logic)]}
+	union := graph.Node{ID: c.ids.union, Op: graph.Union{}, From: c.ids.inputs[:nodes]}
 	if !c.Partial {
 		union.Estimate = n.Estimate
 		p.builder.AddNode(union)

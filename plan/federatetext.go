@@ -7,7 +7,6 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
-	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/partition"
 )
 
@@ -59,10 +58,11 @@ func (f *Federation) explainSite(out *page, site partition.Site, title string) {
 
 // describeCrossing says in a word or two what crosses.
 func (f *Federation) describeCrossing(c partition.Crossing) string {
-	if !c.Partial {
+	isSort := func(l partition.Location) bool { return l.Step == c.Step && l.Op == graph.Sort{}.Name() }
+	switch {
+	case !c.Partial:
 		return "rows"
-	}
-	if at, ok := f.whole.Index(c.Step); ok && f.whole.Node(at).Op.Name() == (graph.Sort{}).Name() {
+	case slices.ContainsFunc(f.Division.Steps, isSort):
 		return "first rows"
 	}
 	return "states"
@@ -115,71 +115,4 @@ func compareSizes(sent, gathered graph.Estimate) string {
 	}
 	return fmt.Sprintf("By the estimates, up to %s cross. That is %.3g%% of gathering all, which would move %s.",
 		describeSize(sent), 100*float64(part)/float64(all), describeSize(gathered))
-}
-
-// DOT draws the nodes and the merge for Graphviz. A bold arrow is a contribution.
-func (f *Federation) DOT() string { return f.scene().dot() }
-
-// Mermaid draws the same as a Mermaid flowchart.
-func (f *Federation) Mermaid() string { return f.scene().mermaid() }
-
-// Past mostNodesDrawn, the last box stands for all the rest.
-const mostNodesDrawn = 4
-
-func (f *Federation) scene() *scene {
-	const nodeColor, mergeColor = "#a6cee3", "#b2df8a"
-	s, sites := &scene{}, f.sites()
-	drawn := min(f.Division.Nodes, mostNodesDrawn)
-	for node := range drawn {
-		title := nodeName(node)
-		if node == drawn-1 && drawn < f.Division.Nodes {
-			title += " to " + nodeName(f.Division.Nodes-1)
-		}
-		f.draw(s, sceneGroup{lines: []string{title}, color: nodeColor}, fmt.Sprint("n", node), onNodes, "partial")
-	}
-	f.draw(s, sceneGroup{lines: []string{"merge"}, color: mergeColor}, "m", inMerge, "merge")
-	for i, c := range f.Division.Crossings {
-		at, _ := f.whole.Index(c.Step)
-		label := f.Contributions[i].Label
-		b := box{id: fmt.Sprint("c", i), lines: []string{f.describeCrossing(c) + " of " + c.Step}, dataset: true, marked: !label.IsZero()}
-		if b.marked {
-			b.lines = append(b.lines, "marked "+label.String())
-		}
-		s.loose = append(s.loose, b)
-		for node := range drawn {
-			s.arrows = append(s.arrows, arrow{from: fmt.Sprintf("n%ds%d", node, at), to: b.id, label: f.describeCrossing(c)})
-		}
-		readers := []int{at}
-		if !c.Partial {
-			elsewhere := func(reader int) bool { return sites[f.whole.Node(reader).ID] != partition.InMerge }
-			readers = slices.DeleteFunc(slices.Clone(f.whole.Readers(at)), elsewhere)
-		}
-		for _, reader := range readers {
-			s.arrows = append(s.arrows, arrow{from: b.id, to: fmt.Sprint("ms", reader), stored: true})
-		}
-	}
-	return s
-}
-
-// draw adds a group of the steps whose sites it has. Half says what it does of a step that is rolled up.
-func (f *Federation) draw(s *scene, group sceneGroup, prefix string, has func(partition.Site) bool, half string) {
-	drawn := map[int]string{} // by position in the graph
-	for _, location := range f.Division.Steps {
-		at, ok := f.whole.Index(location.Step)
-		if !ok || !has(location.Site) {
-			continue
-		}
-		op := f.whole.Node(at).Op
-		b := box{id: fmt.Sprint(prefix, "s", at), lines: []string{location.Step, op.Name()}, dataset: logic.IsDataset(op)}
-		if location.Site == partition.RolledUp {
-			b.lines[1] += ", " + half
-		}
-		drawn[at], group.boxes = b.id, append(group.boxes, b)
-		for _, p := range f.whole.Parents(at) {
-			if from, ok := drawn[p]; ok {
-				s.arrows = append(s.arrows, arrow{from: from, to: b.id})
-			}
-		}
-	}
-	s.groups = append(s.groups, group)
 }

@@ -67,6 +67,8 @@ type StateChange struct {
 	Next   *State `json:"next,omitempty"`
 	Fate   Fate   `json:"fate"`
 	Reason string `json:"reason"`
+	// MustReplay means that it is Lost, and that a reset will not do.
+	MustReplay bool `json:"must_replay,omitempty"`
 }
 
 // CompareState says what becomes of the saved state when a job with the next state
@@ -99,10 +101,20 @@ func CompareState(saved, next []State) []StateChange {
 			resumed[state.Step] = state.Nodes[0]
 		}
 	}
-	hasRun := len(next) > 0 && slices.ContainsFunc(saved, func(s State) bool { return s.Job == next[0].Job })
+	var hasRun, dropsContribution bool
+	for s, state := range saved {
+		if len(next) > 0 && state.Job == next[0].Job {
+			hasRun = true
+			dropsContribution = dropsContribution || state.Contribution != "" && state.Kind == SourceState && !used[s]
+		}
+	}
 	for n := range next {
 		changes[n].Next = &next[n]
-		changes[n].Fate, changes[n].Reason = next[n].fate(changes[n].Saved, resumed, hasRun)
+		if why := next[n].refederated(changes[n].Saved, hasRun, dropsContribution); why != "" {
+			changes[n].Fate, changes[n].Reason, changes[n].MustReplay = Lost, why+", so rows would be repeated or missed", true
+			continue
+		}
+		changes[n].Fate, changes[n].Reason = next[n].fate(changes[n].Saved, resumed)
 		output := changes[n].Saved
 		dropped := func(s int) bool { return !used[s] && saved[s].Kind == StepState && saved[s].Job == output.Job }
 		if changes[n].Fate == Kept && output.Kind == OutputState && slices.ContainsFunc(known[output.Nodes[0]], dropped) {
@@ -143,7 +155,22 @@ func (s State) sameLogic(other State) bool {
 	return s.Logic == other.Logic || slices.Contains(s.Formerly, other.Logic) || slices.Contains(other.Formerly, s.Logic)
 }
 
-func (s State) fate(saved *State, resumed map[int]string, hasRun bool) (Fate, string) {
+// refederated says how s is not the part of a federation that it was, or returns "".
+func (s State) refederated(saved *State, hasRun, dropsContribution bool) string {
+	switch {
+	case saved != nil && saved.Contribution != s.Contribution:
+		return "the federation has another number of nodes, or other logic, labels or parameters"
+	case saved != nil && saved.Job != s.Job && s.Contribution != "":
+		return fmt.Sprintf("job %q has been sending this contribution", saved.Job)
+	case saved == nil && s.Contribution != "" && hasRun:
+		return "it is a new contribution in a job that has run"
+	case saved == nil && s.Kind == SourceState && dropsContribution:
+		return "it is a new source in a job that has been reading a federation's nodes instead"
+	}
+	return ""
+}
+
+func (s State) fate(saved *State, resumed map[int]string) (Fate, string) {
 	var missed []string
 	for _, source := range s.Sources {
 		if id, ok := resumed[source]; ok {
@@ -155,10 +182,6 @@ func (s State) fate(saved *State, resumed map[int]string, hasRun bool) (Fate, st
 		loosened = s.loosened(*saved)
 	}
 	switch {
-	case saved != nil && saved.Contribution != s.Contribution:
-		return Lost, "the federation has another number of nodes, or other logic, labels or parameters, so rows would be repeated or missed"
-	case saved == nil && s.Contribution != "" && hasRun:
-		return Lost, "it is a new contribution in a job that has run, so rows would be repeated or missed"
 	case s.Kind == OutputState && saved != nil && saved.Job != s.Job:
 		return Lost, fmt.Sprintf("job %q has been writing it, and this job is at another position in its sources, so rows would be repeated or missed", saved.Job)
 	case s.Kind == StepState && saved != nil && !s.sameLogic(*saved):

@@ -40,8 +40,8 @@ type Build struct {
 	Params map[string]string `json:"params,omitempty"`
 	// Takes gives the share that a duplicate read of each input that the output is computed from, by the input's ID.
 	Takes map[string]partition.Take `json:"takes,omitempty"`
-	// Stream means that it ran a stream, which a later build may have resumed.
-	Stream bool `json:"stream,omitempty"`
+	// Version is a hash of the versions of those inputs, if the build was a batch and their connectors could tell.
+	Version string `json:"version,omitempty"`
 }
 
 const mostBuilds = 100

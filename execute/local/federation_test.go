@@ -1,6 +1,7 @@
 package local_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -117,7 +118,7 @@ func TestAContributionThatLostAPartIsIncomplete(t *testing.T) {
 	must(t, err)
 	equal(t, "parts", len(parts), 2)
 	must(t, os.Remove(parts[1]))
-	r.fails(f.merge, "node-0 is incomplete: a commit has 2 of its 3 rows")
+	r.fails(f.merge, "node-0 is incomplete: a segment has 2 of its 3 rows")
 }
 
 func TestRoundsShareAPlaceThatIsAppendedTo(t *testing.T) {
@@ -183,6 +184,41 @@ func TestASlowNodeMakesNoRowLateAndAQuietOneHoldsNothingBack(t *testing.T) {
 	})
 }
 
+func TestAMergeDoesNotHoldAllOfALargeCommit(t *testing.T) {
+	const rows = 6_000_000
+	r := newRig(t).remembering()
+	r.SnapshotEvery = time.Hour
+	r.Sources["ticks"] = ticker{partitions: 4, rows: rows / 4, keys: 10}
+	medians := windowed("usual", "in", graph.Window{Column: "at", Size: time.Second}, "median(v) AS v", "count(*) AS n")
+	in := node("in", graph.Input{URI: "ticks://all", Schema: schema(tickColumns), Time: &graph.EventTime{Column: "at"}})
+	f := cut{mode: graph.Stream, partitions: 4, nodes: 2, via: "via/"}.of(t, in, medians, output("out", "memory://out", "usual"))
+	r.runAll(f.nodes...)
+	f.merge.Jobs[0].Profile.Memory = 56 << 20 // It needs about 14 MiB, and 72 if watermarks come only with commits.
+	r.run(f.merge)
+	windows := r.lines("memory://out")
+	equal(t, "windows", len(windows), rows/400)
+	for _, window := range windows {
+		if !strings.HasSuffix(window, ",1.0,400") {
+			t.Fatalf("got the window %s", window)
+		}
+	}
+}
+
+func TestNodesWithManyRowsBeforeTheirFirstWatermarksDoNotWaitForEachOther(t *testing.T) {
+	const keys = 150_000
+	r := newRig(t)
+	r.Sources["ticks"] = ticker{partitions: 2, rows: keys, keys: keys}
+	in := node("in", graph.Input{URI: "ticks://all", Schema: schema(tickColumns), Time: &graph.EventTime{Column: "at", Delay: time.Hour}})
+	hourly := windowed("sum", "in", graph.Window{Column: "at", Size: time.Hour}, "sum(v) AS v")
+	f := cut{mode: graph.Stream, partitions: 2, nodes: 2, via: "via/"}.of(t, in, hourly, output("out", "memory://out", "sum"))
+	r.runAll(f.nodes...)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	report, err := r.try(ctx, f.merge)
+	must(t, err)
+	equal(t, "rows", report.Jobs[0].Rows["out"], keys)
+}
+
 func TestANodeWhosePartitionsAreIdleHoldsNothingBack(t *testing.T) {
 	live(t, func(t *testing.T, r *rig) {
 		f, in := windowedSums(t, 3, "1", graph.EventTime{Idle: 20 * time.Second}), r.feed("in", 3)
@@ -201,6 +237,23 @@ func TestANodeWhosePartitionsAreIdleHoldsNothingBack(t *testing.T) {
 		settle()
 		settle()
 		equal(t, "rows that are late after it wakes", merge.stop().Late["sum.node-1"], 1)
+	})
+}
+
+func TestANodeThatWakesDoesNotWaitForItsSnapshot(t *testing.T) {
+	live(t, func(t *testing.T, r *rig) {
+		f, in := windowedSums(t, 2, "1", graph.EventTime{Idle: 5 * time.Second}), r.feed("in", 3)
+		slow := *r
+		slow.SnapshotEvery = time.Minute
+		defer slow.start(f.nodes[1]).stop()
+		defer r.start(f.nodes[0]).stop()
+		defer r.start(f.merge).stop()
+		time.Sleep(time.Minute)
+		in.send(2, at(1, "a", 20))
+		settle()
+		in.send(0, at(2, "a", 1), at(11, "a", 1))
+		time.Sleep(2 * time.Minute)
+		r.holds("out.csv/", "00:00,00:10,a,21")
 	})
 }
 

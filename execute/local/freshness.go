@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 
-	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -60,17 +59,14 @@ func (f freshness) versions(ctx context.Context, of func(plan.Step) bool, facts 
 		if !of(step) {
 			continue
 		}
-		uri := logic.URI(step.Op)
-		versioner, ok := connections.Optional[connect.Versioner](f.places, uri)
-		req := connections.ReadRequest(step, connect.ReadRequest{})
-		if !ok || step.IsSource() && req.ReadOnce {
+		if step.IsSource() && step.Dataset.Source.ReadOnce() {
 			return ""
 		}
-		version, err := versioner.Version(ctx, req)
-		if err != nil || version == "" {
+		version := f.places.Version(ctx, step)
+		if version == "" {
 			return ""
 		}
-		facts = append(facts, uri, version)
+		facts = append(facts, logic.URI(step.Op), version)
 	}
 	return hashOf(facts)
 }

@@ -189,9 +189,9 @@ func (s *snapshots) carry(last snapshot, changes []plan.StateChange) (*flow.Save
 		}
 		step, next := c.Next.Step, c.Next
 		switch {
-		case c.Fate == plan.Lost && (next.Contribution != "" || c.Saved != nil && c.Saved.Contribution != ""):
+		case c.MustReplay:
 			return nil, fmt.Errorf("it cannot go on from its snapshot.\n  %q: %s\nGo back to the earlier documents and parameters; "+
-				"or stop the merge and all the nodes, and replay each with a new round. Choose with the build's option Resume", next.Nodes[0], c.Reason)
+				"or stop the merge and all the nodes, and replay each with a new round, by the build's option Resume", next.Nodes[0], c.Reason)
 		case c.Fate == plan.Lost:
 			lost = append(lost, fmt.Sprintf("%q: %s", next.Nodes[0], c.Reason))
 			if next.Kind == plan.StepState {

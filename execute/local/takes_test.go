@@ -36,10 +36,10 @@ func TestAMergeByHandChecksTheRecordedTakes(t *testing.T) {
 		total, note, fails string
 	}{
 		{shards: []int{0, 1, 2}, total: "a,321"},
-		{shards: []int{0, 2}, total: "a,301", note: "the states are missing of shard 1"},
+		{shards: []int{0, 2}, total: "a,301", note: "those of shard 1 are missing"},
 		{shards: []int{0, 1, 1, 2}, fails: `shard 1 of 3 of "in" is there twice`},
 		{shards: []int{0, 0, 2}, fails: `shard 0 of 3 of "in" is there twice`},
-		{shards: []int{0, 1, 2, 0, 1, 2}, total: "a,642", note: "each is there 2 times"},
+		{shards: []int{0, 1, 2, 0, 1, 2}, fails: `shard 0 of 3 of "in" is there twice`},
 	} {
 		for name, place := range places {
 			t.Run(fmt.Sprint(name, c.shards), func(t *testing.T) {
@@ -63,6 +63,25 @@ func TestAMergeByHandChecksTheRecordedTakes(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestRunsOverOtherDataAreRepeatsOnlyInPlacesOfTheirOwn(t *testing.T) {
+	merge := compile(t, plan.Spec{}, input("states", "states/*/*.csv", "k string, v string"), node("sum", phase(graph.Merge), "states"), output("out", "out.csv", "sum"))
+	r := sales(t)
+	appendTo := func(shard int, folder string) {
+		r.run(duplicateOfSales(t, shard, graph.Output{URI: "states/" + folder + ".csv/", Write: graph.Append}))
+	}
+	for shard := range 3 {
+		appendTo(shard, fmt.Sprint(shard))
+	}
+	r.write("in/0.csv", "k,v", "a,4000")
+	appendTo(0, "0")
+	equal(t, "notes after a night with rows for one shard", r.run(merge).Notes, nil)
+	r.holds("out.csv", "a,4321")
+
+	r.write("in/1.csv", "k,v", "a,20") // As on another machine.
+	appendTo(1, "again")
+	r.fails(merge, `shard 1 of 3 of "in" is there twice, in "states/1.csv/" and "states/again.csv/"`)
 }
 
 func TestTheRestartsOfADuplicateStreamAreOneRun(t *testing.T) {

@@ -29,10 +29,26 @@ func (r *Registry) history(ctx context.Context, step plan.Step) (h connect.Histo
 	return h, found, fault.Blame(step, err)
 }
 
+// Version returns that of a step's dataset, or "" if its connector cannot tell. If asking fails, so will reading it.
+func (r *Registry) Version(ctx context.Context, step plan.Step) string {
+	versioner, ok := Optional[connect.Versioner](r, logic.URI(step.Op))
+	if !ok {
+		return ""
+	}
+	version, err := versioner.Version(ctx, ReadRequest(step, connect.ReadRequest{}))
+	if err != nil {
+		return ""
+	}
+	return version
+}
+
 // Admit looks at the histories of the outputs that the job reads or appends to, before any row is read.
 // It fails if one of the job's approvals does not cover them.
 func (o *Outputs) Admit(ctx context.Context) error {
 	for _, step := range o.job.Steps {
+		if step.IsSource() && step.Dataset.Source.Take != nil && o.job.Mode == graph.Batch {
+			o.ledger.versions[step.ID] = o.registry.Version(ctx, step)
+		}
 		stored := step.IsSource() && step.Dataset.Stored
 		appended := step.IsSink() && appends(o.job, step)
 		if !stored && !appended {

@@ -1,15 +1,17 @@
 package connections
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/partition"
 	"github.com/pipeplan/pipeplan/plan"
@@ -20,6 +22,8 @@ import (
 type ledger struct {
 	job   plan.Job
 	build string
+	// versions has, by ID, those of the inputs of which a batch job takes a share. It is set before any row is read.
+	versions map[string]string
 
 	mu      sync.Mutex
 	found   map[string]connect.History // by output: of the rows that are read from it, or that it holds back
@@ -61,12 +65,24 @@ func (l *ledger) histories() (map[string]connect.History, error) {
 		l.written[step.ID] = connect.History{
 			Label:      step.Dataset.Label,
 			Schema:     step.Dataset.Schema,
-			Builds:     []connect.Build{{ID: l.build, Params: l.job.Params, Takes: takes, Stream: l.job.Mode == graph.Stream}},
+			Builds:     []connect.Build{{ID: l.build, Params: l.job.Params, Takes: takes, Version: l.version(takes)}},
 			Provenance: traced[step.ID],
 			Unrecorded: len(unrecorded) > 0 || traced[step.ID] == nil, // A plan of the first release has no derivation.
 		}
 	}
 	return l.written, nil
+}
+
+// version returns the [connect.Build.Version] of some takes.
+func (l *ledger) version(takes map[string]partition.Take) string {
+	var versions []string
+	for _, id := range diag.Keys(takes) {
+		versions = append(versions, l.versions[id])
+	}
+	if len(versions) == 0 || slices.Contains(versions, "") {
+		return ""
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", versions)))
 }
 
 // upstream returns the takes of the inputs that step s is computed from, and the outputs among its sources that have unrecorded rows.

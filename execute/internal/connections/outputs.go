@@ -72,7 +72,7 @@ type Outputs struct {
 
 // Outputs returns a job's, not yet claimed. Its commits are remembered under the key.
 func (r *Registry) Outputs(job plan.Job, key, build string) *Outputs {
-	l := &ledger{job: job, build: build, found: map[string]connect.History{}}
+	l := &ledger{job: job, build: build, found: map[string]connect.History{}, versions: map[string]string{}}
 	return &Outputs{ByStep: map[int]connect.Output{}, registry: r, job: job, key: key, ledger: l, takes: newTakes(job)}
 }
 

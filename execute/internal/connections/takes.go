@@ -1,6 +1,7 @@
 package connections
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +13,6 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
-	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -29,7 +29,7 @@ type takes struct {
 // stateSource is a stored output, as one input reads it.
 type stateSource struct{ input, place string }
 
-// newTakes returns those of each merge phase in a job that reads inputs.
+// newTakes returns those of each merge phase in a job.
 func newTakes(job plan.Job) (all []*takes) {
 	for s, step := range job.Steps {
 		if aggregate, _ := step.Op.(graph.Aggregate); aggregate.Phase != graph.Merge {
@@ -69,105 +69,111 @@ type division struct {
 	of    int
 }
 
-// shardRun is one run of a duplicate.
-type shardRun struct{ place, params string }
+// shardRun is one build of a duplicate.
+type shardRun struct {
+	stateSource
+	params, version string
+}
 
-// buildsKept is how many a [connect.History] has at most.
-const buildsKept = 100
-
-// runs returns those of each shard. A stream's restarts are one run, and so is all that a history has begun to forget.
+// runs returns those of each shard, in a fixed order.
 func (t *takes) runs() map[division]map[int][]shardRun {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	byName := func(a, b stateSource) int {
+		return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.input, b.input))
+	}
 	all := map[division]map[int][]shardRun{}
-	for source, builds := range t.builds {
-		counted := map[string]bool{}
-		for _, build := range builds {
-			once := build.Stream || len(builds) >= buildsKept
+	for _, source := range slices.SortedFunc(maps.Keys(t.builds), byName) {
+		for _, build := range t.builds[source] {
+			run := shardRun{stateSource: source, params: fmt.Sprintf("%q", build.Params), version: build.Version}
 			for input, take := range build.Takes {
-				key := fmt.Sprint(input, take)
-				if once && counted[key] {
+				if take.Shard < 0 || take.Shard >= take.Of { // A host's history may hold anything.
 					continue
 				}
-				counted[key] = true
 				d := division{input: input, of: take.Of}
 				if all[d] == nil {
 					all[d] = map[int][]shardRun{}
 				}
-				all[d][take.Shard] = append(all[d][take.Shard], shardRun{place: source.place, params: fmt.Sprintf("%q", build.Params)})
+				all[d][take.Shard] = append(all[d][take.Shard], run)
 			}
 		}
 	}
 	return all
 }
 
-// judge fails if a shard has run twice with the same parameters, and more often than another. If all
-// have run equally often, each run may have read other rows, as nightly appends do, so that is only noted.
+// judge fails if a shard is there twice, and otherwise notes what may be wrong.
 func (t *takes) judge() (notes []string, err error) {
-	counts := map[string][]string{} // of shards, by input
-	for d, shards := range t.runs() {
-		counts[d.input] = append(counts[d.input], phrase.Number(d.of))
-		subject := fmt.Sprintf("%q reads the states of %d duplicates that divide %q", t.merge.ID, d.of, d.input)
-		fewest, most := spanOfRuns(shards, d.of)
-		repeated, twice := repeatedShard(shards, most)
-		switch {
-		case twice != nil && fewest < most:
-			return nil, fault.Blame(t.merge, execute.Permanent(fmt.Errorf(
-				"shard %d of %d of %q is there twice, in %s, so its rows would count twice; remove one, or correct that duplicate's take",
-				repeated, d.of, d.input, phrase.Names(twice))))
-		case twice != nil:
-			notes = append(notes, fmt.Sprintf("%s, and each is there %d times: that is right only if each run read other rows", subject, most))
-		case fewest < most:
-			notes = append(notes, fmt.Sprintf("%s, and %s, so its results may lack those rows", subject, describeMissing(shards, d.of, most)))
+	all := t.runs()
+	byName := func(a, b division) int { return cmp.Or(cmp.Compare(a.input, b.input), a.of-b.of) }
+	divisions := slices.SortedFunc(maps.Keys(all), byName)
+	for i, d := range divisions {
+		counts := make([]int, d.of) // of each shard's places
+		for shard := range counts {
+			counts[shard] = countPlaces(all[d][shard])
+		}
+		fewest := slices.Min(counts)
+		for shard, count := range counts {
+			if first, second, found := findRepeat(all[d][shard], count > fewest); found {
+				return nil, t.errTwice(d, shard, first, second)
+			}
+		}
+		if doubt := describeCounts(counts); doubt != "" {
+			notes = append(notes, fmt.Sprintf("%q reads the states of %d duplicates that divide %q, and %s", t.merge.ID, d.of, d.input, doubt))
+		}
+		if i > 0 && divisions[i-1].input == d.input {
+			const note = "%q reads states for which %q was divided both by %d and by %d: that is right only if those read other rows"
+			notes = append(notes, fmt.Sprintf(note, t.merge.ID, d.input, divisions[i-1].of, d.of))
 		}
 	}
-	for _, input := range diag.Keys(counts) {
-		if of := counts[input]; len(of) > 1 {
-			slices.Sort(of)
-			notes = append(notes, fmt.Sprintf("%q reads states for which %q was divided into %s shards: that is right only if those read other rows",
-				t.merge.ID, input, phrase.List(of, len(of))))
-		}
-	}
-	slices.Sort(notes)
 	return notes, nil
 }
 
-// spanOfRuns returns the fewest and the most that any shard has.
-func spanOfRuns(shards map[int][]shardRun, of int) (fewest, most int) {
-	var counts []int
-	for _, runs := range shards {
-		counts = append(counts, len(runs))
-	}
-	if len(shards) < of {
-		counts = append(counts, 0)
-	}
-	return slices.Min(counts), slices.Max(counts)
+func (t *takes) errTwice(d division, shard int, first, second shardRun) error {
+	const cause = "shard %d of %d of %q is there twice, in %s, so its rows would count twice; remove one, or correct that duplicate's take"
+	places := slices.Compact([]string{first.place, second.place})
+	return fault.Blame(t.merge, execute.Permanent(fmt.Errorf(cause, shard, d.of, d.input, phrase.Names(places))))
 }
 
-// repeatedShard returns one that has so many runs, with the places of two that had the same parameters; or no places.
-func repeatedShard(shards map[int][]shardRun, count int) (shard int, places []string) {
-	for _, shard := range slices.Sorted(maps.Keys(shards)) {
-		first := map[string]string{} // the place, by parameters
-		for _, run := range shards[shard] {
-			if place, seen := first[run.params]; seen && len(shards[shard]) == count {
-				return shard, slices.Compact(slices.Sorted(slices.Values([]string{place, run.place})))
-			}
-			first[run.params] = run.place
+func countPlaces(runs []shardRun) int {
+	return len(slices.CompactFunc(slices.Clone(runs), func(a, b shardRun) bool { return a.stateSource == b.stateSource }))
+}
+
+// findRepeat finds two runs of a shard with the same parameters that read the same version of its data. Other runs may
+// have read other rows, as nightly appends and a stream's restarts do. But if the shard is in more places than another,
+// any two in different places count, since each machine's copy of the data has a version of its own.
+func findRepeat(runs []shardRun, surplus bool) (first, second shardRun, found bool) {
+	byParams := map[string]shardRun{}
+	byVersion := map[[2]string]shardRun{}
+	for _, run := range runs {
+		if earlier, seen := byParams[run.params]; seen && surplus && earlier.stateSource != run.stateSource {
+			return earlier, run, true
 		}
+		same := [2]string{run.params, run.version}
+		if earlier, seen := byVersion[same]; seen && run.version != "" {
+			return earlier, run, true
+		}
+		byParams[run.params] = run
+		byVersion[same] = run
 	}
-	return 0, nil
+	return first, second, false
 }
 
-func describeMissing(shards map[int][]shardRun, of, most int) string {
+// describeCounts says what is doubtful about how many places each shard is in, or returns "".
+func describeCounts(counts []int) string {
 	const mostListed = 10
 	var missing []string
-	for shard := range of {
-		if len(shards[shard]) < most {
+	for shard, count := range counts {
+		if count == 0 {
 			missing = append(missing, fmt.Sprint("shard ", shard))
 		}
 	}
-	if most > 1 {
-		return "a run is missing of " + phrase.List(missing, mostListed)
+	fewest, most := slices.Min(counts), slices.Max(counts)
+	switch {
+	case missing != nil:
+		return "those of " + phrase.List(missing, mostListed) + " are missing, so its results may lack their rows"
+	case fewest < most:
+		return fmt.Sprintf("shard %d is in %d places and shard %d in %d, so rows may count twice or be missing",
+			slices.Index(counts, most), most, slices.Index(counts, fewest), fewest)
 	}
-	return "the states are missing of " + phrase.List(missing, mostListed)
+	return ""
 }

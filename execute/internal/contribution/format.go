@@ -1,9 +1,10 @@
 // Package contribution carries a node's rows to a federation's merge through any connector, and proves that they are whole.
 //
 // A contribution has one more column, in which each row has a tag: the contribution's ID, the run of the node that
-// wrote it, and the number of that run's commit. Each commit also has one marker, a row of NULLs whose tag goes on
-// to say how many rows the commit has, and how far the node has come. So the merge can tell what is missing,
-// repeated or stale, in whatever order and partitions the rows reach it. docs/partitions.md gives the format.
+// wrote it, and the number of a segment of that run. A segment ends with each commit, or sooner, in a marker: a row
+// of NULLs whose tag goes on to say how many rows the segment has, and how far the node has come.
+// So the merge can tell what is missing, repeated or stale, in whatever order and partitions the rows
+// reach it. docs/partitions.md gives the format.
 package contribution
 
 import (
@@ -27,15 +28,15 @@ const noWatermark = math.MinInt64
 
 // Progress is how far a node has come.
 type Progress struct {
-	// Watermark promises that no later commit has an older row. It is in microseconds.
+	// Watermark promises that no later segment has an older row. It is in microseconds.
 	Watermark int64 `json:"watermark"`
 	// Idle means that the node's sources are idle, and that it holds no rows back.
 	Idle bool `json:"idle,omitempty"`
-	// End means that there is no later commit.
+	// End means that there is no later segment.
 	End bool `json:"end,omitempty"`
 }
 
-// marker is the record of one commit. Its sender and parameters serve only to explain one that is not wanted.
+// marker is the record of one segment. Its sender and parameters serve only to explain one that is not wanted.
 type marker struct {
 	Rows int64 `json:"rows"`
 	Progress
@@ -47,12 +48,12 @@ type marker struct {
 // tag says where a row comes from.
 type tag struct {
 	id, run string
-	commit  int
+	segment int
 	marker  *marker // nil on a row of data
 }
 
 func (t tag) text() []byte {
-	text := fmt.Appendf(nil, "%s:%s:%s:%d", version, t.id, t.run, t.commit)
+	text := fmt.Appendf(nil, "%s:%s:%s:%d", version, t.id, t.run, t.segment)
 	if t.marker == nil {
 		return text
 	}
@@ -61,7 +62,7 @@ func (t tag) text() []byte {
 }
 
 var (
-	errUntagged = execute.Permanent(errors.New("it has a row that no node wrote, or that is damaged; let only the node write there, and run it again"))
+	errUntagged = execute.Permanent(errors.New("it has a row that no node wrote; let only the node write there, and run that again"))
 	errNewer    = execute.Permanent(errors.New("it was written by a newer release of pipeplan; upgrade the merge"))
 )
 
@@ -74,11 +75,11 @@ func parseTag(text string) (tag, error) {
 	if len(fields) < fieldsOfRow || fields[0] != version {
 		return tag{}, errUntagged
 	}
-	commit, err := strconv.Atoi(fields[3])
-	if err != nil || commit < 0 {
+	segment, err := strconv.Atoi(fields[3])
+	if err != nil || segment < 0 {
 		return tag{}, errUntagged
 	}
-	t := tag{id: fields[1], run: fields[2], commit: commit}
+	t := tag{id: fields[1], run: fields[2], segment: segment}
 	if len(fields) == fieldsOfRow {
 		return t, nil
 	}

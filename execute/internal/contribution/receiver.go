@@ -16,11 +16,11 @@ import (
 // Received is what a merge has taken of a contribution. It is stored in snapshots.
 type Received struct {
 	Position
-	// Partial has the later commits, by number, of which some rows or the marker have come.
-	Partial map[int]partialCommit `json:"partial,omitempty"`
+	// Partial has the later segments, by number, of which some rows or the marker have come.
+	Partial map[int]partialSegment `json:"partial,omitempty"`
 }
 
-type partialCommit struct {
+type partialSegment struct {
 	Rows   int64   `json:"rows"`
 	Marker *marker `json:"marker,omitempty"`
 }
@@ -55,7 +55,7 @@ func (r *Receiver) Sender() string { return r.declared.Sender() }
 
 // Resume goes on from what was saved, before any row is read.
 func (r *Receiver) Resume(saved Received) {
-	r.received = Received{Position: saved.Position, Partial: map[int]partialCommit{}}
+	r.received = Received{Position: saved.Position, Partial: map[int]partialSegment{}}
 	maps.Copy(r.received.Partial, saved.Partial)
 }
 
@@ -66,7 +66,7 @@ func (r *Receiver) Save() *Received {
 	return &Received{Position: r.received.Position, Partial: maps.Clone(r.received.Partial)}
 }
 
-// Progress returns that of the last commit which, with all before it, has been passed on whole.
+// Progress returns that of the last segment which, with all before it, has been passed on whole.
 func (r *Receiver) Progress() Progress {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -96,30 +96,30 @@ func (r *Receiver) accepts(t tag) (bool, error) {
 	return false, nil
 }
 
-// count adds some rows that have been passed on, or a marker, to their commit.
+// count adds some rows that have been passed on, or a marker, to their segment.
 func (r *Receiver) count(t tag, rows int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	received := &r.received
-	commit := received.Partial[t.commit]
-	repeated := t.commit < received.Commits || received.End
+	segment := received.Partial[t.segment]
+	repeated := t.segment < received.Segments || received.End
 	if t.marker == nil {
-		commit.Rows += rows
+		segment.Rows += rows
 	} else {
-		repeated = repeated || commit.Marker != nil || rows > 1
-		commit.Marker = t.marker
+		repeated = repeated || segment.Marker != nil || rows > 1
+		segment.Marker = t.marker
 	}
-	if repeated || commit.Marker != nil && commit.Rows > commit.Marker.Rows {
+	if repeated || segment.Marker != nil && segment.Rows > segment.Marker.Rows {
 		return r.errRepeated("some of its rows are there twice")
 	}
-	received.Partial[t.commit] = commit
+	received.Partial[t.segment] = segment
 	for {
-		next := received.Partial[received.Commits]
+		next := received.Partial[received.Segments]
 		if next.Marker == nil || next.Rows < next.Marker.Rows {
 			return nil
 		}
-		delete(received.Partial, received.Commits)
-		received.Commits++
+		delete(received.Partial, received.Segments)
+		received.Segments++
 		received.Progress = next.Marker.Progress
 	}
 }
@@ -155,19 +155,19 @@ func (r *Receiver) Trouble() string {
 	return r.shortfall()
 }
 
-// shortfall says what is lacking of the commits that the node has made, if anything is known to be.
+// shortfall says what is lacking of the segments that the node has made, if anything is known to be.
 func (r *Receiver) shortfall() string {
 	subject := "the contribution of " + r.Sender()
-	next := r.received.Partial[r.received.Commits]
+	next := r.received.Partial[r.received.Segments]
 	switch {
 	case r.received.Run == "" && r.stale != nil:
 		return subject + " is stale: " + r.difference(*r.stale)
 	case r.received.Run == "":
 		return subject + " is missing"
 	case next.Marker != nil:
-		return fmt.Sprintf("%s is incomplete: a commit has %d of its %s", subject, next.Rows, phrase.Count(next.Marker.Rows, "row"))
+		return fmt.Sprintf("%s is incomplete: a segment has %d of its %s", subject, next.Rows, phrase.Count(next.Marker.Rows, "row"))
 	case len(r.received.Partial) > 0:
-		return subject + " is incomplete: the end of a commit has not come"
+		return subject + " is incomplete: the end of a segment has not come"
 	}
 	return ""
 }

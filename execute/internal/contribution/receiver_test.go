@@ -20,17 +20,17 @@ func newReceiver() *Receiver {
 	return NewReceiver(plan.Job{Mode: graph.Stream}, plan.Step{Op: input, Dataset: &plan.Dataset{Contribution: "id"}})
 }
 
-// Rows and markers come in any order, across restarts. The watermark of commit n is n.
+// Rows and markers come in any order, across restarts. The watermark of segment n is n.
 func TestProgressNeverPassesARowThatHasNotCome(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		counts := rapid.SliceOfN(rapid.IntRange(0, 3), 1, 6).Draw(t, "rows of each commit")
+		counts := rapid.SliceOfN(rapid.IntRange(0, 3), 1, 6).Draw(t, "rows of each segment")
 		var tags []string
-		for commit, rows := range counts {
-			row := tag{id: "id", run: "run", commit: commit}
+		for segment, rows := range counts {
+			row := tag{id: "id", run: "run", segment: segment}
 			for range rows {
 				tags = append(tags, string(row.text()))
 			}
-			row.marker = &marker{Rows: int64(rows), Progress: Progress{Watermark: int64(commit), End: commit == len(counts)-1}}
+			row.marker = &marker{Rows: int64(rows), Progress: Progress{Watermark: int64(segment), End: segment == len(counts)-1}}
 			tags = append(tags, string(row.text()))
 		}
 		r := newReceiver()
@@ -39,7 +39,7 @@ func TestProgressNeverPassesARowThatHasNotCome(t *testing.T) {
 			if accepted, _ := r.accepts(parsed); err != nil || !accepted {
 				t.Fatalf("%s is refused: %v", text, err)
 			}
-			if r.Progress().Watermark >= int64(parsed.commit) {
+			if r.Progress().Watermark >= int64(parsed.segment) {
 				return errors.Join(errors.New("it is late"), r.count(parsed, 1))
 			}
 			return r.count(parsed, 1)

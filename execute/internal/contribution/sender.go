@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync/atomic"
+	"sync"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/column"
@@ -21,12 +21,16 @@ import (
 type Position struct {
 	// Run is drawn when a node starts from the beginning.
 	Run string `json:"run"`
-	// Commits counts those that are whole, and Progress is that of the last of them.
-	Commits int `json:"commits"`
+	// Segments counts those that are whole, and Progress is that of the last of them.
+	Segments int `json:"segments"`
 	Progress
 }
 
-// Sender is a node's output. It tags the rows, and ends each commit with its marker.
+// segmentRows is how many rows a stream's segment has before a new watermark ends it. Were it to
+// last until the commit, the merge would have to hold all that a node reads between two snapshots.
+const segmentRows = 1 << 14
+
+// Sender is a node's output. It tags the rows, and ends each segment with its marker.
 type Sender struct {
 	connect.Output
 	id       string
@@ -34,10 +38,11 @@ type Sender struct {
 	params   map[string]string
 	schema   graph.Schema
 
+	mu   sync.Mutex
 	sent Position
-	next Progress
-	tag  *vec.Vector  // a dictionary of the one tag of the next commit's rows
-	rows atomic.Int64 // of that commit
+	next Progress    // for the present segment's marker
+	tag  *vec.Vector // a dictionary of the one tag of its rows
+	rows int64       // that have been given that tag
 }
 
 // NewSender wraps the output of a step, which was created with the [Tagged] columns. It starts a new run.
@@ -51,22 +56,32 @@ func NewSender(out connect.Output, job plan.Job, step plan.Step) *Sender {
 	return s
 }
 
-// Position returns what has been sent, once the last Prepare is committed.
+// Position returns what has been sent, once the last Prepare is committed. No Write is running.
 func (s *Sender) Position() Position { return s.sent }
 
-// Seek goes on from a position. No Write is running.
+// Seek goes on from a position. No Write is running, or the lock is held.
 func (s *Sender) Seek(sent Position) {
 	s.sent = sent
 	s.next = sent.Progress
-	s.rows.Store(0)
+	s.rows = 0
 	s.tag = vec.New(value.Of(value.String))
-	s.tag.AppendText(tag{id: s.id, run: sent.Run, commit: sent.Commits}.text())
+	s.tag.AppendText(tag{id: s.id, run: sent.Run, segment: sent.Segments}.text())
 }
 
-// Advance gives the progress that a stream's next commit is to carry.
-func (s *Sender) Advance(p Progress) {
-	p.Watermark = max(p.Watermark, s.sent.Watermark)
+// Advance says how far a stream has come. It is called as Write is, since it may write a marker.
+func (s *Sender) Advance(ctx context.Context, writer int, p Progress) error {
+	s.mu.Lock()
+	p.Watermark = max(p.Watermark, s.next.Watermark)
 	s.next = p
+	var marker *vec.Batch
+	if s.rows >= segmentRows && p.Watermark > s.sent.Watermark {
+		marker = s.endSegment()
+	}
+	s.mu.Unlock()
+	if marker == nil {
+		return nil
+	}
+	return s.write(ctx, writer, marker)
 }
 
 var errEnded = execute.Permanent(errors.New("it has more rows, but an earlier run has told the merge that it ended; " +
@@ -74,12 +89,15 @@ var errEnded = execute.Permanent(errors.New("it has more rows, but an earlier ru
 
 // Write implements [connect.Output].
 func (s *Sender) Write(ctx context.Context, writer int, batch *column.Batch) error {
-	if s.sent.End {
+	b := (*vec.Sealed)(batch).Open()
+	s.mu.Lock()
+	ended, dictionary := s.sent.End, s.tag
+	s.rows += int64(b.N)
+	s.mu.Unlock()
+	if ended {
 		return errEnded
 	}
-	b := (*vec.Sealed)(batch).Open()
-	tags := &vec.Vector{Type: s.tag.Type, Dict: s.tag, Codes: make([]uint32, b.N)}
-	s.rows.Add(int64(b.N))
+	tags := &vec.Vector{Type: dictionary.Type, Dict: dictionary, Codes: make([]uint32, b.N)}
 	return s.write(ctx, writer, &vec.Batch{Schema: s.schema, Cols: append(slices.Clip(b.Cols), tags), N: b.N})
 }
 
@@ -90,24 +108,25 @@ func (s *Sender) write(ctx context.Context, writer int, b *vec.Batch) error {
 // Prepare implements [connect.Output].
 func (s *Sender) Prepare(ctx context.Context, req connect.PrepareRequest) (connect.Token, error) {
 	s.next.End = s.next.End || req.Final
-	unchanged := s.sent.Commits > 0 && s.rows.Load() == 0 && s.next == s.sent.Progress
+	unchanged := s.sent.Segments > 0 && s.rows == 0 && s.next == s.sent.Progress
 	if !unchanged && !s.sent.End {
-		if err := s.write(ctx, 0, s.markerRow()); err != nil {
+		if err := s.write(ctx, 0, s.endSegment()); err != nil {
 			return nil, err
 		}
-		s.Seek(Position{Run: s.sent.Run, Commits: s.sent.Commits + 1, Progress: s.next})
 	}
 	return s.Output.Prepare(ctx, req)
 }
 
-func (s *Sender) markerRow() *vec.Batch {
-	record := marker{Rows: s.rows.Load(), Progress: s.next, Node: s.declared.Node, Of: s.declared.Of, Params: s.params}
+// endSegment starts the next, and returns the marker's row.
+func (s *Sender) endSegment() *vec.Batch {
+	record := marker{Rows: s.rows, Progress: s.next, Node: s.declared.Node, Of: s.declared.Of, Params: s.params}
 	b := vec.NewBatch(s.schema)
 	last := len(b.Cols) - 1
 	for _, c := range b.Cols[:last] {
 		c.AppendNull()
 	}
-	b.Cols[last].AppendText(tag{id: s.id, run: s.sent.Run, commit: s.sent.Commits, marker: &record}.text())
+	b.Cols[last].AppendText(tag{id: s.id, run: s.sent.Run, segment: s.sent.Segments, marker: &record}.text())
 	b.N = 1
+	s.Seek(Position{Run: s.sent.Run, Segments: s.sent.Segments + 1, Progress: s.next})
 	return b
 }

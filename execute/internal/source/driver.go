@@ -34,7 +34,7 @@ type Config struct {
 	Call func(step int, call func() error) error
 	// Update runs a change under the executor's lock, which guards the driver and all but the claimed partitions.
 	Update func(change func())
-	// OnEnd is called once a source has no more rows, and OnWake when one with no partition may have some. The lock is held.
+	// OnEnd is called once a source has no more rows, and OnWake when its partitions should be listed again. The lock is held.
 	OnEnd, OnWake func(*Source)
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -51,7 +52,9 @@ func (s *schedule) askAgain() {
 
 func (d *Driver) findPeers() {
 	for _, state := range d.job.State {
-		if state.Kind != plan.StepState {
+		sent := logic.Contribution(d.job.Steps[state.Step].Op)
+		heldByMerge := sent != nil && sent.Time != ""
+		if state.Kind != plan.StepState && !heldByMerge {
 			continue
 		}
 		feeding := d.Feeding(state.Step)

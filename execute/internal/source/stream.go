@@ -112,8 +112,8 @@ func (s *Source) ReadStream(ctx context.Context, worker int, p *Partition, emit 
 			s.ready.fix(p)
 		}
 		if s.receiver != nil && s.receiver.Progress().End { // Its other partitions will now end too.
-			s.growing = false
 			s.askAgain()
+			s.driver.OnWake(s)
 		}
 		s.retire(p)
 		raised = s.raise()

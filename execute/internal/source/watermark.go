@@ -39,9 +39,7 @@ func (s *Source) Timed() bool { return s.timeAt >= 0 }
 // row by row, so that what is late does not depend on how rows are cut into batches.
 func (s *Source) sift(ctx context.Context, buf *buffer, b *vec.Batch, partition string, read *extent) error {
 	times, delay, limit := b.Cols[s.timeAt], s.Time.Delay.Microseconds(), int64(math.MaxInt64)
-	if s.receiver != nil { // Its rows come in any order, and only its node can move its watermark.
-		delay = math.MaxInt64 / 2
-	}
+	moves := s.receiver == nil // A contribution's rows come in any order, and only its node can move its watermark.
 	if s.Time.MaxAhead > 0 {
 		limit = time.Now().Add(s.Time.MaxAhead).UnixMicro()
 	}
@@ -57,7 +55,10 @@ func (s *Source) sift(ctx context.Context, buf *buffer, b *vec.Batch, partition 
 			buf.ahead = append(buf.ahead, uint32(i))
 		default:
 			buf.onTime = append(buf.onTime, uint32(i))
-			watermark, newest = max(watermark, t-delay), max(newest, t)
+			newest = max(newest, t)
+			if moves {
+				watermark = max(watermark, t-delay)
+			}
 		}
 	}
 	read.watermark, read.newest = watermark, newest

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/contribution"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
@@ -13,36 +14,62 @@ import (
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-// advanceContributions tells the outputs that are contributions how far the job has come. No row is in flight.
+// sender returns the output if it is a stream's contribution, and otherwise nil.
+func (s *sink) sender() *contribution.Sender {
+	if sender, ok := s.flow.Outputs[s.Step].(*contribution.Sender); ok && s.flow.stream {
+		return sender
+	}
+	return nil
+}
+
+// progress returns how far a contribution has come on all its shards.
+func (s *sink) progress() contribution.Progress {
+	least := s.least()
+	if least.End {
+		return contribution.Progress{Watermark: op.NoWatermark, End: true}
+	}
+	return contribution.Progress{Watermark: least.Of(s.schema.Index(logic.Contribution(s.step.Op).Time))}
+}
+
+// advanceContributions tells each how far it has come by a commit, and whether it is idle. No row is in flight.
 func (r *streamRun) advanceContributions() error {
 	for _, s := range r.sinks {
-		sender, ok := r.Outputs[s.Step].(*contribution.Sender)
-		if !ok {
+		sender := s.sender()
+		if sender == nil {
 			continue
 		}
 		idle, err := r.goIdle(s.Step)
 		if err != nil {
 			return err
 		}
-		least := op.Least(s.watermarks, len(s.schema))
-		progress := contribution.Progress{Watermark: op.NoWatermark, Idle: idle, End: least.End}
-		if !least.End {
-			progress.Watermark = least.Of(s.schema.Index(logic.Contribution(s.step.Op).Time))
+		progress := s.progress()
+		progress.Idle = idle
+		s.toldIdle = idle
+		if err := sender.Advance(r.ctx, 0, progress); err != nil {
+			return fault.Blame(s.step, err)
 		}
-		sender.Advance(progress)
 	}
 	return nil
+}
+
+// sourcesIdle reports whether all the streams that feed an output are idle, but for some that have ended.
+func (r *streamRun) sourcesIdle(output int) bool {
+	feeding := r.driver.Feeding(output)
+	r.pool.mu.Lock()
+	defer r.pool.mu.Unlock()
+	active := func(s *source.Source) bool { return !s.Ended && !s.Idle() }
+	return !source.Ended(feeding) && !slices.ContainsFunc(feeding, active)
+}
+
+// woken reports whether the merge has been told to go on without a contribution that is idle no more.
+func (r *streamRun) woken() bool {
+	return slices.ContainsFunc(r.sinks, func(s *sink) bool { return s.toldIdle && !r.sourcesIdle(s.Step) })
 }
 
 // goIdle reports whether the merge can go on without an output: its sources are idle, and no step holds rows for it.
 // To that end partial phases give their states early, which the merge can add to any later ones.
 func (r *streamRun) goIdle(output int) (bool, error) {
-	feeding := r.driver.Feeding(output)
-	r.pool.mu.Lock()
-	active := slices.ContainsFunc(feeding, func(s *source.Source) bool { return !s.Ended && !s.Idle() })
-	ended := source.Ended(feeding)
-	r.pool.mu.Unlock()
-	if active || ended {
+	if !r.sourcesIdle(output) {
 		return false, nil
 	}
 	above := dag.Upstream(output, func(i int) []int { return r.job.Steps[i].From })

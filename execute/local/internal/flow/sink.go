@@ -36,7 +36,10 @@ type sink struct {
 	flow       *Flow
 	partitions []sync.Mutex // any shard may have rows for any of them
 	expect     *op.Expectations
-	watermarks []op.Watermarks // by shard, and guarded by it
+	toldIdle   bool // in the last commit, if it is a contribution
+
+	mu         sync.Mutex
+	watermarks []op.Watermarks // by shard
 }
 
 func newSink(f *Flow, t *task, declared graph.Output) *sink {
@@ -48,8 +51,15 @@ func newSink(f *Flow, t *task, declared graph.Output) *sink {
 	return s
 }
 
+// least returns the watermarks that all its shards have reached.
+func (s *sink) least() op.Watermarks {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return op.Least(s.watermarks, len(s.schema))
+}
+
 func (s *sink) verify(final bool) error {
-	if final && !op.Least(s.watermarks, 0).End {
+	if final && !s.least().End {
 		return errors.New("the job stopped before all its rows had come, which is a fault in pipeplan")
 	}
 	if s.expect == nil {
@@ -128,6 +138,14 @@ func (w *writer) write(to int, b *vec.Batch) error {
 }
 
 func (w *writer) Advance(t op.Watermarks) error {
-	w.watermarks[w.shard] = t.Pick(w.columns.Columns)
-	return w.next.Advance(w.watermarks[w.shard])
+	t = t.Pick(w.columns.Columns)
+	w.mu.Lock()
+	w.watermarks[w.shard] = t
+	w.mu.Unlock()
+	if sender := w.sender(); sender != nil && len(w.partitions) == 0 { // Otherwise no writer is this shard's alone.
+		if err := sender.Advance(w.ctx, w.shard, w.progress()); err != nil {
+			return err
+		}
+	}
+	return w.next.Advance(t)
 }

@@ -137,8 +137,7 @@ func (r *streamRun) loop(ctx context.Context) error {
 		case <-r.nudge:
 			err = r.driver.Discover(r.ctx)
 		case <-poll.C:
-			r.poll()
-			err = r.driver.Discover(r.ctx)
+			err = r.poll()
 		case <-progress.C:
 			r.Progress(r.status())
 		case <-snapshot.C:
@@ -201,12 +200,16 @@ func (r *streamRun) publish(final bool) error {
 	return r.driver.Acknowledge()
 }
 
-func (r *streamRun) poll() {
+func (r *streamRun) poll() error {
 	r.pool.update(func() {
 		for _, s := range r.driver.Poll() {
 			r.pool.posted = append(r.pool.posted, func() error { return r.announce(r.feeders[s.Task.Step]) })
 		}
 	})
+	if err := r.driver.Discover(r.ctx); err != nil || !r.woken() {
+		return err
+	}
+	return r.commitAndGoOn() // By the next snapshot, the other nodes might have made its new rows late.
 }
 
 func (r *streamRun) status() execute.Progress {

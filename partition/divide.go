@@ -135,7 +135,8 @@ func (d *divider) chooseInputs(nodes int) {
 				"%q shows that the pipeline is a duplicate or a merge already", n.ID)
 		}
 		input, isInput := n.Op.(graph.Input)
-		if isInput && step.jobs != nil && source.Partitions > 0 && !(d.stream && input.Static) {
+		isTable := d.stream && input.Static
+		if isInput && step.jobs != nil && source.Partitions > 0 && !isTable {
 			declared = append(declared, i)
 			most = max(most, source.Partitions)
 		}

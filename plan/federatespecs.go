@@ -74,7 +74,7 @@ type part struct {
 func (f *federator) newPart() *part {
 	whole := f.compiled
 	p := &part{whole: whole, builder: declarations(f.whole), Spec: Spec{
-		Name: whole.Name, Mode: whole.Spec.Mode, Params: cloneMap(whole.Params), NoRewrite: whole.NoRewrite, Limits: whole.Limits,
+		Name: whole.Name, Mode: whole.Mode, Params: cloneMap(whole.Params), NoRewrite: whole.NoRewrite, Limits: whole.Limits,
 		Profiles:    profiles.Settings{Default: whole.Profiles.Default, Define: maps.Clone(whole.Profiles.Define)},
 		Checkpoints: map[string]checkpoint.Storage{},
 		Sources:     map[string]partition.Source{},

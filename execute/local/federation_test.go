@@ -104,7 +104,7 @@ func TestAMergeTakesEachNodeOnceOrFailsByItsName(t *testing.T) {
 			r, f := sales(t), totalOfSales(t, "via/", "tuesday", "sum(v)")
 			r.runAll(f.nodes...)
 			spoil(t, r)
-			r.fails(f.merge, says, "node-1")
+			_ = r.fails(f.merge, says, "node-1")
 			r.holds("out.csv")
 		})
 	}
@@ -118,7 +118,7 @@ func TestAContributionThatLostAPartIsIncomplete(t *testing.T) {
 	must(t, err)
 	equal(t, "parts", len(parts), 2)
 	must(t, os.Remove(parts[1]))
-	r.fails(f.merge, "node-0 is incomplete: a segment has 2 of its 3 rows")
+	_ = r.fails(f.merge, "node-0 is incomplete: a segment has 2 of its 3 rows")
 }
 
 func TestRoundsShareAPlaceThatIsAppendedTo(t *testing.T) {
@@ -127,13 +127,13 @@ func TestRoundsShareAPlaceThatIsAppendedTo(t *testing.T) {
 	r.runAll(monday.nodes...)
 	r.write("in/0.csv", "k,v", "a,4")
 	r.runAll(tuesday.nodes[:2]...)
-	r.fails(tuesday.merge, "node-2 is stale")
+	_ = r.fails(tuesday.merge, "node-2 is stale")
 	r.runAll(tuesday.nodes[2], tuesday.merge)
 	r.holds("out.csv", "a,324")
 	r.run(monday.merge)
 	r.holds("out.csv", "a,321")
 	r.run(tuesday.nodes[0])
-	r.fails(tuesday.merge, "node-0 is repeated", "a new round")
+	_ = r.fails(tuesday.merge, "node-0 is repeated", "a new round")
 }
 
 func TestANewRoundIsNeverSkippedAsUnchanged(t *testing.T) {
@@ -141,7 +141,7 @@ func TestANewRoundIsNeverSkippedAsUnchanged(t *testing.T) {
 	monday, tuesday := totalOfSales(t, "via/", "monday", "sum(v)"), totalOfSales(t, "via/", "tuesday", "sum(v)")
 	r.runAll(append(monday.nodes, monday.merge)...)
 	equal(t, "the same round is unchanged", r.run(monday.merge).Status, execute.Unchanged)
-	r.fails(tuesday.merge, "is stale")
+	_ = r.fails(tuesday.merge, "is stale")
 	r.runAll(append(tuesday.nodes, tuesday.merge)...)
 	r.holds("out.csv", "a,321")
 }
@@ -297,8 +297,8 @@ func TestOtherNodesUnderARunningStreamNeedAReplay(t *testing.T) {
 			r.start(p).stop()
 		}
 		for _, p := range []*plan.Plan{three.nodes[0], three.nodes[1], three.merge} {
-			r.fails(p, "another number of nodes", "replay each with a new round")
-			r.resuming(execute.Reset).fails(p, "replay each with a new round")
+			_ = r.fails(p, "another number of nodes", "replay each with a new round")
+			_ = r.resuming(execute.Reset).fails(p, "replay each with a new round")
 		}
 		for _, p := range append(three.nodes, three.merge) {
 			r.resuming(execute.Replay).start(p).stop()

@@ -51,7 +51,7 @@ func TestAMergeByHandChecksTheRecordedTakes(t *testing.T) {
 				_, read := place(0)
 				merge := compile(t, plan.Spec{}, input("states", read, "k string, v string"), node("sum", phase(graph.Merge), "states"), output("out", "out.csv", "sum"))
 				if c.fails != "" {
-					r.fails(merge, c.fails)
+					_ = r.fails(merge, c.fails)
 					r.holds("out.csv")
 					return
 				}
@@ -81,7 +81,7 @@ func TestRunsOverOtherDataAreRepeatsOnlyInPlacesOfTheirOwn(t *testing.T) {
 
 	r.write("in/1.csv", "k,v", "a,20") // As on another machine.
 	appendTo(1, "again")
-	r.fails(merge, `shard 1 of 3 of "in" is there twice, in "states/1.csv/" and "states/again.csv/"`)
+	_ = r.fails(merge, `shard 1 of 3 of "in" is there twice, in "states/1.csv/" and "states/again.csv/"`)
 }
 
 func TestTheRestartsOfADuplicateStreamAreOneRun(t *testing.T) {

@@ -56,9 +56,11 @@ func TestTheHostIsToldWhatIsReallyStored(t *testing.T) {
 
 		h := r.history(log.URI)
 		h.Provenance = nil
+		version := h.Builds[len(h.Builds)-1].Version // It differs with the file's time.
+		equal(t, "the version that was taken from is recorded", version != "", true)
 		equal(t, "the history", h, connect.History{Label: personal(), Schema: schema("a int64, b string"), Builds: []connect.Build{
 			{ID: "first", Params: map[string]string{"day": "mon"}},
-			{ID: "second", Params: map[string]string{"day": "tue"}, Takes: map[string]partition.Take{"in": take}},
+			{ID: "second", Params: map[string]string{"day": "tue"}, Takes: map[string]partition.Take{"in": take}, Version: version},
 		}})
 
 		r.Build = "third"

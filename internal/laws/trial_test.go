@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
+	"log"
 	"maps"
 	"regexp"
 	"slices"
@@ -29,7 +31,13 @@ import (
 	"github.com/pipeplan/pipeplan/plan/plantest"
 )
 
-func TestMain(m *testing.M) { testseed.Main(m) }
+// TestMain keeps a plain run short, since each case runs whole builds. CI asks for 100 cases.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.checks", "25"); err != nil {
+		log.Fatal(err)
+	}
+	testseed.Main(m)
+}
 
 // patience ends a build that hangs. No passing test waits for it.
 const patience = time.Minute

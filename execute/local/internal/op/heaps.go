@@ -69,28 +69,14 @@ func (h *heaps) offer(group uint32, e entry) {
 	heap := h.entries[x.at:][:h.limit]
 	if n < h.limit {
 		for at := len(heap)/2 - 1; at >= 0; at-- {
-			h.sink(heap, at, heap[at])
+			siftDown(heap, at, heap[at], h.worse)
 		}
 	} else if h.worse(heap[0], e) {
-		h.sink(heap, 0, e)
+		siftDown(heap, 0, e, h.worse)
 	}
 	h.bar[group] = ^heap[0].rank
 }
 
 func (h *heaps) worse(a, b entry) bool {
 	return a.rank > b.rank || a.rank == b.rank && h.compare(a, b) > 0
-}
-
-// sink puts an entry at a place in a heap, or below it where it belongs.
-func (h *heaps) sink(heap []entry, at int, e entry) {
-	for child := 2*at + 1; child < len(heap); at, child = child, 2*child+1 {
-		if child+1 < len(heap) && h.worse(heap[child+1], heap[child]) {
-			child++
-		}
-		if !h.worse(heap[child], e) {
-			break
-		}
-		heap[at] = heap[child]
-	}
-	heap[at] = e
 }

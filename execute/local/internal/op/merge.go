@@ -34,20 +34,6 @@ func (h *cursors) before(a, b *cursor) bool {
 	return h.order.compare(a.block, a.row, b.block, b.row) < 0
 }
 
-func (h *cursors) sink(at int) {
-	heap, c := h.heap, h.heap[at]
-	for child := 2*at + 1; child < len(heap); at, child = child, 2*child+1 {
-		if child+1 < len(heap) && h.before(heap[child+1], heap[child]) {
-			child++
-		}
-		if !h.before(heap[child], c) {
-			break
-		}
-		heap[at] = heap[child]
-	}
-	heap[at] = c
-}
-
 // advance moves past the least row.
 func (h *cursors) advance() error {
 	c := h.heap[0]
@@ -62,7 +48,7 @@ func (h *cursors) advance() error {
 		h.heap[0], h.heap = h.heap[last], h.heap[:last]
 	}
 	if len(h.heap) > 0 {
-		h.sink(0)
+		siftDown(h.heap, 0, h.heap[0], h.before)
 	}
 	return nil
 }
@@ -83,7 +69,7 @@ func (e Env) merge(runs []*spill.Run, by order, to func(*vec.Batch) error) error
 		}
 	}
 	for at := len(h.heap)/2 - 1; at >= 0; at-- {
-		h.sink(at)
+		siftDown(h.heap, at, h.heap[at], h.before)
 	}
 	for out := vec.NewBatch(e.Out); len(h.heap) > 0; out.Reset() {
 		for text := 0; len(h.heap) > 0 && out.N < e.BatchRows && text <= e.BatchBytes; out.N++ {

@@ -1,5 +1,7 @@
 package op
 
+import "cmp"
+
 // sliceHeap is the first panes of some slices of time, as a binary heap with the earliest first.
 type sliceHeap []int64
 
@@ -17,19 +19,10 @@ func (h *sliceHeap) add(first int64) {
 // takeFirst removes the earliest, and returns it.
 func (h *sliceHeap) takeFirst() int64 {
 	heap, n := *h, len(*h)-1
-	earliest, moved := heap[0], heap[n]
-	at := 0
-	for child := 1; child < n; child = 2*at + 1 {
-		if child+1 < n && heap[child+1] < heap[child] {
-			child++
-		}
-		if heap[child] >= moved {
-			break
-		}
-		heap[at] = heap[child]
-		at = child
+	earliest := heap[0]
+	if n > 0 {
+		siftDown(heap[:n], 0, heap[n], cmp.Less[int64])
 	}
-	heap[at] = moved
 	*h = heap[:n]
 	return earliest
 }

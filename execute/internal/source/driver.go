@@ -76,9 +76,14 @@ func (d *Driver) Streams() []*Source { return d.where(func(s *Source) bool { ret
 // Tables returns those that are read to their ends.
 func (d *Driver) Tables() []*Source { return d.where(func(s *Source) bool { return !s.Streams }) }
 
+// Upstream returns a step and all those that it is computed from.
+func (d *Driver) Upstream(step int) []int {
+	return dag.Upstream(step, func(i int) []int { return d.job.Steps[i].From })
+}
+
 // Feeding returns the streams that a step is computed from.
 func (d *Driver) Feeding(step int) []*Source {
-	above := dag.Upstream(step, func(i int) []int { return d.job.Steps[i].From })
+	above := d.Upstream(step)
 	return d.where(func(s *Source) bool { return s.Streams && slices.Contains(above, s.Task.Step) })
 }
 

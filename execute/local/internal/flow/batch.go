@@ -6,20 +6,19 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/source"
-	"github.com/pipeplan/pipeplan/internal/ground/dag"
 )
 
 // orderSources finds, for each source, the joins whose tables should be whole before
 // it is read. That only saves holding its rows: any order gives the same result.
 func (f *Flow) orderSources() {
-	above := func(t *task) []int { return dag.Upstream(t.Step, func(i int) []int { return f.job.Steps[i].From }) }
 	for _, stage := range f.tasks {
 		for _, t := range stage {
 			if t.unready == 0 {
 				continue
 			}
 			side := f.tableSide(t)
-			table, probe := above(t.parents[side]), above(t.parents[1-side])
+			table := f.driver.Upstream(t.parents[side].Step)
+			probe := f.driver.Upstream(t.parents[1-side].Step)
 			for _, s := range f.feeders {
 				s.feedsTable = s.feedsTable || slices.Contains(table, s.task.Step)
 				if slices.Contains(probe, s.task.Step) && !slices.Contains(table, s.task.Step) {

@@ -10,7 +10,6 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/ground/dag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
@@ -72,7 +71,7 @@ func (r *streamRun) goIdle(output int) (bool, error) {
 	if !r.sourcesIdle(output) {
 		return false, nil
 	}
-	above := dag.Upstream(output, func(i int) []int { return r.job.Steps[i].From })
+	above := r.driver.Upstream(output)
 	for _, t := range r.holders() {
 		if !slices.Contains(above, t.Step) {
 			continue

@@ -202,10 +202,8 @@ func (p *pass) partition() error {
 
 // sortByTime has the rest of the rows come in order and with watermarks, as in a stream, so that windows close as they go.
 func (p *pass) sortByTime() (err error) {
-	time, at := p.rowKey.time, make([]int64, len(p.In[0]))
-	for c := range at {
-		at[c] = NoWatermark
-	}
+	time := p.rowKey.time
+	at := slices.Repeat([]int64{NoWatermark}, len(p.In[0]))
 	add := func(b *vec.Batch) error {
 		if err := p.inner.Push(b); err != nil {
 			return err

@@ -68,7 +68,7 @@ func (h *hotKey) arrange(probes []*spill.Run) (err error) {
 		probes = []*spill.Run{first}
 	}
 	for _, run := range probes {
-		h.addSegment(run).times = timeRange{from: math.MinInt64, to: math.MaxInt64}
+		h.addSegment(run).times = allTimes
 	}
 	return err
 }
@@ -156,7 +156,10 @@ func (h *hotKey) sorted(k int, runs []*spill.Run, to func(*vec.Batch) error) err
 	return sort.Advance(Watermarks{End: true})
 }
 
-var noTimes = timeRange{from: math.MaxInt64, to: math.MinInt64}
+var (
+	allTimes = timeRange{from: math.MinInt64, to: math.MaxInt64}
+	noTimes  = timeRange{from: math.MaxInt64, to: math.MinInt64}
+)
 
 // widened returns a range that holds some more times too.
 func widened(r timeRange, times *vec.Vector) timeRange {
@@ -211,7 +214,7 @@ func (h *hotKey) joinPiece(piece *HashJoin) error {
 	if err := piece.seal(); err != nil {
 		return err
 	}
-	near := timeRange{from: math.MinInt64, to: math.MaxInt64}
+	near := allTimes
 	if h.span >= 0 {
 		near = widened(noTimes, piece.Table.rows.Cols[piece.Table.side.time])
 		near.from, near.to = near.from-h.span, near.to+h.span

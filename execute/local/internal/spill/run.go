@@ -19,8 +19,7 @@ type Run struct {
 	rows    int
 	largest int
 
-	buffer   *vec.Batch // nil while it would be empty
-	buffered int
+	buffer *vec.Batch // nil while it would be empty
 }
 
 // NewRun returns an empty run.
@@ -41,11 +40,11 @@ func (r *Run) Append(b *vec.Batch) error {
 	}
 	r.buffer.Append(b)
 	r.rows += b.Rows()
-	r.buffered = r.buffer.FlatBound()
-	if r.buffered < r.size.Bytes && r.buffer.N < r.size.Rows {
+	buffered := r.buffer.FlatBound()
+	if buffered < r.size.Bytes && r.buffer.N < r.size.Rows {
 		return nil
 	}
-	if r.buffered > 2*r.size.Bytes { // Each of many partitions would keep that much.
+	if buffered > 2*r.size.Bytes { // Each of many partitions would keep that much.
 		return r.Flush()
 	}
 	return r.write()
@@ -64,7 +63,8 @@ func (r *Run) Flush() error {
 // write empties the buffer into blocks of equal counts of rows.
 func (r *Run) write() error {
 	f, n := r.file, r.buffer.N
-	blocks := min(max((n+r.size.Rows-1)/r.size.Rows, r.buffered/r.size.Bytes), n)
+	buffered := r.buffer.FlatBound()
+	blocks := min(max((n+r.size.Rows-1)/r.size.Rows, buffered/r.size.Bytes), n)
 	for i := range blocks {
 		first, end := n*i/blocks, n*(i+1)/blocks
 		f.encoded = encode(f.encoded[:0], r.buffer, first, end)
@@ -73,10 +73,9 @@ func (r *Run) write() error {
 			return err
 		}
 		r.extents = append(r.extents, where)
-		r.largest = max(r.largest, where.size, r.buffered/blocks)
+		r.largest = max(r.largest, where.size, buffered/blocks)
 	}
 	r.buffer.Reset()
-	r.buffered = 0
 	return nil
 }
 

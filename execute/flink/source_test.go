@@ -14,6 +14,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/flink"
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
+	"github.com/pipeplan/pipeplan/execute/internal/jobtest"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -72,19 +73,11 @@ func (m minute) Read(_ context.Context, b *column.Batch) error {
 // counting returns a job that counts the rows of the sources a and b by the hour.
 func counting(t *testing.T, labels string) plan.Job {
 	const input = `"op": "input", "schema": [{"name": "t", "type": "timestamp"}], "time": {"column": "t", "delay": "0s"}`
-	spec, err := plan.ParseDocument([]byte(`{"version": 1, "mode": "stream", "markings": {"labels": {` + labels + `}}, "nodes": [
-		{"id": "a", "uri": "a://rows", ` + input + `}, {"id": "b", "uri": "b://rows", ` + input + `},
+	return jobtest.First(t, `{"version": 1, "mode": "stream", "markings": {"labels": {`+labels+`}}, "nodes": [
+		{"id": "a", "uri": "a://rows", `+input+`}, {"id": "b", "uri": "b://rows", `+input+`},
 		{"id": "both", "op": "union", "from": ["a", "b"]},
 		{"id": "hours", "op": "aggregate", "from": ["both"], "columns": ["count(*) AS n"], "window": {"column": "t", "size": "1h"}},
-		{"id": "out", "op": "output", "from": ["hours"], "uri": "out.csv/"}]}`))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := plan.Compile(spec)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p.Jobs[0]
+		{"id": "out", "op": "output", "from": ["hours"], "uri": "out.csv/"}]}`)
 }
 
 func runOver(ctx context.Context, t *testing.T, root string, job plan.Job, a, b *ticker) error {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/jobtest"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -20,15 +21,7 @@ func streamOf(t *testing.T, edits ...string) plan.Job {
 		{"id": "some", "op": "filter", "from": ["wide"], "where": "v > 0"},
 		{"id": "sums", "op": "aggregate", "from": ["some"], "columns": ["sum(v) AS n"], "window": {"column": "t", "size": "1m"}},
 		{"id": "out", "op": "output", "from": ["sums"], "uri": "out.csv/"}]}`
-	spec, err := plan.ParseDocument([]byte(strings.NewReplacer(edits...).Replace(document)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := plan.Compile(spec)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p.Jobs[0]
+	return jobtest.First(t, strings.NewReplacer(edits...).Replace(document))
 }
 
 func TestStateIsKeyedByWhatTheJobComputes(t *testing.T) {

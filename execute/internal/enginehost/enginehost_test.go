@@ -8,28 +8,15 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
-	"github.com/pipeplan/pipeplan/plan"
+	"github.com/pipeplan/pipeplan/execute/internal/jobtest"
 )
-
-func firstJob(t *testing.T, document string) plan.Job {
-	t.Helper()
-	spec, err := plan.ParseDocument([]byte(document))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := plan.Compile(spec)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p.Jobs[0]
-}
 
 type blabbing func() error
 
 func (b blabbing) Open(context.Context, connect.ReadRequest) (connect.Input, error) { return nil, b() }
 
 func TestFaultsOfAConnectorQuoteNoMarkedData(t *testing.T) {
-	job := firstJob(t, `{"version": 1, "markings": {"labels": {"in": {"markings": ["pii"]}}}, "nodes": [
+	job := jobtest.First(t, `{"version": 1, "markings": {"labels": {"in": {"markings": ["pii"]}}}, "nodes": [
 		{"id": "in", "op": "input", "uri": "mine://in", "schema": [{"name": "n", "type": "int64"}]},
 		{"id": "out", "op": "output", "from": ["in"], "uri": "out.csv"}]}`)
 	panics := func() error { panic("a secret") }
@@ -48,7 +35,7 @@ func TestFaultsOfAConnectorQuoteNoMarkedData(t *testing.T) {
 }
 
 func TestOutputThatWouldNotComeBackIsRefused(t *testing.T) {
-	job := firstJob(t, `{"version": 1, "nodes": [
+	job := jobtest.First(t, `{"version": 1, "nodes": [
 		{"id": "in", "op": "input", "uri": "in.csv", "schema": [{"name": "s", "type": "string"}]},
 		{"id": "first", "op": "output", "from": ["in"], "uri": "first.csv", "options": {"spreadsheet_safe": true}},
 		{"id": "second", "op": "output", "from": ["first"], "uri": "second.csv"}]}`)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/pipeplan/pipeplan/execute/internal/jobtest"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/plan"
@@ -31,15 +32,7 @@ func withExamples(t *testing.T, name string, builtins []expr.Builtin) plan.Job {
 	}
 	aggregates := cmp.Or(strings.Join(columns[true], ","), `"count(*) AS none"`)
 	examples := strings.NewReplacer(`"SCALARS"`, strings.Join(columns[false], ","), `"AGGREGATES"`, aggregates)
-	spec, err := plan.ParseDocument([]byte(examples.Replace(string(document))))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p, err := plan.Compile(spec)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p.Jobs[0]
+	return jobtest.First(t, examples.Replace(string(document)))
 }
 
 // The SQL is not promised, but a change to it should be seen. One to Flink's may also need a new [sqlgen.FlinkLayout].

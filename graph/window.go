@@ -43,7 +43,8 @@ func (n *nodeCheck) window(w Window, phase Phase) {
 	switch slide := cmp.Or(w.Slide, w.Size); {
 	case min(w.Size, w.Slide, w.Gap) < 0:
 	case w.Gap > 0 && (slide > 0 || w.Zone != ""), w.Gap == 0 && w.Size == 0:
-		n.fail("bad-window", "give it a size (with a slide or a zone if need be), or else only a gap", "its window is neither of one size nor a session")
+		const fix = "give it a size (with a slide or a zone if need be), or else only a gap"
+		n.fail("bad-window", fix, "its window is neither of one size nor a session")
 	case w.Gap > 0:
 	case slide > w.Size:
 		n.fail("bad-window", "make the slide at most the size", "its windows leave gaps, and would drop the rows in them")

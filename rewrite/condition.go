@@ -57,7 +57,8 @@ func (c condition) wasteful(n, parent *node) bool {
 // isCostly reports whether one of a node's expressions is.
 func (n *node) isCostly() bool {
 	x := n.op.Parsed()
-	return slices.ContainsFunc(slices.Concat(x.Columns, x.Conditions), func(item expr.Item) bool { return !item.IsStar() && item.Expr.IsCostly() })
+	costly := func(item expr.Item) bool { return !item.IsStar() && item.Expr.IsCostly() }
+	return slices.ContainsFunc(slices.Concat(x.Columns, x.Conditions), costly)
 }
 
 // implied returns a copy of c whose filter must still test it.

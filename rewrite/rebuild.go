@@ -64,7 +64,8 @@ func (r *rewriter) restore(root, top *node, dissolved []string, holder func(colu
 	for _, c := range declared.columns {
 		items = append(items, expr.Item{Expr: expr.Reference(holder(c.Name)), Name: c.Name}.String())
 	}
-	*root = *r.added(declared.ID+".columns", slices.Concat(declared.declared(), dissolved), graph.Select{Columns: items}, declared.columns, top)
+	work := slices.Concat(declared.declared(), dissolved)
+	*root = *r.added(declared.ID+".columns", work, graph.Select{Columns: items}, declared.columns, top)
 	root.Merged, root.readers = declared.Merged, declared.readers
 	root.rows, root.needed, root.avoidable = top.rows, declared.needed, declared.avoidable
 	if declared.stated() > 0 {

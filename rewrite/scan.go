@@ -79,7 +79,8 @@ func follow(start *node, key tableKey) {
 	}
 }
 
-// scans returns those of the sources. One that cannot skip still gains by sparing groups, and one whose declared key is checked must show every row.
+// scans returns those of the sources. One that cannot skip still gains by sparing groups,
+// and one whose declared key is checked must show every row.
 func (r *rewriter) scans(position map[*node]int) (scans map[int]Scan) {
 	for s, n := range r.nodes {
 		if !r.sources[n.ID].Skips {

@@ -234,7 +234,8 @@ func (s *snapshots) carryHistory(last snapshot, c plan.StateChange) {
 	}
 	flow := markings.Combine(slices.Collect(maps.Values(c.Next.Flows))...)
 	if unknown := c.Saved.Label.Beyond(flow); last.Histories == nil && !unknown.IsZero() {
-		s.note("%q resumes with rows that were saved before labels were recorded step by step; they are taken not to carry the job's %s", step.ID, unknown)
+		const note = "%q resumes with rows that were saved before labels were recorded step by step; they are taken not to carry the job's %s"
+		s.note(note, step.ID, unknown)
 	}
 }
 

@@ -71,7 +71,8 @@ func (j jobChecker) steps() bool {
 			j.require(step.Fingerprint == j.g.Fingerprint(i) && (id != step.ID || sameOp(step.Op, n.Op)), "step %q is not the logic of %q", step.ID, id)
 			j.require(slices.EqualFunc(step.From, parents, func(p int, id string) bool { return slices.Contains(ids(j.job.Steps[p]), id) }),
 				"step %q does not read %q", id, parents)
-			j.require(step.Dataset == nil || slices.Equal(step.Dataset.Schema, logic.Stored(n.Op, j.g.Schema(i))) && sameSource(step.Dataset.Source, j.Sources[id]),
+			stored := logic.Stored(n.Op, j.g.Schema(i))
+			j.require(step.Dataset == nil || slices.Equal(step.Dataset.Schema, stored) && sameSource(step.Dataset.Source, j.Sources[id]),
 				"the dataset of %q is not as declared", id)
 		}
 	}

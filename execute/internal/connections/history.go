@@ -129,7 +129,8 @@ func (o *Outputs) Report(ctx context.Context, result *execute.Result) {
 		}
 		result.Labels[step.ID] = h.Label
 		if extra := h.Label.Beyond(step.Dataset.Label); !extra.IsZero() {
-			result.Notes = append(result.Notes, fmt.Sprintf("%q is stored with %s, beyond the plan's label, because of what was committed there before", step.ID, extra))
+			const note = "%q is stored with %s, beyond the plan's label, because of what was committed there before"
+			result.Notes = append(result.Notes, fmt.Sprintf(note, step.ID, extra))
 		}
 	}
 }

@@ -51,7 +51,8 @@ func Logic(job plan.Job) string {
 
 // reused returns the error of a job that has already done something under a build's ID, with other logic.
 func reused(build, did string) error {
-	return execute.Permanent(fmt.Errorf("it has already %s under the build ID %q, with other logic, parameters or labels: give this build an ID of its own", did, build))
+	const cause = "it has already %s under the build ID %q, with other logic, parameters or labels: give this build an ID of its own"
+	return execute.Permanent(fmt.Errorf(cause, did, build))
 }
 
 // Outputs are those of one attempt at a job. Call Claim, Admit and Sweep, write to them, call
@@ -180,7 +181,8 @@ func (o *Outputs) Built() (result execute.Result, ok bool, err error) {
 		return result, false, fmt.Errorf("the result of its earlier commit under this build ID: %w", err)
 	}
 	if receipt.Logic == "" {
-		result.Notes = append(result.Notes, "nothing was written now: it has committed under this build ID before, with logic and parameters that were not recorded")
+		const note = "nothing was written now: it has committed under this build ID before, with logic and parameters that were not recorded"
+		result.Notes = append(result.Notes, note)
 	}
 	return result, true, nil
 }

@@ -125,7 +125,8 @@ func (r *Receiver) count(t tag, rows int64) error {
 }
 
 func (r *Receiver) errRepeated(how string) error {
-	return execute.Permanent(fmt.Errorf("the contribution of %s is repeated: %s; run the nodes and the merge with a new round", r.Sender(), how))
+	const cause = "the contribution of %s is repeated: %s; run the nodes and the merge with a new round"
+	return execute.Permanent(fmt.Errorf(cause, r.Sender(), how))
 }
 
 // Whole fails unless the contribution has been taken to its end. Another attempt may find that the node has caught up.

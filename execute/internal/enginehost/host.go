@@ -52,7 +52,8 @@ func (h Host) checkRead(job plan.Job, step plan.Step) error {
 	if s := step.Dataset.Source; s.Take != nil && len(s.Key) > 0 && partitioner.Named(s.Partitioner) == nil {
 		return errors.New("a duplicate relies on its key, and an engine cannot check an opaque one: use the local runner")
 	}
-	return h.places.CheckRead(step, connect.ReadRequest{Columns: step.Schema, Stream: job.Mode == graph.Stream && !step.Static, BatchRows: BatchRows})
+	streams := job.Mode == graph.Stream && !step.Static
+	return h.places.CheckRead(step, connect.ReadRequest{Columns: step.Schema, Stream: streams, BatchRows: BatchRows})
 }
 
 func writers(job plan.Job, step int) int { return max(job.Steps[step].Dataset.Source.Partitions, 1) }

@@ -83,7 +83,9 @@ func (r *Run) claim(ctx context.Context, s *source.Source, worker int) *source.P
 }
 
 // ReadStream passes on the rows of the split of some streams that is next, and returns its source, or nil if none has one now.
-func (r *Run) ReadStream(ctx context.Context, streams []*source.Source, emit func(*source.Source, *vec.Batch) error) (s *source.Source, err error) {
+func (r *Run) ReadStream(ctx context.Context, streams []*source.Source,
+	emit func(*source.Source, *vec.Batch) error,
+) (s *source.Source, err error) {
 	var p *source.Partition
 	r.update(func() { s, p = r.driver.ClaimStream(streams) })
 	if p == nil {
@@ -129,7 +131,8 @@ func checkText(b *vec.Batch) error {
 	for i, c := range b.Cols {
 		for n := 0; b.Schema[i].Type == graph.String() && n < b.Rows(); n++ {
 			if row := b.Row(n); !c.IsNull(row) && !utf8.Valid(c.Text(row)) {
-				return execute.Permanent(fmt.Errorf("column %q holds bytes that are not UTF-8, which an engine cannot keep: use the local runner", b.Schema[i].Name))
+				const cause = "column %q holds bytes that are not UTF-8, which an engine cannot keep: use the local runner"
+				return execute.Permanent(fmt.Errorf(cause, b.Schema[i].Name))
 			}
 		}
 	}

@@ -87,7 +87,8 @@ func (s *Set) places(dst []uint64, col *vec.Vector) []uint64 {
 // Sieve tests columns against a Set, for one goroutine.
 type Sieve struct{ places []uint64 }
 
-// Keep lists, in the memory of dst, the rows whose values the set may hold. It keeps all the rows of a value or none, and none that Excludes rules out.
+// Keep lists, in the memory of dst, the rows whose values the set may hold. It keeps
+// all the rows of a value or none, and none that Excludes rules out.
 func (v *Sieve) Keep(dst []uint32, s *Set, col *vec.Vector) []uint32 {
 	dst = vec.Resize(dst, col.Len()+1)
 	if s.exact {

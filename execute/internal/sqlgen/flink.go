@@ -74,7 +74,8 @@ func (g *flink) step(step plan.Step) {
 	g.add("CREATE TEMPORARY VIEW %s AS %s", view(g.s), query(g, step))
 	if step.IsSink() {
 		g.table("out_"+view(g.s), Out(g.s), "", Results(step))
-		g.inserts = append(g.inserts, fmt.Sprintf("INSERT INTO out_%[1]s %s FROM %[1]s%[3]s;", view(g.s), selectList(g.results(step)), g.orderBy(step)))
+		insert := fmt.Sprintf("INSERT INTO out_%[1]s %s FROM %[1]s%[3]s;", view(g.s), selectList(g.results(step)), g.orderBy(step))
+		g.inserts = append(g.inserts, insert)
 	}
 }
 

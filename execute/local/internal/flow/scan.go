@@ -64,7 +64,8 @@ func (f *Flow) filters(step int) []connect.Filter {
 	return filters
 }
 
-// sifted puts before next the test of each key by which a source must drop whole groups. Its connector may have dropped only some of their rows.
+// sifted puts before next the test of each key by which a source must drop whole groups.
+// Its connector may have dropped only some of their rows.
 func (f *Flow) sifted(s *feeder, next func(*vec.Batch) error) func(*vec.Batch) error {
 	for _, key := range f.usableKeys(s) {
 		if key.Whole {

@@ -77,7 +77,8 @@ func (d *dictionary) lookUp(dst *vec.Vector, source *hybrid, n int, sel []uint32
 	return faults, ok
 }
 
-// allBelow takes a limit under 1<<31. It looks at two codes at once: one at or over the limit has its top bit set, or gains that by the bias.
+// allBelow takes a limit under 1<<31. It looks at two codes at once: one at or over
+// the limit has its top bit set, or gains that by the bias.
 func allBelow(codes []uint32, limit uint32) bool {
 	const both = 1<<32 + 1
 	var over uint64

@@ -114,7 +114,8 @@ func (p *pages) body(h *pageHeader) ([]byte, error) {
 	return body, nil
 }
 
-// take returns the next bytes of the chunk, which has that many. If they are wanted only briefly, they may last only until any column's next call.
+// take returns the next bytes of the chunk, which has that many. If they are wanted only briefly,
+// they may last only until any column's next call.
 func (p *pages) take(size int, briefly bool) ([]byte, error) {
 	p.unopened = 0
 	if briefly && size > len(p.unused) {

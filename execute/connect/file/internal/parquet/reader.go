@@ -49,7 +49,8 @@ func (Format) Read(f format.File, req connect.ReadRequest, position []byte) (con
 	return r, nil
 }
 
-// Scan implements [format.Scanner]. It skips row groups by their bounds, and decodes the other columns only for the rows that the filters keep.
+// Scan implements [format.Scanner]. It skips row groups by their bounds, and decodes
+// the other columns only for the rows that the filters keep.
 func (Format) Scan(f format.File, req connect.ReadRequest, filters []connect.Filter) (connect.Reader, error) {
 	r, err := openReader(f, req)
 	if err != nil {

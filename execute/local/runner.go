@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -150,12 +149,9 @@ func (a *attempt) note(format string, args ...any) {
 }
 
 func (a *attempt) claim(ctx context.Context) error {
-	return a.outputs.Claim(ctx, func(_ plan.Job, s int) int { return flow.Writers(a.running.Job, a.runningSink(s)) })
-}
-
-// runningSink returns the position that a declared output has in the job as it runs.
-func (a *attempt) runningSink(s int) int {
-	return slices.IndexFunc(a.running.Job.Steps, func(step plan.Step) bool { return step.IsSink() && step.ID == a.Job.Steps[s].ID })
+	return a.outputs.Claim(ctx, func(declared plan.Job, s int) int {
+		return flow.Writers(a.running.Job, connections.RunningSink(a.running.Job, declared.Steps[s]))
+	})
 }
 
 func (a *attempt) prepare(ctx context.Context, req connect.PrepareRequest) ([]commit.Entry, error) {
@@ -170,7 +166,7 @@ func (a *attempt) flowConfig() flow.Config {
 	c := a.Executor.flowConfig()
 	c.Outputs, c.Scans, c.Scratch = map[int]connect.Output{}, a.running.Scans, a.scratch
 	for s, output := range a.outputs.ByStep {
-		c.Outputs[a.runningSink(s)] = output
+		c.Outputs[connections.RunningSink(a.running.Job, a.Job.Steps[s])] = output
 	}
 	c.Open, c.SetAside = a.outputs.Open, a.setAside
 	if a.config.Pool != nil {

@@ -4,42 +4,31 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"path/filepath"
 	"runtime"
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
-	"github.com/pipeplan/pipeplan/plan"
+	"github.com/pipeplan/pipeplan/graph"
 )
 
-// exchange is the folder of Parquet files through which a job's rows pass.
-type exchange struct {
-	run   *enginehost.Run
-	job   plan.Job
-	files *file.Connector
-}
-
-func newExchange(run *enginehost.Run, job plan.Job) exchange {
-	return exchange{run, job, file.New(filepath.FromSlash(run.Path(run.Work)))}
-}
+// This file passes rows between the host and Spark, as Parquet in the job's own folder.
 
 // send copies the columns that the job needs of a source.
-func (x exchange) send(ctx context.Context, s *source.Source) error {
-	schema, writers := sqlgen.Columns(s.Step.Schema), min(x.job.Profile.Parallelism, runtime.GOMAXPROCS(0))
-	out, err := x.files.Create(ctx, connect.WriteRequest{
+func (a *attempt) send(ctx context.Context, s *source.Source) error {
+	schema, writers := sqlgen.Columns(s.Step.Schema), min(a.job.Profile.Parallelism, runtime.GOMAXPROCS(0))
+	out, err := a.work.Create(ctx, connect.WriteRequest{
 		URI: sqlgen.In(s.Task.Step) + "/", Options: map[string]string{"format": "parquet"}, Schema: schema, Writers: writers,
 	})
 	if err != nil {
 		return err
 	}
 	defer out.Close()
-	err = x.run.ReadTable(ctx, s, writers, func(writer int, b *vec.Batch) error {
+	err = a.run.ReadTable(ctx, s, writers, func(writer int, b *vec.Batch) error {
 		renamed := &vec.Batch{Schema: schema, Cols: b.Cols, N: b.N}
 		if len(b.Cols) == 0 {
 			renamed.Cols = vec.NewBatch(schema).Cols
@@ -54,24 +43,33 @@ func (x exchange) send(ctx context.Context, s *source.Source) error {
 	if err != nil {
 		return err
 	}
-	return x.files.Commit(ctx, token)
+	return a.work.Commit(ctx, token)
 }
 
-// fetch passes what Spark wrote for an output to it. Spark numbers a sort's files in order.
-func (x exchange) fetch(ctx context.Context, out *enginehost.Output) error {
-	step, folder := x.job.Steps[out.Step], sqlgen.Out(out.Step)
-	schema := sqlgen.Results(step)
+// fetch passes what Spark wrote for an output to it.
+func (a *attempt) fetch(ctx context.Context, out *enginehost.Output) error {
+	schema := sqlgen.Columns(a.job.Steps[out.Step].Schema)
+	return a.readBack(ctx, sqlgen.Out(out.Step), schema, func(b *vec.Batch) error { return out.Write(ctx, b) })
+}
+
+// readBack passes on the rows that Spark wrote to a folder. It numbers a sort's files in order.
+func (a *attempt) readBack(ctx context.Context, folder string, schema graph.Schema, emit func(*vec.Batch) error) error {
 	req := connect.ReadRequest{URI: path.Join(folder, "*.parquet"), Schema: schema, Columns: schema, BatchRows: enginehost.BatchRows}
-	in, err := x.files.Open(ctx, req)
+	in, err := a.work.Open(ctx, req)
 	if err != nil {
-		return fmt.Errorf("finding Spark's rows for output %q; its driver and executors must see the root at the same path: %w", step.ID, err)
+		return notShared(err)
 	}
 	defer in.Close()
 	listing, err := in.Partitions(ctx)
 	for i := 0; err == nil && i < len(listing.Names); i++ {
 		err = connections.ReadPartition(ctx, in, listing.Names[i], column.NewBatch(schema), func(b *column.Batch) error {
-			return out.Write(ctx, (*vec.Sealed)(b).Open())
+			return emit((*vec.Sealed)(b).Open())
 		})
 	}
 	return err
+}
+
+// notShared explains a failure to find what Spark says that it wrote.
+func notShared(err error) error {
+	return fmt.Errorf("finding what Spark wrote; its driver and executors must see the root, at Config.ClusterRoot or at the same path: %w", err)
 }

@@ -1,19 +1,21 @@
 // Package spark runs batch jobs on Apache Spark, over Spark Connect.
 //
-// One job is one session. Spark computes; this process reads the inputs and publishes
-// the outputs as the local runner does, and exchanges rows with Spark as Parquet under
-// the root. So Spark's driver and executors must see the root at the same path.
+// One job is one session. This process lists the inputs, checks their labels and commits
+// the outputs, as the local runner does. Spark reads and writes the files that it can, and
+// the other rows pass through this process. Spark's driver and executors must see the root.
 //
 // docs/engines.md is the manual.
 package spark
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -26,6 +28,8 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
+	"github.com/pipeplan/pipeplan/profiles"
+	"github.com/pipeplan/pipeplan/rewrite"
 )
 
 // Config says where Spark is, and what jobs may reach. Endpoint and Root are required.
@@ -41,6 +45,10 @@ type Config struct {
 
 	// Root is the folder under which URIs without a scheme lie, and which Spark shares.
 	Root string
+	// ClusterRoot is the absolute path at which Spark's machines have that folder. By default it is the same as here.
+	ClusterRoot string
+	// ThroughHost passes all rows through this process. Spark then needs only the folder .pipeplan/engines under the root.
+	ThroughHost bool
 	// Sources and Sinks are the other places, by a scheme or by a scheme and a connection's name.
 	Sources map[string]connect.Source
 	Sinks   map[string]connect.Sink
@@ -59,26 +67,35 @@ func New(c Config) *Executor {
 	return &Executor{config: c, host: enginehost.NewHost(c.Root, c.Sources, c.Sinks, c.ShowMarkedValues)}
 }
 
-// SQL returns the statements that run a job, with "/job" for its folder under the
-// root, or an error that names each node that Spark cannot run.
-func SQL(job plan.Job) ([]string, error) {
-	script, err := sqlgen.Spark(job, "/job")
+// clusterRoot is absolute unless ClusterRoot is wrong, or the working folder is gone.
+func (c Config) clusterRoot() string {
+	root, _ := filepath.Abs(c.Root)
+	return cmp.Or(c.ClusterRoot, path.Join("/", filepath.ToSlash(root)))
+}
+
+// SQL returns the statements that run a job as it is declared, were all its rows to pass through
+// the folder "/job"; or an error that names each node that Spark cannot run.
+func SQL(job plan.Job) (statements []string, err error) {
+	script, err := sqlgen.Spark(job, sqlgen.SparkFiles{Work: "job"})
 	if err != nil {
 		return nil, err
 	}
-	return append(script.Statements, script.Release...), nil
+	for _, c := range append(script.Commands, script.Release...) {
+		statements = append(statements, fmt.Sprint(c))
+	}
+	return statements, nil
 }
 
 // Check implements [execute.Checker]. It does not contact Spark.
 func (e *Executor) Check(job plan.Job) error {
-	root, err := filepath.Abs(e.config.Root)
-	if err == nil {
-		_, err = sqlgen.Spark(job, filepath.ToSlash(root))
+	root := e.config.clusterRoot()
+	if !path.IsAbs(root) {
+		return fmt.Errorf("ClusterRoot is %q: give the root's absolute path on Spark's machines, with no scheme", root)
 	}
-	if err != nil {
+	if _, err := sqlgen.Spark(job, sqlgen.SparkFiles{Root: root}); err != nil {
 		return err
 	}
-	_, err = e.config.address(job.Profile.Name)
+	_, err := e.config.server(job.Profile.Name)
 	return errors.Join(err, e.host.Check(job))
 }
 
@@ -92,10 +109,10 @@ func (e *Executor) Run(ctx context.Context, req execute.Request) (execute.Result
 	if err := e.Check(req.Job); err != nil {
 		return execute.Result{}, execute.Permanent(err)
 	}
-	return e.host.Attempt(ctx, req, func(run *enginehost.Run) (execute.Result, error) { return e.attempt(ctx, req, run) })
+	return e.host.Attempt(ctx, req, func(run *enginehost.Run) (execute.Result, error) { return e.build(ctx, req, run) })
 }
 
-func (e *Executor) attempt(ctx context.Context, req execute.Request, run *enginehost.Run) (result execute.Result, err error) {
+func (e *Executor) build(ctx context.Context, req execute.Request, run *enginehost.Run) (result execute.Result, err error) {
 	if result, done, err := run.Built(); err != nil || done {
 		return result, err
 	}
@@ -103,62 +120,40 @@ func (e *Executor) attempt(ctx context.Context, req execute.Request, run *engine
 		return result, err
 	}
 	defer run.Sweep() //nolint:errcheck // the next run sweeps first
-	settings, notes := settingsOf(req.Job)
-	if err := e.compute(ctx, run, req.Job, settings); ctx.Err() != nil {
-		return run.Result(), ctx.Err()
-	} else if err != nil {
-		return run.Result(), err
-	}
+	rewritten := run.Rewrite(ctx)
+	a := newAttempt(e.config, run, rewritten.Job)
+	err = a.compute(ctx)
 	result = run.Result()
-	result.Notes = notes
+	result.Notes = a.notes
+	if err := cmp.Or(ctx.Err(), err); err != nil {
+		return result, err
+	}
 	note, err := json.Marshal(result)
-	if err == nil {
-		err = run.Commit(ctx, connect.PrepareRequest{Final: true}, req.Build, note)
+	if err != nil {
+		return result, err
 	}
-	return result, err
+	result.Rewrites = slices.DeleteFunc(rewritten.Changes, func(c rewrite.Change) bool { // Spark decides these for itself.
+		return c.Rule == rewrite.JoinSide || c.Rule == rewrite.Shuffle || c.Rule == rewrite.Skip
+	})
+	return result, run.Commit(ctx, connect.PrepareRequest{Final: true}, req.Build, note)
 }
 
-// compute stages the job's outputs.
-func (e *Executor) compute(ctx context.Context, run *enginehost.Run, job plan.Job, settings map[string]string) error {
-	script, errScript := sqlgen.Spark(job, run.Path(run.Work))
-	address, errAddress := e.config.address(job.Profile.Name)
-	if err := errors.Join(errScript, errAddress, run.Sweep(), run.Dir.MkdirAll(run.Work)); err != nil {
-		return err
-	}
-	folder := newExchange(run, job)
-	for _, s := range run.Sources(nil).Sources {
-		if err := folder.send(ctx, s); err != nil {
-			return err
-		}
-	}
-	if err := e.config.session(address).run(ctx, settings, script); err != nil {
-		return run.Explain(fault(err))
-	}
-	for _, out := range run.Outputs {
-		if err := folder.fetch(ctx, out); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// settingsOf lets a profile tune its session, and no more: other settings can change
+// tune lets a profile add to its session's settings, but only to tune it: others can change
 // rows, or load code, and a pipeline's author is not trusted with either.
-func settingsOf(job plan.Job) (settings map[string]string, notes []string) {
+func tune(settings map[string]string, profile profiles.Profile) (notes []string) {
 	tuning := []string{
 		"spark.sql.shuffle.partitions", "spark.sql.autoBroadcastJoinThreshold", "spark.sql.broadcastTimeout",
 		"spark.sql.files.maxPartitionBytes", "spark.sql.join.preferSortMergeJoin", "spark.sql.codegen.wholeStage",
 		"spark.sql.adaptive.enabled", "spark.sql.adaptive.advisoryPartitionSizeInBytes",
 		"spark.sql.adaptive.coalescePartitions.", "spark.sql.adaptive.skewJoin.", "spark.sql.inMemoryColumnarStorage.",
 	}
-	settings = sqlgen.SparkSettings()
-	settings["spark.sql.shuffle.partitions"] = strconv.Itoa(job.Profile.Parallelism)
-	for _, key := range slices.Sorted(maps.Keys(job.Profile.Settings)) {
+	settings["spark.sql.shuffle.partitions"] = strconv.Itoa(profile.Parallelism)
+	for _, key := range slices.Sorted(maps.Keys(profile.Settings)) {
 		if slices.ContainsFunc(tuning, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
-			settings[key] = job.Profile.Settings[key]
+			settings[key] = profile.Settings[key]
 		} else {
 			notes = append(notes, fmt.Sprintf("the setting %q was not applied, since it is not one that a profile may give a Spark session", key))
 		}
 	}
-	return settings, notes
+	return notes
 }

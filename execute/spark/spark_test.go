@@ -38,7 +38,7 @@ func ExampleSQL() {
 	fmt.Println(strings.Join(statements, "\n"))
 	// Output:
 	// CREATE OR REPLACE TEMPORARY VIEW s0 (c0 BIGINT) USING parquet OPTIONS (path 'file:/job/in-0')
-	// CREATE TEMPORARY VIEW s1 AS SELECT c0 AS c0 FROM s0 WHERE (c0 > (0L)) IS TRUE
+	// CREATE TEMPORARY VIEW s1 AS SELECT c0 AS c0 FROM (SELECT * FROM s0 WHERE (c0 > (0L)))
 	// CREATE TEMPORARY VIEW s2 AS SELECT c0 AS c0 FROM s1
 	// INSERT OVERWRITE DIRECTORY 'file:/job/out-2' USING parquet SELECT c0 AS c0 FROM s2
 }

@@ -27,11 +27,12 @@ type output struct {
 	dir    *disk.Dir
 	claim  *dataset.Claim
 
-	mu     sync.Mutex
-	stage  *dataset.Stage // nil until something is written after the last Prepare
-	files  []*stagedFile  // one for each writer of a folder, or one for all of them
-	fault  error          // why the staged rows are incomplete
-	closed bool
+	mu      sync.Mutex
+	stage   *dataset.Stage   // nil until something is written after the last Prepare
+	files   []*stagedFile    // one for each writer of a folder, or one for all of them
+	adopted []dataset.Staged // what an engine wrote
+	fault   error            // why the staged rows are incomplete
+	closed  bool
 }
 
 type stagedFile struct {
@@ -114,12 +115,14 @@ func (o *output) prepare(req connect.PrepareRequest) (connect.Token, error) {
 		return nil, err
 	}
 	// A table with no rows still gets a file, which shows its columns to other programs.
-	if !o.req.Append && !o.req.Stream && !slices.ContainsFunc(o.files, func(f *stagedFile) bool { return f != nil }) {
+	written := len(o.adopted) > 0 || slices.ContainsFunc(o.files, func(f *stagedFile) bool { return f != nil })
+	if !o.req.Append && !o.req.Stream && !written {
 		if _, err := o.file(0); err != nil {
 			return nil, err
 		}
 	}
-	var staged []dataset.Staged
+	staged := o.adopted
+	o.adopted = nil
 	for i, f := range o.files {
 		if f == nil {
 			continue
@@ -146,7 +149,7 @@ func (o *output) discard() error {
 	}
 	clear(o.files)
 	stage := o.stage
-	o.stage, o.fault = nil, nil
+	o.stage, o.adopted, o.fault = nil, nil, nil
 	if stage != nil {
 		return stage.Discard()
 	}

@@ -108,11 +108,16 @@ func (in *input) start(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, e := range l.files {
+	return in.checkFiles(ctx)
+}
+
+// checkFiles fails unless each file is the one that was listed, and may be read.
+func (in *input) checkFiles(ctx context.Context) error {
+	for _, e := range in.listing.files {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		f, err := in.openFile(l.guard, e)
+		f, err := in.openFile(in.listing.guard, e)
 		if err != nil {
 			return err
 		}

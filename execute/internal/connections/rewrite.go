@@ -2,6 +2,7 @@ package connections
 
 import (
 	"context"
+	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
@@ -36,4 +37,9 @@ func (r *Registry) Rewrite(ctx context.Context, job plan.Job) rewrite.Result {
 		return nil
 	})
 	return result
+}
+
+// RunningSink returns the position that a declared output has in a rewritten job.
+func RunningSink(running plan.Job, declared plan.Step) int {
+	return slices.IndexFunc(running.Steps, func(step plan.Step) bool { return step.IsSink() && step.ID == declared.ID })
 }

@@ -101,6 +101,12 @@ func (s *Sender) Write(ctx context.Context, writer int, batch *column.Batch) err
 	return s.write(ctx, writer, &vec.Batch{Schema: s.schema, Cols: append(slices.Clip(b.Cols), tags), N: b.N})
 }
 
+// Tag returns that of the present segment's rows, for an engine that writes them itself.
+func (s *Sender) Tag() string { return string(s.tag.Text(0)) }
+
+// Count adds to the segment rows that were written so. No Write is running.
+func (s *Sender) Count(rows int64) { s.rows += rows }
+
 func (s *Sender) write(ctx context.Context, writer int, b *vec.Batch) error {
 	return s.Output.Write(ctx, writer, (*column.Batch)(vec.Seal(b)))
 }

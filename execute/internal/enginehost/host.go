@@ -1,7 +1,6 @@
-// Package enginehost is the host's side of a job that an engine computes. The engine
-// never touches a pipeline's own files: the host reads the inputs and writes the
-// outputs through its connectors, and rows pass to and from the engine in a work
-// folder. So formats, the root, stored labels and commits are the local runner's.
+// Package enginehost is the host's side of a job that an engine computes. The host opens the
+// inputs and commits the outputs through its connectors, so the root, stored labels and commits
+// are the local runner's. Rows that the engine cannot read or write itself pass through a work folder.
 package enginehost
 
 import (

@@ -11,6 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
+	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -32,7 +33,7 @@ func (r *Run) Sources(saved map[int]source.Saved) *source.Driver {
 }
 
 func (r *Run) open(ctx context.Context, step plan.Step, req connect.ReadRequest) (connect.Input, error) {
-	r.count(step, 0)
+	r.Count(step, 0)
 	input, err := r.claimed.Open(ctx, step, req)
 	if err != nil && uri.Scheme(logic.URI(step.Op)) == "" {
 		err = refusal(err)
@@ -117,7 +118,7 @@ func (r *Run) Progress() (p execute.Progress) {
 // checked counts a source's rows on their way to emit, and refuses those that an engine cannot keep.
 func (r *Run) checked(s *source.Source, emit func(*vec.Batch) error) func(*vec.Batch) error {
 	return func(b *vec.Batch) error {
-		r.count(s.Step, b.Rows())
+		r.Count(s.Step, int64(b.Rows()))
 		err := checkText(b)
 		if err == nil {
 			err = emit(b)
@@ -131,8 +132,7 @@ func checkText(b *vec.Batch) error {
 	for i, c := range b.Cols {
 		for n := 0; b.Schema[i].Type == graph.String() && n < b.Rows(); n++ {
 			if row := b.Row(n); !c.IsNull(row) && !utf8.Valid(c.Text(row)) {
-				const cause = "column %q holds bytes that are not UTF-8, which an engine cannot keep: use the local runner"
-				return execute.Permanent(fmt.Errorf(cause, b.Schema[i].Name))
+				return execute.Permanent(fmt.Errorf(sqlgen.NotUTF8, b.Schema[i].Name))
 			}
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
+	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -38,19 +38,18 @@ func (r *Run) output(s int) (_ *Output, err error) {
 	if d := out.step.Dataset; len(d.Source.Key) > 0 {
 		out.placer, err = keys.NewPlacer(d.Schema, d.Source)
 	}
-	r.count(out.step, 0)
+	r.Count(out.step, 0)
 	return out, err
 }
 
-// Write stages rows. After the output's own columns they have a bool for each of
-// its checks, and then one that says whether the row is unique, if that is expected.
+// Write stages rows. After the output's own columns they have a bool for each of its checks, unless the engine enforces those.
 func (o *Output) Write(ctx context.Context, b *vec.Batch) error {
 	schema := o.step.Dataset.Schema
 	rows := &vec.Batch{Schema: schema, Cols: b.Cols[:len(schema)], N: b.N}
 	if err := o.verify(rows, b.Cols[len(schema):]); err != nil {
 		return fault.Blame(o.step, execute.Permanent(err))
 	}
-	o.rows = o.run.count(o.step, b.N)
+	o.rows = o.run.Count(o.step, int64(b.N))
 	return fault.Blame(o.step, o.route(ctx, rows))
 }
 
@@ -64,12 +63,8 @@ func (o *Output) verify(rows *vec.Batch, verdicts []*vec.Vector) error {
 	}
 	for i, verdict := range verdicts {
 		for row := range rows.N {
-			switch {
-			case !verdict.IsNull(row) && verdict.Ints[row] != 0:
-			case i < len(o.expect.Checks):
-				return fmt.Errorf("a row fails the expected check %q", o.expect.Checks[i])
-			default:
-				return fmt.Errorf("it is expected to be unique in %s, and has two rows that are equal there", phrase.Names(o.expect.Unique))
+			if verdict.IsNull(row) || verdict.Ints[row] == 0 {
+				return fmt.Errorf(sqlgen.FailedCheck, o.expect.Checks[i])
 			}
 		}
 	}

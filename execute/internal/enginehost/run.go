@@ -19,6 +19,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/plan"
+	"github.com/pipeplan/pipeplan/rewrite"
 )
 
 // Run is one attempt at a job. It has sole charge of the job's outputs and work folders.
@@ -122,6 +123,16 @@ func (r *Run) Built() (execute.Result, bool, error) { return r.claimed.Built() }
 // Admit fails if one of the job's approvals does not cover the stored rows that it would read.
 func (r *Run) Admit(ctx context.Context) error { return r.claimed.Admit(ctx) }
 
+// Rewrite rewrites the job by what is known of its sources. From then on, positions are those of the rewritten job's steps.
+func (r *Run) Rewrite(ctx context.Context) rewrite.Result {
+	rewritten := r.host.places.Rewrite(ctx, r.job)
+	r.job = rewritten.Job
+	for _, out := range r.Outputs {
+		out.Step = connections.RunningSink(r.job, out.step)
+	}
+	return rewritten
+}
+
 // Commit publishes what all the outputs have been given, and stores a note with it.
 // Once an error has come back, the attempt must end.
 func (r *Run) Commit(ctx context.Context, req connect.PrepareRequest, tag string, note []byte) error {
@@ -157,12 +168,12 @@ func (r *Run) Result() execute.Result {
 	return result
 }
 
-// count adds to the rows of a step, and returns their total.
-func (r *Run) count(step plan.Step, n int) int64 {
+// Count adds to the rows of a step, and returns their total.
+func (r *Run) Count(step plan.Step, n int64) int64 {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, id := range append([]string{step.ID}, step.Merged...) {
-		r.rows[id] += int64(n)
+		r.rows[id] += n
 	}
 	return r.rows[step.ID]
 }

@@ -119,12 +119,17 @@ func (s *Source) verifyKey(placer *keys.Placer, p *Partition, b *vec.Batch) erro
 	}
 	for row, place := range placer.Place(b) {
 		if int(place) != p.index {
-			partitioner := s.Step.Dataset.Source.Partitioner
-			where := fmt.Sprintf("partition %d (%s) has a key that %s puts in partition %d", p.index, p.Name, partitioner, place)
-			return FalseKey([]string{s.Step.ID}, where, placer.Key.View(b).Cols, row)
+			return s.misplaced(p, int(place), placer.Key.View(b).Cols, row)
 		}
 	}
 	return nil
+}
+
+// misplaced returns the error for a row of a partition whose key belongs in another.
+func (s *Source) misplaced(p *Partition, place int, key []*vec.Vector, row int) error {
+	partitioner := s.Step.Dataset.Source.Partitioner
+	where := fmt.Sprintf("partition %d (%s) has a key that %s puts in partition %d", p.index, p.Name, partitioner, place)
+	return FalseKey([]string{s.Step.ID}, where, key, row)
 }
 
 // FalseKey returns the error for a row that is not where its declared key puts it.

@@ -83,8 +83,11 @@ func newSource(d *Driver, task partition.Task, shards int) *Source {
 
 func (s *Source) call(call func() error) error { return s.driver.Call(s.Task.Step, call) }
 
-// Open opens the source, and finds the partitions that it has now.
+// Open opens the source, unless it is open, and finds the partitions that it has now.
 func (s *Source) Open(ctx context.Context) error {
+	if s.input != nil {
+		return nil
+	}
 	req := connect.ReadRequest{Columns: s.columns, Stream: s.Streams, BatchRows: s.driver.BatchRows}
 	if declared, ok := s.Step.Op.(graph.Input); ok && declared.MaxBadRows > 0 {
 		req.Reject = func(bad *connect.RowError) error { return s.reject(ctx, bad, declared.MaxBadRows) }

@@ -47,6 +47,9 @@ func (g *flink) aggregate(step plan.Step) string {
 		}
 		keys = []string{operand(strings.Join(texts, " || "))}
 	}
+	if op.Phase == graph.Partial {
+		g.refuse("make partial states")
+	}
 	distinctSum := false
 	for _, call := range g.calls(op, gives) {
 		if write, ok := lookup(&g.generator, flinkAggregates, call.Func); ok {

@@ -8,6 +8,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/pipeplan/pipeplan/internal/ground/value"
+	"github.com/pipeplan/pipeplan/plan"
 )
 
 // flinkType holds decimals and times as package value does. Flink's arithmetic wraps
@@ -117,4 +118,12 @@ func (g *flink) cast(x string, from, to value.Type, try bool) string {
 		return fmt.Sprintf("pipeplan_exact(%d, 'cut', %s, %d, %s, 0, 0, 0)", step, x, from.Scale(), g.integer(0))
 	}
 	return fmt.Sprintf("pipeplan_exact(%d, 'round', %s, %d, %s, 0, %d, %d)", step, x, from.Scale(), g.integer(0), to.Precision(), to.Scale())
+}
+
+// pin leaves it to guard, which keeps filters where they stand.
+func (g *flink) pin(sql string) string { return sql }
+
+// filter tests its condition whole, since Flink reorders the terms of a bare AND, and one may guard another.
+func (g *flink) filter(step plan.Step, extra string) string {
+	return g.copies(step, extra) + " WHERE " + g.guard(g.condition(g.op().Parsed().Conditions[0], g.parent(0))) + " IS TRUE"
 }

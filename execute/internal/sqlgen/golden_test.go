@@ -14,6 +14,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/pipeplan/pipeplan/execute/internal/jobtest"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
+	"github.com/pipeplan/pipeplan/execute/spark"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -39,8 +40,7 @@ func withExamples(t *testing.T, name string, builtins []expr.Builtin) plan.Job {
 func TestGoldenSQL(t *testing.T) {
 	for name, generate := range map[string]func([]expr.Builtin) ([]string, error){
 		"spark.sql": func(builtins []expr.Builtin) ([]string, error) {
-			script, err := sqlgen.Spark(withExamples(t, "batch.json", builtins), "/job")
-			return append(script.Statements, script.Release...), err
+			return spark.SQL(withExamples(t, "batch.json", builtins))
 		},
 		"flink.sql": func(builtins []expr.Builtin) ([]string, error) {
 			script, err := sqlgen.Flink(withExamples(t, "stream.json", builtins), "/job")

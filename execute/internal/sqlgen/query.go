@@ -22,11 +22,6 @@ func (g *generator) copies(step plan.Step, extra string) string {
 	return strings.Join(queries, " UNION ALL ")
 }
 
-// filter tests its condition whole, since an engine reorders the terms of a bare AND, and one may guard another.
-func (g *generator) filter(step plan.Step, extra string) string {
-	return g.copies(step, extra) + " WHERE " + g.guard(g.condition(g.op().Parsed().Conditions[0], g.parent(0))) + " IS TRUE"
-}
-
 func (g *generator) custom() string { return g.refuse("run the host's own code") }
 
 func (g *generator) selection(step plan.Step, extra string) string {
@@ -41,6 +36,9 @@ func (g *generator) selection(step plan.Step, extra string) string {
 			return g.fail(err)
 		}
 		values[i] = g.expression(e, in)
+		if e.CanFail() {
+			values[i] = g.pin(values[i])
+		}
 	}
 	return selectList(values) + extra + " FROM " + in.view
 }
@@ -89,8 +87,8 @@ func (g *generator) order(terms []expr.Order, in relation) []string {
 
 // calls returns those of an aggregate's columns that are needed, and can be computed.
 func (g *generator) calls(op graph.Aggregate, gives graph.Schema) []operator.Call {
-	if op.Phase != "" {
-		g.refuse("read or write partial states")
+	if op.Phase == graph.Merge {
+		g.refuse("merge partial states")
 		return nil
 	}
 	calls, err := g.op().Parsed().Calls(g.scope(g.parent(0)), false, func(name string) bool { return gives.Index(name) >= 0 })
@@ -112,9 +110,6 @@ func (g *generator) results(step plan.Step) []string {
 	if op, _ := step.Op.(graph.Output); op.Expect != nil {
 		for _, check := range g.op().Parsed().Conditions {
 			values = append(values, g.condition(check, out))
-		}
-		if unique := op.Expect.Unique; len(unique) > 0 {
-			values = append(values, "COUNT(*) OVER (PARTITION BY "+list(g.keys(out, unique))+") = 1")
 		}
 	}
 	return values

@@ -5,11 +5,14 @@ import (
 	"math"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
+	"github.com/pipeplan/pipeplan/internal/sparkconnect"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -17,62 +20,96 @@ import (
 // for each reader, cached or not, so stacked diamonds would double it each time.
 const mostInlined = 48
 
-// SparkScript is a batch job, for a session that has [SparkSettings].
+// SparkScript is a batch job.
 type SparkScript struct {
-	Statements []string
-	// Release frees what they have cached.
-	Release []string
+	sparkconnect.Script
+	// messages are those of the failures that it raises by number, since they have names in them.
+	messages []string
 }
 
-// SparkSettings returns the settings on which the meaning of the SQL depends.
-func SparkSettings() map[string]string {
-	// These rules evaluate an expression for rows that do not reach it, or hide an overflow.
-	rules := strings.Fields(`PushDownPredicates CombineFilters InferFiltersFromConstraints InferFiltersFromGenerate ReorderJoin
-		PushPredicateThroughJoin PushPredicateThroughNonJoin PushExtraPredicateThroughJoin
-		PushDownLeftSemiAntiJoin ConstantFolding ConstantPropagation ReorderAssociativeOperator
-		BooleanSimplification SimplifyBinaryComparison PushFoldableIntoBranches UnwrapCastInBinaryComparison`)
+// Raised finds, in Spark's message, a failure that the script raised. Its reason holds no data.
+func (s SparkScript) Raised(message string) (step int, reason string, ok bool) {
+	step, reason, ok = Raised(message)
+	if i, err := strconv.Atoi(reason); err == nil && i < len(s.messages) {
+		reason = s.messages[i]
+	}
+	return step, reason, ok
+}
+
+// SparkFiles says where a job's rows are.
+type SparkFiles struct {
+	// Root is the path by which Spark knows the root. All the others are under it.
+	Root string
+	// Work is the job's own folder. The rows of each source and output that has no entry below pass through it, as Parquet.
+	Work    string
+	Inputs  map[int]SparkInput
+	Outputs map[int]SparkOutput
+}
+
+// sparkSettings returns the settings on which the meaning of the SQL depends.
+func sparkSettings() map[string]string {
+	// The first would undo the order of a rewritten job's joins. The others can add an overflow, or hide one.
+	rules := each([]string{"ReorderJoin", "InferFiltersFromGenerate", "ReorderAssociativeOperator"}, func(rule string) string {
+		return "org.apache.spark.sql.catalyst.optimizer." + rule
+	})
 	return map[string]string{
-		"spark.sql.optimizer.excludedRules":                      strings.Join(each(rules, func(r string) string { return "org.apache.spark.sql.catalyst.optimizer." + r }), ","),
+		"spark.sql.optimizer.excludedRules":                      strings.Join(rules, ","),
 		"spark.sql.subexpressionElimination.skipForShortcutExpr": "true",
 		"spark.sql.ansi.enabled":                                 "true",
+		"spark.sql.caseSensitive":                                "true",
 		"spark.sql.session.timeZone":                             "UTC",
 		"spark.sql.timestampType":                                "TIMESTAMP_LTZ",
 		"spark.sql.variable.substitute":                          "false",
 		"spark.sql.parser.escapedStringLiterals":                 "false",
+		"spark.sql.csv.parser.columnPruning.enabled":             "false", // or a row of the wrong width could pass
+		"spark.sql.legacy.parquet.nanosAsLong":                   "true",
 		"spark.sql.parquet.outputTimestampType":                  "TIMESTAMP_MICROS",
 		"spark.sql.parquet.datetimeRebaseModeInRead":             "CORRECTED",
 		"spark.sql.parquet.datetimeRebaseModeInWrite":            "CORRECTED",
-		"spark.sql.parquet.filterPushdown":                       "false",
+		"spark.sql.parquet.int96RebaseModeInRead":                "CORRECTED",
+		"spark.sql.parquet.int96RebaseModeInWrite":               "CORRECTED",
+		"spark.sql.parquet.int96TimestampConversion":             "false",
+		"spark.sql.parquet.writeLegacyFormat":                    "false",
 		"spark.sql.files.ignoreCorruptFiles":                     "false",
 		"spark.sql.files.ignoreMissingFiles":                     "false",
 		"spark.sql.files.maxRecordsPerFile":                      "0",
+		"spark.sql.maxConcurrentOutputFileWriters":               "0",
 	}
 }
 
 type spark struct {
 	generator
+	files   SparkFiles
 	script  SparkScript
 	inlined []int // by step: how many steps its view stands for
 	names   int   // of lambda variables
 }
 
-// Spark writes a batch job whose rows pass through a folder, as Parquet. Its error
-// names each node that Spark cannot run.
-func Spark(job plan.Job, folder string) (SparkScript, error) {
-	if strings.ContainsAny(folder, `*?[]{}\`) {
-		return SparkScript{}, fmt.Errorf(`the folder %q has one of * ? [ ] { } \ in its path, which Spark takes for a pattern: use another root`, folder)
+// Spark writes a batch job. Its error names each node that Spark cannot run.
+func Spark(job plan.Job, files SparkFiles) (SparkScript, error) {
+	if strings.ContainsAny(files.Root, `*?[]{}\`) {
+		const cause = `the folder %q has one of * ? [ ] { } \ in its path, which Spark takes for a pattern: use another root`
+		return SparkScript{}, fmt.Errorf(cause, files.Root)
 	}
-	g := &spark{generator: generator{engine: "Spark", job: job, folder: folder}, inlined: make([]int, len(job.Steps))}
+	g := &spark{generator: generator{engine: "Spark", job: job, folder: files.Work}, files: files, inlined: make([]int, len(job.Steps))}
 	g.dialect = g
+	g.script.Settings = sparkSettings()
 	err := g.walk(graph.Batch, g.step)
 	return g.script, err
 }
 
 func (g *spark) add(format string, args ...any) {
-	g.script.Statements = append(g.script.Statements, fmt.Sprintf(format, args...))
+	g.script.Commands = append(g.script.Commands, sparkconnect.SQL(fmt.Sprintf(format, args...)))
 }
 
-func (g *spark) path(name string) string { return sparkText("file:" + path.Join("/", g.folder, name)) }
+// define makes the present step's view.
+func (g *spark) define(query string) { g.add("CREATE TEMPORARY VIEW %s AS %s", view(g.s), query) }
+
+// uri returns Spark's name for a path under the root.
+func (g *spark) uri(name string) string { return "file:" + path.Join("/", g.files.Root, name) }
+
+// path returns, as SQL, its name for a folder in the job's.
+func (g *spark) path(name string) string { return sparkText(g.uri(path.Join(g.folder, name))) }
 
 func (g *spark) load(name string, schema graph.Schema) {
 	columns := each(Columns(schema), func(c graph.Column) string { return c.Name + " " + sparkType(value.Type(c.Type)) })
@@ -85,15 +122,15 @@ func (g *spark) store(name, query string) {
 }
 
 func (g *spark) step(step plan.Step) {
-	if step.IsSource() { // It is a file already, so caching would save nothing.
-		g.load(In(g.s), step.Schema)
+	if step.IsSource() { // It is files already, so caching would save nothing.
+		g.source(step)
 		return
 	}
 	query, ok := lookup(&g.generator, sparkSteps, step.Op.Name())
 	if !ok {
 		return
 	}
-	g.add("CREATE TEMPORARY VIEW %s AS %s", view(g.s), query(g, step))
+	g.define(query(g, step))
 	g.inlined[g.s] = 1
 	for _, p := range step.From {
 		g.inlined[g.s] += g.inlined[p]
@@ -105,11 +142,15 @@ func (g *spark) step(step plan.Step) {
 		g.cache(g.job.Checkpoints[i].Storage)
 	}
 	if step.IsSink() {
-		var order []string
-		if terms := g.outputOrder(step); terms != nil {
-			order = g.order(terms, relation{schema: step.Schema})
-		}
-		g.store(Out(g.s), selectList(g.results(step))+" FROM "+view(g.s)+clause("ORDER BY", order))
+		g.output(step)
+	}
+}
+
+func (g *spark) source(step plan.Step) {
+	if in, isDirect := g.files.Inputs[g.s]; isDirect {
+		g.read(step, in)
+	} else {
+		g.load(In(g.s), step.Schema)
 	}
 }
 
@@ -124,13 +165,14 @@ func (g *spark) cache(storage checkpoint.Storage) {
 		level = "DISK_ONLY"
 	}
 	g.add("CACHE LAZY TABLE %s OPTIONS ('storageLevel' '%s')", view(g.s), level)
-	g.script.Release = slices.Insert(g.script.Release, 0, "UNCACHE TABLE IF EXISTS "+view(g.s))
+	var release sparkconnect.Command = sparkconnect.SQL("UNCACHE TABLE IF EXISTS " + view(g.s))
+	g.script.Release = slices.Insert(g.script.Release, 0, release)
 }
 
 // sparkSteps has the query of each operator but the input.
 var sparkSteps = map[string]func(g *spark, step plan.Step) string{
 	"select":    func(g *spark, step plan.Step) string { return g.selection(step, "") },
-	"filter":    func(g *spark, step plan.Step) string { return g.filter(step, "") },
+	"filter":    (*spark).filter,
 	"custom":    func(g *spark, _ plan.Step) string { return g.custom() },
 	"union":     (*spark).copied,
 	"output":    (*spark).copied,
@@ -140,6 +182,37 @@ var sparkSteps = map[string]func(g *spark, step plan.Step) string{
 }
 
 func (g *spark) copied(step plan.Step) string { return g.copies(step, "") }
+
+// filter lets Spark move the terms that cannot fail, even into its readers, and tests the others where they stand.
+func (g *spark) filter(step plan.Step) string {
+	in := g.parent(0)
+	condition, err := g.scope(in).CheckCondition(g.op().Parsed().Conditions[0].Expr)
+	if err != nil {
+		return g.fail(err)
+	}
+	var safe, fallible []string
+	for _, term := range condition.Terms(expr.And) {
+		if term.CanFail() {
+			fallible = append(fallible, g.expression(term, in))
+		} else {
+			safe = append(safe, g.expression(term, in))
+		}
+	}
+	from := in.view
+	if len(safe) > 0 {
+		from = "(SELECT * FROM " + from + " WHERE " + balanced("AND", safe) + ")"
+	}
+	if len(fallible) > 0 {
+		from = g.tested(from, balanced("AND", fallible))
+	}
+	return selectList(in.columns(step.Schema.Names())) + " FROM " + from
+}
+
+// tested returns the rows that meet a condition which can fail. It is computed as a column, since Spark
+// would move even a pinned filter into a join, ahead of that join's own conditions.
+func (g *spark) tested(from, condition string) string {
+	return "(SELECT * FROM (SELECT *, " + g.pin(condition) + " AS keep FROM " + from + ") WHERE keep)"
+}
 
 func (g *spark) join(step plan.Step) string {
 	op, left, right := step.Op.(graph.Join), g.parent(0).as("l"), g.parent(1).as("r")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -21,19 +22,36 @@ func (g *spark) aggregate(step plan.Step) string {
 		values[graph.WindowStart], values[graph.WindowEnd] = "min(opens)", "max(closes)"
 	}
 	rows := &arguments{group: clause("PARTITION BY", groups), values: []string{"*"}}
+	calls := map[string]sparkCall{}
 	for _, call := range g.calls(op, gives) {
-		if write, ok := lookup(&g.generator, sparkAggregates, call.Func); ok {
-			values[call.Name] = write(sparkCall{spark: g, Call: call, args: g.expressions(call.Args, in), rows: rows})
+		calls[call.Name] = sparkCall{spark: g, Call: call, args: g.expressions(call.Args, in), rows: rows}
+	}
+	var grouped, finished []string // what each group gives, and what is then made of that
+	give := func(sql string) string {
+		grouped = append(grouped, sql)
+		return column(len(grouped) - 1)
+	}
+	for _, name := range gives.Names() {
+		switch call, isCall := calls[name]; {
+		case !isCall:
+			finished = append(finished, give(values[name]))
+		case op.Phase == graph.Partial:
+			finished = append(finished, call.stateText(each(call.stateFields(), give)))
+		default:
+			finished = append(finished, give(call.result()))
 		}
 	}
 	if len(rows.values) > 1 {
 		from = "(SELECT " + list(rows.values) + " FROM " + from + ")"
 	}
-	selected := each(gives.Names(), func(name string) string { return values[name] })
-	if len(selected) == 0 {
-		selected = []string{"count(*) > 0"} // Without an aggregate, no keys would mean no grouping.
+	if len(grouped) == 0 {
+		give("count(*) > 0") // Without an aggregate, no keys would mean no grouping.
 	}
-	return selectList(selected) + " FROM " + from + clause("GROUP BY", groups)
+	query := selectList(grouped) + " FROM " + from + clause("GROUP BY", groups)
+	if op.Phase == graph.Partial {
+		return selectList(finished) + " FROM (" + query + ")"
+	}
+	return query
 }
 
 // panes gives each row once for each of its windows, with the columns pane, opens and closes.
@@ -84,17 +102,29 @@ var sparkAggregates = map[string]func(c sparkCall) string{
 	"avg":                   sparkCall.mean,
 	"min":                   sparkCall.same,
 	"max":                   sparkCall.same,
-	"min_by": func(c sparkCall) string {
-		return fmt.Sprintf("min(IF(%[2]s IS NULL, NULL, named_struct('k', %[2]s, 'n', %[1]s IS NULL, 'v', %[1]s))).v", c.args[0], c.keyed(1))
-	},
-	"max_by": func(c sparkCall) string {
-		return fmt.Sprintf("max(IF(%[2]s IS NULL, NULL, named_struct('k', %[2]s, 'v', %[1]s))).v", c.args[0], c.keyed(1))
-	},
-	"var_samp":        sparkCall.moment,
-	"stddev_samp":     sparkCall.moment,
-	"corr":            sparkCall.correlation,
-	"median":          func(c sparkCall) string { return "median(" + c.keyed(0) + ")" },
-	"approx_quantile": sparkCall.quantile,
+	"min_by":                func(c sparkCall) string { return c.leastBy() + ".v" },
+	"max_by":                func(c sparkCall) string { return c.greatestBy() + ".v" },
+	"var_samp":              sparkCall.moment,
+	"stddev_samp":           sparkCall.moment,
+	"corr":                  sparkCall.correlation,
+	"median":                func(c sparkCall) string { return "median(" + c.keyed(0) + ")" },
+	"approx_quantile":       sparkCall.quantile,
+}
+
+func (c sparkCall) result() string {
+	if write, ok := lookup(&c.generator, sparkAggregates, c.Func); ok {
+		return write(c)
+	}
+	return "NULL"
+}
+
+// leastBy returns a struct of the least second argument, k, and the first that goes with it, v.
+func (c sparkCall) leastBy() string {
+	return fmt.Sprintf("min(IF(%[2]s IS NULL, NULL, named_struct('k', %[2]s, 'n', %[1]s IS NULL, 'v', %[1]s)))", c.args[0], c.keyed(1))
+}
+
+func (c sparkCall) greatestBy() string {
+	return fmt.Sprintf("max(IF(%[2]s IS NULL, NULL, named_struct('k', %[2]s, 'v', %[1]s)))", c.args[0], c.keyed(1))
 }
 
 func (c sparkCall) keyed(i int) string { return c.key(c.args[i], c.Args[i].Type) }
@@ -120,10 +150,17 @@ func (c sparkCall) count() string {
 	return c.same()
 }
 
-// total is wide, so that only the result can overflow.
+// total has room for two billion of the greatest values in a group, so that only the result can overflow.
 func (c sparkCall) total() string {
 	distinct, x := c.operand()
-	return fmt.Sprintf("sum(%sCAST(%s AS DECIMAL(38, %d)))", distinct, x, c.Args[0].Type.Scale())
+	switch {
+	case c.Args[0].Type.Kind() == value.Decimal: // Spark adds ten digits.
+		return "sum(" + distinct + x + ")"
+	case c.Distinct:
+		return "sum(DISTINCT CAST(" + x + " AS DECIMAL(19, 0)))"
+	}
+	// Two sums of halves are much faster than one of wide decimals.
+	return fmt.Sprintf("(CAST(sum(%[1]s DIV %[2]dL) AS DECIMAL(19, 0)) * %[2]dBD + sum(%[1]s %% %[2]dL))", x, int64(1)<<32)
 }
 
 func (c sparkCall) sum() string {
@@ -142,9 +179,15 @@ func (c sparkCall) mean() string {
 
 func (c sparkCall) moment() string { return c.Func + "(" + c.rows.centred(c.args[0]) + ")" }
 
+// paired returns the two arguments, each NULL where the other is.
+func (c sparkCall) paired() (x, y string) {
+	const unlessNull = "IF(%s IS NULL, NULL, %s)"
+	return fmt.Sprintf(unlessNull, c.args[1], c.args[0]), fmt.Sprintf(unlessNull, c.args[0], c.args[1])
+}
+
 func (c sparkCall) correlation() string {
-	a := c.rows.centred(fmt.Sprintf("IF(%s IS NULL, NULL, %s)", c.args[1], c.args[0]))
-	b := c.rows.centred(fmt.Sprintf("IF(%s IS NULL, NULL, %s)", c.args[0], c.args[1]))
+	x, y := c.paired()
+	a, b := c.rows.centred(x), c.rows.centred(y)
 	return fmt.Sprintf("try_divide(covar_samp(%[1]s, %[2]s), stddev_samp(%[1]s) * stddev_samp(%[2]s))", a, b)
 }
 

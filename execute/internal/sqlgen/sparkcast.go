@@ -10,11 +10,19 @@ import (
 func (g *spark) cast(e *expr.Expr, args []string) string {
 	return g.let(args, func(a []string) string {
 		attempt := g.tryCast(a[0], e.Args[0].Type, e.Type)
-		if e.Op == expr.TryCast || e.Type.Kind() == value.String || e.Args[0].Type.Exact() && isFloat(e.Type) {
+		if !e.FailsItself() {
 			return attempt
 		}
 		return g.sure("a value cannot be cast to "+e.Type.Kind().String(), attempt, a[0])
 	})
+}
+
+// asText returns the text that CSV would hold.
+func (g *spark) asText(x string, t value.Type) string {
+	if t.Kind() == value.String {
+		return x
+	}
+	return g.tryCast(x, t, value.Of(value.String))
 }
 
 // tryCast gives NULL where our cast fails.

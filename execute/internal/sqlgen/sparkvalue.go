@@ -59,11 +59,23 @@ func (g *spark) key(sql string, t value.Type) string {
 	return sql
 }
 
-// guard leaves it to [SparkSettings].
+// guard leaves it to pin, inside which Spark keeps the order of the terms.
 func (g *spark) guard(sql string) string { return sql }
+
+// pin makes a value look nondeterministic. Spark then moves no filter past it, copies it nowhere, and infers nothing from it.
+func (g *spark) pin(sql string) string { return "IF(spark_partition_id() < 0, NULL, " + sql + ")" }
 
 func (g *spark) raise(reason string) string {
 	return fmt.Sprintf("raise_error('pipeplan step %d: %s.')", g.s, reason)
+}
+
+// raiseMessage is raise for a reason that has names in it.
+func (g *spark) raiseMessage(message string) string {
+	i := slices.Index(g.script.messages, message)
+	if i < 0 {
+		i, g.script.messages = len(g.script.messages), append(g.script.messages, message)
+	}
+	return g.raise(strconv.Itoa(i))
 }
 
 // sure fails where an attempt gave NULL for an operand that is not.
@@ -97,7 +109,10 @@ func (g *spark) with(args []string, format string, more ...any) string {
 	})
 }
 
-const largestFloat = "1.7976931348623157E308D"
+const (
+	largestFloat  = "1.7976931348623157E308D"
+	widestDecimal = 38 // digits
+)
 
 func isFinite(x string) string { return "(abs(" + x + ") <= " + largestFloat + ")" }
 
@@ -106,7 +121,7 @@ type sparkFunction func(g *spark, e *expr.Expr, args []string) string
 
 // sparkFunctions has each of the catalogue's, and the operators that are not plain logic.
 var sparkFunctions = map[string]sparkFunction{
-	"=": infix, "<>": infix, "<": infix, "<=": infix, ">": infix, ">=": infix, "||": infix,
+	"=": compare, "<>": compare, "<": compare, "<=": compare, ">": compare, ">=": compare, "||": infix,
 	"CAST": (*spark).cast, "TRY_CAST": (*spark).cast, "coalesce": spelled("coalesce(%s)"),
 
 	"neg": arithmetic, "+": arithmetic, "-": arithmetic, "*": arithmetic, "/": arithmetic, "%": arithmetic,
@@ -137,6 +152,11 @@ func infix(_ *spark, e *expr.Expr, args []string) string {
 	return "(" + args[0] + " " + string(e.Op) + " " + args[1] + ")"
 }
 
+// compare takes keys. A bare float would let Spark skip by Parquet's bounds, which leave NaN out and tell -0 from 0.
+func compare(g *spark, e *expr.Expr, args []string) string {
+	return infix(g, e, each(args, func(a string) string { return g.key(a, e.Args[0].Type) }))
+}
+
 func arithmetic(g *spark, e *expr.Expr, args []string) string {
 	if isFloat(e.Type) {
 		return g.float(e, args)
@@ -144,7 +164,7 @@ func arithmetic(g *spark, e *expr.Expr, args []string) string {
 	return g.exact(e, args)
 }
 
-// exact raises failures itself, since Spark's own do not say where they come from.
+// exact guards what can overflow by its types. It raises failures itself, as Spark's own do not say where they come from.
 func (g *spark) exact(e *expr.Expr, args []string) string {
 	name := operation(e)
 	return g.let(args, func(a []string) string {
@@ -162,10 +182,15 @@ func (g *spark) exact(e *expr.Expr, args []string) string {
 			attempt = name + "(" + wide[0] + ")"
 		case e.Type.Kind() == value.Int64 && tries[name] != "":
 			attempt = tries[name] + "(" + list(a) + ")"
+		case e.Type.Kind() == value.Int64 && name == "%":
+			attempt = a[0] + " % " + g.divisor(a[0], a[1])
 		case name == "%":
 			attempt = wide[0] + " % " + g.divisor(a[0], wide[1])
 		default:
 			attempt = wide[0] + " " + name + " " + wide[1]
+		}
+		if !e.FailsItself() {
+			return "CAST(" + attempt + " AS " + sparkType(e.Type) + ")"
 		}
 		return fmt.Sprintf("coalesce(TRY_CAST(%s AS %s), IF(%s, NULL, %s))", attempt, sparkType(e.Type), anyNull(a), g.raise("overflow"))
 	})
@@ -202,6 +227,9 @@ func (g *spark) float(e *expr.Expr, args []string) string {
 	}
 	if e.Op == expr.Call {
 		return g.refuse("compute %s of a float64", e.Name)
+	}
+	if !e.FailsItself() {
+		return infix(g, e, args)
 	}
 	return g.let(args, func(a []string) string {
 		result := "(" + a[0] + " " + string(e.Op) + " " + a[1] + ")"

@@ -1,7 +1,7 @@
 // Package sqlgen writes a job's steps as SQL that keeps pipeplan's semantics.
 //
-// No name from a pipeline reaches the SQL: step 3 is the view s3, its columns are
-// c0, c1 and so on, and rows pass through the folders in-3 and out-3. Text is
+// No name from a pipeline is ever a name in the SQL: step 3 is the view s3, its columns are
+// c0, c1 and so on, and the host's rows pass through the folders in-3 and out-3. Text is
 // written with all but plain characters escaped.
 package sqlgen
 
@@ -40,12 +40,11 @@ func Columns(schema graph.Schema) graph.Schema {
 	return columns
 }
 
-// Results returns what the engine writes for an output: its columns, a bool for each
-// of its checks, and one that says whether the row is unique, if that is expected.
+// Results returns what Flink writes for an output: its columns, and a bool for each of its checks.
 func Results(step plan.Step) graph.Schema {
 	schema := slices.Clone(step.Schema)
 	if op, _ := step.Op.(graph.Output); op.Expect != nil {
-		for range len(op.Expect.Checks) + min(len(op.Expect.Unique), 1) {
+		for range len(op.Expect.Checks) {
 			schema = append(schema, graph.Column{Type: graph.Bool()})
 		}
 	}
@@ -73,6 +72,8 @@ type dialect interface {
 	key(sql string, t value.Type) string
 	// guard returns a condition that the engine tests where it stands, since it may guard another.
 	guard(sql string) string
+	// pin returns a value that can fail, and that the engine therefore must not compute for any other rows.
+	pin(sql string) string
 	// apply writes an operator or a function that is not plain SQL logic, given its operands.
 	apply(e *expr.Expr, args []string) string
 }

@@ -1,6 +1,7 @@
 package sqlgen_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -33,8 +34,8 @@ func generate(t *testing.T, mode graph.Mode, op graph.Op) (string, error) {
 		script, err := sqlgen.Flink(p.Jobs[0], "/"+hostile)
 		return strings.Join(script.Statements, "\n"), err
 	}
-	script, err := sqlgen.Spark(p.Jobs[0], "/"+hostile)
-	return strings.Join(script.Statements, "\n"), err
+	script, err := sqlgen.Spark(p.Jobs[0], sqlgen.SparkFiles{Root: "/" + hostile})
+	return fmt.Sprint(script.Commands), err
 }
 
 func selecting(expression string) graph.Op {
@@ -59,7 +60,8 @@ func TestRefusalsNameTheNode(t *testing.T) {
 		{graph.Batch, graph.Custom{Kind: "go", Schema: graph.Schema{{Name: "n", Type: graph.Int64()}}}, "host's own code"},
 		{graph.Batch, selecting("mine(s)"), `function "mine"`},
 		{graph.Stream, selecting("mine(s)"), `function "mine"`},
-		{graph.Batch, graph.Aggregate{Columns: []string{"count(*) AS n"}, Phase: graph.Partial}, "partial states"},
+		{graph.Batch, graph.Aggregate{Columns: []string{"approx_count_distinct(s) AS n"}, Phase: graph.Partial}, "state of approx_count_distinct"},
+		{graph.Stream, graph.Aggregate{Window: &graph.Window{Column: "t", Size: time.Hour}, Phase: graph.Partial}, "partial states"},
 		{graph.Batch, selecting("regexp_extract(s, '(a*)*', 1)"), "may be empty"},
 		{graph.Batch, selecting("hour(t, 'Mars/Olympus')"), "Mars/Olympus"},
 		{graph.Stream, graph.Aggregate{Window: &graph.Window{Column: "t", Size: 24 * time.Hour, Zone: "Europe/Berlin"}}, "days of a zone"},

@@ -14,6 +14,7 @@ func TestEachDialectHasEveryFunctionAndOperator(t *testing.T) {
 		case b.Shorthand:
 		case b.IsAggregate():
 			has(t, "sparkAggregates", sparkAggregates, b.Name)
+			has(t, "sparkStates", sparkStates, b.Name)
 			has(t, "flinkAggregates", flinkAggregates, b.Name)
 		default:
 			has(t, "sparkFunctions", sparkFunctions, b.Name)

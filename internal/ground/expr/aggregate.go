@@ -2,6 +2,7 @@ package expr
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -23,6 +24,21 @@ type Aggregate struct {
 	// State has the columns in which its state crosses between shards and is stored.
 	// Their names are suffixes for the aggregate's own.
 	State []value.Field
+}
+
+// StateVersion starts the text of a partial state.
+const StateVersion = "v1:"
+
+// Signature says what made a state: "avg(int64)", "count(distinct string)".
+func (a *Aggregate) Signature() string {
+	var words []string
+	if a.Distinct {
+		words = append(words, "distinct")
+	}
+	for _, arg := range a.Args {
+		words = append(words, arg.Type.String())
+	}
+	return a.Func + "(" + strings.Join(words, " ") + ")"
 }
 
 // aggregate finds the aggregate function with a name. One of the host's hides any that is built in.

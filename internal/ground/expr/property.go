@@ -11,10 +11,11 @@ import (
 
 // CanFail reports whether some row could make e fail. The host's functions always could.
 func (e *Expr) CanFail() bool {
-	return e.failsItself() || slices.ContainsFunc(e.Args, (*Expr).CanFail)
+	return e.FailsItself() || slices.ContainsFunc(e.Args, (*Expr).CanFail)
 }
 
-func (e *Expr) failsItself() bool {
+// FailsItself reports whether e could fail for values that its operands do give.
+func (e *Expr) FailsItself() bool {
 	switch e.Op {
 	case Column, Literal, Param, Eq, Ne, Lt, Le, Gt, Ge, And, Or, Not, IsNull, In, Like, Case, TryCast:
 		return false

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/direct"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
 )
@@ -27,6 +28,9 @@ type Format interface {
 
 	// Infer proposes a schema under which the file can be read.
 	Infer(f File, options map[string]string) (graph.Schema, error)
+
+	// Encoding tells an engine how Write would encode with some options. It may return a [direct.Refusal].
+	Encoding(options map[string]string) (direct.Encoding, error)
 
 	// Write starts a file that the given number of writers will fill.
 	Write(w io.Writer, c Compression, schema graph.Schema, options map[string]string, writers int) (Writer, error)

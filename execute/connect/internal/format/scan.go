@@ -2,6 +2,7 @@ package format
 
 import (
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/direct"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -12,6 +13,8 @@ type Scanner interface {
 	Scan(f File, req connect.ReadRequest, filters []connect.Filter) (connect.Reader, error)
 	// Statistics describes the declared columns of a file, and reads none of its rows.
 	Statistics(f File, req connect.ReadRequest) (Statistics, error)
+	// Describe tells an engine how to read the wanted columns of a file, all but its path. It may return a [direct.Refusal].
+	Describe(f File, req connect.ReadRequest) (direct.File, error)
 }
 
 // Statistics is what is known of some rows. It serves estimates, and is too rough to skip by.

@@ -8,6 +8,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/direct"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -16,6 +17,11 @@ import (
 // CheckWrite implements [format.Format].
 func (Format) CheckWrite(options map[string]string, _ bool) error {
 	return option.NewParser(options).Err("writing JSON Lines")
+}
+
+// Encoding implements [format.Format].
+func (Format) Encoding(map[string]string) (direct.Encoding, error) {
+	return direct.Encoding{Format: direct.JSON, LongestText: textfile.MaxCell}, nil
 }
 
 // Write implements [format.Format].

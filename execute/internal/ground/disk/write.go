@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"runtime"
 )
 
 // File is a file that is being written.
@@ -45,6 +46,19 @@ func (f *File) Finish() error {
 
 // Close closes the file without making it durable.
 func (f *File) Close() error { return f.file.Close() }
+
+// SyncFile makes durable the contents of a file that another process wrote.
+func (d *Dir) SyncFile(name string) error {
+	flag := os.O_RDONLY // The file may be another user's.
+	if runtime.GOOS == "windows" {
+		flag = os.O_WRONLY
+	}
+	f, err := d.root.OpenFile(name, flag, 0)
+	if err != nil {
+		return err
+	}
+	return (&File{dir: d, name: name, file: f}).Finish()
+}
 
 // Replace durably gives a file new contents, by way of the file temp, of which
 // the caller has sole use. After an error or a crash, the file is old or new.

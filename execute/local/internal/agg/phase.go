@@ -17,23 +17,14 @@ import (
 )
 
 // The text of a partial state is "v1:", the signature of its call, ":" and, in
-// base64, its columns as [vec.Vector.EncodeRow] writes them and a CRC-32 of them.
-const stateVersion = "v1:"
+// base64, its columns as [vec.Vector.EncodeRow] writes them and a CRC-32 of them. Spark's SQL makes it too.
 
-// signature says what made a state: "avg(int64)", "count(distinct string)", "mode(int64)@2".
+// signature is the call's, with the version of a host's aggregate: "mode(int64)@2".
 func signature(call *expr.Aggregate, hosts map[string]Host) string {
-	var types []string
-	for _, arg := range call.Args {
-		types = append(types, arg.Type.String())
-	}
-	if call.Distinct {
-		types = append([]string{"distinct"}, types...)
-	}
-	text := call.Func + "(" + strings.Join(types, " ") + ")"
 	if call.Host {
-		text += "@" + url.QueryEscape(hosts[call.Func].Version)
+		return call.Signature() + "@" + url.QueryEscape(hosts[call.Func].Version)
 	}
-	return text
+	return call.Signature()
 }
 
 // partial finishes a function as the text of its state.
@@ -51,7 +42,7 @@ func NewPartial(call *expr.Aggregate, hosts map[string]Host) (Accumulator, error
 
 func newPartial(call *expr.Aggregate, hosts map[string]Host) (*partial, error) {
 	inner, err := New(call, hosts)
-	p := &partial{Accumulator: inner, header: stateVersion + signature(call, hosts) + ":"}
+	p := &partial{Accumulator: inner, header: expr.StateVersion + signature(call, hosts) + ":"}
 	for _, field := range call.State {
 		p.state = append(p.state, vec.New(field.Type))
 	}
@@ -142,7 +133,7 @@ func badState(text []byte, cause string) error {
 }
 
 func (m *merger) start(text []byte) error {
-	rest, ours := strings.CutPrefix(string(text), stateVersion)
+	rest, ours := strings.CutPrefix(string(text), expr.StateVersion)
 	if !ours {
 		return badState(text, "this is not a partial state, or it is from a newer release")
 	}
@@ -154,7 +145,7 @@ func (m *merger) start(text []byte) error {
 		}
 	}
 	call, err := m.check(types)
-	if err != nil || !bytes.HasPrefix(text, []byte(stateVersion+signature(call, m.hosts)+":")) {
+	if err != nil || !bytes.HasPrefix(text, []byte(expr.StateVersion+signature(call, m.hosts)+":")) {
 		return badState(text, "this is the state of another function, or of another version of it")
 	}
 	if call.Type != m.result {
@@ -194,7 +185,7 @@ func (m *merger) Merge(groups []uint32, state []*vec.Vector) error {
 		}
 		body, alike := bytes.CutPrefix(text, []byte(m.inner.header))
 		if !alike {
-			return badState(text, "this is not a state of "+strings.Trim(m.inner.header[len(stateVersion):], ":")+", as the others are")
+			return badState(text, "this is not a state of "+strings.Trim(m.inner.header[len(expr.StateVersion):], ":")+", as the others are")
 		}
 		if !m.inner.decode(body) {
 			return badState(text, "this partial state is damaged")

@@ -11,6 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/direct"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -41,6 +42,15 @@ func parseWriteOptions(in *option.Parser, readBack bool) (writeOptions, error) {
 func (Format) CheckWrite(options map[string]string, readBack bool) error {
 	_, err := parseWriteOptions(option.NewParser(options), readBack)
 	return err
+}
+
+// Encoding implements [format.Format].
+func (Format) Encoding(options map[string]string) (direct.Encoding, error) {
+	o, err := parseWriteOptions(option.NewParser(options), false)
+	if err == nil && (!o.header || o.bom || o.safe) {
+		err = direct.Refusal("it has one of the options header, bom and spreadsheet_safe")
+	}
+	return direct.Encoding{Format: direct.CSV, Separator: string(rune(o.separator)), LongestText: textfile.MaxCell}, err
 }
 
 // Write implements [format.Format].

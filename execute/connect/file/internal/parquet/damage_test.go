@@ -101,8 +101,8 @@ func readAnything(data []byte) error {
 
 // withoutChecksums zeroes each page's, in place, so that damage reaches the decoders.
 func withoutChecksums(t fataler, data []byte) []byte {
-	meta, err := readFooter(fileOf(data))
-	must(t, err)
+	var meta footer
+	must(t, decodeFooter(fileOf(data), &meta))
 	chunk := meta.Groups[0].Chunks[0].Meta
 	for rest := data[chunk.start():][:chunk.Bytes]; len(rest) > 0; {
 		var h pageHeader

@@ -40,6 +40,7 @@ type field struct {
 
 	meaning          meaning
 	unsigned         bool
+	utf8             bool // the file says that its bytes are text
 	unordered        bool // the format gives its values no order
 	precision, scale int
 	perSecond        int64  // a time's units in a second
@@ -118,7 +119,9 @@ func (f *field) annotate(logical spec.LogicalTypeValue) {
 	isInt, isBytes := f.meaning == integer, f.meaning == text
 	m, ok := unsupported, false
 	switch t := logical.(type) {
-	case *spec.StringType, *spec.EnumType, *spec.JsonType, *spec.BsonType:
+	case *spec.StringType, *spec.EnumType, *spec.JsonType:
+		m, ok, f.utf8 = text, isBytes, true
+	case *spec.BsonType:
 		m, ok = text, isBytes
 	case *spec.GeometryType, *spec.GeographyType:
 		m, ok, f.unordered = text, isBytes, true
@@ -163,8 +166,10 @@ func logicalType(e *spec.SchemaElement) (_ spec.LogicalTypeValue, known bool) {
 	}
 	millis, micros := spec.TimeUnit{Value: &spec.MilliSeconds{}}, spec.TimeUnit{Value: &spec.MicroSeconds{}}
 	switch t := e.ConvertedType.V; t {
-	case deprecated.UTF8, deprecated.Enum, deprecated.Json, deprecated.Bson:
+	case deprecated.UTF8, deprecated.Enum, deprecated.Json:
 		return &spec.StringType{}, true
+	case deprecated.Bson:
+		return &spec.BsonType{}, true
 	case deprecated.Decimal:
 		return &spec.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V}, true
 	case deprecated.Date:

@@ -56,6 +56,7 @@ type chunkStatistics struct {
 	// The old bounds were chosen by comparing signed numbers, whatever the type.
 	OldMax   []byte `thrift:"1,optional"`
 	OldMin   []byte `thrift:"2,optional"`
+	Nulls    int64  `thrift:"3,optional"`
 	Distinct int64  `thrift:"4,optional"`
 	Max      []byte `thrift:"5,optional"`
 	Min      []byte `thrift:"6,optional"`
@@ -70,38 +71,38 @@ func (m *chunkMeta) start() int64 {
 	return m.Data
 }
 
-func readFooter(f format.File) (_ *footer, err error) {
+// decodeFooter fills a struct that has some of a footer's fields.
+func decodeFooter(f format.File, meta any) (err error) {
 	defer survive(&err)
 	if f.Compression != format.Plain {
-		return nil, errWrapped
+		return errWrapped
 	}
 	var trailer [trailerBytes]byte
 	room := f.Size - trailerBytes - int64(len(magic))
 	if room >= 0 {
 		if err := readAt(f.Data, trailer[:], f.Size-trailerBytes); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	length := int64(binary.LittleEndian.Uint32(trailer[:]))
 	switch {
 	case string(trailer[4:]) == encryptedMagic:
-		return nil, errors.New("the file is encrypted, which is not supported")
+		return errors.New("the file is encrypted, which is not supported")
 	case string(trailer[4:]) != magic:
-		return nil, errors.New("not a Parquet file, or one that was cut short: it does not end in " + magic)
+		return errors.New("not a Parquet file, or one that was cut short: it does not end in " + magic)
 	case length > room:
-		return nil, damaged("its footer is longer than the file")
+		return damaged("its footer is longer than the file")
 	case length > maxFooterBytes:
-		return nil, fmt.Errorf("its footer is over the limit of %d MiB: write it as several files", maxFooterBytes>>20)
+		return fmt.Errorf("its footer is over the limit of %d MiB: write it as several files", maxFooterBytes>>20)
 	}
 	data := make([]byte, length)
 	if err := readAt(f.Data, data, f.Size-trailerBytes-length); err != nil {
-		return nil, err
+		return err
 	}
-	var meta footer
-	if _, ok := decodeThrift(data, &meta); !ok {
-		return nil, damaged("its footer cannot be decoded")
+	if _, ok := decodeThrift(data, meta); !ok {
+		return damaged("its footer cannot be decoded")
 	}
-	return &meta, nil
+	return nil
 }
 
 // check refuses a row group in which a field cannot be read.

@@ -19,6 +19,7 @@ import (
 type reader struct {
 	file    format.File
 	req     connect.ReadRequest
+	strict  bool
 	meta    *footer
 	columns []binding
 	filters []filter
@@ -92,7 +93,8 @@ func (Format) Names(f format.File, _ map[string]string) (names []string, err err
 }
 
 func open(f format.File) (meta *footer, fields []field, err error) {
-	if meta, err = readFooter(f); err == nil {
+	meta = new(footer)
+	if err = decodeFooter(f, meta); err == nil {
 		fields, err = meta.fields()
 	}
 	if err != nil {
@@ -106,7 +108,7 @@ func newReader(f format.File, meta *footer, fields []field, req connect.ReadRequ
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
 	}
-	r := &reader{file: f, req: req, meta: meta}
+	r := &reader{file: f, req: req, strict: strict, meta: meta}
 	for _, c := range req.Columns {
 		b, ok := bindings[c.Name]
 		if !ok || b.Column != c {

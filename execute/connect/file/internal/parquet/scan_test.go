@@ -198,8 +198,8 @@ func TestScanPassesOverLargePages(t *testing.T) {
 
 // refooted returns a file with a changed footer.
 func refooted(t *testing.T, data []byte, change func(*footer)) []byte {
-	meta, err := readFooter(fileOf(data))
-	must(t, err)
+	meta := new(footer)
+	must(t, decodeFooter(fileOf(data), meta))
 	change(meta)
 	end, err := appendThrift(nil, meta)
 	must(t, err)

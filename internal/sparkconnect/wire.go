@@ -1,7 +1,9 @@
-package spark
+package sparkconnect
 
 import (
 	"errors"
+	"maps"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -15,12 +17,24 @@ func (m message) with(field protowire.Number, inner message) message {
 	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), inner)
 }
 
-func (m message) withText(field protowire.Number, text string) message {
-	return m.with(field, message(text))
+// withText adds a string, or each of a repeated field's.
+func (m message) withText(field protowire.Number, texts ...string) message {
+	for _, text := range texts {
+		m = m.with(field, message(text))
+	}
+	return m
 }
 
 func (m message) withNumber(field protowire.Number, n uint64) message {
 	return protowire.AppendVarint(protowire.AppendTag(m, field, protowire.VarintType), n)
+}
+
+// withPairs adds a map, or a repeated field of keys and values.
+func (m message) withPairs(field protowire.Number, pairs map[string]string) message {
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		m = m.with(field, message{}.withText(1, key).withText(2, pairs[key]))
+	}
+	return m
 }
 
 // header starts every request: session_id, and user_context.user_id.
@@ -28,22 +42,14 @@ func header(session string) message {
 	return message{}.withText(1, session).with(2, message{}.withText(1, "pipeplan"))
 }
 
-// sqlRequest is an ExecutePlanRequest with plan.command.sql_command.input.sql.query.
-func sqlRequest(session, query string) message {
-	m := message(query)
-	for _, field := range []protowire.Number{1, 10, 6, 5, 2} {
-		m = message{}.with(field, m)
-	}
-	return header(session).with(3, m)
+// executeRequest is an ExecutePlanRequest with plan.command.
+func executeRequest(session string, c Command) message {
+	return header(session).with(3, message{}.with(2, c.encode()))
 }
 
 // configRequest is a ConfigRequest with operation.set.pairs.
 func configRequest(session string, settings map[string]string) message {
-	var pairs message
-	for key, text := range settings {
-		pairs = pairs.with(1, message{}.withText(1, key).withText(2, text))
-	}
-	return header(session).with(3, message{}.with(1, pairs))
+	return header(session).with(3, message{}.with(1, message{}.withPairs(1, settings)))
 }
 
 // interruptRequest is an InterruptRequest with the interrupt_type INTERRUPT_TYPE_ALL.

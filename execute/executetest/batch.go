@@ -25,6 +25,18 @@ func batchCases() []testCase {
 			joined := d.step(graph.Join{On: [][2]string{{"k", "k"}}}, d.table("left", "k int64; a int64", "1|0", "2|1"), d.table("right", "k int64", "2"))
 			d.show(graph.Filter{Where: "1 / a > 0"}, joined)
 		}),
+		rowsCase("batch/guarded-from-what-follows", func(d *draft) { // An optimiser may move a filter down, or copy it across a key.
+			left := d.table("left", "t timestamp; k int64; a int64", "2026-03-14T12:00:00Z|1|0", "2026-03-14T12:00:00Z|2|1", "2026-03-15T12:00:00Z|2|0")
+			right := d.table("right", "u timestamp; r int64; b int64", "2026-03-14T12:00:00Z|2|0", "2026-03-14T12:00:00Z|0|0")
+			near := &graph.Within{Left: "t", Right: "u", Span: time.Hour}
+			joined := d.step(graph.Join{On: [][2]string{{"k", "r"}}, Within: near}, left, right)
+			d.show(graph.Filter{Where: "1 / (a + b) > 0"}, joined)
+			computed := d.step(graph.Select{Columns: []string{"2 % a AS x"}}, joined)
+			d.show(graph.Filter{Where: "x >= 0"}, computed)
+			d.show(graph.Join{Type: graph.SemiJoin, On: [][2]string{{"x", "r"}}}, computed, right)
+			d.show(graph.Join{On: [][2]string{{"k", "r"}}}, d.step(graph.Filter{Where: "1 / k > 0"}, left), right)
+			d.show(graph.Filter{Where: "(a = 1 AND 1 / a > 0) OR (a = 2 AND 1 / a > 0)"}, left)
+		}),
 		rowsCase("batch/sorts", func(d *draft) {
 			in := d.table("in", "g int64; f float64; s string", cross(cells("2|~|1"), cells("1|NaN|~|-Infinity|0"), cells("😀|~|\uff5e|B|a"))...)
 			d.show(graph.Sort{Order: []string{"f DESC"}}, in)

@@ -55,32 +55,42 @@ func TestEndpoints(t *testing.T) {
 	}
 }
 
-// The server is a stand-in, which fails each statement as Spark would.
-func TestFailureOverTLS(t *testing.T) {
+// standIn starts a server in Spark's place. It fails each command with what fail returns, as Spark would, unless that is "".
+func standIn(t *testing.T, fail func(r *http.Request, body string) string) (*httptest.Server, *tls.Config) {
 	var mu sync.Mutex
-	var calls []string
-	var sent string
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
 		body, _ := io.ReadAll(r.Body)
-		calls, sent = append(calls, path.Base(r.URL.Path)+" "+r.Header.Get("Authorization")), sent+string(body)
+		message := fail(r, string(body))
 		w.Header().Set("Content-Type", "application/grpc")
-		if w.Header().Set(http.TrailerPrefix+"Grpc-Status", "0"); strings.HasSuffix(r.URL.Path, "ExecutePlan") {
+		w.Header().Set(http.TrailerPrefix+"Grpc-Status", "0")
+		if message != "" && strings.HasSuffix(r.URL.Path, "ExecutePlan") {
 			w.Header().Set(http.TrailerPrefix+"Grpc-Status", "13")
-			w.Header().Set(http.TrailerPrefix+"Grpc-Message", url.PathEscape("[ODD_VALUE] Swordfish is odd. SQLSTATE: 22000\n\tat org.apache.spark.Stack"))
+			w.Header().Set(http.TrailerPrefix+"Grpc-Message", url.PathEscape(message))
 		}
 	}))
 	server.EnableHTTP2 = true
 	server.StartTLS()
-	defer server.Close()
-	root, trusted := t.TempDir(), x509.NewCertPool()
+	t.Cleanup(server.Close)
+	trusted := x509.NewCertPool()
 	trusted.AddCert(server.Certificate())
+	return server, &tls.Config{RootCAs: trusted}
+}
+
+func TestFailureOverTLS(t *testing.T) {
+	var calls []string
+	var sent string
+	server, trust := standIn(t, func(r *http.Request, body string) string {
+		calls, sent = append(calls, path.Base(r.URL.Path)+" "+r.Header.Get("Authorization")), sent+body
+		return "[ODD_VALUE] Swordfish is odd. SQLSTATE: 22000\n\tat org.apache.spark.Stack"
+	})
+	root := t.TempDir()
 	if err := os.WriteFile(filepath.Join(root, "orders.csv"), []byte("amount\n1\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	executor := spark.New(spark.Config{
-		Endpoint: "https://127.0.0.1:1", Endpoints: map[string]string{"small": server.URL}, TLS: &tls.Config{RootCAs: trusted}, Token: "t", Root: root,
+		Endpoint: "https://127.0.0.1:1", Endpoints: map[string]string{"small": server.URL}, TLS: trust, Token: "t", Root: root,
 	})
 	req := execute.Request{Job: job()}
 	req.Job.Profile.Settings = map[string]string{"spark.sql.broadcastTimeout": "77s", "spark.sql.catalog.x": "their.Class"}
@@ -99,5 +109,70 @@ func TestFailureOverTLS(t *testing.T) {
 	}
 	if left, _ := filepath.Glob(filepath.Join(root, ".pipeplan/engines/*/*")); len(left) > 0 {
 		t.Errorf("copies of the rows are left: %q", left)
+	}
+}
+
+// Spark opens a file by its name, long after the host has checked its label.
+func TestAFileThatIsReplacedUnderSparkIsNeitherPublishedNorQuoted(t *testing.T) {
+	for _, message := range []string{"", "[ODD_VALUE] Swordfish is odd. SQLSTATE: 22000"} {
+		s := newSite(t)
+		s.store("in.parquet", "s string", []string{`{"s": "public"}`})
+		server, trust := standIn(t, func(*http.Request, string) string {
+			s.store("in.parquet", "s string", []string{`{"s": "Swordfish"}`}, `"markings": {"labels": {"in": {"markings": ["secret"]}}}`)
+			return message
+		})
+		p := s.compile(s.spec(nodes(input("in", "in.parquet", "s string"), output("out", "in", "out.parquet/", ""))))
+		_, err := s.try(spark.New(spark.Config{Endpoint: server.URL, TLS: trust, Root: s.root}), p)
+		if err == nil || !strings.Contains(err.Error(), "is stored with the label") || strings.Contains(err.Error(), "Swordfish") {
+			t.Errorf("got %v", err)
+		}
+		if left, _ := os.ReadDir(s.path("out.parquet")); len(left) > 0 {
+			t.Errorf("the output has %v", left)
+		}
+	}
+}
+
+func TestTheReportSaysWhyRowsPassThroughTheHost(t *testing.T) {
+	const columns = "s string; f float64"
+	s := newSite(t)
+	server, trust := standIn(t, func(*http.Request, string) string { return "[NO] no" })
+	for _, name := range []string{"in.parquet", "_in.parquet", "é.parquet", "{in}.parquet", "in.csv", "twice/a.parquet"} {
+		s.store(name, columns, []string{`{"s": "x"}`})
+	}
+	s.must(os.Symlink("a.parquet", s.path("twice/b.parquet")))
+	in, out := input("in", "in.parquet", columns), output("out", "in", "out.parquet/", "")
+	s.build(s.locally(), s.compile(s.spec(nodes(in, output("out", "in", "brotli.parquet", `"compression": "brotli"`)))))
+	s.store("retyped.parquet/", "s int64; f float64", []string{`{"s": 1}`})
+	s.build(s.locally(), s.compile(s.spec(nodes(in, `{"id": "out", "op": "output", "from": ["in"], "uri": "retyped.parquet/", "write": "append"}`))))
+	onlyText := input("in", "in.parquet", "s string")
+	floatKey := `"sources": {%q: {"partitions": 1, "key": ["f"], "partitioner": "crc32"}}`
+	for _, c := range []struct {
+		node, why string
+		spec      plan.Spec
+	}{
+		{"in", `"in.csv" is text`, s.spec(nodes(input("in", "in.csv", columns), out))},
+		{"in", "because of its name", s.spec(nodes(input("in", "_in.parquet", columns), out))},
+		{"in", "more than ASCII", s.spec(nodes(input("in", "é.parquet", columns), out))},
+		{"in", "may misread", s.spec(nodes(input("in", "{in}.parquet", columns), out))},
+		{"in", "under two names", s.spec(nodes(input("in", "twice/", columns), out))},
+		{"in", "compressed with BROTLI", s.spec(nodes(input("in", "brotli.parquet", columns), out))},
+		{"in", `another type in "s"`, s.spec(nodes(input("in", "retyped.parquet/", columns), out))},
+		{"in", "max_bad_rows", s.spec(nodes(strings.Replace(in, "{", `{"max_bad_rows": 1, `, 1), out))},
+		{"in", "its key has a float64", s.spec(nodes(in, out), fmt.Sprintf(floatKey, "in"))},
+		{"out", "its key has a float64", s.spec(nodes(in, out), fmt.Sprintf(floatKey, "out"))},
+		{"out", "it is one file", s.spec(nodes(in, output("out", "in", "one.parquet", "")))},
+		{"out", "CSV with one column", s.spec(nodes(onlyText, output("out", "in", "a.csv/", "")))},
+		{"out", "one of the options", s.spec(nodes(in, output("out", "in", "a.csv/", `"bom": "true"`)))},
+		{"out", "its compression, zstd", s.spec(nodes(onlyText, output("out", "in", "a.jsonl.zst/", "")))},
+	} {
+		report, _ := s.try(spark.New(spark.Config{Endpoint: server.URL, TLS: trust, Root: s.root}), s.compile(c.spec))
+		notes := throughHost(report)
+		if len(notes) != 1 || !strings.HasPrefix(notes[0], fmt.Sprintf("the rows of %q", c.node)) || !strings.Contains(notes[0], c.why) {
+			t.Errorf("got %q, want one note on %q that says %q", notes, c.node, c.why)
+		}
+	}
+	report, _ := s.try(spark.New(spark.Config{Endpoint: server.URL, TLS: trust, Root: s.root, ThroughHost: true}), s.compile(s.spec(nodes(in, out))))
+	if notes := throughHost(report); len(notes) != 2 {
+		t.Errorf("with ThroughHost, got %q", notes)
 	}
 }

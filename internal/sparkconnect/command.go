@@ -22,7 +22,7 @@ func renamed(relation message, names []string) message {
 	return message{}.with(18, message{}.with(1, relation).withText(2, names...))
 }
 
-// Read makes a view of some files. SQL could name them only by a pattern, which passes over a file that is missing.
+// Read makes a view of some files, and fails if one is missing. SQL could name them only by one pattern, which would pass it over.
 type Read struct {
 	View    string
 	Format  string

@@ -48,8 +48,10 @@ type SparkFiles struct {
 
 // sparkSettings returns the settings on which the meaning of the SQL depends.
 func sparkSettings() map[string]string {
-	// The first would undo the order of a rewritten job's joins. The others can add an overflow, or hide one.
-	rules := each([]string{"ReorderJoin", "InferFiltersFromGenerate", "ReorderAssociativeOperator"}, func(rule string) string {
+	// The first would undo the order of a rewritten job's joins. The others can add a failure: by taking a term
+	// out of the branches of an OR, ahead of its guards; by moving a window's times; or by regrouping a sum.
+	excluded := []string{"ReorderJoin", "BooleanSimplification", "InferFiltersFromGenerate", "ReorderAssociativeOperator"}
+	rules := each(excluded, func(rule string) string {
 		return "org.apache.spark.sql.catalyst.optimizer." + rule
 	})
 	return map[string]string{
@@ -87,7 +89,7 @@ type spark struct {
 
 // Spark writes a batch job. Its error names each node that Spark cannot run.
 func Spark(job plan.Job, files SparkFiles) (SparkScript, error) {
-	if strings.ContainsAny(files.Root, `*?[]{}\`) {
+	if strings.ContainsAny(files.Root, patternCharacters) {
 		const cause = `the folder %q has one of * ? [ ] { } \ in its path, which Spark takes for a pattern: use another root`
 		return SparkScript{}, fmt.Errorf(cause, files.Root)
 	}

@@ -52,13 +52,16 @@ func (in SparkInput) NeedsCensus() bool {
 	return slices.ContainsFunc(in.Files, uncounted) || len(in.Files) > 0 && len(in.Keyed.Key) > 0
 }
 
-// portable reports whether a path means the same to Hadoop, and to Java in every locale.
+// portable reports whether a path is no pattern to Hadoop, and means the same to Java in every locale.
 func portable(name string) bool {
-	return !strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' || r == ':' || r == '\\' })
+	beyondASCII := func(r rune) bool { return r < ' ' || r > '~' }
+	return !strings.ContainsAny(name, ":"+patternCharacters) && !strings.ContainsFunc(name, beyondASCII)
 }
 
+const patternCharacters = `*?[]{}\`
+
 func unportable(name string) error {
-	return direct.Refusal(fmt.Sprintf("the path %q has a colon, a backslash or more than ASCII, which not every Spark can open", name))
+	return direct.Refusal(fmt.Sprintf("the path %q has more than ASCII, or one of :%s, which Spark may misread", name, patternCharacters))
 }
 
 func checkEncoding(e direct.Encoding, columns int) error {
@@ -110,7 +113,6 @@ func byLayout(files []direct.File) (layouts [][]direct.File) {
 func (g *spark) readFiles(name string, like direct.File, paths []string) {
 	unused := g.folder // Its name is drawn for this attempt, so it is no value and no column's name.
 	read := sparkconnect.Read{View: name, Format: string(like.Encoding.Format), Paths: paths, Options: map[string]string{
-		"__globPaths__":                        "false",
 		"recursiveFileLookup":                  "true", // so that no folder's name becomes a column
 		"parquet.page.verify-checksum.enabled": "true",
 	}}

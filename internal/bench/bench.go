@@ -44,11 +44,17 @@ func (b *bench) close() {
 // compare runs what the chosen comparisons need, and prints them.
 func (b *bench) compare(ctx context.Context) error {
 	chosen := slices.DeleteFunc(comparisons(), func(c comparison) bool { return !slices.Contains(b.tables, c.table) })
+	needsSpark := func(c comparison) bool { return c.ours.Engine == viaSpark }
+	if b.spark == "" && slices.ContainsFunc(chosen, needsSpark) {
+		fmt.Fprintln(b.out, "Spark is skipped, since -spark is not given")
+		chosen = slices.DeleteFunc(chosen, needsSpark)
+	}
 	for _, w := range workloads() {
 		var variants []variant
 		for _, c := range chosen {
 			for _, v := range []variant{c.ours, c.other} {
-				if c.covers(w.name) && b.only.MatchString(w.name) && !slices.Contains(variants, v) && (v.Engine == pipeplan || !b.alone) {
+				wanted := v.Engine == pipeplan || v.Engine == viaSpark || !b.alone
+				if wanted && c.covers(w.name) && b.only.MatchString(w.name) && !slices.Contains(variants, v) {
 					variants = append(variants, v)
 				}
 			}
@@ -103,10 +109,13 @@ func (b *bench) check(ctx context.Context, w workload, variants []variant) error
 		if err != nil {
 			return err
 		}
-		if want, seen := expected[v.oracle()]; seen && !slices.EqualFunc(got, want, digest.equal) {
+		want, seen := expected[v.oracle()]
+		if seen && !slices.EqualFunc(got, want, func(d, e digest) bool { return d.equal(e, v.tolerance()) }) {
 			return fmt.Errorf("%w: %+v gives %v, and an earlier run %v", errDiffer, v, got, want)
 		}
-		expected[v.oracle()] = got
+		if !seen {
+			expected[v.oracle()] = got
+		}
 	}
 	return nil
 }
@@ -125,7 +134,7 @@ func (b *bench) try(ctx context.Context, w workload, v variant, keep bool) (m me
 			return m, nil, err
 		}
 	}
-	t := trial{variant: v, Workload: w.name, Data: data, Threads: b.threads, Keep: keep}
+	t := trial{variant: v, Workload: w.name, Data: data, Threads: b.threads, Spark: b.spark, Keep: keep}
 	if v.Single {
 		t.Threads = 1
 	}

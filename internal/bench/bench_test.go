@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"os"
 	"strings"
 	"testing"
@@ -25,8 +26,29 @@ func TestEveryWorkloadAgreesWithItsPeer(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, w := range workloads() {
-		if !strings.Contains(out.String(), w.name+" ") {
+		if w.name != "copy" && !strings.Contains(out.String(), w.name+" ") { // That one needs Spark.
 			t.Errorf("there is no line for %s in:\n%s", w.name, &out)
+		}
+	}
+}
+
+func TestTPCHOnSparkGivesTheLocalRows(t *testing.T) {
+	endpoint := os.Getenv("PIPEPLAN_SPARK")
+	if endpoint == "" {
+		t.Skip("PIPEPLAN_SPARK is not set")
+	}
+	s, err := parse([]string{"-data", t.TempDir(), "-rows", "150000", "-spark", endpoint})
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, err := newBench(s, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.close()
+	for _, w := range tpch() {
+		if err := b.check(t.Context(), w, []variant{{Engine: pipeplan}, {Engine: viaSpark, ToFiles: true}}); err != nil {
+			t.Errorf("%s: %v", w.name, err)
 		}
 	}
 }
@@ -53,7 +75,7 @@ func TestDigestsTellResultsApart(t *testing.T) {
 		"('a', 1), ('b', 2), ('d', 0)":               false,
 		"('a', 1), ('b', 2), ('c', 0), ('c', 0)":     false,
 	} {
-		if got := base.equal(of(rows)); got != same {
+		if got := base.equal(of(rows), variant{}.tolerance()); got != same {
 			t.Errorf("%s: equal is %t", rows, got)
 		}
 	}

@@ -17,13 +17,14 @@ type comparison struct {
 	title       string
 	workloads   string // a pattern
 	ours, other variant
-	target      float64 // for the geometric mean
+	target      float64 // for the geometric mean, unless zero
 }
 
 func comparisons() []comparison {
 	ours, duck := variant{Engine: pipeplan}, variant{Engine: duckDB}
 	roomy, tight := variant{Engine: pipeplan, ToFiles: true}, variant{Engine: pipeplan, ToFiles: true, Tight: true}
 	tenfold := variant{Engine: pipeplan, ToFiles: true, Tight: true, Tenfold: true}
+	onSpark := variant{Engine: viaSpark, ToFiles: true}
 	return []comparison{
 		{"peers", "H2O group-by from CSV, against DuckDB", "csv/.*", ours, duck, 0.8},
 		{"peers", "H2O group-by from Parquet, against DuckDB", "parquet/.*", ours, duck, 0.65},
@@ -39,6 +40,9 @@ func comparisons() []comparison {
 		{"memory", "Under 128 MiB, against with room", "tpch/.*|large/.*", tight, roomy, 3},
 		// At scale 10, a sum in q01 overflows its type.
 		{"memory-scaling", "Under 128 MiB, ten times the data against once", "tpch/q(0[2-9]|[12].)|large/.*", tenfold, tight, 20},
+		{"spark", "TPC-H on Spark, against its own text there", "tpch/.*", onSpark, variant{Engine: sparkSQL}, 1.3},
+		{"spark-host", "A copy on Spark, against a local one; the CPU is the host's", "copy", onSpark, roomy, 0},
+		{"spark-host", "A copy on Spark, ten times the rows against once", "copy", variant{Engine: viaSpark, ToFiles: true, Tenfold: true}, onSpark, 0},
 	}
 }
 
@@ -68,7 +72,7 @@ func (c comparison) print(out io.Writer, measured map[string]map[variant][]measu
 			cell(a.CPU.Seconds(), 3), cell(b.CPU.Seconds(), 3), cell(float64(a.Peak>>20), 0), cell(float64(b.Peak>>20), 0), cell(float64(a.Peak)/float64(b.Peak), 2))
 	}
 	table.Flush()
-	if ratios > 0 {
+	if ratios > 0 && c.target > 0 {
 		fmt.Fprintf(out, "geometric mean %.2f (target %g), worst %.2f\n", math.Exp(logs/float64(ratios)), c.target, worst)
 	}
 }

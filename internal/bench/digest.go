@@ -19,8 +19,8 @@ type digest struct {
 	sums    []float64
 }
 
-func (d digest) equal(e digest) bool {
-	near := func(x, y float64) bool { return math.Abs(x-y) <= 1e-11*math.Abs(x) }
+func (d digest) equal(e digest, tolerance float64) bool {
+	near := func(x, y float64) bool { return math.Abs(x-y) <= tolerance*math.Abs(x) }
 	return slices.Equal(d.columns, e.columns) && d.rows == e.rows && d.exact == e.exact && slices.EqualFunc(d.sums, e.sums, near)
 }
 

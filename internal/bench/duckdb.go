@@ -45,7 +45,7 @@ func (t trial) onDuckDB(ctx context.Context, w workload) (m measurement, err err
 	work := []string{w.setup}
 	for i, query := range w.queries {
 		if w.tpchQuery > 0 {
-			if err := db.QueryRowContext(ctx, "SELECT query FROM tpch_queries() WHERE query_nr = ?", w.tpchQuery).Scan(&query); err != nil {
+			if query, err = tpchText(ctx, db, w.tpchQuery); err != nil {
 				return m, err
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/memory"
+	"github.com/pipeplan/pipeplan/execute/local"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -106,7 +107,7 @@ func stream(ctx context.Context, threads int, sends []*column.Batch, interval ti
 	defer fail(nil)
 	var running sync.WaitGroup
 	running.Go(func() {
-		if err := build(ctx, plan.Spec{Graph: g, Mode: graph.Stream, Profiles: onThreads(threads)}, config); err != nil {
+		if err := build(ctx, plan.Spec{Graph: g, Mode: graph.Stream, Profiles: onThreads(threads)}, local.New(config)); err != nil {
 			fail(err)
 		}
 	})

@@ -21,7 +21,7 @@ type settings struct {
 	rows, threads, repeats int
 	only                   *regexp.Regexp
 	tables                 []string
-	flink                  string
+	flink, spark           string
 	profiles               string
 	alone                  bool
 }
@@ -71,6 +71,7 @@ func parse(args []string) (s settings, err error) {
 	flags.IntVar(&s.threads, "threads", 2, "the threads of each engine")
 	flags.IntVar(&s.repeats, "repeats", 3, "the runs of which the median is taken")
 	flags.StringVar(&s.flink, "flink", "", "a `folder` whose lib holds Flink's jars")
+	flags.StringVar(&s.spark, "spark", "", "the `endpoint` of a Spark Connect server that sees this machine's files")
 	flags.StringVar(&s.profiles, "profiles", "", "a `folder` for CPU profiles of pipeplan's runs")
 	flags.BoolVar(&s.alone, "alone", false, "run no peer, and check no result")
 	only := flags.String("run", "", "a `pattern` for the names of the workloads, such as csv/q1$")

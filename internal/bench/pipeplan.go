@@ -11,6 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/memory"
 	"github.com/pipeplan/pipeplan/execute/local"
+	"github.com/pipeplan/pipeplan/execute/spark"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/plan"
 	"github.com/pipeplan/pipeplan/profiles"
@@ -61,8 +62,12 @@ func (t trial) onPipeplan(ctx context.Context, w workload) (m measurement, err e
 	if err != nil {
 		return m, err
 	}
+	var executor execute.Executor = local.New(config)
+	if t.Engine == viaSpark {
+		executor = spark.New(spark.Config{Endpoint: t.Spark, Root: t.Data})
+	}
 	err = profiled(t.Profile, func() (err error) {
-		m, err = measure(func() error { return build(ctx, spec, config) })
+		m, err = measure(func() error { return build(ctx, spec, executor) })
 		return err
 	})
 	if err != nil || !t.Keep || w.stream != nil || t.ToFiles {
@@ -85,7 +90,7 @@ func (t trial) onPipeplan(ctx context.Context, w workload) (m measurement, err e
 	if err != nil {
 		return m, err
 	}
-	return m, build(ctx, plan.Spec{Graph: g}, config)
+	return m, build(ctx, plan.Spec{Graph: g}, executor)
 }
 
 func onThreads(n int) profiles.Settings {
@@ -97,10 +102,10 @@ func withStore(store *memory.Store) local.Config {
 }
 
 // build runs one job at a time, so that no more threads compute than the profile has.
-func build(ctx context.Context, spec plan.Spec, config local.Config) error {
+func build(ctx context.Context, spec plan.Spec, executor execute.Executor) error {
 	p, err := plan.Compile(spec)
 	if err == nil {
-		_, err = execute.Build(ctx, p, local.New(config), execute.Options{Concurrency: 1, Restarts: -1})
+		_, err = execute.Build(ctx, p, executor, execute.Options{Concurrency: 1, Restarts: -1})
 	}
 	return err
 }

@@ -102,3 +102,9 @@ func tpchTables(names ...string) (tables []dataset) {
 	}
 	return tables
 }
+
+// tpchText returns a query as the benchmark's authors wrote it.
+func tpchText(ctx context.Context, db *sql.DB, number int) (query string, err error) {
+	err = db.QueryRowContext(ctx, "SELECT query FROM tpch_queries() WHERE query_nr = ?", number).Scan(&query)
+	return query, err
+}

@@ -18,6 +18,8 @@ const (
 	pipeplan engine = "pipeplan"
 	duckDB   engine = "DuckDB"
 	flink    engine = "Flink"
+	viaSpark engine = "pipeplan on Spark"
+	sparkSQL engine = "Spark"
 )
 
 // variant is a way to run a workload.
@@ -37,12 +39,21 @@ func (v variant) oracle() variant {
 	return variant{Engine: duckDB, Copies: v.Copies, Tenfold: v.Tenfold}
 }
 
+// tolerance is by how much its floats may differ, as a share of them.
+func (v variant) tolerance() float64 {
+	if v.Engine == sparkSQL { // It divides decimals as decimals, to six places or so.
+		return 1e-4
+	}
+	return 1e-11
+}
+
 // trial is one run. All but Flink's are child processes, so that each has its own peak memory.
 type trial struct {
 	variant
 	Workload      string
 	Data, Scratch string
 	Threads       int
+	Spark         string // the endpoint
 	// Keep asks for each result in a folder of its name under Scratch, once the clock has stopped.
 	Keep    bool
 	Profile string
@@ -82,9 +93,12 @@ func serve(ctx context.Context, request string, out io.Writer) (err error) {
 	all := workloads()
 	w := all[slices.IndexFunc(all, func(w workload) bool { return w.name == t.Workload })].repeated(t.Copies)
 	var m measurement
-	if t.Engine == duckDB {
+	switch t.Engine {
+	case duckDB:
 		m, err = t.onDuckDB(ctx, w)
-	} else {
+	case sparkSQL:
+		m, err = t.onSparkSQL(ctx, w)
+	default:
 		m, err = t.onPipeplan(ctx, w)
 	}
 	if err != nil {

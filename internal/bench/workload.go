@@ -24,7 +24,7 @@ type workload struct {
 }
 
 func workloads() []workload {
-	return slices.Concat(groupBys("csv"), groupBys("parquet"), joins(), []workload{reports()}, tpch(), ordinary(), large(), nexmark())
+	return slices.Concat(groupBys("csv"), groupBys("parquet"), joins(), []workload{reports(), copying()}, tpch(), ordinary(), large(), nexmark())
 }
 
 // repeated returns the workload over so many copies of its first input.

@@ -15,7 +15,10 @@ import (
 	"github.com/parquet-go/parquet-go/deprecated"
 
 	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/direct"
+	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 	"github.com/pipeplan/pipeplan/execute/spark"
+	"github.com/pipeplan/pipeplan/internal/sparkconnect"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -282,6 +285,32 @@ func TestASortKeepsItsOrderAcrossParts(t *testing.T) {
 			if row != fmt.Sprintf(`"%d" "x"`, i) {
 				t.Fatalf("row %d of %q is %s", i, id, row)
 			}
+		}
+	}
+}
+
+// A host that is killed leaves its checkpoints in Spark's cache, which all sessions share.
+func TestAnEarlierSessionsCacheIsNotRead(t *testing.T) {
+	s := newSite(t)
+	server := sparkconnect.Server{URL: plainURL(t)}
+	job := s.compile(s.spec(nodes(input("in", "in.parquet", "n int64"), `{"id": "kept", "op": "filter", "from": ["in"], "where": "n > 0"}`,
+		output("a", "kept", "a.parquet", ""), output("b", "kept", "b.parquet", "")), oneJob("job", "a", "b"))).Jobs[0]
+	fields := []direct.Field{{Name: "n", Column: "n", Kind: direct.Int64}}
+	files := []direct.File{{Path: "in.parquet", Encoding: direct.Encoding{Format: direct.Parquet}, Fields: fields}}
+	for _, n := range []string{"1", "2"} {
+		s.store("in.parquet", "n int64", []string{`{"n": ` + n + `}`})
+		script, err := sqlgen.Spark(job, sqlgen.SparkFiles{
+			Root: s.root, Work: "work" + n, Inputs: map[int]sqlgen.SparkInput{0: {Files: files, Columns: job.Steps[0].Schema}},
+		})
+		s.must(err)
+		if len(script.Release) == 0 {
+			t.Fatal("nothing is cached")
+		}
+		script.Release = nil
+		s.must(server.Run(t.Context(), script.Script))
+		written := plan.Output{URI: "work" + n + "/" + sqlgen.Out(2) + "/*.parquet", Schema: sqlgen.Columns(job.Steps[0].Schema)}
+		if got := slices.Concat(s.partitions(written, nil, 0)...); !slices.Equal(got, []string{`"` + n + `"`}) {
+			t.Errorf("the file holds %s, and Spark gave %q", n, got)
 		}
 	}
 }

@@ -30,6 +30,8 @@ func endpoint(t *testing.T) string {
 	return address
 }
 
+func plainURL(t *testing.T) string { return strings.Replace(endpoint(t), "sc://", "http://", 1) }
+
 func TestKit(t *testing.T) {
 	address := endpoint(t)
 	t.Parallel()
@@ -44,7 +46,7 @@ func TestKit(t *testing.T) {
 
 // The server of spark_start drops a session that has made no call for 40 s. The statement sleeps on its driver, beside the kit.
 func TestAStatementOutlivesTheSessionTimeOut(t *testing.T) {
-	server := sparkconnect.Server{URL: strings.Replace(endpoint(t), "sc://", "http://", 1)}
+	server := sparkconnect.Server{URL: plainURL(t)}
 	t.Parallel()
 	const statement = "INSERT OVERWRITE DIRECTORY 'file:%s' USING parquet SELECT reflect('java.lang.Thread', 'sleep', ms) AS c FROM VALUES (50000L) t(ms)"
 	folder := t.TempDir()

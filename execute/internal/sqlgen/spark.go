@@ -10,6 +10,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/dag"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/sparkconnect"
@@ -83,8 +84,9 @@ type spark struct {
 	generator
 	files   SparkFiles
 	script  SparkScript
-	inlined []int // by step: how many steps its view stands for
-	names   int   // of lambda variables
+	inlined []int        // by step: how many steps its view stands for
+	small   map[int]bool // the steps that [smallSides] finds
+	names   int          // of lambda variables
 }
 
 // Spark writes a batch job. Its error names each node that Spark cannot run.
@@ -96,6 +98,10 @@ func Spark(job plan.Job, files SparkFiles) (SparkScript, error) {
 	g := &spark{generator: generator{engine: "Spark", job: job, folder: files.Work}, files: files, inlined: make([]int, len(job.Steps))}
 	g.dialect = g
 	g.script.Settings = sparkSettings()
+	if err := job.Validate(); err != nil {
+		return SparkScript{}, err
+	}
+	g.small = smallSides(job)
 	err := g.walk(graph.Batch, g.step)
 	return g.script, err
 }
@@ -137,7 +143,8 @@ func (g *spark) step(step plan.Step) {
 	for _, p := range step.From {
 		g.inlined[g.s] += g.inlined[p]
 	}
-	if kept := "kept-" + view(g.s); g.inlined[g.s] > mostInlined {
+	if g.inlined[g.s] > mostInlined || g.small[g.s] {
+		kept := "kept-" + view(g.s)
 		g.store(kept, "SELECT * FROM "+view(g.s))
 		g.load(kept, step.Schema)
 	} else if i := slices.IndexFunc(g.job.Checkpoints, func(c checkpoint.Checkpoint) bool { return c.Step == g.s }); i >= 0 {
@@ -146,6 +153,30 @@ func (g *spark) step(step plan.Step) {
 	if step.IsSink() {
 		g.output(step)
 	}
+}
+
+// smallSides finds the steps that are thought to give a join's small table, beside a large one. Spark takes whatever
+// comes from large files to be large, and would shuffle both sides. So such a step is written out, for it to see the
+// true size and broadcast by that. If the estimate is wrong, that costs only time, where a hint could exhaust its memory.
+func smallSides(job plan.Job) map[int]bool {
+	const mostSmall, leastLarge = 1 << 18, 1 << 20 // rows
+	small := map[int]bool{}
+	for _, step := range job.Steps {
+		if _, isJoin := step.Op.(graph.Join); !isJoin {
+			continue
+		}
+		for k, s := range step.From {
+			rows, other := job.Steps[s].Estimate.Rows, job.Steps[step.From[1-k]].Estimate.Rows
+			small[s] = small[s] || 0 < rows && rows <= mostSmall && other >= leastLarge && readsMuch(job, s, mostSmall)
+		}
+	}
+	return small
+}
+
+// readsMuch reports whether step s comes from a join, or from more than some rows.
+func readsMuch(job plan.Job, s int, rows int64) bool {
+	upstream := dag.Upstream(s, func(i int) []int { return job.Steps[i].From })
+	return slices.ContainsFunc(upstream, func(i int) bool { return len(job.Steps[i].From) > 1 || job.Steps[i].Estimate.Rows > rows })
 }
 
 func (g *spark) source(step plan.Step) {

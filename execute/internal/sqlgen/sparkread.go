@@ -113,6 +113,8 @@ func byLayout(files []direct.File) (layouts [][]direct.File) {
 func (g *spark) readFiles(name string, like direct.File, paths []string) {
 	unused := g.folder // Its name is drawn for this attempt, so it is no value and no column's name.
 	read := sparkconnect.Read{View: name, Format: string(like.Encoding.Format), Paths: paths, Options: map[string]string{
+		// Sessions share Spark's cache, which knows files by their paths and options, and not by what they hold.
+		"pipeplan.attempt":                     g.folder,
 		"recursiveFileLookup":                  "true", // so that no folder's name becomes a column
 		"parquet.page.verify-checksum.enabled": "true",
 	}}

@@ -171,7 +171,7 @@ func (g *spark) exact(e *expr.Expr, args []string) string {
 		wide := slices.Clone(a)
 		for i, operand := range e.Args {
 			if operand.Type.Kind() == value.Int64 { // Spark would take it for 20 digits, and then round some results.
-				wide[i] = "CAST(" + a[i] + " AS DECIMAL(19, 0))"
+				wide[i] = fmt.Sprintf("CAST(%s AS DECIMAL(%d, 0))", a[i], digitsOf(operand))
 			}
 		}
 		var attempt string
@@ -194,6 +194,15 @@ func (g *spark) exact(e *expr.Expr, args []string) string {
 		}
 		return fmt.Sprintf("coalesce(TRY_CAST(%s AS %s), IF(%s, NULL, %s))", attempt, sparkType(e.Type), anyNull(a), g.raise("overflow"))
 	})
+}
+
+// digitsOf returns the most that an int64 can have. Spark's decimals are much faster up to 18.
+func digitsOf(e *expr.Expr) int {
+	const most = 19
+	if e.Op == expr.Literal {
+		return min(len(strconv.FormatInt(e.Value.Int, 10)), most)
+	}
+	return most
 }
 
 func (g *spark) divisor(a, b string) string {

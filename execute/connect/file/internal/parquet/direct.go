@@ -53,11 +53,19 @@ func (Format) Describe(f format.File, req connect.ReadRequest) (_ direct.File, e
 	for _, g := range r.groups {
 		described.Rows += g.Rows
 	}
-	for _, b := range r.columns {
+	for _, c := range req.Schema {
+		b := r.bindings[c.Name]
 		if b.field.meaning == nothing {
 			continue
 		}
 		kind, known := b.directKind(r.strict)
+		field := direct.Field{Name: b.field.name, Kind: kind, Precision: b.field.precision, Scale: b.field.scale}
+		if req.Columns.Index(c.Name) < 0 {
+			if known { // An engine judges by it what share of the file it reads.
+				described.Fields = append(described.Fields, field)
+			}
+			continue
+		}
 		obstacle := cmp.Or(r.unusualPages(b.field, &details), details.otherCalendar(b))
 		if !known {
 			obstacle = fmt.Sprintf("is %s, and is declared as %s", b.field.describe(), b.Type)
@@ -65,9 +73,8 @@ func (Format) Describe(f format.File, req connect.ReadRequest) (_ direct.File, e
 		if obstacle != "" {
 			return direct.File{}, direct.Refusal(fmt.Sprintf("column %q of %q %s", b.Name, f.Name, obstacle))
 		}
-		described.Fields = append(described.Fields, direct.Field{
-			Name: b.field.name, Column: b.Name, Kind: kind, Precision: b.field.precision, Scale: b.field.scale, Unproved: !r.allFit(b),
-		})
+		field.Column, field.Unproved = c.Name, !r.allFit(b)
+		described.Fields = append(described.Fields, field)
 	}
 	return described, nil
 }

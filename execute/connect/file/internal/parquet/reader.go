@@ -17,12 +17,13 @@ import (
 
 // reader gives a split for each row group that has rows.
 type reader struct {
-	file    format.File
-	req     connect.ReadRequest
-	strict  bool
-	meta    *footer
-	columns []binding
-	filters []filter
+	file     format.File
+	req      connect.ReadRequest
+	strict   bool
+	meta     *footer
+	bindings map[string]binding // of the declared columns
+	columns  []binding          // of the wanted ones
+	filters  []filter
 
 	groups []rowGroup // those still to come
 	passed int64      // the rows before them
@@ -108,7 +109,7 @@ func newReader(f format.File, meta *footer, fields []field, req connect.ReadRequ
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
 	}
-	r := &reader{file: f, req: req, strict: strict, meta: meta}
+	r := &reader{file: f, req: req, strict: strict, meta: meta, bindings: bindings}
 	for _, c := range req.Columns {
 		b, ok := bindings[c.Name]
 		if !ok || b.Column != c {

@@ -18,7 +18,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/direct"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 	"github.com/pipeplan/pipeplan/execute/spark"
-	"github.com/pipeplan/pipeplan/internal/sparkconnect"
+	"github.com/pipeplan/pipeplan/internal/ground/sparkconnect"
 	"github.com/pipeplan/pipeplan/plan"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/executetest"
 	"github.com/pipeplan/pipeplan/execute/spark"
-	"github.com/pipeplan/pipeplan/internal/sparkconnect"
+	"github.com/pipeplan/pipeplan/internal/ground/sparkconnect"
 )
 
 var random = flag.Int("random", 15, "how many generated pipelines to run on Spark")

@@ -11,7 +11,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
-	"github.com/pipeplan/pipeplan/internal/sparkconnect"
+	"github.com/pipeplan/pipeplan/internal/ground/sparkconnect"
 )
 
 // server returns that of a profile's jobs.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/sparkconnect"
+	"github.com/pipeplan/pipeplan/internal/ground/sparkconnect"
 )
 
 // onSparkSQL times a session that runs the text of a TPC-H query, and writes its result as Parquet.

@@ -12,8 +12,8 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/sparkconnect"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
-	"github.com/pipeplan/pipeplan/internal/sparkconnect"
 	"github.com/pipeplan/pipeplan/plan"
 )
 

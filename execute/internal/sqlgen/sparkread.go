@@ -10,8 +10,8 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/direct"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/sparkconnect"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
-	"github.com/pipeplan/pipeplan/internal/sparkconnect"
 	"github.com/pipeplan/pipeplan/partition"
 	"github.com/pipeplan/pipeplan/plan"
 )

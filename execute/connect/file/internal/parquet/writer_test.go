@@ -217,8 +217,8 @@ func TestLargeCodedBatchIsCut(t *testing.T) {
 	b.N = 3 * groupBytes >> 18
 	b.Cols[0].Dict, b.Cols[0].Codes = vec.New(b.Cols[0].Type), make([]uint32, b.N)
 	b.Cols[0].Dict.AppendText(make([]byte, 1<<18))
-	meta, err := readFooter(fileOf(written(t, "snappy", schema, b)))
-	must(t, err)
+	meta := new(footer)
+	must(t, decodeFooter(fileOf(written(t, "snappy", schema, b)), meta))
 	if len(meta.Groups) != 2 || meta.Groups[0].Rows+meta.Groups[1].Rows != int64(b.N) {
 		t.Errorf("%d rows were written as %+v", b.N, meta.Groups)
 	}

@@ -14,17 +14,23 @@ import (
 
 var random = flag.Int("random", 16, "how many generated pipelines to run on Flink")
 
+// needed returns a variable of the environment that says where Flink is.
+func needed(t *testing.T, variable, how string) string {
+	t.Helper()
+	value := os.Getenv(variable)
+	if value == "" {
+		reason := "this needs Flink, in " + variable + ": in bash, " + how
+		if os.Getenv("CI") == "true" {
+			t.Fatal(reason)
+		}
+		t.Skip(reason)
+	}
+	return value
+}
+
 func endpoint(t *testing.T) string {
 	t.Helper()
-	address := os.Getenv("PIPEPLAN_FLINK")
-	if address == "" {
-		const how = "this needs Flink: in bash, source .ci/engines and call flink_start, or set PIPEPLAN_FLINK to a cluster that sees this machine's files"
-		if os.Getenv("CI") == "true" {
-			t.Fatal(how)
-		}
-		t.Skip(how)
-	}
-	return address
+	return needed(t, "PIPEPLAN_FLINK", "source .ci/engines and call flink_start, or name a cluster that sees this machine's files")
 }
 
 func TestKit(t *testing.T) {

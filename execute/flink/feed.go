@@ -3,11 +3,8 @@ package flink
 import (
 	"fmt"
 	"math"
-	"path"
-	"strconv"
 
 	"github.com/pipeplan/pipeplan/execute"
-	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
@@ -16,26 +13,15 @@ import (
 // finished is the watermark of a source after its last row.
 const finished = math.MaxInt64
 
-// feed sends one source to Flink, as numbered files of rows and watermarks. The driver of sources decides which
+// feed sends one source to Flink, as files of rows and watermarks. The driver of sources decides which
 // rows are late and what the watermark is, since Flink's own rules depend on speed and on the order of files.
 type feed struct {
 	*source.Source
-	clock  sqlgen.Clock
-	dir    *disk.Dir
-	folder string
+	handover
+	clock sqlgen.Clock
 
 	frames []byte // not yet sent
 	told   int64  // the watermark that was last sent
-	sent   int    // files
-}
-
-// backlog reports whether Flink has yet to read more than some number of files.
-func (f *feed) backlog(files int) bool {
-	if f.sent <= files {
-		return false
-	}
-	_, err := f.dir.Lstat(path.Join(f.folder, strconv.Itoa(f.sent-files-1)))
-	return !disk.Missing(err)
 }
 
 // add encodes some rows, each with its rowtime if it has one.
@@ -76,8 +62,6 @@ func (f *feed) send() error {
 	default:
 		frames = appendWord(frames, watermarkFrame, f.clock.Watermark(watermark))
 	}
-	name := strconv.Itoa(f.sent)
 	f.frames, f.told = frames[:0], watermark
-	f.sent++
-	return f.dir.Replace(path.Join(f.folder, name), path.Join(f.folder, "next"), frames)
+	return f.put(frames)
 }

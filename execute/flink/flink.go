@@ -41,6 +41,9 @@ type Config struct {
 	Endpoints map[string]string
 	// Client, unless nil, makes the calls. Set it for TLS or credentials.
 	Client *http.Client
+	// Jar, unless empty, is the path of the jar that entry/build makes. It is uploaded whenever a cluster
+	// lacks it, as one does after its JobManager has restarted, unless Flink's web.upload.dir is set.
+	Jar string
 
 	// Root is the folder under which URIs without a scheme lie, and which Flink shares. It
 	// also holds the jobs' state, so pipelines that share it need different names.
@@ -50,6 +53,9 @@ type Config struct {
 	Sinks   map[string]connect.Sink
 	// SnapshotEvery is how often a job takes a snapshot and commits its outputs. Zero means 10 s.
 	SnapshotEvery time.Duration
+	// StallTimeout is how long Flink may keep a job waiting and show no progress, or leave a call unanswered.
+	// The attempt then fails, and the next resumes from the last commit. Waiting for input does not count. Zero means 5 minutes.
+	StallTimeout time.Duration
 	// ShowMarkedValues lets the errors of marked jobs quote data, and Flink's own messages.
 	ShowMarkedValues bool
 }
@@ -87,6 +93,9 @@ func (e *Executor) Check(job plan.Job) error {
 	if u, err := url.Parse(e.config.endpoint(job)); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return errors.New(`the Flink endpoint must be like "http://host:8081"`)
 	}
+	if e.config.StallTimeout < 0 {
+		return errors.New("the Flink executor's StallTimeout cannot be negative")
+	}
 	return e.host.Check(job)
 }
 
@@ -103,9 +112,18 @@ func (e *Executor) Run(ctx context.Context, req execute.Request) (execute.Result
 }
 
 func (e *Executor) attempt(ctx context.Context, req execute.Request, run *enginehost.Run) (_ execute.Result, err error) {
-	s := &stream{Request: req, run: run, every: cmp.Or(e.config.SnapshotEvery, 10*time.Second), remote: &remote{
-		client: cmp.Or(e.config.Client, http.DefaultClient), endpoint: e.config.endpoint(req.Job), explain: run.Explain,
-	}}
+	jobManager := restClient{
+		client:   cmp.Or(e.config.Client, http.DefaultClient),
+		endpoint: e.config.endpoint(req.Job),
+		timeout:  cmp.Or(e.config.StallTimeout, 5*time.Minute),
+		explain:  run.Explain,
+	}
+	s := &stream{
+		Request: req,
+		run:     run,
+		remote:  &remote{restClient: jobManager, jar: e.config.Jar},
+		every:   cmp.Or(e.config.SnapshotEvery, 10*time.Second),
+	}
 	if err := run.Admit(ctx); err != nil {
 		return execute.Result{}, err
 	}
@@ -139,22 +157,20 @@ func settingsOf(job plan.Job) (settings map[string]string, notes []string) {
 	settings = map[string]string{
 		"pipeline.name":       strings.TrimSpace("pipeplan " + job.Pipeline + " " + job.Name),
 		"parallelism.default": strconv.Itoa(job.Profile.Parallelism),
-		// Only the host starts checkpoints, and restarts. The last committed one must outlive the next.
-		"restart-strategy.type":                                     "none",
-		"execution.checkpointing.interval":                          "36500 d",
-		"execution.checkpointing.min-pause":                         "0 s",
-		"execution.checkpointing.mode":                              "EXACTLY_ONCE",
-		"execution.checkpointing.unaligned.enabled":                 "false",
-		"execution.checkpointing.storage":                           "filesystem",
-		"execution.checkpointing.create-subdir":                     "true",
-		"execution.checkpointing.num-retained":                      "3",
-		"execution.checkpointing.externalized-checkpoint-retention": "RETAIN_ON_CANCELLATION",
-		"execution.state-recovery.claim-mode":                       "NO_CLAIM",
-		"execution.state-recovery.ignore-unclaimed-state":           "false",
-		"table.local-time-zone":                                     "UTC",
-		"table.exec.mini-batch.enabled":                             "false",
-		"table.exec.source.idle-timeout":                            "0 ms",
-		"table.exec.state.ttl":                                      "0 ms",
+		// Only the host takes snapshots, and restarts after a failure.
+		"restart-strategy.type":                           "none",
+		"execution.checkpointing.interval":                "36500 d",
+		"execution.checkpointing.min-pause":               "0 s",
+		"execution.checkpointing.mode":                    "EXACTLY_ONCE",
+		"execution.checkpointing.unaligned.enabled":       "false",
+		"execution.checkpointing.storage":                 "filesystem",
+		"execution.checkpointing.create-subdir":           "true",
+		"execution.state-recovery.claim-mode":             "NO_CLAIM",
+		"execution.state-recovery.ignore-unclaimed-state": "false",
+		"table.local-time-zone":                           "UTC",
+		"table.exec.mini-batch.enabled":                   "false",
+		"table.exec.source.idle-timeout":                  "0 ms",
+		"table.exec.state.ttl":                            "0 ms",
 	}
 	for _, key := range slices.Sorted(maps.Keys(job.Profile.Settings)) {
 		if slices.Contains(tuning, key) {

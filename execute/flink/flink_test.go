@@ -31,6 +31,16 @@ func ExampleSQL() {
 	// EXECUTE STATEMENT SET BEGIN INSERT INTO out_s2 SELECT c0 AS c0 FROM s2; END
 }
 
+// rowsIn returns the lines of an output's files, without their headers.
+func rowsIn(root, output string) (rows []string) {
+	parts, _ := filepath.Glob(filepath.Join(root, output, "part-*"))
+	for _, part := range parts {
+		text, _ := os.ReadFile(part)
+		rows = append(rows, strings.Fields(string(text))[1:]...)
+	}
+	return rows
+}
+
 func TestChangedJobNeedsAReplay(t *testing.T) {
 	root := t.TempDir()
 	executor := flink.New(flink.Config{Endpoint: endpoint(t), Root: root})
@@ -50,12 +60,7 @@ func TestChangedJobNeedsAReplay(t *testing.T) {
 		{"amount > 0", execute.Replay, true, "2"}, // This build has had its replay.
 	} {
 		_, err := executor.Run(t.Context(), execute.Request{Job: job(c.where), Build: "only", Resume: c.resume})
-		parts, _ := filepath.Glob(filepath.Join(root, "report.csv/part-*"))
-		var rows []string
-		for _, part := range parts {
-			text, _ := os.ReadFile(part)
-			rows = append(rows, strings.Fields(string(text))[1:]...)
-		}
+		rows := rowsIn(root, "report.csv")
 		if (err != nil) != c.refused || execute.IsPermanent(err) != c.refused || strings.Join(rows, " ") != c.want {
 			t.Fatalf("%+v: got the rows %q and the error %v", c, rows, err)
 		}

@@ -32,7 +32,7 @@ type state struct {
 	// Label guards what it holds. Flows has each stateful step's [plan.State.Flows], by step.
 	Label markings.Label                    `json:"label,omitzero"`
 	Flows map[int]map[string]markings.Label `json:"flows,omitempty"`
-	// Snapshot is Flink's checkpoint or savepoint, which lies in the folder Work. Both are under the root.
+	// Snapshot is Flink's savepoint, or an earlier release's checkpoint, in the folder Work. Both are under the root.
 	// There is none before the first rows are committed.
 	Work     string `json:"work,omitempty"`
 	Snapshot string `json:"snapshot,omitempty"`

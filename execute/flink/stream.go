@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
@@ -41,6 +43,11 @@ type stream struct {
 func (s *stream) rows() string      { return path.Join(s.run.Work, "rows") }
 func (s *stream) snapshots() string { return path.Join(s.run.Work, "state") }
 
+// results is the folder in which Flink writes an output's rows.
+func (s *stream) results(out *enginehost.Output) string {
+	return path.Join(s.rows(), sqlgen.Out(out.Step))
+}
+
 // start opens the sources and submits the job.
 func (s *stream) start(ctx context.Context, settings map[string]string) error {
 	script, err := sqlgen.Flink(s.Job, s.run.Path(s.rows()))
@@ -48,26 +55,40 @@ func (s *stream) start(ctx context.Context, settings map[string]string) error {
 		return err
 	}
 	for _, out := range s.run.Outputs {
-		if err := s.run.Dir.MkdirAll(path.Join(s.rows(), sqlgen.Out(out.Step))); err != nil {
+		if err := s.run.Dir.MkdirAll(s.results(out)); err != nil {
 			return err
 		}
 	}
 	for _, from := range s.driver.Sources {
-		folder := path.Join(s.rows(), sqlgen.In(from.Task.Step))
-		f := &feed{Source: from, clock: script.Clock, dir: s.run.Dir, folder: folder, told: source.NoWatermark}
+		files := handover{dir: s.run.Dir, folder: path.Join(s.rows(), sqlgen.In(from.Task.Step))}
+		f := &feed{Source: from, handover: files, clock: script.Clock, told: source.NoWatermark}
 		if err := s.open(ctx, f); err != nil {
 			return err
 		}
 	}
 	settings["execution.checkpointing.dir"] = "file://" + s.run.Path(s.snapshots())
-	var from string
 	if s.state.Snapshot != "" {
-		from = "file://" + s.run.Path(s.state.Snapshot)
+		return s.resume(ctx, script.Statements, settings)
 	}
-	if err := s.remote.submit(ctx, script.Statements, settings, from); err != nil || from != "" {
+	if err := s.remote.submit(ctx, script.Statements, settings, ""); err != nil {
 		return err
 	}
 	return s.publish(ctx, false) // A source that starts from now must start from the same place after a crash.
+}
+
+// resume submits the job from its last committed snapshot.
+func (s *stream) resume(ctx context.Context, statements []string, settings map[string]string) error {
+	err := s.remote.submit(ctx, statements, settings, "file://"+s.run.Path(s.state.Snapshot))
+	_, rejected := errors.AsType[rejectedError](err)
+	if rejected && disk.Missing(s.findSnapshot()) {
+		return execute.Permanent(fmt.Errorf("the job's snapshot is gone, so restore it or replay the job: %w", err))
+	}
+	return err
+}
+
+func (s *stream) findSnapshot() error {
+	_, err := s.run.Dir.Lstat(path.Join(s.state.Snapshot, "_metadata"))
+	return err
 }
 
 // open starts a stream's feed, or sends the whole of a static input.
@@ -77,7 +98,7 @@ func (s *stream) open(ctx context.Context, f *feed) error {
 	case err != nil:
 	case f.Streams:
 		s.feeds[f.Source] = f
-		err = f.Open(ctx)
+		err = errors.Join(f.put(nil), f.Open(ctx)) // File 0 must be empty: see handover.
 	default:
 		err = s.run.ReadTable(ctx, f.Source, 1, func(_ int, b *vec.Batch) error {
 			if err := f.add(b); err != nil || len(f.frames) < tableFileBytes {
@@ -96,7 +117,7 @@ func (s *stream) open(ctx context.Context, f *feed) error {
 func (s *stream) flow(ctx context.Context, stop <-chan struct{}) (ended bool, err error) {
 	for {
 		stopped, committed, due := false, s.driver.Changes, time.Now().Add(s.every)
-		err := s.remote.await(ctx, func() (bool, error) {
+		err := s.await(ctx, s.unread, func() (bool, error) {
 			for {
 				more, err := s.step(ctx)
 				select {
@@ -128,7 +149,13 @@ func (s *stream) step(ctx context.Context) (more bool, err error) {
 			return false, err
 		}
 	}
-	ready := slices.DeleteFunc(s.driver.Streams(), func(from *source.Source) bool { return s.feeds[from].backlog(mostUnread) })
+	full := func(from *source.Source) bool { return s.feeds[from].backlog() > mostUnread }
+	if slices.ContainsFunc(s.driver.Streams(), full) {
+		if err := s.refresh(); err != nil {
+			return false, err
+		}
+	}
+	ready := slices.DeleteFunc(s.driver.Streams(), full)
 	read, err := s.run.ReadStream(ctx, ready, func(from *source.Source, b *vec.Batch) error { return s.feeds[from].add(b) })
 	for _, f := range s.feeds {
 		if err == nil {
@@ -139,18 +166,18 @@ func (s *stream) step(ctx context.Context) (more bool, err error) {
 }
 
 func (s *stream) commit(ctx context.Context, last, final bool) error {
-	err := s.remote.await(ctx, func() (bool, error) {
-		return !slices.ContainsFunc(s.driver.Streams(), func(from *source.Source) bool { return s.feeds[from].backlog(0) }), nil
-	})
-	if err != nil {
+	if err := s.drain(ctx); err != nil {
 		return err
 	}
-	name, err := s.remote.snapshot(ctx, "file://"+s.run.Path(s.snapshots()), last)
-	if err != nil {
+	taken := &savepoint{job: s.remote, folder: "file://" + s.run.Path(s.snapshots()), last: last}
+	if err := s.await(ctx, taken.awaited, func() (bool, error) { return taken.advance(ctx) }); err != nil {
 		return err
 	}
-	s.state.Work, s.state.Snapshot = s.run.Work, path.Join(s.snapshots(), name)
-	if _, err := s.run.Dir.Lstat(path.Join(s.state.Snapshot, "_metadata")); err != nil {
+	if err := s.confirm(ctx); err != nil {
+		return err
+	}
+	s.state.Work, s.state.Snapshot = s.run.Work, path.Join(s.snapshots(), taken.name)
+	if err := s.findSnapshot(); err != nil {
 		return fmt.Errorf("finding Flink's snapshot; the JobManager must see the root at the same path: %w", err)
 	}
 	for _, out := range s.run.Outputs {
@@ -161,7 +188,18 @@ func (s *stream) commit(ctx context.Context, last, final bool) error {
 	if err := s.publish(ctx, final); err != nil {
 		return err
 	}
-	return s.run.Sweep(s.run.Work)
+	return s.prune(last)
+}
+
+// confirm has each stream's task read one more file, an empty one. That proves that the tasks which took
+// the snapshot are those that read the rows. A restarted one can take a snapshot before it looks for file 0.
+func (s *stream) confirm(ctx context.Context) error {
+	for _, f := range s.feeds {
+		if err := f.put(nil); err != nil {
+			return err
+		}
+	}
+	return s.drain(ctx)
 }
 
 // publish commits the outputs together with the sources' positions.
@@ -186,7 +224,7 @@ func (s *stream) publish(ctx context.Context, final bool) (err error) {
 
 // collect stages the files that Flink has closed. Nothing flows, so that is all of them.
 func (s *stream) collect(ctx context.Context, out *enginehost.Output) error {
-	folder := path.Join(s.rows(), sqlgen.Out(out.Step))
+	folder := s.results(out)
 	names, err := s.run.Dir.List(folder)
 	if err != nil {
 		return err
@@ -215,6 +253,21 @@ func (s *stream) sweep() error {
 	err := s.run.Sweep(s.state.Work)
 	if s.state.Work != "" {
 		err = errors.Join(err, s.run.Dir.RemoveAll(path.Join(s.state.Work, "rows")))
+	}
+	return err
+}
+
+// prune removes the snapshots before the one that has just been committed. Flink may
+// need the one that the job started from for as long as it runs, so that goes last.
+func (s *stream) prune(last bool) error {
+	names, err := s.run.Dir.List(s.snapshots())
+	for _, name := range names {
+		if strings.HasPrefix(name, "savepoint-") && name != path.Base(s.state.Snapshot) {
+			err = errors.Join(err, s.run.Dir.RemoveAll(path.Join(s.snapshots(), name)))
+		}
+	}
+	if last {
+		return errors.Join(err, s.run.Sweep(s.run.Work))
 	}
 	return err
 }

@@ -26,11 +26,14 @@ import org.apache.flink.table.functions.FunctionContext;
 import org.apache.flink.table.functions.LookupFunction;
 
 /**
- * Where rows enter and leave a job. None keeps state: the host takes a checkpoint only when
+ * Where rows enter and leave a job. None keeps state: the host takes a savepoint only when
  * all that it sent has been read, and commits its own positions with it.
  */
 public final class Ends {
-    /** Reads the files 0, 1, 2 and so on as they appear, and deletes each to say so. */
+    /**
+     * Reads the files 0, 1, 2 and so on as they appear, and deletes each to say so.
+     * It must begin at 0 after a restart too, since that is how the host learns of one: see handover.go.
+     */
     static final class Stream implements SourceFunction<RowData> {
         private final Folder folder;
         private volatile boolean cancelled;
@@ -42,11 +45,12 @@ public final class Ends {
         @Override
         public void run(SourceContext<RowData> out) throws IOException, InterruptedException {
             for (long next = 0; !cancelled; ) {
-                Path file = folder.file(Long.toString(next));
-                if (!Files.exists(file)) {
+                String name = Long.toString(next);
+                if (!folder.lists(name)) {
                     Thread.sleep(10);
                     continue;
                 }
+                Path file = folder.file(name);
                 synchronized (out.getCheckpointLock()) {
                     folder.read(file, out::collect, time -> out.emitWatermark(new Watermark(time)));
                 }
@@ -100,7 +104,7 @@ public final class Ends {
         }
     }
 
-    /** Closes its file at each checkpoint, after which the host publishes it. */
+    /** Closes its file at each savepoint, after which the host publishes it. */
     static final class Output extends RichSinkFunction<RowData> implements CheckpointedFunction {
         private final Folder folder;
         private transient DataOutputStream out;

@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
+import java.util.stream.Stream;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
@@ -33,6 +34,14 @@ final class Folder implements Serializable {
             throw new IOException(path + " is not there: the TaskManagers must see the root at the same path as the host");
         }
         return Path.of(path, name);
+    }
+
+    /** Looks for a file without looking its name up, since an NFS client remembers for up to a minute that a name was missing. */
+    boolean lists(String name) throws IOException {
+        Path file = file(name);
+        try (Stream<Path> files = Files.list(file.getParent())) {
+            return files.anyMatch(file::equals);
+        }
     }
 
     void read(Path file, Consumer<GenericRowData> rows, LongConsumer watermarks) throws IOException {

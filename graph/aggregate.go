@@ -2,7 +2,6 @@ package graph
 
 import (
 	"slices"
-	"time"
 
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
@@ -56,12 +55,18 @@ func (op Aggregate) canonical() Op {
 type aggregateOp struct {
 	declared Aggregate
 	expressions
-	firstRelease
 }
 
 func (op Aggregate) with(x expressions) parsed { return aggregateOp{declared: op, expressions: x} }
 
 func (aggregateOp) Parents() (least, most int) { return 1, 1 }
+
+func (op aggregateOp) Features() []string {
+	if w := op.declared.Window; w != nil && w.Unit != "" {
+		return []string{"window unit"}
+	}
+	return nil
+}
 
 func (op aggregateOp) check(n *nodeCheck) Schema {
 	d := op.declared
@@ -261,11 +266,7 @@ func (op aggregateOp) Retention(step) operator.Retention {
 	if w == nil {
 		return operator.Retention{Saved: true}
 	}
-	r := operator.Retention{Saved: true, Until: []string{op.closedBy()}, Span: w.Size + w.Gap}
-	if w.Zone != "" {
-		r.Span += time.Hour // The clocks may change.
-	}
-	return r
+	return operator.Retention{Saved: true, Until: []string{op.closedBy()}, Span: w.longest()}
 }
 
 func (op aggregateOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {

@@ -22,7 +22,7 @@ import (
 // maxColumns is the most columns that a node may give.
 const maxColumns = 10_000
 
-const typeFix = "use bool, int64, float64, decimal(p,s) with p up to 18, string, date or timestamp"
+const typeFix = "use bool, int64, float64, decimal(p,s) with p up to 38, string, date or timestamp"
 
 func (t Type) valid() bool { return value.Type(t).Valid() }
 
@@ -306,12 +306,14 @@ func (n *nodeCheck) ok(text string, err error) bool {
 	return false
 }
 
-func (n *nodeCheck) conditions(items []expr.Item) {
+func (n *nodeCheck) conditions(items []expr.Item) { n.conditionsOn(n.in[0], items) }
+
+func (n *nodeCheck) conditionsOn(columns Schema, items []expr.Item) {
 	for _, item := range items {
 		if n.meter.Stopped() {
 			return
 		}
-		checked, err := n.scopeOf(n.in[0]).CheckCondition(item.Expr)
+		checked, err := n.scopeOf(columns).CheckCondition(item.Expr)
 		if n.ok(item.Text, err) {
 			n.countChecked(checked)
 		}

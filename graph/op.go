@@ -10,7 +10,7 @@ import (
 )
 
 // Op is what a node does: one of [Input], [Select], [Filter], [Join], [Union],
-// [Aggregate], [Sort], [Custom] and [Output]. Later releases may add more.
+// [Aggregate], [Sort], [Over], [Explode], [Custom] and [Output]. Later releases may add more.
 type Op interface {
 	// Name returns the operator's name in documents, such as "filter".
 	Name() string
@@ -41,11 +41,12 @@ type (
 func Operators() operator.Table[*Graph, Op, Function, Schema] {
 	return operator.Table[*Graph, Op, Function, Schema]{
 		All: func() []Op {
-			return []Op{Input{}, Select{}, Filter{}, Join{}, Union{}, Aggregate{}, Sort{}, Custom{}, Output{}}
+			return []Op{Input{}, Select{}, Filter{}, Join{}, Union{}, Aggregate{}, Sort{}, Over{}, Explode{}, Custom{}, Output{}}
 		},
-		Of:    func(g *Graph, node int) operator.Operator[Schema] { return g.facts[node].parsed },
-		Text:  func(g *Graph, node int) string { return g.facts[node].canonical },
-		Scope: newScope,
+		Of:     func(g *Graph, node int) operator.Operator[Schema] { return g.facts[node].parsed },
+		Text:   func(g *Graph, node int) string { return g.facts[node].canonical },
+		Scope:  newScope,
+		Paired: func(join Op, left, right Schema) Schema { return paired(join.(Join), left, right) },
 		Parse: func(op Op) (_ operator.Operator[Schema], err error) {
 			p := parse(op, func(_ string, fault error) { err = cmp.Or(err, fault) }, func(*expr.Expr) bool { return true })
 			return p, err
@@ -89,6 +90,18 @@ func rowsOf(in []lineage) []operator.Hash {
 }
 func columnsOf(in []lineage) []operator.Columns {
 	return each(in, func(l lineage) operator.Columns { return l.Columns })
+}
+
+// heldColumns returns the hashes of the columns that an operator reads of its k'th parent.
+func heldColumns(op parsed, k int, s step, parent lineage) operator.Columns {
+	names, all := op.Reads(k, s.In[k], s.Out)
+	read, held := operator.Among(names), operator.Columns{}
+	for _, c := range s.In[k] {
+		if all || read(c.Name) {
+			held[c.Name] = parent.Columns[c.Name]
+		}
+	}
+	return held
 }
 
 // derive returns a lineage in which each column follows from the rows and from what source says of it.

@@ -9,7 +9,7 @@ import (
 
 // Select computes columns from each row of its parent.
 type Select struct {
-	// Columns are each "*", a column, or "expression AS name". Beside "*", a name
+	// Columns are each "*", "* EXCLUDE (a, b)", a column, or "expression AS name". Beside "*", a name
 	// that the parent has replaces that column in place.
 	Columns []string `json:"columns"`
 }
@@ -48,6 +48,7 @@ func (op selectOp) check(n *nodeCheck) Schema {
 			known = false // Passing a column on needs no type.
 		case item.IsStar():
 			stars++
+			n.columns(n.in[0], item.Except, "EXCLUDE")
 		default:
 			checked, err := scope.Check(item.Expr)
 			if !n.ok(item.Text, err) {
@@ -61,7 +62,7 @@ func (op selectOp) check(n *nodeCheck) Schema {
 	if stars > 1 {
 		n.fail("bad-expression", "keep only one", "* is given twice")
 	}
-	if !known || stars > 1 {
+	if !known || n.failed {
 		return nil
 	}
 	var schema Schema
@@ -71,6 +72,9 @@ func (op selectOp) check(n *nodeCheck) Schema {
 			t = n.in[0][position(scope, n.in[0], item.Name)].Type
 		}
 		schema = append(schema, Column{item.Name, t})
+	}
+	if schema == nil {
+		n.fail("bad-expression", "keep at least one", "it excludes every column")
 	}
 	return schema
 }

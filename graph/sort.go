@@ -10,7 +10,7 @@ import (
 // Sort orders its parent's rows, with NULLs last and ties broken by the remaining
 // columns. An output that reads a sort without Per keeps its order.
 type Sort struct {
-	// Order lists columns, each optionally followed by ASC or DESC.
+	// Order lists columns, each optionally followed by ASC or DESC, and by NULLS FIRST.
 	Order []string `json:"order"`
 	// Limit, unless zero, keeps only the first so many rows of each group.
 	Limit int `json:"limit,omitempty" doc:"positive"`
@@ -92,7 +92,7 @@ func (op sortOp) closedBy() string {
 
 func (op sortOp) Watermarks(t operator.Timeline) {
 	t.Pass(unchanged)
-	if !op.perWindow() && (op.declared.Limit > 0 || op.Order[0].Descending) {
+	if !op.perWindow() && (op.declared.Limit > 0 || op.Order[0].Descending || op.Order[0].NullsFirst) {
 		t.Endless(`order by the event time, ascending and with no limit; or put "window_end" in per`, "it would have to wait for the last row")
 		return
 	}

@@ -34,8 +34,8 @@ func Int64() Type { return Type(value.Of(value.Int64)) }
 // Float64 returns the type of IEEE 754 doubles.
 func Float64() Type { return Type(value.Of(value.Float64)) }
 
-// Decimal returns the type of exact numbers with precision digits (1 to 18), of
-// which scale follow the point.
+// Decimal returns the type of exact numbers with precision digits (1 to 38), of
+// which scale follow the point. One of over 18 digits is called wide.
 func Decimal(precision, scale int) Type { return Type(value.DecimalOf(precision, scale)) }
 
 // String returns the type of text, which compares by its bytes.

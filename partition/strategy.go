@@ -79,7 +79,7 @@ func (c *cutter) placeStateful(s int, in []spread) spread {
 	if ch.keyed() {
 		ch.columns = ch.paired(shardKeys(in))
 	}
-	p := Placement{Node: c.node(s).ID, Step: s, BuildLeft: !c.stream && c.BuildLeft[c.node(s).ID]}
+	p := Placement{Node: c.node(s).ID, Step: s, BuildLeft: !c.stream && c.BuildLeft[c.node(s).ID] && !isAsOf(c.node(s).Op)}
 	if !p.BuildLeft {
 		ch.table = len(in) - 1
 	}
@@ -91,6 +91,12 @@ func (c *cutter) placeStateful(s int, in []spread) spread {
 		out.key = out.key.heldBy(ch.columns)
 	}
 	return out.rename(c.copies(s))
+}
+
+// isAsOf reports whether op is a join that picks among its right rows, which must therefore be its table.
+func isAsOf(op graph.Op) bool {
+	join, _ := op.(graph.Join)
+	return join.AsOf != nil
 }
 
 // unsafe says why a strategy could give wrong rows, or "" if it cannot.

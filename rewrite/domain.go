@@ -129,5 +129,5 @@ func position(v value.Scalar, t value.Type) float64 {
 	if t.Kind() == value.Date {
 		return float64(v.Int) * value.MicrosPerDay
 	}
-	return v.Float + float64(v.Int)/float64(value.Pow10(t.Scale()))
+	return v.Approximate(t)
 }

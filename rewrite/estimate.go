@@ -130,10 +130,18 @@ func (r *rewriter) joined(n *node) float64 {
 		}
 	}
 	pairs := keys.rows(a.rows, b.rows)
+	if join.Where != "" {
+		pairs /= 3 // as for any condition of which nothing is known
+	}
+	if join.AsOf != nil {
+		pairs = min(pairs, a.rows)
+	}
 	const leastUnmatched = 0.2 // Matches are never spread so evenly that none is left.
 	switch join.Type {
 	case graph.LeftJoin:
 		return max(pairs, a.rows)
+	case graph.RightJoin:
+		return max(pairs, b.rows)
 	case graph.FullJoin:
 		return max(pairs, a.rows, b.rows)
 	case graph.SemiJoin:

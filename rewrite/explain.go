@@ -88,7 +88,15 @@ func describe(step plan.Step, text string, labels []string) string {
 		for _, pair := range op.On {
 			keys = append(keys, pair[left]+" = "+pair[right])
 		}
-		text += " on " + strings.Join(keys, ", ")
+		if keys != nil {
+			text += " on " + strings.Join(keys, ", ")
+		}
+		if op.Where != "" {
+			text += " where " + quoted(op.Where)
+		}
+		if op.AsOf != nil {
+			text += ", as of " + op.AsOf.Left
+		}
 		if op.Type != "" && op.Type != graph.InnerJoin {
 			text += ", " + string(op.Type)
 		}

@@ -117,14 +117,18 @@ func (m *mover) cross(n *node, entering []condition) (passed [][]condition, bloc
 	if len(entering) > max(leastMoving, allMoving/len(m.nodes)) {
 		entering, blocked = nil, entering
 	}
-	if _, isJoin := n.Op.(graph.Join); isJoin {
+	if _, isJoin := n.join(); isJoin {
 		return passed, append(blocked, m.crossJoin(n, entering, passed)...)
 	}
 	if _, isFilter := n.Op.(graph.Filter); isFilter {
 		passed[0] = m.split(n)
 	}
+	pass := m.passAll
+	if _, isJoin := n.Op.(graph.Join); isJoin {
+		pass = m.passOne
+	}
 	for _, c := range entering {
-		if !m.passAll(n, c, passed) {
+		if !pass(n, c, passed) {
 			blocked = append(blocked, c)
 		}
 	}

@@ -14,13 +14,14 @@ const (
 	right = 1
 )
 
-// join returns the operator of a node that is one, with its type spelled out.
+// join returns the operator of a node that is one, with its type spelled out. The rules for joins rest on keys alone deciding a
+// match, and on columns keeping their names. So any other join is not ok, and is to them a step like the rest.
 func (n *node) join() (_ graph.Join, ok bool) {
 	join, ok := n.Op.(graph.Join)
 	if join.Type == "" {
 		join.Type = graph.InnerJoin
 	}
-	return join, ok
+	return join, ok && len(n.op.Features()) == 0
 }
 
 // dropsUnmatched reports whether the rows of one side of a join count only if they match.
@@ -76,6 +77,17 @@ func (m *mover) crossJoin(n *node, entering []condition, passed [][]condition) (
 		}
 	}
 	return blocked
+}
+
+// passOne gives a condition to the side of any join that can test it in the join's place, if one can.
+func (m *mover) passOne(n *node, c condition, passed [][]condition) bool {
+	for side := range n.from {
+		if translated, ok := m.before(n, side, c); ok {
+			passed[side] = append(passed[side], translated)
+			return true
+		}
+	}
+	return false
 }
 
 // onSide returns a column of a join in the terms of one side, by which that side's rows may be dropped; or nil.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
@@ -16,7 +17,7 @@ const (
 
 func widthOf(columns ...graph.Column) (bytes float64) {
 	for _, c := range columns {
-		if c.Type == graph.String() {
+		if value.Type(c.Type).Layout() == value.Texts {
 			bytes += textBytes
 		} else {
 			bytes += valueBytes
@@ -63,7 +64,7 @@ func (n *node) burden() float64 { return weight(n.rows, widthOf(n.needed...)) + 
 func (r *rewriter) chooseSides() {
 	const clearly = 0.8
 	for _, n := range r.nodes {
-		if _, isJoin := n.join(); !isJoin || n.fixed || n.ordered {
+		if join, isJoin := n.Op.(graph.Join); !isJoin || join.AsOf != nil || n.fixed || n.ordered {
 			continue
 		}
 		a, b := n.from[left], n.from[right]

@@ -3,6 +3,7 @@ package column
 import (
 	"errors"
 	"fmt"
+	"math/big"
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
@@ -31,6 +32,39 @@ func (d Decimal) String() string {
 	return string(value.AppendDecimal(nil, d.Units, d.Scale))
 }
 
+// WideDecimal is an exact number of up to 38 digits: its units, divided by 10 to the power Scale.
+type WideDecimal struct {
+	// High and Low are the units' upper and lower 64 bits, in two's complement.
+	High  int64
+	Low   uint64
+	Scale int
+}
+
+// NewWideDecimal returns units divided by 10 to the power scale. It fails if they have more than 38 digits.
+func NewWideDecimal(units *big.Int, scale int) (WideDecimal, error) {
+	if units == nil {
+		return WideDecimal{}, errors.New("a decimal's units cannot be nil")
+	}
+	n, ok := value.FromBig(units)
+	if !ok || !n.Fits(value.DecimalOf(value.MaxWidePrecision, 0)) {
+		return WideDecimal{}, fmt.Errorf("a decimal has at most %d digits", value.MaxWidePrecision)
+	}
+	return WideDecimal{High: n.High, Low: n.Low, Scale: scale}, nil
+}
+
+func (d WideDecimal) units() value.Int128 { return value.Int128{High: d.High, Low: d.Low} }
+
+// Units returns its digits, without the point.
+func (d WideDecimal) Units() *big.Int { return d.units().Big(new(big.Int)) }
+
+// String writes d with Scale digits after the point.
+func (d WideDecimal) String() string {
+	if d.Scale < 0 || d.Scale > value.MaxWidePrecision {
+		return fmt.Sprintf("%de%d", d.Units(), -d.Scale)
+	}
+	return string(value.AppendWide(nil, d.units(), d.Scale))
+}
+
 // Type returns the column's type.
 func (c Column) Type() graph.Type { return graph.Type(c.v.Type) }
 
@@ -53,9 +87,18 @@ func (c Column) Int64(row int) int64 { return c.as(value.Int64).Ints[row] }
 // Float64 reads a float64 column.
 func (c Column) Float64(row int) float64 { return c.as(value.Float64).Floats[row] }
 
-// Decimal reads a decimal column.
+// Decimal reads a decimal column of up to 18 digits.
 func (c Column) Decimal(row int) Decimal {
-	return Decimal{c.as(value.Decimal).Ints[row], c.v.Type.Scale()}
+	if c.v.Type.Wide() {
+		panic(fmt.Sprintf("column: a column of %s was read with Decimal, and needs WideDecimal", c.v.Type))
+	}
+	return Decimal{Units: c.as(value.Decimal).Ints[row], Scale: c.v.Type.Scale()}
+}
+
+// WideDecimal reads a decimal column of any precision.
+func (c Column) WideDecimal(row int) WideDecimal {
+	n := c.as(value.Decimal).Units(row)
+	return WideDecimal{High: n.High, Low: n.Low, Scale: c.v.Type.Scale()}
 }
 
 // Bytes reads a string column without copying. The bytes are the batch's.
@@ -73,7 +116,7 @@ func (c Column) Time(row int) time.Time {
 }
 
 // Value reads any column, as nil (for NULL), bool, int64, float64, [Decimal],
-// string or time.Time.
+// [WideDecimal] (for a type of over 18 digits), string or time.Time.
 func (c Column) Value(row int) any {
 	if c.IsNull(row) {
 		return nil
@@ -86,6 +129,9 @@ func (c Column) Value(row int) any {
 	case value.Float64:
 		return c.Float64(row)
 	case value.Decimal:
+		if c.v.Type.Wide() {
+			return c.WideDecimal(row)
+		}
 		return c.Decimal(row)
 	case value.String:
 		return string(c.Bytes(row))
@@ -135,10 +181,13 @@ func scalarOf(x any, t value.Type) (s value.Scalar, fits bool, err error) {
 		}
 		return value.Scalar{Text: x}, kind == value.String, nil
 	case Decimal:
-		if x.Scale == t.Scale() && value.InRange(x.Units, t) {
+		if !t.Wide() && x.Scale == t.Scale() && value.InRange(x.Units, t) {
 			return value.Scalar{Int: x.Units}, kind == value.Decimal, nil
 		}
-		s.Int, err = value.ParseDecimal([]byte(x.String()), t)
+		s, err = value.Parse([]byte(x.String()), t)
+		return s, kind == value.Decimal, err
+	case WideDecimal:
+		s, err = value.Parse([]byte(x.String()), t)
 		return s, kind == value.Decimal, err
 	case time.Time:
 		if kind == value.Timestamp {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
@@ -138,6 +139,8 @@ var aggregates = map[string]func(s *state, rows []Row) (cell, error){
 	"min": sure((*state).extreme), "max": sure((*state).extreme), "min_by": sure((*state).extreme), "max_by": sure((*state).extreme),
 	"median": sure((*state).quantile), "approx_quantile": sure((*state).quantile),
 	"var_samp": sure((*state).moments), "stddev_samp": sure((*state).moments), "corr": sure((*state).moments),
+	"var_pop": sure((*state).moments), "stddev_pop": sure((*state).moments),
+	"quantile_cont": sure((*state).quantile), "string_agg": sure((*state).listing),
 }
 
 // sure adapts an aggregate that cannot fail.
@@ -163,4 +166,13 @@ func (s *state) extreme(rows []Row) cell {
 		return cell{Scalar: best[0], slack: eitherZero}
 	}
 	return cell{Scalar: best[0]}
+}
+
+func (s *state) listing(rows []Row) cell {
+	var texts []string
+	for _, row := range rows {
+		texts = append(texts, row[0].Text)
+	}
+	slices.Sort(texts)
+	return cell{Scalar: text(strings.Join(texts, s.Constant.Text))}
 }

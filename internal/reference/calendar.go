@@ -2,6 +2,8 @@ package reference
 
 import (
 	"cmp"
+	"math"
+	"math/big"
 	"strings"
 	"time"
 
@@ -94,6 +96,17 @@ func calendarFunction(x *expr.Expr, args Row) (value.Scalar, error) {
 		return integer(local.Day()), nil
 	case "hour":
 		return integer(local.Hour()), nil
+	case "minute":
+		return integer(local.Minute()), nil
+	case "second":
+		return integer(local.Second()), nil
+	case "quarter":
+		return integer(int(local.Month()-1)/3 + 1), nil
+	case "week":
+		_, week := local.ISOWeek()
+		return integer(week), nil
+	case "isodow":
+		return integer(weekday(local)), nil
 	case "date":
 		midnight, err := instant(below(z.clock(args[0].Int), day))
 		return value.Scalar{Int: midnight.Int / day}, err
@@ -105,4 +118,52 @@ func calendarFunction(x *expr.Expr, args Row) (value.Scalar, error) {
 	}
 	_, to := z.period(unit, args[2].Int)
 	return value.Scalar{Int: to - from}, nil
+}
+
+func dateAdd(x *expr.Expr, args Row) (value.Scalar, error) {
+	unit, n, t := strings.ToLower(args[0].Text), args[1].Int, args[2].Int
+	z, err := loadZone(x.Zone)
+	length, fixed := map[string]int64{"second": second, "minute": minute, "hour": hour}[unit]
+	switch {
+	case err != nil:
+		return null(), err
+	case math.Abs(float64(n))*float64(cmp.Or(length, day)) > 11_000*365*float64(day):
+		return null(), errOverflow
+	case fixed || n == 0:
+		return instant(t + n*length)
+	}
+	clock := time.UnixMicro(z.clock(t)).UTC()
+	months := int(n) * map[string]int{"month": 1, "quarter": 3, "year": 12}[unit]
+	moved := clock.AddDate(0, months, int(n)*map[string]int{"day": 1, "week": 7}[unit])
+	if months != 0 && moved.Day() != clock.Day() { // It has run into the next month.
+		moved = moved.AddDate(0, 0, -moved.Day())
+	}
+	if moved.Year() < 0 || moved.Year() > 10_000 {
+		return null(), errOverflow
+	}
+	return instant(z.showing(moved.UnixMicro()))
+}
+
+// showing returns the first instant at which the clocks show a reading, or else that at which they would have, had they not changed.
+func (z zone) showing(reading int64) int64 {
+	by := func(near int64) int64 { return reading - (z.clock(near) - near) }
+	for _, t := range []int64{by(reading - day), by(reading + day)} {
+		if z.clock(t) == reading {
+			return t
+		}
+	}
+	return by(reading - day)
+}
+
+func epoch(x *expr.Expr, args Row) (value.Scalar, error) {
+	micros := big.NewRat(expr.EpochUnits()[strings.ToLower(args[1].Text)], 1000)
+	n := new(big.Rat).SetInt64(args[0].Int)
+	if x.Name == "to_epoch" {
+		return fit(floor(n.Quo(n, micros)), x.Type)
+	}
+	t, err := fit(floor(n.Mul(n, micros)), x.Type)
+	if err != nil {
+		return t, err
+	}
+	return instant(t.Int)
 }

@@ -107,7 +107,7 @@ func (e *evaluator) apply(out *table, in []table) error {
 			return nil
 		})
 	case graph.Join:
-		return join(op, e.op.Key(0), e.op.Key(1), out, in[0], in[1])
+		return e.join(op, out, in[0], in[1])
 	case graph.Union:
 		for _, t := range in {
 			out.inherit(t)
@@ -120,6 +120,10 @@ func (e *evaluator) apply(out *table, in []table) error {
 		return e.aggregate(op, out, in[0])
 	case graph.Sort:
 		return sortRows(op, e.op.Parsed().Order, out, in[0])
+	case graph.Over:
+		return e.over(op, out, in[0])
+	case graph.Explode:
+		return explode(op, out, in[0])
 	case graph.Custom:
 		return e.custom(op, out, in)
 	case graph.Output:

@@ -67,7 +67,7 @@ func (n env) eval(x *expr.Expr) (value.Scalar, error) {
 		return boolean(args[0].Null), nil
 	case x.Op == expr.Host && n.host.Functions[x.Name] != nil:
 		return n.host.Functions[x.Name](args)
-	case x.Op != expr.Host && slices.ContainsFunc(args, isNull):
+	case x.Op != expr.Host && !x.SeesNulls() && slices.ContainsFunc(args, isNull):
 		return null(), nil
 	}
 	return operate(x, args)
@@ -146,12 +146,14 @@ func operate(x *expr.Expr, args Row) (value.Scalar, error) {
 	return null(), fmt.Errorf("%s %q is not implemented", x.Op, x.Name)
 }
 
-// function is given arguments that are not NULL.
+// function is given arguments that are not NULL, unless it sees those.
 type function func(x *expr.Expr, args Row) (value.Scalar, error)
 
 // functions has each of the catalogue's but coalesce, which needs only some of its arguments.
 var functions = map[string]function{
 	"abs": numberFunction, "floor": numberFunction, "ceil": numberFunction, "round": numberFunction, "sqrt": numberFunction,
+	"trunc": numberFunction, "sign": sign, "divide": divide, "greatest": choose, "least": choose,
+	"power": transcendental, "exp": transcendental, "ln": transcendental, "log10": transcendental,
 
 	"length":    func(_ *expr.Expr, args Row) (value.Scalar, error) { return integer(len([]rune(args[0].Text))), nil },
 	"lower":     ofText(strings.ToLower),
@@ -159,7 +161,12 @@ var functions = map[string]function{
 	"trim":      ofText(func(s string) string { return strings.Trim(s, " ") }),
 	"sha256":    ofText(func(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) }),
 	"substring": substring, "replace": replace, "split_part": splitPart, "regexp_like": search, "regexp_extract": search,
+	"concat_ws": concatWith, "strpos": position, "starts_with": ofTwoTexts(strings.HasPrefix), "ends_with": ofTwoTexts(strings.HasSuffix),
+	"left": ends, "right": ends, "lpad": pad, "rpad": pad, "ltrim": trimEnd, "rtrim": trimEnd,
+	"regexp_replace": regexpReplace, "like_escape": likeEscape, "json_extract_string": jsonExtract,
 
 	"year": calendarFunction, "month": calendarFunction, "day": calendarFunction, "hour": calendarFunction,
 	"date": calendarFunction, "date_trunc": calendarFunction, "date_diff": calendarFunction,
+	"minute": calendarFunction, "second": calendarFunction, "quarter": calendarFunction, "week": calendarFunction, "isodow": calendarFunction,
+	"date_add": dateAdd, "strftime": strftime, "strptime": strptime, "try_strptime": strptime, "from_epoch": epoch, "to_epoch": epoch,
 }

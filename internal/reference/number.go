@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
@@ -22,7 +23,7 @@ func rational(v value.Scalar, t value.Type) *big.Rat {
 	if t.Kind() == value.Float64 {
 		return new(big.Rat).SetFloat64(v.Float)
 	}
-	return new(big.Rat).SetFrac(big.NewInt(v.Int), tenTo(t.Scale()))
+	return new(big.Rat).SetFrac(v.Units(t).Big(new(big.Int)), tenTo(t.Scale()))
 }
 
 func whole(n int) *big.Rat { return big.NewRat(int64(n), 1) }
@@ -41,10 +42,11 @@ func floor(r *big.Rat) *big.Rat { return new(big.Rat).SetInt(new(big.Int).Div(r.
 func fit(r *big.Rat, t value.Type) (value.Scalar, error) {
 	scaled := new(big.Rat).Mul(r, new(big.Rat).SetInt(tenTo(t.Scale())))
 	n := cut(scaled.Add(scaled, big.NewRat(int64(r.Sign()), 2))).Num()
-	if !n.IsInt64() || t.Kind() == value.Decimal && n.CmpAbs(tenTo(t.Precision())) >= 0 {
+	if t.Kind() == value.Decimal && n.CmpAbs(tenTo(t.Precision())) >= 0 || t.Kind() != value.Decimal && !n.IsInt64() {
 		return null(), errOverflow
 	}
-	return value.Scalar{Int: n.Int64()}, nil
+	units, _ := value.FromBig(n)
+	return units.Scalar(t), nil
 }
 
 func finite(f float64) bool { return !math.IsNaN(f) && !math.IsInf(f, 0) }
@@ -107,6 +109,8 @@ func numberFunction(x *expr.Expr, args Row) (value.Scalar, error) {
 			r = floor(r)
 		case "ceil":
 			r.Neg(floor(r.Neg(r)))
+		case "trunc":
+			r = cut(r)
 		}
 		return fit(r, x.Type)
 	}
@@ -118,6 +122,8 @@ func numberFunction(x *expr.Expr, args Row) (value.Scalar, error) {
 		return float(math.Floor(f)), nil
 	case "ceil":
 		return float(math.Ceil(f)), nil
+	case "trunc":
+		return float(math.Trunc(f)), nil
 	case "sqrt":
 		if f < 0 {
 			return null(), errors.New("the square root of a negative number")
@@ -134,6 +140,56 @@ func numberFunction(x *expr.Expr, args Row) (value.Scalar, error) {
 	return float(math.Round(f*unit) / unit), nil
 }
 
+func sign(x *expr.Expr, args Row) (value.Scalar, error) {
+	if math.IsNaN(args[0].Float) {
+		return integer(0), nil
+	}
+	t := x.Args[0].Type
+	return integer(order(args[0], t, value.Scalar{}, t)), nil
+}
+
+func divide(x *expr.Expr, args Row) (value.Scalar, error) {
+	a, b := rational(args[0], x.Args[0].Type), rational(args[1], x.Args[1].Type)
+	if b.Sign() == 0 {
+		return null(), errByZero
+	}
+	return fit(a.Quo(a, b), x.Type)
+}
+
+// transcendental gives what Go's library does. Others may differ in the last bits.
+func transcendental(x *expr.Expr, args Row) (value.Scalar, error) {
+	a := args[0].Float
+	switch {
+	case x.Name == "power":
+		return float(math.Pow(a, args[1].Float)), nil
+	case x.Name == "exp":
+		return float(math.Exp(a)), nil
+	case a <= 0:
+		return null(), errors.New("the logarithm of zero or of a negative number")
+	case x.Name == "ln":
+		return float(math.Log(a)), nil
+	}
+	for n := -323; n <= 308; n++ {
+		if math.Pow10(n) == a {
+			return float(float64(n)), nil
+		}
+	}
+	return float(math.Log(a) / math.Ln10), nil
+}
+
+// choose is greatest and least.
+func choose(x *expr.Expr, args Row) (value.Scalar, error) {
+	present := slices.DeleteFunc(args, isNull)
+	if len(present) == 0 {
+		return null(), nil
+	}
+	compare := func(a, b value.Scalar) int { return order(a, x.Type, b, x.Type) }
+	if x.Name == "least" {
+		return slices.MinFunc(present, compare), nil
+	}
+	return slices.MaxFunc(present, compare), nil
+}
+
 func cast(v value.Scalar, from, to value.Type) (value.Scalar, error) {
 	switch source, target := from.Kind(), to.Kind(); {
 	case from == to:
@@ -141,8 +197,7 @@ func cast(v value.Scalar, from, to value.Type) (value.Scalar, error) {
 	case target == value.String:
 		return text(value.Format(v, from)), nil
 	case target == value.Decimal && (source == value.String || source == value.Float64):
-		n, err := value.RoundDecimal([]byte(strings.Trim(value.Format(v, from), " ")), to)
-		return value.Scalar{Int: n}, err
+		return value.Round([]byte(strings.Trim(value.Format(v, from), " ")), to)
 	case source == value.String:
 		return value.Parse([]byte(strings.Trim(v.Text, " ")), to)
 	case target == value.Bool:

@@ -10,10 +10,7 @@ import (
 )
 
 func sortRows(op graph.Sort, terms []expr.Order, out *table, in table) error {
-	s := sorter{table: in, terms: slices.Clone(terms)}
-	for _, name := range in.schema.Names() {
-		s.terms = append(s.terms, expr.Order{Column: name})
-	}
+	s := newSorter(in, terms)
 	groups, err := in.groups(op.Per)
 	if err := cmp.Or(in.fault(in.schema.Names()), err); err != nil {
 		return err
@@ -38,6 +35,20 @@ type sorter struct {
 	undecided bool // the order of two rows rests on values that may be either way round
 }
 
+// newSorter orders by some terms, and then by every column.
+func newSorter(in table, terms []expr.Order) *sorter {
+	s := &sorter{table: in, terms: slices.Clone(terms)}
+	for _, name := range in.schema.Names() {
+		s.terms = append(s.terms, expr.Order{Column: name})
+	}
+	return s
+}
+
+// differInZeros reports whether two rows that tie can be told apart.
+func differInZeros(x, y []cell) bool {
+	return !slices.EqualFunc(x, y, func(a, b cell) bool { return a.slack != eitherZero && !twoZeros(a.Scalar, b.Scalar) })
+}
+
 func (s *sorter) compare(x, y []cell) int {
 	for _, term := range s.terms {
 		i, t := s.schema.Index(term.Column), s.typeOf(term.Column)
@@ -48,9 +59,9 @@ func (s *sorter) compare(x, y []cell) int {
 		}
 		switch c := order(a.Scalar, t, b.Scalar, t); {
 		case a.Null && b.Null:
-		case a.Null:
+		case (a.Null || b.Null) && a.Null != term.NullsFirst:
 			return 1
-		case b.Null:
+		case a.Null || b.Null:
 			return -1
 		case c != 0 && term.Descending:
 			return -c

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -63,13 +64,24 @@ func (s *state) quantile(rows []Row) cell {
 		f := rows[int(s.Constant.Float*float64(len(rows)-1))][0].Float
 		return about(f, (0.01+momentBits)*math.Abs(f))
 	}
-	low, high := rows[(len(rows)-1)/2][0].Float, rows[len(rows)/2][0].Float
-	return about(low/2+high/2, lastBits*max(math.Abs(low), math.Abs(high)))
+	at := float64(len(rows)-1) / 2
+	if s.Func == "quantile_cont" {
+		at = s.Constant.Float * float64(len(rows)-1)
+	}
+	low, high, share := rows[int(at)][0].Float, rows[int(math.Ceil(at))][0].Float, at-math.Floor(at)
+	if share == 0 {
+		return about(low, 0)
+	}
+	return about(low*(1-share)+high*share, lastBits*max(math.Abs(low), math.Abs(high)))
 }
 
 // moments is a variance, a standard deviation or a correlation.
 func (s *state) moments(rows []Row) cell {
-	if len(rows) < 2 {
+	freedom := len(rows) - 1
+	if strings.HasSuffix(s.Func, "_pop") {
+		freedom++
+	}
+	if freedom < 1 {
 		return cell{Scalar: null()}
 	}
 	for _, row := range rows {
@@ -80,12 +92,12 @@ func (s *state) moments(rows []Row) cell {
 	last := len(s.Args) - 1
 	xx, yy := products(rows, 0, 0), products(rows, last, last)
 	x, y := nearest(xx), nearest(yy)
-	switch variance := x / float64(len(rows)-1); {
+	switch variance := x / float64(freedom); {
 	case max(x, y) > mostSquares:
 		return cell{slack: anyValue}
-	case s.Func == "var_samp":
+	case strings.HasPrefix(s.Func, "var"):
 		return about(variance, momentBits*variance)
-	case s.Func == "stddev_samp":
+	case strings.HasPrefix(s.Func, "stddev"):
 		return about(math.Sqrt(variance), momentBits*math.Sqrt(variance)+math.Sqrt(tiny))
 	case xx.Sign() == 0 || yy.Sign() == 0:
 		return cell{Scalar: null()}

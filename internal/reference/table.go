@@ -143,7 +143,7 @@ func order(a value.Scalar, ta value.Type, b value.Scalar, tb value.Type) int {
 		return strings.Compare(a.Text, b.Text)
 	case ta.Kind() == value.Float64:
 		return cmp.Compare(-b.Float, -a.Float) // Compare puts NaN below all, so this puts it above.
-	case ta.Scale() != tb.Scale():
+	case ta.Scale() != tb.Scale(), ta.Wide(), tb.Wide():
 		return rational(a, ta).Cmp(rational(b, tb))
 	}
 	return cmp.Compare(a.Int, b.Int)

@@ -71,9 +71,35 @@ func windows(w graph.Window, z zone, t int64) (spans []span) {
 	if w.Gap > 0 {
 		return []span{{t, t + w.Gap.Microseconds()}}
 	}
+	if w.Unit != "" {
+		return []span{z.unitAround(w.Unit, t)}
+	}
 	size, slide := w.Size.Microseconds(), cmp.Or(w.Slide, w.Size).Microseconds()
 	for start := below(z.clock(t), slide); start+size > z.clock(t); start -= slide {
 		spans = append(spans, span{z.dawn(start), z.dawn(start + size)})
 	}
 	return spans
+}
+
+// unitAround returns the unit of the calendar that holds t. One of a fixed length starts once in each such unit of UTC.
+func (z zone) unitAround(unit string, t int64) span {
+	length, fixed := map[string]int64{"second": second, "minute": minute, "hour": hour}[unit]
+	if fixed {
+		startIn := func(utc int64) int64 { return utc + below(z.clock(utc)+length-1, length) - z.clock(utc) }
+		utc := below(t, length)
+		if startIn(utc) > t {
+			utc -= length
+		}
+		return span{start: startIn(utc), end: startIn(utc + length)}
+	}
+	start, _ := z.period(unit, t)
+	for probe := start; ; probe += day / 2 {
+		end, _ := z.period(unit, probe)
+		switch {
+		case end > t:
+			return span{start: start, end: end}
+		case end > start: // The clocks have gone back over midnight.
+			start = end
+		}
+	}
 }

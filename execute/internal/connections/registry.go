@@ -111,5 +111,9 @@ func claimed(connector any, step plan.Step) error {
 		return err
 	}
 	executors := func(feature string) bool { return feature == operator.ContributionFeature }
-	return logic.Claimed(connector, "connector", slices.DeleteFunc(op.Features(), executors))
+	features := slices.DeleteFunc(op.Features(), executors)
+	if logic.HasWide(step.Dataset.Schema) {
+		features = append(features, logic.WideFeature)
+	}
+	return logic.Claimed(connector, "connector", features)
 }

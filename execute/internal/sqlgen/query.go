@@ -81,6 +81,9 @@ func (g *generator) order(terms []expr.Order, in relation) []string {
 		if o.Descending {
 			sql += " DESC"
 		}
+		if o.NullsFirst {
+			return sql + " NULLS FIRST"
+		}
 		return sql + " NULLS LAST"
 	})
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -51,42 +52,35 @@ func (s Scope) aggregate(name string) (Builtin, bool) {
 	return Builtin{Name: name, check: check, state: encoded("state"), holistic: !f.Mergeable}, f.Aggregate
 }
 
+// unfiltered returns a parsed call without its FILTER, and the condition of that or nil.
+func unfiltered(e *Expr) (call, condition *Expr) {
+	if e != nil && e.Op == filtered {
+		return e.Args[0], e.Args[1]
+	}
+	return e, nil
+}
+
 // CheckAggregate checks a parsed call of an aggregate function.
 func (s Scope) CheckAggregate(e *Expr) (*Aggregate, error) {
-	fix := `write "function(expression) AS name"; keys go in "by", and arithmetic on results in a select after it`
-	if e == nil || e.Op != Call {
-		return nil, fault(Mismatch, fix, "this is not a call of an aggregate function")
-	}
-	b, ok := s.aggregate(e.Name)
-	if !ok {
-		if _, scalar := find(scalars(), e.Name); !scalar {
-			fix = suggest.Fix(e.Name, "aggregate functions", slices.Sorted(slices.Values(names(aggregates()))))
-		}
-		return nil, fault(Mismatch, fix, "this is not a call of an aggregate function")
-	}
-	if e.distinct && !b.distinct {
-		return nil, fault(Syntax, "only count and sum do", "%s does not take DISTINCT", e.Name)
+	e, condition := unfiltered(e)
+	b, err := s.calledAggregate(e)
+	if err != nil {
+		return nil, err
 	}
 	a := &Aggregate{Func: e.Name, Distinct: e.distinct, Mergeable: !b.holistic, TypedByArgument: b.TypedByArgument}
 	_, a.Host = s.Functions[e.Name]
+	if a.Host && condition != nil {
+		return nil, fault(Mismatch, "filter the rows before, or pass it a CASE", "the host's aggregates see NULLs, and so take no FILTER")
+	}
 	if e.Name == "count" && len(e.Args) == 1 && e.Args[0].Op == star {
-		a.Type, a.State = value.Of(value.Int64), b.state(a)
-		return a, nil
-	}
-	args, err := s.checkAll(e.Args)
-	if err != nil {
+		a.Type = value.Of(value.Int64)
+	} else if err := s.checkArguments(a, b, e.Args); err != nil {
 		return nil, err
 	}
-	for i := 0; !a.Host && i < len(args); i++ {
-		args[i] = settle(args[i], value.Of(value.Int64))
-	}
-	checked, err := b.check(&call{name: e.Name, args: args})
-	if err != nil {
-		return nil, err
-	}
-	a.Type, a.Args = checked.Type, checked.Args
-	if last := len(a.Args) - 1; b.constant {
-		a.Args, a.Constant = a.Args[:last], a.Args[last].Value
+	if condition != nil {
+		if err := s.filter(a, condition); err != nil {
+			return nil, err
+		}
 	}
 	if a.Distinct {
 		b.state = encoded("values")
@@ -95,10 +89,69 @@ func (s Scope) CheckAggregate(e *Expr) (*Aggregate, error) {
 	return a, nil
 }
 
+func (s Scope) calledAggregate(e *Expr) (Builtin, error) {
+	const notACall = "this is not a call of an aggregate function"
+	fix := `write "function(expression) AS name"; keys go in "by", and arithmetic on results in a select after it`
+	if e == nil || e.Op != Call {
+		return Builtin{}, fault(Mismatch, fix, notACall)
+	}
+	b, ok := s.aggregate(e.Name)
+	if !ok {
+		if _, scalar := find(scalars(), e.Name); !scalar {
+			fix = cmp.Or(instead(e.Name), suggest.Fix(e.Name, "aggregate functions", slices.Sorted(slices.Values(names(aggregates())))))
+		}
+		return b, fault(Mismatch, fix, notACall)
+	}
+	if e.distinct && !b.distinct {
+		return b, fault(Syntax, "only count, sum and string_agg do", "%s does not take DISTINCT", e.Name)
+	}
+	return b, nil
+}
+
+// checkArguments gives a call its arguments and its type, and the function that it is a shorthand for.
+func (s Scope) checkArguments(a *Aggregate, b Builtin, parsed []*Expr) error {
+	args, err := s.checkAll(parsed)
+	if err != nil {
+		return err
+	}
+	for i := 0; !a.Host && i < len(args); i++ {
+		args[i] = settle(args[i], b.standInType())
+	}
+	checked, err := b.check(&call{name: a.Func, args: args})
+	if err != nil {
+		return err
+	}
+	a.Func, a.Type, a.Args = checked.Name, checked.Type, checked.Args
+	if last := len(a.Args) - 1; b.constant {
+		a.Args, a.Constant = a.Args[:last], a.Args[last].Value
+	}
+	return nil
+}
+
+func (b Builtin) standInType() value.Type { return value.Of(cmp.Or(b.standIn, value.Int64)) }
+
+// filter makes a call's arguments NULL, which it skips, in the rows that do not meet a condition.
+func (s Scope) filter(a *Aggregate, parsed *Expr) error {
+	condition, err := s.CheckCondition(parsed)
+	switch {
+	case err != nil:
+		return err
+	case len(a.Args) == 0:
+		a.Args = []*Expr{literal(value.Of(value.Int64), value.Scalar{Int: 1})}
+	case len(a.Args) > 1:
+		err = repeatable(condition)
+	}
+	for i, arg := range a.Args {
+		a.Args[i] = node(Case, arg.Type, condition, arg, null(arg.Type))
+	}
+	return err
+}
+
 // CheckMerge checks a call that finishes states made elsewhere, where the columns
 // that it names are not at hand. The types stand for its arguments; those that
-// are missing are the declared ones of the host's aggregate, or else int64.
+// are missing are the declared ones of the host's aggregate, or else the function's usual one.
 func (s Scope) CheckMerge(e *Expr, types []value.Type) (*Aggregate, error) {
+	e, condition := unfiltered(e)
 	if e == nil || e.Op != Call {
 		return s.CheckAggregate(e)
 	}
@@ -110,11 +163,11 @@ func (s Scope) CheckMerge(e *Expr, types []value.Type) (*Aggregate, error) {
 	standIn.Args = slices.Clone(e.Args)
 	for i, a := range standIn.Args {
 		switch {
-		case a.Op == star, b.constant && i == len(e.Args)-1:
+		case a.Op == star && condition == nil, b.constant && i == len(e.Args)-1:
 		case i < len(types):
 			standIn.Args[i] = null(types[i])
 		default:
-			standIn.Args[i] = null(value.Of(value.Int64))
+			standIn.Args[i] = null(b.standInType())
 		}
 	}
 	return s.CheckAggregate(&standIn)
@@ -138,7 +191,7 @@ func picking(n int) func(*call) (*Expr, error) {
 func sum(c *call) (*Expr, error) {
 	e, err := sameNumber(c)
 	if err == nil && e.Type.Kind() == value.Decimal {
-		e.Type = value.DecimalOf(value.MaxPrecision, e.Type.Scale())
+		e.Type = value.DecimalOf(mostDigits(e.Args), e.Type.Scale())
 	}
 	return e, err
 }
@@ -154,6 +207,21 @@ func quantile(c *call) (*Expr, error) {
 		c.fail("write 0.5 for the median", "the quantile must be from 0 to 1")
 	}
 	return c.result(value.Of(value.Float64))
+}
+
+// ofConditions checks an aggregate of bools that is another one's shorthand.
+func ofConditions(function string) func(*call) (*Expr, error) {
+	return func(c *call) (*Expr, error) {
+		c.takes(0, value.Bool)
+		c.name = function
+		return c.result(value.Of(value.Bool))
+	}
+}
+
+func listing(c *call) (*Expr, error) {
+	c.takes(0, value.String, value.String)
+	c.constant(1, "separator")
+	return c.result(value.Of(value.String))
 }
 
 // counted is a state of a count, and of some more numbers of one kind.
@@ -173,7 +241,10 @@ func encoded(name string) func(*Aggregate) []value.Field {
 }
 
 func totalState(a *Aggregate) []value.Field {
-	if a.Args[0].Type.Exact() { // A 128-bit sum, so that only the total can overflow.
+	if a.Args[0].Type.Wide() { // A sum with a word to spare, so that only the total can overflow.
+		return counted(value.Int64, "top", "high", "low")(a)
+	}
+	if a.Args[0].Type.Exact() {
 		return counted(value.Int64, "high", "low")(a)
 	}
 	return counted(value.Float64, "sum", "error")(a)

@@ -69,6 +69,8 @@ func (s Scope) check(e *Expr) (*Expr, error) {
 		return nil, fault(Mismatch, "add it to a time, or subtract it from one", "an interval is not a value")
 	case star:
 		return nil, fault(Syntax, "name a column", "only count takes *")
+	case filtered:
+		return nil, fault(Mismatch, "make it a whole column of an aggregate or an over node", "only an aggregate function has a FILTER")
 	case Add, Sub:
 		if e.Args[1].Op == interval || e.Op == Add && e.Args[0].Op == interval {
 			return s.shift(e)
@@ -148,8 +150,10 @@ func (s Scope) apply(e *Expr, args []*Expr) (*Expr, error) {
 		return uniform(e.Op, boolean, value.Bool, args)
 	case Concat:
 		return uniform(e.Op, value.Of(value.String), value.String, args)
-	case Like:
-		return uniform(e.Op, boolean, value.String, args)
+	case Like, iLike:
+		return like(e.Op, args)
+	case differs:
+		return distinctFrom(args[0], args[1])
 	case IsNull:
 		return node(IsNull, boolean, settle(args[0], boolean)), nil
 	case between:

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -20,7 +22,7 @@ func settle(e *Expr, t value.Type) *Expr {
 func widen(e *Expr, t value.Type) (*Expr, bool) {
 	from := e.Type
 	if t.Kind() == value.Decimal {
-		e = exactly(e)
+		e = exactlyFor(e, t)
 		from = e.Type
 	}
 	switch {
@@ -73,7 +75,7 @@ func as(e *Expr, k value.Kind, role string) (*Expr, error) {
 
 func explicitCast(op Op, e *Expr, t value.Type) (*Expr, error) {
 	if t.Kind() == value.Decimal {
-		e = exactly(e)
+		e = exactlyFor(e, t)
 	}
 	from := settle(e, t).Type
 	pair := func(a, b value.Kind) bool {
@@ -116,17 +118,34 @@ func exactly(e *Expr) *Expr {
 	return e.exact
 }
 
+// exactlyFor is exactly, for a number that meets a decimal type. If that is wide, a literal may be too.
+func exactlyFor(e *Expr, t value.Type) *Expr {
+	e = exactly(e)
+	if e.soft && e.Op == Literal && t.Wide() {
+		if wide, ok := decimalLiteral(e.Name, value.MaxWidePrecision); ok {
+			return wide
+		}
+	}
+	return e
+}
+
+// decimalLiteral returns a number as the least decimal that holds it, of at most so many digits.
+func decimalLiteral(text string, most int) (*Expr, bool) {
+	for scale := fractionDigits(text); scale <= most; scale++ {
+		if n, err := value.ParseWide([]byte(text), value.DecimalOf(most, scale)); err == nil {
+			t := value.DecimalOf(max(len(value.AppendWide(nil, n.Abs(), 0)), scale), scale)
+			return literal(t, n.Scalar(t)), true
+		}
+	}
+	return nil, false
+}
+
 func rebuild(e *Expr) (*Expr, bool) {
 	if e.Op == Literal {
 		if e.Value.Null {
 			return null(value.Type{}), true
 		}
-		for scale := fractionDigits(e.Name); scale <= value.MaxPrecision; scale++ {
-			if n, err := value.ParseDecimal([]byte(e.Name), value.DecimalOf(value.MaxPrecision, scale)); err == nil {
-				return literal(value.DecimalOf(max(digits(n), scale), scale), value.Scalar{Int: n}), true
-			}
-		}
-		return nil, false
+		return decimalLiteral(e.Name, value.MaxPrecision)
 	}
 	args := make([]*Expr, len(e.Args))
 	for i, a := range e.Args {
@@ -173,21 +192,27 @@ func wholeDigits(e *Expr) int {
 	case e.Op == Literal:
 		return digits(e.Value.Int)
 	}
+	return digits(math.MaxInt64)
+}
+
+// mostDigits returns how many a decimal may have that is made of some values. It is wide only if one of them is.
+func mostDigits(args []*Expr) int {
+	if slices.ContainsFunc(args, func(a *Expr) bool { return a.Type.Wide() }) {
+		return value.MaxWidePrecision
+	}
 	return value.MaxPrecision
 }
 
-func decimal(whole, scale int) value.Type {
-	return value.DecimalOf(min(max(whole+scale, 1), value.MaxPrecision), scale)
+func decimal(whole, scale, most int) value.Type {
+	return value.DecimalOf(min(max(whole+scale, 1), most), scale)
 }
 
 // beside makes soft numbers exact if any of args is a decimal.
 func beside(args []*Expr) {
-	for _, a := range args {
-		if a.Type.Kind() == value.Decimal {
-			for i := range args {
-				args[i] = exactly(args[i])
-			}
-			return
+	if slices.ContainsFunc(args, func(a *Expr) bool { return a.Type.Kind() == value.Decimal }) {
+		widest := value.DecimalOf(mostDigits(args), 0)
+		for i := range args {
+			args[i] = exactlyFor(args[i], widest)
 		}
 	}
 }
@@ -196,7 +221,7 @@ func beside(args []*Expr) {
 func unify(what string, args []*Expr) (value.Type, error) {
 	beside(args)
 	var t value.Type
-	whole := 0
+	whole, most := 0, mostDigits(args)
 	for _, a := range args {
 		if a.Type.Exact() {
 			whole = max(whole, wholeDigits(a))
@@ -206,7 +231,7 @@ func unify(what string, args []*Expr) (value.Type, error) {
 		switch u := a.Type; {
 		case u.Kind() == value.Unknown:
 		case t.Exact() && u.Exact() && t != u:
-			t = decimal(whole, max(t.Scale(), u.Scale()))
+			t = decimal(whole, max(t.Scale(), u.Scale()), most)
 		case t.Kind() == value.Unknown, t.Numeric() && u.Kind() == value.Float64,
 			t.Kind() == value.String && u.Temporal(), t.Temporal() && u.Kind() == value.Timestamp:
 			t = u

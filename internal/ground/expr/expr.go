@@ -64,6 +64,9 @@ const (
 	between  Op = "BETWEEN"
 	caseOf   Op = "CASE OF" // operand, value, result, ..., otherwise
 	star     Op = "star"
+	iLike    Op = "ILIKE" // Like and it may have a third operand, an escape
+	differs  Op = "IS DISTINCT FROM"
+	filtered Op = "FILTER" // a call of an aggregate, and a condition
 )
 
 // Expr is an expression. Before checking only literals and casts have a Type.
@@ -115,6 +118,19 @@ func (e *Expr) Walk(visit func(*Expr)) {
 	for _, a := range e.Args {
 		a.Walk(visit)
 	}
+}
+
+// Feature names what e itself, unchecked, uses that the first release lacked, or is "". Hosts' functions are not told apart.
+func (e *Expr) Feature() string {
+	switch {
+	case e.Op == Call && !IsTaken(e.Name):
+		return "function " + e.Name
+	case e.Op == iLike, e.Op == differs, e.Op == filtered:
+		return "syntax " + string(e.Op)
+	case e.Op == Like && len(e.Args) > 2:
+		return "syntax ESCAPE"
+	}
+	return ""
 }
 
 // Columns appends the columns that e reads, if names lacks them.

@@ -1,10 +1,10 @@
 package expr
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
@@ -83,7 +83,7 @@ func (s Scope) call(name string, args []*Expr) (*Expr, error) {
 		return b.check(c)
 	}
 	known := slices.Concat(slices.Sorted(slices.Values(names(Catalogue()))), slices.Sorted(maps.Keys(s.Functions)))
-	return nil, fault(UnknownName, suggest.Fix(name, "functions", known), "unknown function %q", name)
+	return nil, fault(UnknownName, cmp.Or(instead(name), suggest.Fix(name, "functions", known)), "unknown function %q", name)
 }
 
 // gives checks a function whose arguments and result have fixed kinds. The last few arguments may be optional.
@@ -94,7 +94,8 @@ func gives(result value.Kind, optional int, kinds ...value.Kind) func(*call) (*E
 	}
 }
 
-func coalesce(c *call) (*Expr, error) {
+// choosing checks a function that gives one of its arguments.
+func choosing(c *call) (*Expr, error) {
 	if !c.count(1, max(len(c.args), 2)) {
 		return nil, c.err
 	}
@@ -136,25 +137,21 @@ func (c *call) host(f Function) (*Expr, error) {
 	return e, err
 }
 
-// rounding checks floor and ceil, and round, which may have a second argument. Only a float64 is left to round itself.
+// rounding checks floor, ceil and trunc, and round, which may have a second argument. Only a float64 is left to round itself.
 func rounding(most int) func(*call) (*Expr, error) {
 	return func(c *call) (*Expr, error) {
 		if !c.count(1, most) {
 			return nil, c.err
 		}
-		t, places := c.number(), int64(0)
+		t, places := c.number(), 0
 		if len(c.args) == 2 {
-			n := c.args[1]
-			places = n.Value.Int
-			if n.Op != Literal || n.Type.Kind() != value.Int64 || n.Value.Null || places < 0 || places > value.MaxPrecision {
-				c.fail(fmt.Sprintf("write a whole number from 0 to %d", value.MaxPrecision), "the count of digits must be a literal")
-			}
+			places = c.places(1, mostDigits(c.args))
 		}
-		rounded := decimal(t.Precision()-t.Scale()+1, int(places))
+		rounded := decimal(t.Precision()-t.Scale()+1, places, mostDigits(c.args))
 		switch {
 		case c.err != nil || t.Kind() == value.Float64:
 			return c.result(t)
-		case int(places) >= t.Scale():
+		case places >= t.Scale():
 			return c.args[0], nil
 		case c.name == "round":
 			return node(Cast, rounded, c.args[0]), nil
@@ -163,60 +160,62 @@ func rounding(most int) func(*call) (*Expr, error) {
 	}
 }
 
+// sign gives an int64, whatever the number.
+func sign(c *call) (*Expr, error) {
+	_, _ = sameNumber(c) // The call keeps the fault.
+	return c.result(value.Of(value.Int64))
+}
+
+// divide checks a quotient of exact numbers, whose scale is the third argument.
+func divide(c *call) (*Expr, error) {
+	if !c.count(3, 3) {
+		return nil, c.err
+	}
+	widest := value.DecimalOf(mostDigits(c.args), 0)
+	for i, a := range c.args[:2] {
+		c.args[i] = exactlyFor(settle(a, value.Of(value.Int64)), widest)
+		if t := c.args[i].Type; !t.Exact() {
+			c.fail("convert it with CAST, or write round(a / b, digits) for a float", "it needs an int64 or a decimal, not %s", t)
+		}
+	}
+	scale := c.places(2, widest.Precision())
+	return c.result(value.DecimalOf(widest.Precision(), scale))
+}
+
+// places returns argument i, a count of digits after the point, which settles a type and so must be a literal.
+func (c *call) places(i, most int) int {
+	n := c.args[i]
+	if n.Op != Literal || n.Type.Kind() != value.Int64 || n.Value.Null || n.Value.Int < 0 || n.Value.Int > int64(most) {
+		c.fail(fmt.Sprintf("write a whole number from 0 to %d", most), "the count of digits must be a literal")
+	}
+	return int(n.Value.Int)
+}
+
 // patterned adds to a check that of a pattern, the second argument, and of any group of it, the third.
 func patterned(check func(*call) (*Expr, error)) func(*call) (*Expr, error) {
 	return func(c *call) (*Expr, error) {
 		e, _ := check(c) // The call keeps the fault.
-		pattern, known := c.constant(1, "pattern")
+		size, groups, known := c.pattern()
 		group, _ := c.constant(2, "group")
-		if !known {
-			return e, c.err
-		}
-		size, groups, err := c.patterns.measure(pattern.Text)
-		if err != nil {
-			c.fail("patterns are RE2's, as in Go's regexp", "%v", err)
-		} else if group.Int < 0 || group.Int > int64(groups) {
+		if known && (group.Int < 0 || group.Int > int64(groups)) {
 			c.fail("use 0 for the whole match", "the pattern has no group %d", group.Int)
-		} else if e != nil {
+		}
+		if c.err == nil {
 			e.patternSize = size
 		}
 		return e, c.err
 	}
 }
 
-// calendar checks a function of times. A string before them is a unit, and a zone may follow them.
-// Dates are widened to timestamps, and take no zone; a timestamp that is made from one is a date again.
-func calendar(result value.Kind, kinds ...value.Kind) func(*call) (*Expr, error) {
-	return func(c *call) (*Expr, error) {
-		ofDate := slices.ContainsFunc(c.args, func(a *Expr) bool { return a.Type.Kind() == value.Date })
-		if c.takes(1, append(kinds, value.String)...) && ofDate && len(c.args) > len(kinds) {
-			c.fail("leave the zone out", "a date is the same day in every zone")
-		}
-		zone, known := c.constant(len(kinds), "zone")
-		if known && !IsZone(zone.Text) {
-			c.fail("use a name such as 'Europe/Berlin' or 'UTC'", "%q is not a time zone", zone.Text)
-		}
-		if kinds[0] == value.String {
-			units := strings.Fields("second minute hour day week month quarter year")
-			if unit, known := c.constant(0, "unit"); known && !slices.Contains(units, strings.ToLower(unit.Text)) {
-				c.fail(suggest.Fix(unit.Text, "units", units), "unknown unit %q", unit.Text)
-			}
-		}
-		e, err := c.result(value.Of(result))
-		if err != nil {
-			return nil, err
-		}
-		e.Zone = zone.Text
-		if ofDate && result == value.Timestamp {
-			return node(Cast, value.Of(value.Date), e), nil
-		}
-		return e, nil
+// pattern checks the second argument, and measures it if it is known yet.
+func (c *call) pattern() (size, groups int, known bool) {
+	pattern, known := c.constant(1, "pattern")
+	if !known {
+		return 0, 0, false
 	}
-}
-
-// IsZone reports whether name has the form of an IANA zone. Whether there is such a
-// zone is for the executor to say, since finding out means reading files.
-func IsZone(name string) bool {
-	odd := func(r rune) bool { return r > 127 || !isWordPart(r) && !strings.ContainsRune("/+-", r) }
-	return name != "Local" && span(name, isWordStart) > 0 && !strings.ContainsFunc(name, odd)
+	size, groups, err := c.patterns.measure(pattern.Text)
+	if err != nil {
+		c.fail("patterns are RE2's, as in Go's regexp", "%v", err)
+	}
+	return size, groups, err == nil
 }

@@ -1,19 +1,25 @@
 package expr
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Item is an entry in the columns of a select or an aggregate.
 type Item struct {
 	Expr *Expr // nil for *
 	Name string
-	Text string // as it was written, for messages
+	// Except has the columns that * leaves out.
+	Except []string
+	Text   string // as it was written, for messages
 }
 
 // ParseItem reads *, a column, or "expression AS name".
 func ParseItem(text string) (Item, error) {
 	p := newParser(text)
 	if p.accept("*") {
-		return Item{Text: text}, p.finish()
+		item := Item{Except: p.exclusions(), Text: text}
+		return item, p.finish()
 	}
 	item := Item{Expr: p.expression(), Text: text}
 	switch {
@@ -25,6 +31,24 @@ func ParseItem(text string) (Item, error) {
 		p.fail(len(text), `add "AS name"`, "the result has no name")
 	}
 	return item, p.finish()
+}
+
+// exclusions reads "EXCLUDE (a, b)" or "EXCLUDE a", if that comes next.
+func (p *parser) exclusions() (names []string) {
+	if p.sees("EXCEPT") {
+		p.fail(p.token.at, "write * EXCLUDE (a, b)", "* has no EXCEPT")
+	}
+	if !p.accept("EXCLUDE") {
+		return nil
+	}
+	if !p.accept("(") {
+		return []string{p.name()}
+	}
+	for more := true; more; more = p.accept(",") {
+		names = append(names, p.name())
+	}
+	p.expect(")")
+	return names
 }
 
 func (p *parser) name() string {
@@ -39,10 +63,17 @@ func (it Item) IsStar() bool { return it.Expr == nil }
 
 // String returns the canonical text.
 func (it Item) String() string {
-	if it.IsStar() {
+	switch {
+	case !it.IsStar():
+		return it.Expr.String() + " AS " + Quote(it.Name)
+	case it.Except == nil:
 		return "*"
 	}
-	return it.Expr.String() + " AS " + Quote(it.Name)
+	quoted := make([]string, len(it.Except))
+	for i, name := range it.Except {
+		quoted[i] = Quote(name)
+	}
+	return "* EXCLUDE (" + strings.Join(quoted, ", ") + ")"
 }
 
 // Expand replaces the * among a select's columns with the parent's columns. An
@@ -51,6 +82,13 @@ func Expand(items []Item, parent []string) []Item {
 	starAt := slices.IndexFunc(items, Item.IsStar)
 	if starAt < 0 {
 		return items
+	}
+	if except := items[starAt].Except; except != nil {
+		excluded := make(map[string]bool, len(except))
+		for _, name := range except {
+			excluded[name] = true
+		}
+		parent = slices.DeleteFunc(slices.Clone(parent), func(name string) bool { return excluded[name] })
 	}
 	items = slices.DeleteFunc(slices.Clone(items), Item.IsStar)
 	place := make(map[string]int, len(parent))
@@ -76,9 +114,10 @@ func Expand(items []Item, parent []string) []Item {
 type Order struct {
 	Column     string
 	Descending bool
+	NullsFirst bool
 }
 
-// ParseOrder reads a column, optionally followed by ASC or DESC.
+// ParseOrder reads a column, optionally followed by ASC or DESC, and by NULLS FIRST or NULLS LAST.
 func ParseOrder(text string) (Order, error) {
 	p := newParser(text)
 	order := Order{Column: p.name()}
@@ -86,16 +125,26 @@ func ParseOrder(text string) (Order, error) {
 	if !order.Descending {
 		p.accept("ASC")
 	}
+	if p.accept("NULLS") {
+		order.NullsFirst = p.accept("FIRST")
+		if !order.NullsFirst {
+			p.expect("LAST")
+		}
+	}
 	if p.token.kind != tokenEnd {
-		p.unexpected("ASC, DESC or nothing (to sort by an expression, compute it in a select first)")
+		p.unexpected("ASC, DESC, NULLS FIRST or nothing (to sort by an expression, compute it in a select first)")
 	}
 	return order, p.err
 }
 
 // String returns the canonical text.
 func (o Order) String() string {
+	text := Quote(o.Column)
 	if o.Descending {
-		return Quote(o.Column) + " DESC"
+		text += " DESC"
 	}
-	return Quote(o.Column)
+	if o.NullsFirst {
+		text += " NULLS FIRST"
+	}
+	return text
 }

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -36,11 +37,12 @@ func arithmetic(op Op, args ...*Expr) (*Expr, error) {
 	if op == Mul {
 		whole, scale = wholeDigits(a)+wholeDigits(b), a.Type.Scale()+b.Type.Scale()
 	}
-	if scale > value.MaxPrecision {
+	most := mostDigits(args)
+	if scale > most {
 		return nil, fault(Mismatch, "round one of them first", "the product of %s and %s has more than %d digits after the point",
-			a.Type, b.Type, value.MaxPrecision)
+			a.Type, b.Type, most)
 	}
-	return node(op, decimal(whole, scale), args...), nil
+	return node(op, decimal(whole, scale, most), args...), nil
 }
 
 func allSoft(args []*Expr) bool {
@@ -62,6 +64,17 @@ func compare(op Op, a, b *Expr) (*Expr, error) {
 		return null(value.Of(value.Bool)), err
 	}
 	return node(op, value.Of(value.Bool), args...), err
+}
+
+// distinctFrom is <>, to which NULL is a value like any other.
+func distinctFrom(a, b *Expr) (*Expr, error) {
+	unequal, err := compare(Ne, a, b)
+	if err := cmp.Or(err, repeatable(a), repeatable(b)); err != nil {
+		return nil, err
+	}
+	boolean := unequal.Type
+	isNull := func(e *Expr) *Expr { return node(IsNull, boolean, settle(e, boolean)) }
+	return named(Call, "coalesce", boolean, unequal, node(Ne, boolean, isNull(a), isNull(b))), nil
 }
 
 // compareEach compares x with each of others, by the ops in turn, and joins the results.

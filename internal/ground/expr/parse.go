@@ -68,12 +68,13 @@ func (p *parser) unexpected(wanted string) *Expr {
 func (p *parser) finish() error {
 	switch {
 	case p.sees("OVER"):
-		p.fail(p.token.at, "join an aggregate back to its rows; or, for the first rows of each group, use a sort with per and limit",
-			"window functions (OVER) are not supported")
-	case p.sees("FILTER"):
-		p.fail(p.token.at, "put the condition inside, as in sum(CASE WHEN condition THEN x END)", "FILTER is not supported")
-	case p.sees("ILIKE"):
-		p.fail(p.token.at, "write lower(text) LIKE lower(pattern)", "ILIKE is not supported")
+		p.fail(p.token.at, "make the call a column of an over node, which has per, order and frame", "an expression has no OVER")
+	case p.sees("WITHIN"):
+		p.fail(p.token.at, "write quantile_cont(x, q), or string_agg(x, separator), which is in the order of x", "WITHIN GROUP is not supported")
+	case p.sees("AT"):
+		p.fail(p.token.at, "give the zone as a function's last argument, as in hour(t, 'Europe/Berlin')", "AT TIME ZONE is not supported")
+	case p.sees("SIMILAR"), p.sees("RLIKE"), p.sees("REGEXP"):
+		p.fail(p.token.at, "write regexp_like(text, pattern)", "%s is not supported", strings.ToUpper(p.token.text))
 	case p.token.kind != tokenEnd:
 		p.unexpected("an operator, or nothing,")
 	}
@@ -143,6 +144,11 @@ func (p *parser) negation() *Expr {
 	e := p.comparison()
 	for p.accept("IS") {
 		negated := p.accept("NOT")
+		if p.accept("DISTINCT") {
+			p.expect("FROM")
+			e = p.negate(p.node(differs, e, p.comparison()), negated)
+			continue
+		}
 		p.expect("NULL")
 		e = p.negate(p.node(IsNull, e), negated)
 	}
@@ -168,7 +174,9 @@ func (p *parser) comparison() *Expr {
 	}
 	switch negated := p.accept("NOT"); {
 	case p.accept("LIKE"):
-		return p.negate(p.node(Like, left, p.concatenation()), negated)
+		return p.negate(p.like(Like, left), negated)
+	case p.accept("ILIKE"):
+		return p.negate(p.like(iLike, left), negated)
 	case p.accept("BETWEEN"):
 		low := p.concatenation()
 		p.expect("AND")
@@ -177,15 +185,29 @@ func (p *parser) comparison() *Expr {
 		p.expect("(")
 		return p.negate(p.node(In, p.list(left)...), negated)
 	case negated:
-		return p.unexpected("IN, LIKE or BETWEEN")
+		return p.unexpected("IN, LIKE, ILIKE or BETWEEN")
 	}
 	return left
+}
+
+func (p *parser) like(op Op, left *Expr) *Expr {
+	pattern := p.concatenation()
+	if p.accept("ESCAPE") {
+		return p.node(op, left, pattern, p.concatenation())
+	}
+	return p.node(op, left, pattern)
 }
 
 // list appends one or more expressions to args, up to a closing parenthesis.
 func (p *parser) list(args ...*Expr) []*Expr {
 	for more := true; more; more = p.accept(",") {
 		args = append(args, p.expression())
+	}
+	switch {
+	case p.sees("ORDER"):
+		p.fail(p.token.at, "use min_by or max_by, or an over node; string_agg is in the order of its values", "a call has no ORDER BY")
+	case p.sees("FROM"):
+		p.fail(p.token.at, "write a plain call, such as year(t) or substring(s, 2, 3)", "a call has no FROM")
 	}
 	p.expect(")")
 	return args
@@ -261,6 +283,8 @@ func (p *parser) primary() *Expr {
 	}
 	word := p.next()
 	switch lower := strings.ToLower(word.text); {
+	case lower == "select" && p.token.kind == tokenWord && !isReserved(p.token.text) && !p.sees("ILIKE") && !p.sees("ESCAPE"):
+		return p.fail(word.at, "use a join: semi for IN, anti for NOT EXISTS, and cross for a single value", "there are no subqueries")
 	case p.token.kind == tokenString && (lower == "date" || lower == "timestamp" || lower == "interval"):
 		return p.typedLiteral(lower, p.next())
 	case !p.accept("("):
@@ -276,7 +300,7 @@ func (p *parser) typedLiteral(kind string, t token) *Expr {
 	if kind == "interval" {
 		d, err := value.ParseDuration(t.text)
 		if err != nil || d%1000 != 0 {
-			return p.fail(t.at, "write whole microseconds or more, like '90s', '1h30m' or '7d'", "%.40q is not an interval", t.text)
+			return p.fail(t.at, "write whole microseconds, like '90s', '1h30m' or '7d'; for months, use date_add", "%.40q is not an interval", t.text)
 		}
 		e := node(interval, value.Type{})
 		e.Value.Int = d.Microseconds()
@@ -322,7 +346,7 @@ func (p *parser) cast(op Op) *Expr {
 	}
 	t, err := value.ParseType(name.text)
 	if err != nil {
-		return p.fail(name.at, "use bool, int64, float64, decimal(p,s) with p up to 18, string, date or timestamp", "%.40q is not a type", name.text)
+		return p.fail(name.at, "use bool, int64, float64, decimal(p,s) with p up to 38, string, date or timestamp", "%.40q is not a type", name.text)
 	}
 	p.expect(")")
 	e := p.node(op, operand)
@@ -342,5 +366,11 @@ func (p *parser) call(name string) *Expr {
 	}
 	e := p.node(Call, args...)
 	e.Name, e.distinct = name, distinct
-	return e
+	if !p.accept("FILTER") {
+		return e
+	}
+	p.expect("(")
+	p.expect("WHERE")
+	defer p.expect(")")
+	return p.node(filtered, e, p.expression())
 }

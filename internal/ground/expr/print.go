@@ -77,6 +77,14 @@ func (w *printer) bare(e *Expr) {
 		w.put("NOT ", e.Args[0])
 	case IsNull:
 		w.put(e.Args[0], " IS NULL")
+	case filtered:
+		w.put(e.Args[0], " FILTER (WHERE ")
+		w.list(e.Args[1:])
+	case Like, iLike:
+		w.put(e.Args[0], " ", string(e.Op), " ", e.Args[1])
+		if len(e.Args) > 2 {
+			w.put(" ESCAPE ", e.Args[2])
+		}
 	case between:
 		w.put(e.Args[0], " BETWEEN ", e.Args[1], " AND ", e.Args[2])
 	case In:

@@ -47,6 +47,8 @@ func castCanFail(e *Expr, to value.Type) bool {
 			rounding = 1
 		}
 		return !fits(e.magnitude()+rounding, to) && !holds(to, from)
+	case to.Kind() == value.Int64 && from.Wide():
+		return !fits(e.magnitude(), to)
 	}
 	return false
 }
@@ -69,7 +71,7 @@ func divisor(e *Expr) float64 {
 func (e *Expr) magnitude() float64 {
 	switch e.Op {
 	case Literal:
-		return math.Abs(e.Value.Float) + math.Abs(float64(e.Value.Int))/float64(value.Pow10(e.Type.Scale()))
+		return math.Abs(e.Value.Approximate(e.Type))
 	case Neg:
 		return e.Args[0].magnitude()
 	case Add, Sub:
@@ -91,7 +93,7 @@ func greatest(t value.Type) float64 {
 	case value.Float64:
 		return math.MaxFloat64
 	case value.Decimal:
-		return float64(value.Pow10(t.Precision() - t.Scale()))
+		return math.Pow10(t.Precision() - t.Scale())
 	}
 	return math.MaxInt64
 }
@@ -131,13 +133,22 @@ func (e *Expr) givesNull(isNull func(column string) bool) bool {
 		return isNull(e.Name)
 	case Neg, Add, Sub, Mul, Div, Mod, Shift, Concat, Eq, Ne, Lt, Le, Gt, Ge, Not, In, Like, Cast, TryCast:
 	case Call:
-		if b, _ := find(scalars(), e.Name); !b.Strict {
+		if e.SeesNulls() {
 			return false
 		}
 	default:
 		return false
 	}
 	return slices.ContainsFunc(e.Args, func(a *Expr) bool { return a.givesNull(isNull) })
+}
+
+// SeesNulls reports whether e calls a built-in function that may give a value though an argument is NULL.
+func (e *Expr) SeesNulls() bool {
+	if e.Op != Call {
+		return false
+	}
+	b, _ := find(scalars(), e.Name)
+	return !b.Strict
 }
 
 // IsConstant reports whether e has one value for all rows.

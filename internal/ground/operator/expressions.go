@@ -53,6 +53,28 @@ func (x Expressions) Calls(scope expr.Scope, merge bool, wanted func(name string
 	return calls, nil
 }
 
+// WindowCall is a column of an over node.
+type WindowCall struct {
+	Name   string
+	Parsed *expr.Expr
+	expr.WindowCall
+}
+
+// WindowCalls checks those columns of an over node that are wanted.
+func (x Expressions) WindowCalls(scope expr.Scope, wanted func(name string) bool) (calls []WindowCall, err error) {
+	for _, item := range x.Columns {
+		if !wanted(item.Name) {
+			continue
+		}
+		call, err := scope.CheckWindowCall(item.Expr)
+		if err != nil {
+			return nil, err
+		}
+		calls = append(calls, WindowCall{Name: item.Name, Parsed: item.Expr, WindowCall: call})
+	}
+	return calls, nil
+}
+
 // Among returns a test for names that stays quick for a table of thousands of columns.
 func Among(names []string) func(name string) bool {
 	if len(names) <= 16 {

@@ -63,6 +63,8 @@ type Table[Graph, Op, Function, Schema any] struct {
 	Identify func(codec *docjson.Codec, op Op, x Expressions, id string, functions []Function) ([]byte, error)
 	// Scope returns that of expressions over a schema.
 	Scope func(columns Schema, functions []Function) expr.Scope
+	// Paired returns the columns that a join's condition may name: the left's, and then the right's.
+	Paired func(join Op, left, right Schema) Schema
 
 	// NewMeter returns a meter whose refusals are diagnostics.
 	NewMeter func(ctx context.Context, limits meter.Limits) *meter.Meter

@@ -92,31 +92,46 @@ func AppendFloat(dst []byte, f float64) []byte {
 }
 
 // ParseDecimal reads a number with an optional point and exponent as a value of
-// the decimal type t. Digits that t cannot keep are ErrDigits, unless they are zeros.
+// the narrow decimal type t. Digits that t cannot keep are ErrDigits, unless they are zeros.
 func ParseDecimal(text []byte, t Type) (int64, error) { return parseDecimal(text, t, false) }
 
 // RoundDecimal is ParseDecimal, but rounds what t cannot keep, halves away from zero.
 func RoundDecimal(text []byte, t Type) (int64, error) { return parseDecimal(text, t, true) }
 
-func parseDecimal(text []byte, t Type, round bool) (int64, error) {
-	text, negative := cutSign(text)
+// digitRun is the text of a number, taken apart. Its whole and its fraction may hold more than digits.
+type digitRun struct {
+	negative        bool
+	whole, fraction []byte
+	keep            int64 // how many digits there are before the scale ends
+}
+
+func splitNumber(text []byte, t Type) (n digitRun, err error) {
+	text, n.negative = cutSign(text)
 	exponent := int64(0)
 	if i := bytes.IndexAny(text, "eE"); i >= 0 {
-		var err error
 		if exponent, err = ParseInt(text[i+1:]); err != nil {
-			return 0, err
+			return n, err
 		}
 		text, exponent = text[:i], min(max(exponent, -1<<40), 1<<40)
 	}
-	whole, fraction, _ := bytes.Cut(text, []byte{'.'})
-	if len(whole)+len(fraction) == 0 {
-		return 0, ErrSyntax
+	n.whole, n.fraction, _ = bytes.Cut(text, []byte{'.'})
+	if len(n.whole)+len(n.fraction) == 0 {
+		return n, ErrSyntax
 	}
-	keep := int64(len(whole)+t.Scale()) + exponent // digits left before the scale ends
+	n.keep = int64(len(n.whole)+t.Scale()) + exponent
+	return n, nil
+}
+
+func parseDecimal(text []byte, t Type, round bool) (int64, error) {
+	number, err := splitNumber(text, t)
+	if err != nil {
+		return 0, err
+	}
+	keep := number.keep
 	limit := uint64(Pow10(t.Precision()))
 	var n uint64
 	var up, dropped bool
-	for _, part := range [2][]byte{whole, fraction} {
+	for _, part := range [2][]byte{number.whole, number.fraction} {
 		for _, c := range part {
 			c -= '0'
 			if c > 9 {
@@ -142,7 +157,7 @@ func parseDecimal(text []byte, t Type, round bool) (int64, error) {
 		return 0, ErrRange
 	case dropped && !round:
 		return 0, ErrDigits
-	case negative:
+	case number.negative:
 		return -int64(n), nil
 	}
 	return int64(n), nil

@@ -40,6 +40,10 @@ func Parse(text []byte, t Type) (s Scalar, err error) {
 	case Float64:
 		s.Float, err = ParseFloat(text)
 	case Decimal:
+		if t.Wide() {
+			n, err := ParseWide(text, t)
+			return n.Scalar(t), err
+		}
 		s.Int, err = ParseDecimal(text, t)
 	case Date:
 		s.Int, err = ParseDate(text)
@@ -51,6 +55,16 @@ func Parse(text []byte, t Type) (s Scalar, err error) {
 	return s, err
 }
 
+// Round reads the text of a number as a decimal of any width, rounding what that cannot keep, halves away from zero.
+func Round(text []byte, t Type) (Scalar, error) {
+	if t.Wide() {
+		n, err := RoundWide(text, t)
+		return n.Scalar(t), err
+	}
+	n, err := RoundDecimal(text, t)
+	return Scalar{Int: n}, err
+}
+
 // Format returns the text of s, which Parse reads back. NULL has no text.
 func Format(s Scalar, t Type) string {
 	switch {
@@ -58,6 +72,8 @@ func Format(s Scalar, t Type) string {
 		return ""
 	case t.kind == String:
 		return s.Text
+	case t.Wide():
+		return string(AppendWide(nil, s.Units(t), t.Scale()))
 	case t.kind == Float64:
 		return string(AppendFloat(nil, s.Float))
 	}

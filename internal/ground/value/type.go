@@ -1,8 +1,8 @@
 // Package value defines the column types and the one text form of their values.
 //
-// Every type but float64 and string is held in an int64: a bool as 0 or 1, a
-// decimal as its digits without the point, a date as days since 1970 and a
-// timestamp as microseconds since 1970 in UTC.
+// Most types are held in an int64: a bool as 0 or 1, a decimal as its digits without
+// the point, a date as days since 1970 and a timestamp as microseconds since 1970
+// in UTC. A wide decimal's digits are held as text is: see [Int128.AppendHeld].
 package value
 
 import (
@@ -26,8 +26,11 @@ const (
 	Timestamp
 )
 
-// MaxPrecision is the most digits that a decimal holds.
-const MaxPrecision = 18
+// MaxPrecision is the most digits that a narrow decimal holds, and MaxWidePrecision a wide one.
+const (
+	MaxPrecision     = 18
+	MaxWidePrecision = 38
+)
 
 // Type is the type of a column. Types are comparable.
 type Type struct {
@@ -56,7 +59,7 @@ func (t Type) Scale() int { return int(t.scale) }
 // Valid reports whether a column may have type t.
 func (t Type) Valid() bool {
 	if t.kind == Decimal {
-		return t.precision >= 1 && t.precision <= MaxPrecision && t.scale >= 0 && t.scale <= t.precision
+		return t.precision >= 1 && t.precision <= MaxWidePrecision && t.scale >= 0 && t.scale <= t.precision
 	}
 	return t.kind != Unknown
 }
@@ -75,8 +78,13 @@ const (
 // Layout returns that of t. A bare NULL has an int64's.
 func (t Type) Layout() (l Layout) {
 	switch t.kind {
-	case Unknown, Bool, Int64, Decimal, Date, Timestamp:
+	case Unknown, Bool, Int64, Date, Timestamp:
 		l = Ints
+	case Decimal:
+		l = Ints
+		if t.Wide() {
+			l = Texts
+		}
 	case Float64:
 		l = Floats
 	case String:
@@ -84,6 +92,9 @@ func (t Type) Layout() (l Layout) {
 	}
 	return l
 }
+
+// Wide reports whether t is a decimal whose digits do not fit an int64.
+func (t Type) Wide() bool { return t.precision > MaxPrecision }
 
 // Exact reports whether t is an int64 or a decimal.
 func (t Type) Exact() bool { return t.kind == Int64 || t.kind == Decimal }
@@ -126,7 +137,7 @@ func ParseType(text string) (Type, error) {
 		if t := DecimalOf(p, s); opened && closed && errP == nil && errS == nil && t.Valid() {
 			return t, nil
 		}
-		return Type{}, fmt.Errorf("%q is not a type: write decimal(p,s), with p from 1 to %d and s from 0 to p", text, MaxPrecision)
+		return Type{}, fmt.Errorf("%q is not a type: write decimal(p,s), with p from 1 to %d and s from 0 to p", text, MaxWidePrecision)
 	}
 	return Type{}, fmt.Errorf("%q is not a type: use bool, int64, float64, decimal(p,s), string, date or timestamp", text)
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
+	"strings"
 )
 
 // Operator answers all that is asked about an operator.
@@ -31,6 +32,16 @@ func Parse(op graph.Op) (Operator, error) { return graph.Operators().Parse(op) }
 // Scope returns the scope of expressions over a schema.
 func Scope(schema graph.Schema, functions []graph.Function) expr.Scope {
 	return graph.Operators().Scope(schema, functions)
+}
+
+// Paired returns the columns that a join's where may name: the left's, and then those of the right that the left's do not hide.
+func Paired(join graph.Join, left, right graph.Schema) graph.Schema {
+	return graph.Operators().Paired(join, left, right)
+}
+
+// RightColumn returns the right column that a join calls by a name which its left side lacks.
+func RightColumn(join graph.Join, name string) string {
+	return strings.TrimPrefix(name, join.RightPrefix)
 }
 
 // Needs returns the columns of a parent that an operator needs to give some of its own.

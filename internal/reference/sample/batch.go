@@ -32,6 +32,9 @@ func boxed(v value.Scalar, t graph.Type) any {
 		return v.Int != 0
 	case kind == graph.KindFloat64:
 		return v.Float
+	case value.Type(t).Wide():
+		n := v.Units(value.Type(t))
+		return column.WideDecimal{High: n.High, Low: n.Low, Scale: t.Scale()}
 	case kind == graph.KindDecimal:
 		return column.Decimal{Units: v.Int, Scale: t.Scale()}
 	case kind == graph.KindString:
@@ -69,6 +72,8 @@ func unboxed(v any, t graph.Type) (s value.Scalar) {
 		s.Float = v
 	case column.Decimal:
 		s.Int = v.Units
+	case column.WideDecimal:
+		s = value.Int128{High: v.High, Low: v.Low}.Scalar(value.Type(t))
 	case string:
 		s.Text = v
 	case time.Time:

@@ -103,7 +103,7 @@ func (s sampler) value(t graph.Type, how style) value.Scalar {
 		} else if t.Kind() == graph.KindString {
 			return value.Scalar{Text: strings.Repeat("k", n%32) + string(rune('a'+n/32))}
 		}
-		return value.Scalar{Int: int64(n - 20)}
+		return value.Widen(int64(n - 20)).Scalar(value.Type(t))
 	case t.Kind() == graph.KindTimestamp && roll%2 == 0:
 		return value.Scalar{Int: s.start + int64(draw.Below(s.t, 16))*minute}
 	}
@@ -113,10 +113,10 @@ func (s sampler) value(t graph.Type, how style) value.Scalar {
 func (s sampler) parse(text string, t graph.Type) value.Scalar {
 	v, err := value.Parse([]byte(text), value.Type(t))
 	if t.Kind() == graph.KindDecimal {
-		v.Int, err = value.RoundDecimal([]byte(text), value.Type(t))
+		v, err = value.Round([]byte(text), value.Type(t))
 	}
 	if err != nil { // A narrow decimal cannot hold every usual value.
-		return value.Scalar{}
+		return value.Int128{}.Scalar(value.Type(t))
 	}
 	return v
 }
@@ -132,11 +132,13 @@ func texts(t graph.Type) (usual, extreme []string) {
 		return []string{"1.5", "0", "-0", "1", "2", "-0.25", "0.1", "2.5", "1000000.1"},
 			[]string{"NaN", "NaN", "Infinity", "-Infinity", "1e100", "-1e18", "9223372036854775808", "5e-324", value.Format(value.Scalar{Float: math.MaxFloat64}, value.Type(t))}
 	case graph.KindDecimal:
-		most := value.Format(value.Scalar{Int: value.Pow10(t.Precision()) - 1}, value.Type(t))
+		_, units := value.Limits(value.Type(t))
+		most := string(value.AppendWide(nil, units, t.Scale()))
 		return []string{"1", "0", "2", "1.5", "-2.25", "3", "0.005", "19.995"}, []string{most, "-" + most}
 	case graph.KindString:
 		long := strings.Repeat("a long key, ", 6)
-		return []string{"a", "b", "", "ab", "a", "b", "a,b", "É b", " 12 ", "-1.5", "2026-03-29", long + "1", long + "2", "fifteen bytes..", "sixteen bytes..."},
+		return []string{"a", "b", "", "ab", "a", "b", "a,b", "É b", " 12 ", "-1.5", "2026-03-29", long + "1", long + "2", "fifteen bytes..", "sixteen bytes...",
+				`[1, "a", null]`, `{"a": [2.50, {"b": "\u00e9"}]}`},
 			[]string{"a\x00", "a\x1fb", "\"q\"\r\n", "true", "NaN", "ßİ日本😀", "\tb\t", "1e400", "9223372036854775808", "NULL", "_%", strings.Repeat("x", 5000)}
 	case graph.KindDate:
 		return []string{"2026-03-29", "2026-03-28", "1969-12-31", "2024-02-29", "2026-01-01"}, []string{"0001-01-01", "9999-12-31"}

@@ -16,6 +16,16 @@ func (v *Vector) AppendInt(n int64) {
 	v.appendPresent()
 }
 
+// AppendUnits adds a row to a vector of exact numbers, of any width. The digits must fit its type.
+func (v *Vector) AppendUnits(n value.Int128) {
+	if v.Type.Wide() {
+		v.Bytes = n.AppendHeld(v.Bytes)
+		v.EndText()
+	} else {
+		v.AppendInt(int64(n.Low))
+	}
+}
+
 // AppendFloat adds a row to a float64 vector.
 func (v *Vector) AppendFloat(f float64) {
 	v.Floats = append(v.Floats, f)

@@ -14,7 +14,7 @@ import (
 //
 // Floats holds float64s. A string column is either flat, with row i at
 // Bytes[Offsets[i]:Offsets[i+1]], or coded, with row i at Dict's row Codes[i].
-// Ints holds every other type, as package value describes.
+// A wide decimal is held as a string is. Ints holds every other type, as package value describes.
 type Vector struct {
 	Type value.Type
 
@@ -92,6 +92,14 @@ func (v *Vector) Text(i int) []byte {
 	return v.Bytes[v.Offsets[i]:v.Offsets[i+1]]
 }
 
+// Units returns the digits of row i of a vector of exact numbers, of any width.
+func (v *Vector) Units(i int) value.Int128 {
+	if v.Type.Wide() {
+		return value.Held(v.Text(i))
+	}
+	return value.Widen(v.Ints[i])
+}
+
 // Scalar returns a copy of row i.
 func (v *Vector) Scalar(i int) (s value.Scalar) {
 	if v.IsNull(i) {
@@ -115,6 +123,9 @@ func (v *Vector) Format(dst []byte, i int) []byte {
 	}
 	switch v.Type.Layout() {
 	case value.Texts:
+		if v.Type.Wide() {
+			return value.AppendWide(dst, v.Units(i), v.Type.Scale())
+		}
 		dst = append(dst, v.Text(i)...)
 	case value.Floats:
 		dst = value.AppendFloat(dst, v.Floats[i])

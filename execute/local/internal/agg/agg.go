@@ -27,6 +27,12 @@ type Accumulator interface {
 	Size() int
 }
 
+// Absorber is an Accumulator whose states have a fixed size, and so can be combined once for each row.
+type Absorber interface {
+	// Absorb adds the state of each of some groups to that of another, in the order given.
+	Absorb(into, from []uint32)
+}
+
 // Host is the implementation of one of the host's aggregates.
 type Host struct {
 	Version string
@@ -64,9 +70,15 @@ var accumulators = map[string]func(call *expr.Aggregate) Accumulator{
 	"max_by":      func(*expr.Aggregate) Accumulator { return &argMax{greatest: true, result: 1} },
 	"var_samp":    func(*expr.Aggregate) Accumulator { return &variance{} },
 	"stddev_samp": func(*expr.Aggregate) Accumulator { return &variance{root: true} },
+	"var_pop":     func(*expr.Aggregate) Accumulator { return &variance{population: true} },
+	"stddev_pop":  func(*expr.Aggregate) Accumulator { return &variance{root: true, population: true} },
 	"corr":        func(*expr.Aggregate) Accumulator { return &correlation{} },
-	"median":      func(*expr.Aggregate) Accumulator { return &median{} },
+	"median":      func(*expr.Aggregate) Accumulator { return &median{q: 0.5} },
 
+	"quantile_cont": func(call *expr.Aggregate) Accumulator { return &median{q: call.Constant.Float} },
+	"string_agg": func(call *expr.Aggregate) Accumulator {
+		return NewObjects(func() Object { return &listing{separator: call.Constant.Text} })
+	},
 	"approx_count_distinct": func(*expr.Aggregate) Accumulator { return NewObjects(newCardinality) },
 	"approx_quantile": func(call *expr.Aggregate) Accumulator {
 		return NewObjects(func() Object { return newQuantile(call.Constant.Float) })

@@ -56,6 +56,13 @@ func (e *extreme) Export(groups []uint32, state []*vec.Vector) error {
 }
 func (e *extreme) Merge(groups []uint32, state []*vec.Vector) error { return e.Update(groups, state) }
 
+func (e *extreme) Absorb(into, from []uint32) {
+	for i, g := range into {
+		s, other := &e.states[g], e.states[from[i]]
+		s.rank, s.set = max(s.rank, other.rank), s.set || other.set
+	}
+}
+
 func (e *extreme) Finish(groups []uint32, out *vec.Vector) error {
 	for _, g := range groups {
 		switch s := e.states[g]; {
@@ -158,6 +165,32 @@ func (c *argMax) Merge(groups []uint32, state []*vec.Vector) error {
 		}
 	}
 	return nil
+}
+
+// Absorb shares texts between groups, so neither may be given a row afterwards.
+func (c *argMax) Absorb(into, from []uint32) {
+	for i, g := range into {
+		s, other := &c.states[g], &c.states[from[i]]
+		if cmp.Or(c.outranks(other[0], s[0]), c.outranks(other[1], s[1])) > 0 && other[0].set {
+			*s = *other
+		}
+	}
+}
+
+// outranks is beats for two held values.
+func (c *argMax) outranks(a, b held) int {
+	order := cmp.Or(cmp.Compare(a.rank, b.rank), bytes.Compare(a.text, b.text))
+	switch {
+	case !a.set && !b.set:
+		return 0
+	case !a.set:
+		return -1
+	case !b.set:
+		return 1
+	case c.greatest:
+		return order
+	}
+	return -order
 }
 
 func (c *argMax) Export(groups []uint32, state []*vec.Vector) error {

@@ -11,9 +11,10 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-// median keeps the rank of every value.
+// median keeps the rank of every value, and gives that at the share q of their order.
 type median struct {
 	cells[[]uint64]
+	q     float64
 	ranks []uint64
 
 	evicted, reduced int // values
@@ -59,20 +60,34 @@ func (m *median) Finish(groups []uint32, out *vec.Vector) error {
 			out.AppendNull()
 			continue
 		}
-		middle := len(ranks) / 2
-		partitionAt(ranks, middle)
-		x := keys.RankedFloat(ranks[middle])
-		if len(ranks)%2 == 0 {
-			below := keys.RankedFloat(slices.Max(ranks[:middle]))
-			if sum := below + x; math.IsInf(sum, 0) {
-				x = below/2 + x/2
-			} else {
-				x = sum / 2
-			}
+		low, high, share := m.neighbours(max(m.evicted, len(ranks)))
+		if m.evicted > 0 { // Only those two are held.
+			low, high = 0, high-low
+		}
+		partitionAt(ranks, high)
+		x := keys.RankedFloat(ranks[high])
+		if low < high {
+			x = interpolate(keys.RankedFloat(slices.Max(ranks[:high])), x, share)
 		}
 		out.AppendFloat(x)
 	}
 	return nil
+}
+
+// neighbours returns the places of the one or two of n values that the result lies between, and how far it is toward the second.
+func (m *median) neighbours(n int) (low, high int, share float64) {
+	at := m.q * float64(n-1)
+	return int(at), int(math.Ceil(at)), at - math.Floor(at)
+}
+
+func interpolate(low, high, share float64) float64 {
+	switch sum := low + high; {
+	case low == high:
+		return low
+	case share == 0.5 && !math.IsInf(sum, 0):
+		return sum / 2
+	}
+	return float64(low*(1-share)) + float64(high*share)
 }
 
 func (m *median) Evict(atOnce int, emit func(*vec.Vector) error) error {
@@ -91,10 +106,16 @@ func (m *median) Evict(atOnce int, emit func(*vec.Vector) error) error {
 	return nil
 }
 
-// Reduce keeps the middle value, or the two.
+func (m *median) Reset() {
+	m.cells.Reset()
+	m.evicted, m.reduced = 0, 0
+}
+
+// Reduce keeps the one or two values that the result lies between.
 func (m *median) Reduce(sorted *vec.Vector) error {
-	for middle := (m.evicted - 1) / 2; middle <= m.evicted/2; middle++ {
-		if i := middle - m.reduced; 0 <= i && i < sorted.Len() {
+	low, high, _ := m.neighbours(m.evicted)
+	for at := low; at <= high; at++ {
+		if i := at - m.reduced; 0 <= i && i < sorted.Len() {
 			m.states[0] = append(m.states[0], keys.Rank(sorted, i))
 		}
 	}

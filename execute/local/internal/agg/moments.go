@@ -53,9 +53,16 @@ type spread struct {
 	moments
 }
 
+func (s *spread) absorb(other spread) {
+	if other.n > 0 {
+		s.merge(s.n, other.moments, other.n)
+		s.n += other.n
+	}
+}
+
 type variance struct {
 	cells[spread]
-	root bool
+	root, population bool
 }
 
 func (v *variance) Update(groups []uint32, args []*vec.Vector) error {
@@ -78,23 +85,31 @@ func (v *variance) Export(groups []uint32, state []*vec.Vector) error {
 
 func (v *variance) Merge(groups []uint32, state []*vec.Vector) error {
 	for i, k := range state[0].Ints {
-		if s := &v.states[groups[i]]; k > 0 {
-			s.merge(s.n, momentsAt(state[1:], i), k)
-			s.n += k
-		}
+		v.states[groups[i]].absorb(spread{n: k, moments: momentsAt(state[1:], i)})
 	}
 	return nil
 }
 
+func (v *variance) Absorb(into, from []uint32) {
+	for i, g := range into {
+		v.states[g].absorb(v.states[from[i]])
+	}
+}
+
 func (v *variance) Finish(groups []uint32, out *vec.Vector) error {
 	for _, g := range groups {
-		switch s := &v.states[g]; {
-		case s.n < 2:
+		s := &v.states[g]
+		freedom := s.n - 1
+		if v.population {
+			freedom = s.n
+		}
+		switch {
+		case freedom < 1:
 			out.AppendNull()
 		case v.root:
-			out.AppendFloat(math.Sqrt(s.squares / float64(s.n-1)))
+			out.AppendFloat(math.Sqrt(s.squares / float64(freedom)))
 		default:
-			out.AppendFloat(s.squares / float64(s.n-1))
+			out.AppendFloat(s.squares / float64(freedom))
 		}
 	}
 	return nil
@@ -104,6 +119,13 @@ type jointSpread struct {
 	n        int64
 	x, y     moments
 	products float64
+}
+
+func (s *jointSpread) absorb(other jointSpread) {
+	if k := other.n; k > 0 {
+		dx, dy := s.x.merge(s.n, other.x, k), s.y.merge(s.n, other.y, k)
+		s.n, s.products = s.n+k, s.products+other.products+dx*dy*weight(s.n, k)
+	}
 }
 
 type correlation struct{ cells[jointSpread] }
@@ -135,12 +157,15 @@ func (c *correlation) Export(groups []uint32, state []*vec.Vector) error {
 
 func (c *correlation) Merge(groups []uint32, state []*vec.Vector) error {
 	for i, k := range state[0].Ints {
-		if s := &c.states[groups[i]]; k > 0 {
-			dx, dy := s.x.merge(s.n, momentsAt(state[1:], i), k), s.y.merge(s.n, momentsAt(state[4:], i), k)
-			s.n, s.products = s.n+k, s.products+state[7].Floats[i]+dx*dy*weight(s.n, k)
-		}
+		c.states[groups[i]].absorb(jointSpread{n: k, x: momentsAt(state[1:], i), y: momentsAt(state[4:], i), products: state[7].Floats[i]})
 	}
 	return nil
+}
+
+func (c *correlation) Absorb(into, from []uint32) {
+	for i, g := range into {
+		c.states[g].absorb(c.states[from[i]])
+	}
 }
 
 func (c *correlation) Finish(groups []uint32, out *vec.Vector) error {

@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -34,6 +35,12 @@ func (c *counter) Merge(groups []uint32, state []*vec.Vector) error {
 		c.states[groups[i]] += n
 	}
 	return nil
+}
+
+func (c *counter) Absorb(into, from []uint32) {
+	for i, g := range into {
+		c.states[g] += c.states[from[i]]
+	}
 }
 
 func (c *counter) Finish(groups []uint32, out *vec.Vector) error {
@@ -132,6 +139,24 @@ func (s *exactSum) Merge(groups []uint32, state []*vec.Vector) error {
 	return nil
 }
 
+func (s *exactSum) Absorb(into, from []uint32) {
+	for i, g := range into {
+		other := s.states[from[i]]
+		s.add(g, other.n, other.sum)
+		if laps := s.lapsOf(from[i]); laps != 0 {
+			s.lap(g, laps)
+		}
+	}
+}
+
+func sumOverflow(t value.Type) error {
+	fix := "sum it as a float64, or in smaller groups"
+	if !t.Wide() {
+		fix = fmt.Sprintf("sum CAST(... AS %s), or in smaller groups", value.DecimalOf(value.MaxWidePrecision, t.Scale()))
+	}
+	return &connect.RowError{Cause: "overflow: a sum does not fit " + t.String(), Fix: fix}
+}
+
 func (s *exactSum) Finish(groups []uint32, out *vec.Vector) error {
 	unit := float64(value.Pow10(s.scale))
 	for _, g := range groups {
@@ -143,7 +168,7 @@ func (s *exactSum) Finish(groups []uint32, out *vec.Vector) error {
 		case laps == 0 && value.InRange(t.sum, out.Type):
 			out.AppendInt(t.sum)
 		default:
-			return &connect.RowError{Cause: "overflow: a sum does not fit " + out.Type.String(), Fix: "sum it as a float64, or in smaller groups"}
+			return sumOverflow(out.Type)
 		}
 	}
 	return nil
@@ -160,6 +185,11 @@ func (c *compensated) add(x float64) {
 	sum := c.sum + x
 	taken := sum - c.sum
 	c.sum, c.err = sum, c.err+((c.sum-(sum-taken))+(x-taken))
+}
+
+func (c *compensated) absorb(other compensated) {
+	c.n, c.err = c.n+other.n, c.err+other.err
+	c.add(other.sum)
 }
 
 type floatSum struct {
@@ -190,11 +220,15 @@ func (s *floatSum) Export(groups []uint32, state []*vec.Vector) error {
 
 func (s *floatSum) Merge(groups []uint32, state []*vec.Vector) error {
 	for i, g := range groups {
-		c := &s.states[g]
-		c.n, c.err = c.n+state[0].Ints[i], c.err+state[2].Floats[i]
-		c.add(state[1].Floats[i])
+		s.states[g].absorb(compensated{n: state[0].Ints[i], sum: state[1].Floats[i], err: state[2].Floats[i]})
 	}
 	return nil
+}
+
+func (s *floatSum) Absorb(into, from []uint32) {
+	for i, g := range into {
+		s.states[g].absorb(s.states[from[i]])
+	}
 }
 
 func (s *floatSum) Finish(groups []uint32, out *vec.Vector) error {
@@ -217,6 +251,9 @@ func (s *floatSum) Finish(groups []uint32, out *vec.Vector) error {
 }
 
 func newSum(t value.Type, mean bool) Accumulator {
+	if t.Wide() {
+		return &wideSum{scale: t.Scale(), mean: mean}
+	}
 	if t.Exact() {
 		return &exactSum{scale: t.Scale(), mean: mean}
 	}

@@ -41,6 +41,8 @@ func arithmetic(e *expr.Expr) kernel {
 	switch {
 	case e.Type.Kind() == value.Float64:
 		return floatArithmetic(e.Op)
+	case touchesWide(e):
+		return wideArithmetic(e)
 	case e.Op == expr.Neg:
 		return exactUnary("-", func(x int64) (int64, bool) { return -x, x != math.MinInt64 })
 	case e.Op == expr.Mod:
@@ -181,48 +183,4 @@ func floatArithmetic(op expr.Op) kernel {
 		}
 		return nil
 	}
-}
-
-// numeric is a function of one number. For an exact one it is given what 1 is held as, and says whether the result fits.
-func numeric(ofFloat func(float64) float64, ofExact func(x, unit int64) (int64, bool)) function {
-	return func(_ *scratch, e *expr.Expr) (kernel, error) {
-		if !e.Type.Exact() {
-			return floatUnary(ofFloat), nil
-		}
-		unit := value.Pow10(e.Args[0].Type.Scale())
-		return exactUnary(e.Name, func(x int64) (int64, bool) { return ofExact(x, unit) }), nil
-	}
-}
-
-func floatUnary(f func(float64) float64) kernel {
-	return func(out *register, in []*vec.Vector, _ []bool) error {
-		out.Floats = vec.Resize(out.Floats, len(in[0].Floats))
-		for i, x := range in[0].Floats {
-			out.Floats[i] = f(x)
-		}
-		return nil
-	}
-}
-
-// round is given only floats, since checking makes a cast of any other.
-func round(_ *scratch, e *expr.Expr) (kernel, error) {
-	if len(e.Args) == 1 {
-		return floatUnary(math.Round), nil
-	}
-	unit := float64(value.Pow10(int(e.Args[1].Value.Int)))
-	return floatUnary(func(x float64) float64 {
-		if math.IsInf(x*unit, 0) {
-			return x
-		}
-		return math.Round(x*unit) / unit
-	}), nil
-}
-
-func squareRoot(out *register, in []*vec.Vector, nulls []bool) error {
-	for i, x := range in[0].Floats {
-		if x < 0 && !marked(nulls, i) {
-			return failure("the square root of a negative number", guardFix, in, i)
-		}
-	}
-	return floatUnary(math.Sqrt)(out, in, nulls)
 }

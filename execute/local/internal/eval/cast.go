@@ -25,12 +25,22 @@ func cast(from, to value.Type, try bool) kernel {
 			return nil
 		})
 	}
+	misfit := func(out *register, in []*vec.Vector, i int, err error) error {
+		if !try {
+			cause := fmt.Sprintf("cannot cast %s to %s (%v)", from, to, err)
+			return failure(cause, "use TRY_CAST to get NULL instead, or filter such rows out first", in, i)
+		}
+		out.AppendNull()
+		return nil
+	}
+	if from.Exact() && to.Exact() && (from.Wide() || to.Wide()) {
+		return wideCast(from, to, misfit)
+	}
 	convert := conversion(from, to)
 	slowly := perRow(func(out *register, in []*vec.Vector, i int) error {
 		s, err := convert(in[0], i)
-		s.Null = err != nil
-		if err != nil && !try {
-			return failure(fmt.Sprintf("cannot cast %s to %s (%v)", from, to, err), "use TRY_CAST to get NULL instead, or filter such rows out first", in, i)
+		if err != nil {
+			return misfit(out, in, i, err)
 		}
 		out.AppendScalar(s)
 		return nil
@@ -53,7 +63,7 @@ func conversionOfAll(from, to value.Type) func(out *vec.Vector, xs []int64) bool
 	case from.Exact() && to.Kind() == value.Decimal && from.Scale() <= to.Scale():
 		_, most := limits(to)
 		return scaling(value.Pow10(to.Scale()-from.Scale()), most)
-	case from.Exact() && to.Kind() == value.Float64:
+	case from.Exact() && !from.Wide() && to.Kind() == value.Float64:
 		unit := float64(value.Pow10(from.Scale()))
 		return func(out *vec.Vector, xs []int64) bool {
 			out.Floats = vec.Resize(out.Floats, len(xs))
@@ -93,18 +103,16 @@ func conversion(from, to value.Type) func(v *vec.Vector, i int) (value.Scalar, e
 	var text []byte
 	switch {
 	case from.Kind() == value.String:
-		return func(v *vec.Vector, i int) (s value.Scalar, err error) {
+		return func(v *vec.Vector, i int) (value.Scalar, error) {
 			if to.Kind() == value.Decimal {
-				s.Int, err = value.RoundDecimal(bytes.Trim(v.Text(i), " "), to)
-				return s, err
+				return value.Round(bytes.Trim(v.Text(i), " "), to)
 			}
 			return value.Parse(bytes.Trim(v.Text(i), " "), to)
 		}
 	case from.Kind() == value.Float64 && to.Kind() == value.Decimal:
-		return func(v *vec.Vector, i int) (s value.Scalar, err error) {
+		return func(v *vec.Vector, i int) (value.Scalar, error) {
 			text = value.AppendFloat(text[:0], v.Floats[i])
-			s.Int, err = value.RoundDecimal(text, to)
-			return s, err
+			return value.Round(text, to)
 		}
 	case from.Kind() == value.Float64:
 		return func(v *vec.Vector, i int) (value.Scalar, error) {
@@ -114,9 +122,10 @@ func conversion(from, to value.Type) func(v *vec.Vector, i int) (value.Scalar, e
 			return value.Scalar{}, value.ErrRange
 		}
 	case to.Kind() == value.Float64:
-		unit := float64(value.Pow10(from.Scale()))
+		unit := math.Pow10(from.Scale())
 		return func(v *vec.Vector, i int) (value.Scalar, error) {
-			if x := v.Ints[i]; max(x, -x) <= 1<<53 { // Both are exact, so the quotient is rounded once.
+			x, narrow := v.Units(i).Int64()
+			if narrow && -1<<53 <= x && x <= 1<<53 && unit <= 1e22 { // Both are exact, so the quotient is rounded once.
 				return value.Scalar{Float: float64(x) / unit}, nil
 			}
 			text = v.Format(text[:0], i)

@@ -18,6 +18,13 @@ func comparison(op expr.Op) kernel {
 		a, b := in[0], in[1]
 		out.Ints = vec.Resize(out.Ints, a.Len())
 		result := out.Ints
+		if a.Type != b.Type && (a.Type.Wide() || b.Type.Wide()) {
+			numbers := aligned(a.Type, b.Type)
+			for i := range result {
+				result[i] = bySign[1+numbers.compare(a.Units(i), b.Units(i))]
+			}
+			return nil
+		}
 		switch a.Type.Layout() {
 		case value.Texts:
 			for i := range result {

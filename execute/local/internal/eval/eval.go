@@ -116,7 +116,7 @@ func (c Compiler) compileStep(e *expr.Expr) (Func, error) {
 		return c.host(out, e.Name, args)
 	}
 	k, err := c.kernelOf(e)
-	return strict(out, args, k), err
+	return apply(out, args, k, !e.SeesNulls()), err
 }
 
 // branches compiles an operation that is done with each operand before it computes the next, given the compiler of those.
@@ -227,16 +227,16 @@ func (c Compiler) host(out *register, name string, args []Func) (Func, error) {
 // operand, and is empty if none has. Those rows get any value, and must not fail.
 type kernel func(out *register, in []*vec.Vector, nulls []bool) error
 
-// strict applies a kernel whose result is NULL if any operand is.
-func strict(out *register, args []Func, k kernel) Func {
+// apply runs a kernel. If it is strict, the result is NULL where any operand is; otherwise the kernel is told of no NULL.
+func apply(out *register, args []Func, k kernel, strict bool) Func {
 	in := make([]*vec.Vector, len(args))
 	return func(b *vec.Batch, sel []uint32) (*vec.Vector, error) {
 		if err := All(args, b, sel, in); err != nil {
 			return nil, err
 		}
 		out.nulls = out.nulls[:0]
-		for _, v := range in {
-			out.nulls = either(out.nulls, v.Nulls)
+		for i := 0; strict && i < len(in); i++ {
+			out.nulls = either(out.nulls, in[i].Nulls)
 		}
 		out.Reset()
 		if err := k(out, in, out.nulls); err != nil {

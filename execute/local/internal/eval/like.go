@@ -14,7 +14,7 @@ func like(fixed value.Scalar, isConstant bool) kernel {
 	text := []byte(fixed.Text)
 	if !isConstant || bytes.ContainsRune(text, '_') || !bytes.ContainsRune(text, '%') {
 		return perRow(func(out *register, in []*vec.Vector, i int) error {
-			out.AppendInt(bit(matches(in[0].Text(i), in[1].Text(i), out.scratch.Halt)))
+			out.AppendInt(bit(matches(in[0].Text(i), in[1].Text(i), noEscape, out.scratch.Halt)))
 			return nil
 		})
 	}
@@ -70,18 +70,35 @@ func (p pieces) matches(text []byte) bool {
 	return ok
 }
 
+// noEscape is no byte.
+const noEscape = -1
+
+func likeEscape(out *register, in []*vec.Vector, i int) error {
+	pattern, escape := in[1].Text(i), in[2].Text(i)
+	if trailing := len(pattern) - len(bytes.TrimRight(pattern, string(escape))); trailing%2 == 1 {
+		return failure("a pattern of LIKE ends in its escape", "write the escape twice to match it", in[1:2], i)
+	}
+	out.AppendInt(bit(matches(in[0].Text(i), pattern, int(escape[0]), out.scratch.Halt)))
+	return nil
+}
+
 // matches goes back only to the last %, since an earlier one could gain nothing. It gives up if the job stops.
-func matches(text, pattern []byte, stop *halt.Signal) bool {
+func matches(text, pattern []byte, escape int, stop *halt.Signal) bool {
 	var retryText, retryPattern []byte
 	canRetry := false
 	for len(text) > 0 {
+		escaped := len(pattern) > 0 && int(pattern[0]) == escape
+		if escaped {
+			pattern = pattern[1:]
+		}
 		_, size := utf8.DecodeRune(text)
 		_, wanted := utf8.DecodeRune(pattern)
+		wild := wanted > 0 && !escaped
 		switch {
-		case wanted > 0 && pattern[0] == '%':
+		case wild && pattern[0] == '%':
 			pattern = pattern[1:]
 			retryText, retryPattern, canRetry = text, pattern, true
-		case wanted > 0 && (pattern[0] == '_' || bytes.Equal(text[:size], pattern[:wanted])):
+		case wild && pattern[0] == '_', bytes.Equal(text[:size], pattern[:wanted]):
 			text, pattern = text[size:], pattern[wanted:]
 		case canRetry && !stop.Raised():
 			_, size = utf8.DecodeRune(retryText)
@@ -91,5 +108,5 @@ func matches(text, pattern []byte, stop *halt.Signal) bool {
 			return false
 		}
 	}
-	return len(bytes.TrimLeft(pattern, "%")) == 0
+	return len(pattern) == 0 || escape != '%' && len(bytes.TrimLeft(pattern, "%")) == 0
 }

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"regexp"
 	"regexp/syntax"
@@ -83,4 +84,40 @@ func regexpExtract(_ *scratch, e *expr.Expr) (kernel, error) {
 		out.EndText()
 		return nil
 	}), err
+}
+
+// findAll returns the matches to replace. Package regexp cannot go on from a place in a reader, so a long text is searched
+// first in a way that can be stopped.
+func (p pattern) findAll(text []byte, every bool, stop *halt.Signal) [][]int {
+	first := p.find(text, stop)
+	switch {
+	case first == nil || stop.Raised():
+		return nil
+	case every:
+		return p.FindAllSubmatchIndex(text, -1)
+	}
+	return [][]int{first}
+}
+
+func regexpReplace(_ *scratch, e *expr.Expr) (kernel, error) {
+	p, errPattern := compilePattern(e.Args[1].Value.Text)
+	pieces, errReplacement := expr.ParseReplacement(e.Args[2].Value.Text)
+	every := len(e.Args) > 3 && e.Args[3].Value.Text == "g"
+	return perRow(func(out *register, in []*vec.Vector, i int) error {
+		text, start, done := in[0].Text(i), len(out.Bytes), 0
+		for _, at := range p.findAll(text, every, out.scratch.Halt) {
+			out.Bytes, done = append(out.Bytes, text[done:at[0]]...), at[1]
+			for _, piece := range pieces {
+				out.Bytes = append(out.Bytes, piece.Text...)
+				if g := 2 * piece.Group; g >= 0 && at[g] >= 0 {
+					out.Bytes = append(out.Bytes, text[at[g]:at[g+1]]...)
+				}
+				if err := out.fits(e.Name, len(out.Bytes)-start, max(len(text), len(piece.Text))); err != nil {
+					return err
+				}
+			}
+		}
+		out.AppendText(text[done:])
+		return nil
+	}), cmp.Or(errPattern, errReplacement)
 }

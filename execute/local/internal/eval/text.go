@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"math"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
@@ -36,6 +37,29 @@ func concat(out *register, in []*vec.Vector, i int) error {
 	return nil
 }
 
+// concatWith skips NULLs, unless the separator is one.
+func concatWith(out *register, in []*vec.Vector, i int) error {
+	if in[0].IsNull(i) {
+		out.AppendNull()
+		return nil
+	}
+	var separator []byte
+	start, longest := len(out.Bytes), 0
+	for _, v := range in[1:] {
+		if v.IsNull(i) {
+			continue
+		}
+		text := v.Text(i)
+		longest = max(longest, len(text), len(separator))
+		if err := out.fits("concat", len(out.Bytes)-start+len(separator)+len(text), longest); err != nil {
+			return err
+		}
+		out.Bytes, separator = append(append(out.Bytes, separator...), text...), in[0].Text(i)
+	}
+	out.EndText()
+	return nil
+}
+
 // mapped makes a kernel of a function that appends text to dst.
 func mapped(f func(dst, text []byte) []byte) kernel {
 	return perRow(func(out *register, in []*vec.Vector, i int) error {
@@ -57,6 +81,32 @@ func recased(to func(rune) rune) kernel {
 
 func trim(dst, text []byte) []byte { return append(dst, bytes.Trim(text, " ")...) }
 
+// trimming is a function that takes from one end the characters of its second argument, or else spaces of any width.
+func trimming(trim func([]byte, func(rune) bool) []byte) function {
+	return plain(perRow(func(out *register, in []*vec.Vector, i int) error {
+		out.AppendText(trim(in[0].Text(i), func(r rune) bool {
+			if len(in) > 1 {
+				return bytes.ContainsRune(in[1].Text(i), r)
+			}
+			return r == ' ' || r >= utf8.RuneSelf && unicode.Is(unicode.Zs, r)
+		}))
+		return nil
+	}))
+}
+
+func affix(has func(text, part []byte) bool) function {
+	return plain(perRow(func(out *register, in []*vec.Vector, i int) error {
+		out.AppendInt(bit(has(in[0].Text(i), in[1].Text(i))))
+		return nil
+	}))
+}
+
+func position(out *register, in []*vec.Vector, i int) error {
+	before, _, found := bytes.Cut(in[0].Text(i), in[1].Text(i))
+	out.AppendInt(bit(found) * int64(utf8.RuneCount(before)+1))
+	return nil
+}
+
 func digest(dst, text []byte) []byte {
 	sum := sha256.Sum256(text)
 	return hex.AppendEncode(dst, sum[:])
@@ -76,6 +126,52 @@ func skip(text []byte, n int64) []byte {
 	return text
 }
 
+// take returns the first n characters of text.
+func take(text []byte, n int64) []byte { return text[:len(text)-len(skip(text, n))] }
+
+func left(out *register, in []*vec.Vector, i int) error {
+	text, n := in[0].Text(i), in[1].Ints[i]
+	if n < 0 {
+		n += int64(utf8.RuneCount(text))
+	}
+	out.AppendText(take(text, n))
+	return nil
+}
+
+func right(out *register, in []*vec.Vector, i int) error {
+	text, n := in[0].Text(i), max(in[1].Ints[i], -math.MaxInt64)
+	if n >= 0 {
+		n -= int64(utf8.RuneCount(text))
+	}
+	out.AppendText(skip(text, -n))
+	return nil
+}
+
+// padding is lpad or rpad.
+func padding(name string) function {
+	return plain(perRow(func(out *register, in []*vec.Vector, i int) error {
+		text, fill := take(in[0].Text(i), in[1].Ints[i]), in[2].Text(i)
+		missing := max(in[1].Ints[i], 0) - int64(utf8.RuneCount(text))
+		if missing > 0 && len(fill) == 0 {
+			return failure(name+" has nothing to fill with", guardFix, in, i)
+		}
+		perFill := int64(max(utf8.RuneCount(fill), 1))
+		copies, rest := int(min(missing/perFill, maxText+1)), take(fill, missing%perFill)
+		if err := out.fits(name, len(text)+copies*len(fill)+len(rest), max(len(text), len(fill))); err != nil {
+			return err
+		}
+		if name == "rpad" {
+			out.Bytes, text = append(out.Bytes, text...), nil
+		}
+		for range copies {
+			out.Bytes = append(out.Bytes, fill...)
+		}
+		out.Bytes = append(out.Bytes, rest...)
+		out.AppendText(text)
+		return nil
+	}))
+}
+
 func substring(out *register, in []*vec.Vector, i int) error {
 	start, length := in[1].Ints[i], int64(math.MaxInt64)
 	if len(in) == 3 {
@@ -87,8 +183,7 @@ func substring(out *register, in []*vec.Vector, i int) error {
 			length = max(length+start, 1) - 1
 		}
 	}
-	text := skip(in[0].Text(i), max(start, 1)-1)
-	out.AppendText(text[:len(text)-len(skip(text, length))])
+	out.AppendText(take(skip(in[0].Text(i), max(start, 1)-1), length))
 	return nil
 }
 

@@ -1,7 +1,9 @@
 package eval
 
 import (
+	"cmp"
 	"strings"
+	"time"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/calendar"
@@ -14,11 +16,15 @@ func ofTimes(what string, f func(in []*vec.Vector, i int) int64) kernel {
 	return perRow(func(out *register, in []*vec.Vector, i int) error {
 		x := f(in, i)
 		if !value.InRange(x, out.Type) {
-			return failure("overflow: the result of "+what+" is outside the years 1 to 9999", "filter such rows out first", in, i)
+			return outsideYears(what, in, i)
 		}
 		out.AppendInt(x)
 		return nil
 	})
+}
+
+func outsideYears(what string, in []*vec.Vector, i int) error {
+	return failure("overflow: the result of "+what+" is outside the years 1 to 9999", "filter such rows out first", in, i)
 }
 
 func shift(by int64) kernel {
@@ -26,10 +32,10 @@ func shift(by int64) kernel {
 }
 
 // temporal is a function of times. It is given the call's zone, and its unit if that is its first argument.
-func temporal(f func(u unit, in []*vec.Vector, i int) int64) function {
+func temporal(f func(u calendar.Unit, in []*vec.Vector, i int) int64) function {
 	return func(s *scratch, e *expr.Expr) (kernel, error) {
 		zone, err := s.zone(e.Zone)
-		u := unitOf(strings.ToLower(e.Args[0].Value.Text), zone)
+		u := zone.Unit(e.Args[0].Value.Text)
 		return ofTimes(e.Name, func(in []*vec.Vector, i int) int64 { return f(u, in, i) }), err
 	}
 }
@@ -38,7 +44,7 @@ func temporal(f func(u unit, in []*vec.Vector, i int) int64) function {
 type knownDay struct{ day, part int32 }
 
 // civil is a function that gives a part of a time's date. Its calls remember those of recent days.
-func civil(part func(year, month, day int) int) function {
+func civil(part func(day time.Time) int) function {
 	return func(s *scratch, e *expr.Expr) (kernel, error) {
 		const days = 4096
 		s.days[e.Name] = vec.Extend(s.days[e.Name], days)
@@ -53,7 +59,7 @@ func civil(part func(year, month, day int) int) function {
 				day := zone.Day(t)
 				k := &recent[uint64(day)%days]
 				if k.day != int32(day) || k.part == 0 {
-					*k = knownDay{day: int32(day), part: int32(part(calendar.Civil(day)))}
+					*k = knownDay{day: int32(day), part: int32(part(time.UnixMicro(day * value.MicrosPerDay).UTC()))}
 				}
 				out.Ints[i] = int64(k.part)
 			}
@@ -62,52 +68,53 @@ func civil(part func(year, month, day int) int) function {
 	}
 }
 
-// unit is a length of time: so many microseconds, days or months.
-type unit struct {
-	zone                 *calendar.Zone
-	micros, days, months int64
+// ofClock is a function that counts some length of time within a day, and starts again after so many.
+func ofClock(length, count int64) function {
+	return temporal(func(u calendar.Unit, in []*vec.Vector, i int) int64 {
+		t := in[0].Ints[i]
+		return (t + u.Offset(t) - u.Day(t)*value.MicrosPerDay) / length % count
+	})
 }
 
-func unitOf(name string, zone *calendar.Zone) unit {
-	u := map[string]unit{
-		"second": {micros: 1e6}, "minute": {micros: 60e6}, "hour": {micros: 3600e6},
-		"day": {days: 1}, "week": {days: 7}, "month": {months: 1}, "quarter": {months: 3}, "year": {months: 12},
-	}[name]
-	u.zone = zone
-	return u
+func strftime(s *scratch, e *expr.Expr) (kernel, error) {
+	zone, errZone := s.zone(e.Zone)
+	parts, errFormat := expr.ParseTimeFormat(e.Args[1].Value.Text, false)
+	return perRow(func(out *register, in []*vec.Vector, i int) error {
+		t := in[0].Ints[i]
+		if !value.InRange(t+zone.Offset(t), in[0].Type) {
+			return outsideYears(e.Name, in, i)
+		}
+		out.Bytes = calendar.Format(parts).Append(out.Bytes, t, zone)
+		out.EndText()
+		return nil
+	}), cmp.Or(errZone, errFormat)
 }
 
-func (u unit) hour(t int64) int64 {
-	return (t + u.zone.Offset(t) - u.zone.Day(t)*value.MicrosPerDay) / 3600e6
+func strptime(_ *scratch, e *expr.Expr) (kernel, error) {
+	parts, err := expr.ParseTimeFormat(e.Args[1].Value.Text, true)
+	fails := e.FailsItself()
+	return perRow(func(out *register, in []*vec.Vector, i int) error {
+		t, ok := calendar.Format(parts).Parse(in[0].Text(i))
+		if !ok && fails {
+			return failure("strptime was given text that is not a time in its format", "use try_strptime to get NULL instead", in, i)
+		}
+		out.AppendScalar(value.Scalar{Int: t, Null: !ok})
+		return nil
+	}), err
 }
 
-// monday is a day on which a week starts.
-const monday = -3
-
-// number counts units of days or months up to the one that holds t.
-func (u unit) number(t int64) int64 {
-	if u.days > 0 {
-		return value.FloorDiv(u.zone.Day(t)-monday, u.days)
-	}
-	year, month, _ := calendar.Civil(u.zone.Day(t))
-	return int64(year*12+month-1) / u.months
+// epochUnit returns a call's unit, as so many microseconds divided by so many.
+func epochUnit(e *expr.Expr) (times, over int64) {
+	nanoseconds := expr.EpochUnits()[strings.ToLower(e.Args[1].Value.Text)]
+	return max(nanoseconds/1000, 1), max(1000/nanoseconds, 1)
 }
 
-func (u unit) truncate(t int64) int64 {
-	switch {
-	case u.micros > 0:
-		offset := u.zone.Offset(t)
-		return value.FloorDiv(t+offset, u.micros)*u.micros - offset
-	case u.days > 0:
-		return u.zone.Start(u.number(t)*u.days + monday)
-	}
-	return u.zone.Start(calendar.FirstOfMonth(u.number(t) * u.months))
+func fromEpoch(_ *scratch, e *expr.Expr) (kernel, error) {
+	times, over := epochUnit(e)
+	return ofTimes(e.Name, func(in []*vec.Vector, i int) int64 { return value.FloorDiv(saturate(in[0].Ints[i], times), over) }), nil
 }
 
-// between counts the units' boundaries from a to b.
-func (u unit) between(a, b int64) int64 {
-	if u.micros > 0 {
-		return (u.truncate(b) - u.truncate(a)) / u.micros
-	}
-	return u.number(b) - u.number(a)
+func toEpoch(_ *scratch, e *expr.Expr) (kernel, error) {
+	over, times := epochUnit(e)
+	return exactUnary(e.Name, func(t int64) (int64, bool) { return multiply(value.FloorDiv(t, over), times) }), nil
 }

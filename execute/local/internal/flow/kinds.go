@@ -45,6 +45,12 @@ var kinds = map[string]kind{
 		inBatch:  shorterRows,
 		inStream: "filter first, select fewer columns before it, or give its inputs less delay",
 	},
+	"explode": {create: (*Flow).explode, inBatch: shorterRows},
+	"over": {
+		create:   (*Flow).over,
+		inBatch:  "shorten its frame or its offsets, or use smaller groups for distinct counts, medians and lists",
+		inStream: "filter first, select fewer columns before it, or shorten its frame, its gap or its inputs' delay",
+	},
 	"join": {
 		create:   (*Flow).join,
 		inBatch:  "keep its checkpoint on disk, or " + shorterRows,
@@ -68,6 +74,14 @@ func (f *Flow) aggregate(t *task, _ int, e op.Env) (op.Operator, error) {
 
 func (f *Flow) sort(t *task, _ int, e op.Env) (op.Operator, error) {
 	return op.NewSort(e, t.step.Op.(graph.Sort), t.op.Parsed().Order, t.Part)
+}
+
+func (f *Flow) explode(t *task, _ int, e op.Env) (op.Operator, error) {
+	return op.NewExplode(e, t.step.Op.(graph.Explode)), nil
+}
+
+func (f *Flow) over(t *task, _ int, e op.Env) (op.Operator, error) {
+	return op.NewOver(e, t.step.Op.(graph.Over))
 }
 
 func (f *Flow) join(t *task, _ int, e op.Env) (op.Operator, error) {

@@ -23,7 +23,7 @@ type textArguments struct {
 // hoist replaces the arguments that are computed text by columns, and adds those to the rows' schema.
 func (t *textArguments) hoist(args []*expr.Expr, rows *graph.Schema) {
 	for i, arg := range args {
-		if arg.Op == expr.Column || arg.Type.Layout() != value.Texts {
+		if arg.Op == expr.Column || arg.Type.Kind() != value.String {
 			continue
 		}
 		name := fmt.Sprint("argument ", len(t.exprs))

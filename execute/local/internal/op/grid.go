@@ -15,12 +15,17 @@ type grid struct {
 	size, slide int64          // in panes
 	pane        int64          // in microseconds, or in local days if there is a zone
 	zone        *calendar.Zone // or nil
+	unit        *calendar.Unit // or nil; in place of those two
 
 	last, from, until int64 // the pane that was last found, and its start and end
 }
 
 func newGrid(w graph.Window) (_ *grid, err error) {
 	g, unit := &grid{}, time.Microsecond
+	if w.Unit != "" {
+		zone, err := calendar.Load(w.Zone)
+		return &grid{size: 1, slide: 1, unit: new(zone.Unit(w.Unit))}, err
+	}
 	if w.Zone != "" {
 		g.zone, err = calendar.Load(w.Zone)
 		unit = value.Day
@@ -36,7 +41,10 @@ func newGrid(w graph.Window) (_ *grid, err error) {
 
 // start returns the first instant of a pane.
 func (g *grid) start(pane int64) int64 {
-	if g.zone != nil {
+	switch {
+	case g.unit != nil:
+		return g.unit.StartOf(pane)
+	case g.zone != nil:
 		return g.zone.Start(pane * g.pane)
 	}
 	return pane * g.pane
@@ -47,13 +55,16 @@ func (g *grid) at(t int64) int64 {
 	if t >= g.from && t < g.until {
 		return g.last
 	}
-	if g.zone == nil {
+	switch {
+	case g.unit != nil:
+		g.last = g.unit.Number(t)
+	case g.zone != nil:
+		g.last = value.FloorDiv(g.zone.Day(t), g.pane)
+	default:
 		g.last = value.FloorDiv(t, g.pane)
-	} else {
-		// Where clocks go back over midnight, an instant shows the day before the one that it is in.
-		for g.last = value.FloorDiv(g.zone.Day(t), g.pane); t >= g.start(g.last+1); {
-			g.last++
-		}
+	}
+	for t >= g.start(g.last+1) { // Where clocks go back over midnight, an instant shows the day before the one that it is in.
+		g.last++
 	}
 	g.from, g.until = g.start(g.last), g.start(g.last+1)
 	return g.last

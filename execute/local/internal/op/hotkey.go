@@ -3,6 +3,7 @@ package op
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
@@ -17,7 +18,7 @@ type hotKey struct {
 	file   *spill.File
 	table  *spill.Run
 	probes []segment
-	paired bitmap // by probing row, if the join gives some of those alone
+	paired bitmap // by probing row, if the join gives some of those alone or pairs each once
 }
 
 // segment is some probing rows.
@@ -54,12 +55,13 @@ func (j *HashJoin) joinHotKey(table *spill.Run, probes []*spill.Run) error {
 	return h.file.Close()
 }
 
-// arrange sorts both sides of a join with a within by time, so that a piece meets only the probing rows near it.
-// Of the right side of any other semi or anti join, one row with the key is enough.
+// arrange sorts both sides of a join that compares times by them, so that a piece meets only the probing rows near it.
+// Of the right side of a semi or anti join by keys alone, one row with the key is enough.
 func (h *hotKey) arrange(probes []*spill.Run) (err error) {
 	switch {
-	case h.span >= 0:
+	case h.timed:
 		return h.sortByTime(probes)
+	case h.choosy():
 	case h.filters() && h.probe == 0:
 		h.table, err = h.firstWithKey([]*spill.Run{h.table})
 	case h.filters():
@@ -146,7 +148,11 @@ func (h *hotKey) sortByTime(probes []*spill.Run) error {
 
 // sorted passes on some rows of side k in order of time.
 func (h *hotKey) sorted(k int, runs []*spill.Run, to func(*vec.Batch) error) error {
-	sort, err := newExternalSort(h.Env, h.sides[k].Schema, []term{{column: h.sides[k].time}}, rowsOnly(to))
+	terms := append(order{{column: h.sides[k].time}}, h.sides[k].ties...)
+	for i := 0; h.asOf && k == 1 && i < len(terms); i++ { // The first piece that has a partner then has the latest.
+		terms[i].descending, terms[i].nullsFirst = true, true
+	}
+	sort, err := newExternalSort(h.Env, h.sides[k].Schema, terms, rowsOnly(to))
 	if err != nil {
 		return err
 	}
@@ -173,7 +179,7 @@ func widened(r timeRange, times *vec.Vector) timeRange {
 
 // joinPieces leaves until the end what depends on whether a probing row has a partner in any of them.
 func (h *hotKey) joinPieces() error {
-	if h.givesProbeRows() {
+	if h.givesProbeRows() || h.asOf {
 		memory := h.Memory.Another(budget.Buffer)
 		defer memory.Release()
 		if err := memory.Hold(h.probeRows() / 8); err != nil {
@@ -195,7 +201,7 @@ func (h *hotKey) joinPieces() error {
 	if err == nil {
 		err = h.joinPiece(piece)
 	}
-	for i := 0; err == nil && h.paired != nil && i < len(h.probes); i++ {
+	for i := 0; err == nil && h.givesProbeRows() && i < len(h.probes); i++ {
 		err = h.each(h.probes[i], h.giveAlone)
 	}
 	return err
@@ -215,9 +221,12 @@ func (h *hotKey) joinPiece(piece *HashJoin) error {
 		return err
 	}
 	near := allTimes
-	if h.span >= 0 {
-		near = widened(noTimes, piece.Table.rows.Cols[piece.Table.side.time])
-		near.from, near.to = near.from-h.span, near.to+h.span
+	if h.timed {
+		own := widened(noTimes, piece.Table.rows.Cols[piece.Table.side.time])
+		near = own
+		if own != noTimes {
+			near = timeRange{from: h.near(1-h.probe, own.from).from, to: h.near(1-h.probe, own.to).to}
+		}
 	}
 	for _, s := range h.probes {
 		if s.times.to < near.from || s.times.from > near.to {
@@ -234,6 +243,9 @@ func (h *hotKey) lookUpIn(piece *HashJoin, b *vec.Batch, first int) error {
 	if h.paired == nil {
 		return piece.lookUp(b)
 	}
+	if h.choosy() {
+		return h.chooseIn(piece, b, first)
+	}
 	for row, head := range piece.heads(b) {
 		found, err := piece.match(b, row, head)
 		if err != nil {
@@ -241,6 +253,24 @@ func (h *hotKey) lookUpIn(piece *HashJoin, b *vec.Batch, first int) error {
 		}
 		if found {
 			h.paired.set(first + row)
+		}
+	}
+	return piece.give(b)
+}
+
+// chooseIn is lookUpIn for a join that is choosy. A row of an asof join that an earlier piece has paired is done.
+func (h *hotKey) chooseIn(piece *HashJoin, b *vec.Batch, first int) error {
+	done := func(row uint32) bool { return h.asOf && h.paired.has(first+int(row)) }
+	b = b.Only(slices.DeleteFunc(vec.Span(nil, 0, b.N), done))
+	if b.Rows() == 0 {
+		return nil
+	}
+	if err := piece.pairChosen(b, piece.heads(b)); err != nil {
+		return err
+	}
+	for i, found := range piece.paired {
+		if found {
+			h.paired.set(first + b.Row(i))
 		}
 	}
 	return piece.give(b)

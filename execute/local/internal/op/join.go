@@ -5,6 +5,8 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
+	"iter"
+	"slices"
 )
 
 // HashJoin looks the rows of one side up in a table of the other. Rows that come
@@ -26,6 +28,8 @@ type HashJoin struct {
 	prober      keys.Prober
 	rows, found []uint32 // pairs of a probing row and a row of the table
 	unmatched   []uint32 // right rows with no partner in a table of the left
+	offered     candidates
+	paired      []bool // by probing row that counts, in a join that is choosy
 	view        vec.Batch
 }
 
@@ -179,10 +183,13 @@ func (j *HashJoin) lookUp(b *vec.Batch) (err error) {
 	}
 	firsts := j.heads(b)
 	switch {
+	case j.choosy():
+		err = j.pairChosen(b, firsts)
+		j.unmatched = j.dueAlone(b)
 	case j.marks():
 		j.mark(b, firsts)
 		return nil
-	case j.span >= 0 || j.probe == 1 && j.kind == graph.FullJoin:
+	case j.timed || j.probe == 1 && j.keepsUnmatched(1):
 		err = j.pairAll(b, firsts)
 	case j.Table.index.Next == nil || j.filters():
 		j.pairFirsts(b, firsts)
@@ -205,13 +212,13 @@ func (j *HashJoin) inSpan(b *vec.Batch, row int, first uint32) (at, end int) {
 	if first == 0 || times.IsNull(row) {
 		return 0, 0
 	}
-	return j.Table.byTime.between(first, times.Ints[row]-j.span, times.Ints[row]+j.span)
+	return j.Table.byTime.between(first, j.near(j.probe, times.Ints[row]))
 }
 
 // mark notes the rows of the table that some row of b matches.
 func (j *HashJoin) mark(b *vec.Batch, firsts []uint32) {
 	for i, candidate := range firsts {
-		if j.span >= 0 {
+		if j.timed {
 			at, end := j.inSpan(b, b.Row(i), candidate)
 			j.reach[at] = max(j.reach[at], uint32(end))
 			continue
@@ -223,9 +230,22 @@ func (j *HashJoin) mark(b *vec.Batch, firsts []uint32) {
 	}
 }
 
+// partnersOf gives the rows of the table that have a row's key and a time near its own, given the first with that key.
+func (j *HashJoin) partnersOf(b *vec.Batch, row int, first uint32) iter.Seq[uint32] {
+	if j.timed {
+		at, end := j.inSpan(b, row, first)
+		return slices.Values(j.Table.byTime.rows[at:end])
+	}
+	return func(yield func(uint32) bool) {
+		for partner := first; partner != 0 && yield(partner-1); {
+			partner = j.Table.index.After(partner)
+		}
+	}
+}
+
 // match reports whether a row has a partner. Unless the join only filters, it pairs the row with each.
 func (j *HashJoin) match(b *vec.Batch, row int, first uint32) (found bool, err error) {
-	if j.span < 0 {
+	if !j.timed {
 		for partner := first; partner != 0 && err == nil && !j.filters(); partner = j.Table.index.After(partner) {
 			err = j.pair(b, row, partner-1)
 		}

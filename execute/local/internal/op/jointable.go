@@ -29,7 +29,7 @@ type JoinTable struct {
 	dicts  []*vec.Vector // the string columns of rows, as dictionaries
 	n      int           // rows, not counting that of NULLs
 	index  *keys.Index
-	byTime *tableTimes // if the join has a within
+	byTime *tableTimes // if the join compares times
 
 	sharers int                // the joins that use it, less one
 	matched []bool             // by row, for those of them that have ended
@@ -115,7 +115,7 @@ func (t *JoinTable) Seal(parts int, parallel keys.Parallel) error {
 	}
 	t.index = keys.NewIndex(t.side.keys(t.rows), t.n, parts, parallel, t.env.Halt.Raised)
 	if t.side.time >= 0 {
-		t.byTime = newTableTimes(t.index, t.rows.Cols[t.side.time], t.n, t.env.Halt)
+		t.byTime = newTableTimes(t.index, &t.side, t.rows, t.n, t.env.Halt)
 		if err := t.byTime.count(t.env.Memory.Another(budget.Buffer)); err != nil {
 			return err
 		}

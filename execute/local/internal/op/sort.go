@@ -38,11 +38,7 @@ type sorter struct {
 
 // NewSort returns a sort, or either half of its roll-up.
 func NewSort(e Env, declared graph.Sort, by []expr.Order, part partition.Part) (Operator, error) {
-	var terms []term
-	for _, one := range by {
-		terms = append(terms, term{column: e.Out.Index(one.Column), descending: one.Descending})
-	}
-	s, err := newSorter(e, declared, terms)
+	s, err := newSorter(e, declared, termsOf(by, e.Out))
 	switch {
 	case err != nil:
 		return nil, err

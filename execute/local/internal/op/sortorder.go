@@ -10,13 +10,30 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/execute/local/internal/halt"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-// term is a column to sort by. NULL is last either way.
+// term is a column to sort by. NULL is last either way, unless it is to be first.
 type term struct {
-	column     int
-	descending bool
+	column                 int
+	descending, nullsFirst bool
+}
+
+func termsOf(by []expr.Order, schema graph.Schema) (terms order) {
+	for _, one := range by {
+		terms = append(terms, term{column: schema.Index(one.Column), descending: one.Descending, nullsFirst: one.NullsFirst})
+	}
+	return terms
+}
+
+// nullRank is shared with the last value, or the first.
+func (t term) nullRank() uint64 {
+	if t.nullsFirst {
+		return 0
+	}
+	return math.MaxUint64
 }
 
 // ranks returns a word for each row of the term's column, which never goes against their order, in the memory of dst.
@@ -29,7 +46,7 @@ func (t term) ranks(dst []uint64, col *vec.Vector) []uint64 {
 	}
 	for i, null := range col.Nulls {
 		if null {
-			ranks[i] = math.MaxUint64
+			ranks[i] = t.nullRank()
 		}
 	}
 	return ranks
@@ -43,9 +60,9 @@ func (o order) compare(a *vec.Batch, i int, b *vec.Batch, j int) int {
 	for _, t := range o {
 		x, y := a.Cols[t.column], b.Cols[t.column]
 		sign := vec.Compare(x, i, y, j)
-		switch {
+		switch null := x.IsNull(i) || y.IsNull(j); {
 		case sign == 0:
-		case t.descending && !x.IsNull(i) && !y.IsNull(j):
+		case null && t.nullsFirst, !null && t.descending:
 			return -sign
 		default:
 			return sign
@@ -65,13 +82,19 @@ const (
 func (s *sorter) order(list []entry, term, offset int) {
 	sortByRank(list, s.Halt)
 	for len(list) > 0 && !s.Halt.Raised() {
-		n := 1
-		for n < len(list) && list[n].rank == list[0].rank {
-			n++
-		}
+		n := runLength(list)
 		s.breakTies(list[:n], term, offset)
 		list = list[n:]
 	}
+}
+
+// runLength returns how many entries have the first one's rank.
+func runLength(list []entry) int {
+	n := 1
+	for n < len(list) && list[n].rank == list[0].rank {
+		n++
+	}
+	return n
 }
 
 // sortByRank divides a long list in place by the highest byte in which its ranks differ, and so looks often whether the job has stopped.
@@ -133,7 +156,7 @@ func (s *sorter) breakTies(ties []entry, term, offset int) {
 		}
 	case col.Type.Layout() == value.Texts && offset < deepestByte:
 		s.reorder(ties, term, offset+8)
-	default: // NULL shares its rank with the last value.
+	default: // NULL shares its rank with a value.
 		s.sortWhole(ties)
 	}
 }
@@ -154,7 +177,7 @@ func (s *sorter) reorder(ties []entry, term, offset int) {
 			rank = ^rank
 		}
 		if col.IsNull(row) {
-			rank = math.MaxUint64
+			rank = by.nullRank()
 		}
 		ties[i].rank = rank
 	}

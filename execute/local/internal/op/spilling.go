@@ -63,7 +63,7 @@ func (e Env) newPartitioner(schema graph.Schema, hasher keys.Hasher) *partitione
 func (p *partitioner) add(b *vec.Batch, keyCols []*vec.Vector) error {
 	p.keyCols = append(p.keyCols[:0], keyCols...)
 	for c, col := range keyCols {
-		if col.Type.Exact() { // As decimals, 1.00 and 0.01 would have one hash, and could never be divided.
+		if col.Type.Exact() && !col.Type.Wide() { // As decimals, 1.00 and 0.01 would have one hash, and could never be divided.
 			p.keyCols[c] = &vec.Vector{Type: value.Of(value.Int64), Ints: col.Ints, Nulls: col.Nulls}
 		}
 	}

@@ -49,7 +49,7 @@ func (s *spool) hasRoom(b *vec.Batch) bool {
 	return job.State() <= job.Limit/4 && s.Memory.Reserve(s.held.bytes+s.held.extraBytes+b.FlatBound())
 }
 
-// drain passes on all the rows, and frees them.
+// drain passes on all the rows, and frees them. It may then take more.
 func (s *spool) drain(to func(*vec.Batch) error) error {
 	err := s.held.drain(func(b *vec.Batch) error {
 		_ = s.Memory.Hold(s.Memory.Held() - b.Size()) // Only growing can fail.
@@ -65,5 +65,6 @@ func (s *spool) drain(to func(*vec.Batch) error) error {
 	if err := s.replay(s.spilled, to); err != nil {
 		return err
 	}
+	s.spilled = nil
 	return s.file.Close()
 }

@@ -29,6 +29,7 @@ type store struct {
 	rows  *vec.Batch
 	marks []mark
 	live  int
+	keys  []uint32 // by row, on the left of an asof join
 	// byKey has the rows that a later one may need to find. Those that have expired stay
 	// until a compaction, but lie before the range of any row that is on time.
 	byKey timeTrees
@@ -44,7 +45,7 @@ const (
 	expired
 )
 
-// NewStreamJoin returns a join of two streams, which has a Within.
+// NewStreamJoin returns a join of two streams, which has a Within or an AsOf.
 func NewStreamJoin(e Env, declared graph.Join) (Operator, error) {
 	shape, err := newJoinShape(e, declared)
 	if err != nil {
@@ -86,13 +87,16 @@ func (j *streamJoin) hold(k int, b *vec.Batch) []uint32 {
 		end := min(row-row%blockItems+blockItems, s.rows.N)
 		next := int64(never)
 		for ; row < end; row++ {
-			next = min(next, j.expiresAt(s.byKey.times, row))
+			next = min(next, j.expiresAt(k, row))
 		}
 		s.expiry.note(end-1, next)
 	}
 	unkey(found, s.byKey.times, first)
 	for _, col := range keyCols {
 		unkey(found, col, 0)
+	}
+	if j.asOf && k == 0 {
+		s.keys = append(s.keys, found...)
 	}
 	return found
 }
@@ -109,17 +113,19 @@ func unkey(found []uint32, col *vec.Vector, first int) {
 const noKey = math.MaxUint32
 
 // expiresAt returns the least watermark of the other side at which a row can find no more partners.
-func (j *streamJoin) expiresAt(times *vec.Vector, row int) int64 {
+func (j *streamJoin) expiresAt(k, row int) int64 {
+	times := j.stores[k].byKey.times
 	if times.IsNull(row) {
 		return NoWatermark
 	}
-	return times.Ints[row] + j.span + 1
+	return j.near(k, times.Ints[row]).to + 1
 }
 
-// index lets later rows find one. A semi or anti join has no more use for a left row that has a partner.
+// index lets later rows find one. A semi or anti join has no more use for a left row that has a partner,
+// and no right row of an asof join looks for left ones.
 func (j *streamJoin) index(k int, key uint32, row int) {
 	s := &j.stores[k]
-	decided := k == 0 && s.marks[row] == matched && j.filters()
+	decided := k == 0 && (j.asOf || s.marks[row] == matched && j.filters())
 	if key != noKey && !decided {
 		s.byKey.add(key, row)
 	}
@@ -141,7 +147,7 @@ func (j *streamJoin) push(k int, b *vec.Batch) error {
 		if key == noKey {
 			continue
 		}
-		if !j.stores[1-k].byKey.lacks(key) {
+		if !j.asOf && !j.stores[1-k].byKey.lacks(key) {
 			if err := j.match(k, key, first+i); err != nil {
 				return err
 			}
@@ -157,10 +163,9 @@ func (j *streamJoin) push(k int, b *vec.Batch) error {
 // match pairs a new row with those of the other side.
 func (j *streamJoin) match(k int, key uint32, row int) error {
 	own, other := &j.stores[k], &j.stores[1-k]
-	time := own.byKey.times.Ints[row]
-	near := timeRange{from: time - j.span, to: time + j.span}
+	near := j.near(k, own.byKey.times.Ints[row])
 	switch {
-	case !j.filters():
+	case !j.filters() || j.where != nil:
 		j.partners = other.byKey.find(j.partners[:0], key, near)
 	case k == 1:
 		j.partners = other.byKey.take(j.partners[:0], key, near)
@@ -170,16 +175,18 @@ func (j *streamJoin) match(k int, key uint32, row int) error {
 	default:
 		return nil
 	}
-	for _, partner := range j.partners {
-		if other.marks[partner] == expired {
-			continue
-		}
-		own.marks[row], other.marks[partner] = matched, matched
-		if err := j.pair(k, uint32(row), partner); err != nil {
-			return err
-		}
+	done := func(partner uint32) bool {
+		return other.marks[partner] == expired || j.filters() && k == 1 && other.marks[partner] == matched
 	}
-	return nil
+	partners, err := j.meeting(k, row, slices.DeleteFunc(j.partners, done))
+	if j.filters() && k == 0 {
+		partners = partners[:min(len(partners), 1)]
+	}
+	for i := 0; err == nil && i < len(partners); i++ {
+		own.marks[row], other.marks[partners[i]] = matched, matched
+		err = j.pair(k, uint32(row), partners[i])
+	}
+	return err
 }
 
 // pair adds a row of side k and its partner to the result, unless the join gives only rows that have none.
@@ -199,7 +206,7 @@ func (j *streamJoin) account() error {
 	bytes := j.table.Size() + 4*(cap(j.partners)+cap(j.unmatched))
 	for k := range j.stores {
 		s := &j.stores[k]
-		bytes += s.rows.Size() + cap(s.marks) + s.byKey.size() + s.expiry.size()
+		bytes += s.rows.Size() + cap(s.marks) + 4*cap(s.keys) + s.byKey.size() + s.expiry.size()
 	}
 	return j.Memory.Hold(bytes)
 }
@@ -228,44 +235,62 @@ func (j *streamJoin) give() error {
 	return nil
 }
 
-// expire drops the rows of a side that can find no more partners, giving those that
-// found none if the join keeps them. It returns the earliest time that is left.
-func (j *streamJoin) expire(k int) (earliest int64, err error) {
+// expire drops the rows of a side that can find no more partners, given the other's watermark. It gives those that
+// found none if the join keeps them, and returns the earliest time that is left.
+func (j *streamJoin) expire(k int, watermark int64) (earliest int64, err error) {
 	s := &j.stores[k]
-	times, watermark, keeps := s.byKey.times, j.watermarks[1-k], j.keepsUnmatched(k)
 	j.unmatched = j.unmatched[:0]
 	s.expiry.visit(watermark, func(first, end int) int64 {
 		next := int64(never)
-		for row := first; row < min(end, s.rows.N); row++ {
-			if s.marks[row] == expired {
-				continue
-			}
-			at := j.expiresAt(times, row)
-			if at > watermark {
+		for row := first; row < min(end, s.rows.N) && err == nil; row++ {
+			switch at := j.expiresAt(k, row); {
+			case s.marks[row] == expired:
+			case at > watermark:
 				next = min(next, at)
-				continue
+			default:
+				err = j.retire(k, row)
 			}
-			if keeps && s.marks[row] == unmatched && (times.IsNull(row) || times.Ints[row]-j.span > j.Withhold) {
-				j.unmatched = append(j.unmatched, uint32(row))
-			}
-			s.marks[row] = expired
-			s.live--
 		}
 		return next
 	})
+	if err == nil {
+		err = j.give()
+	}
+	if err != nil {
+		return 0, err
+	}
 	earliest = j.watermarks[k]
 	if s.live > 0 {
-		earliest = min(earliest, s.expiry.bound()-j.span-1)
+		earliest = min(earliest, j.near(1-k, s.expiry.bound()-1).from)
 	}
 	return earliest, j.alone(k, s.rows, j.unmatched)
 }
 
+// retire drops a row, and notes it if it is due alone. Only now can the left row of an asof join choose its partner.
+func (j *streamJoin) retire(k, row int) (err error) {
+	s := &j.stores[k]
+	times, found := s.byKey.times, s.marks[row] == matched
+	if j.asOf && k == 0 {
+		found, err = j.pairLatest(row)
+	}
+	if !found && j.keepsUnmatched(k) && (times.IsNull(row) || j.near(k, times.Ints[row]).from > j.Withhold) {
+		j.unmatched = append(j.unmatched, uint32(row))
+	}
+	s.marks[row] = expired
+	s.live--
+	return err
+}
+
 func (j *streamJoin) advance() error {
 	t := Watermarks{End: j.ended[0] && j.ended[1], At: slices.Repeat([]int64{NoWatermark}, len(j.Out))}
+	passed := j.watermarks
 	for k, side := range j.sides {
-		earliest, err := j.expire(k)
+		earliest, err := j.expire(k, passed[1-k])
 		if err != nil {
 			return err
+		}
+		if j.asOf { // The left rows that wait have yet to look for their partners.
+			passed[k] = earliest
 		}
 		if c := slices.Index(side.gives, side.time); c >= 0 {
 			t.At[c] = min(earliest, value.MaxTimestamp) // A side that has ended must not look like the end.

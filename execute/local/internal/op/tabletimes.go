@@ -1,7 +1,6 @@
 package op
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
@@ -12,43 +11,56 @@ import (
 
 // tableTimes lists each key's rows of a join's table in order of time, so that those within a span are found by halving.
 type tableTimes struct {
-	times   []int64  // by row
 	rows    []uint32 // less those with no time
+	times   []int64  // of those
 	extents []extent // by the row that the index finds first for a key
 	memory  *budget.Account
 }
 
-func newTableTimes(index *keys.Index, times *vec.Vector, n int, stop *halt.Signal) *tableTimes {
-	x := &tableTimes{times: times.Ints, rows: make([]uint32, 0, n), extents: make([]extent, n+1)}
+// newTableTimes lists the first n rows of a side.
+func newTableTimes(index *keys.Index, side *joinSide, table *vec.Batch, n int, stop *halt.Signal) *tableTimes {
+	x := &tableTimes{rows: make([]uint32, 0, n), times: make([]int64, 0, n), extents: make([]extent, n+1)}
 	follows := make([]bool, n+1)
 	for _, next := range index.Next {
 		follows[next] = true
 	}
-	earlier := func(a, b uint32) int {
-		if stop.Raised() { // Sorting equals ends at once.
-			return 0
-		}
-		return cmp.Compare(x.times[a], x.times[b])
-	}
+	times := table.Cols[side.time]
+	var list []entry
 	for first := 1; first <= n && !stop.Raised(); first++ {
 		if follows[first] {
 			continue
 		}
-		at := len(x.rows)
+		list = list[:0]
 		for row := uint32(first); row != 0; row = index.After(row) {
 			if !times.IsNull(int(row - 1)) {
-				x.rows = append(x.rows, row-1)
+				list = append(list, entry{rank: keys.Rank(times, int(row-1)), row: row - 1})
 			}
 		}
-		slices.SortFunc(x.rows[at:], earlier)
-		x.extents[first] = extent{at: uint32(at), n: uint32(len(x.rows) - at)}
+		sortByRank(list, stop)
+		if side.ties != nil {
+			sortTies(list, side.ties, table, stop)
+		}
+		x.extents[first] = extent{at: uint32(len(x.rows)), n: uint32(len(list))}
+		for _, e := range list {
+			x.rows, x.times = append(x.rows, e.row), append(x.times, keys.RankedInt(e.rank))
+		}
 	}
 	return x
 }
 
+// sortTies orders each run of entries that have one rank.
+func sortTies(list []entry, by order, rows *vec.Batch, stop *halt.Signal) {
+	for n := 0; len(list) > 0 && !stop.Raised(); list = list[n:] {
+		n = runLength(list)
+		if n > 1 {
+			slices.SortFunc(list[:n], func(a, b entry) int { return by.compare(rows, int(a.row), rows, int(b.row)) })
+		}
+	}
+}
+
 func (x *tableTimes) count(memory *budget.Account) error {
 	x.memory = memory
-	return memory.Hold(4*cap(x.rows) + 8*len(x.extents))
+	return memory.Hold(12*cap(x.rows) + 8*len(x.extents))
 }
 
 func (x *tableTimes) release() {
@@ -57,12 +69,13 @@ func (x *tableTimes) release() {
 	}
 }
 
-// between returns where in x.rows a key's rows from one time through another are.
-func (x *tableTimes) between(first uint32, from, through int64) (at, end int) {
+// between returns where in x.rows a key's rows in a range are.
+func (x *tableTimes) between(first uint32, r timeRange) (at, end int) {
 	key := x.extents[first]
-	rows := x.rows[key.at:][:key.n]
-	against := func(row uint32, time int64) int { return cmp.Compare(x.times[row], time) }
-	at, _ = slices.BinarySearchFunc(rows, from, against)
-	end, _ = slices.BinarySearchFunc(rows, through+1, against)
+	times := x.times[key.at:][:key.n]
+	end, _ = slices.BinarySearch(times, r.to+1)
+	if end > 0 && times[0] < r.from {
+		at, _ = slices.BinarySearch(times[:end], r.from)
+	}
 	return int(key.at) + at, int(key.at) + end
 }

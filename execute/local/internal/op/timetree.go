@@ -88,20 +88,24 @@ func (t *timeTrees) insert(place *uint32, link uint32) {
 	*earlier, *later = 0, 0
 }
 
-// has reports whether a key has a row in a range.
-func (t *timeTrees) has(key uint32, r timeRange) bool {
+// last returns the latest time in a range that one of a key's rows has, if any does.
+func (t *timeTrees) last(key uint32, r timeRange) (latest int64, exists bool) {
 	for link := t.tree(key); link != 0; {
 		time := t.times.Ints[link-1]
-		switch {
-		case time < r.from:
-			link = t.nodes[link-1].later
-		case time > r.to:
+		if time > r.to {
 			link = t.nodes[link-1].earlier
-		default:
-			return true
+			continue
 		}
+		latest, exists = time, time >= r.from
+		link = t.nodes[link-1].later
 	}
-	return false
+	return latest, exists
+}
+
+// has reports whether a key has a row in a range.
+func (t *timeTrees) has(key uint32, r timeRange) bool {
+	_, exists := t.last(key, r)
+	return exists
 }
 
 // find appends a key's rows in a range to dst, in order of time.

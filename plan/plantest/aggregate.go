@@ -63,7 +63,8 @@ func (p *pipeline) window(column string) *graph.Window {
 		graph.Window{Size: 5 * m}, graph.Window{Size: m}, graph.Window{Size: 7 * m, Slide: 7 * m}, graph.Window{Size: time.Hour},
 		graph.Window{Size: 10 * m, Slide: 5 * m}, graph.Window{Size: 5 * m, Slide: 2 * m}, graph.Window{Size: 3 * m, Slide: m},
 		graph.Window{Gap: m}, graph.Window{Gap: 2 * m}, graph.Window{Gap: 5 * m},
-		graph.Window{Size: day, Zone: "Europe/Berlin"}, graph.Window{Size: 3 * day, Slide: 2 * day, Zone: draw.From(p.t, zones()...)})
+		graph.Window{Size: day, Zone: "Europe/Berlin"}, graph.Window{Size: 3 * day, Slide: 2 * day, Zone: draw.From(p.t, zones()...)},
+		graph.Window{Unit: draw.From(p.t, expr.Units()...)}, graph.Window{Unit: draw.From(p.t, expr.Units()...), Zone: draw.From(p.t, zones()...)})
 	w.Column = column
 	return &w
 }
@@ -72,7 +73,10 @@ func (p *pipeline) window(column string) *graph.Window {
 func (e expressions) call(phased, sessions bool) (text string, exact bool) {
 	calls := []string{
 		"count(*)", "sum({i})", "sum({d})", "count({*})", "count(DISTINCT {*})", "sum(DISTINCT {x})", "min({*})", "max({*})",
-		"min_by({*}, {*})", "max_by({*}, {*})",
+		"min_by({*}, {*})", "max_by({*}, {*})", "bool_and({b})", "bool_or({b})", "count(*) FILTER (WHERE {b})", "sum({x}) FILTER (WHERE {b})",
+	}
+	if !phased {
+		calls = append(calls, draw.From(e.t, "string_agg({s}, ',')", "string_agg(DISTINCT {s}, '')"))
 	}
 	if e.HostCode {
 		calls = append(calls, "total_bytes({s})")
@@ -82,10 +86,10 @@ func (e expressions) call(phased, sessions bool) (text string, exact bool) {
 	}
 	loose := []string{
 		"sum({f})", "sum(DISTINCT {f})", "avg({n})", "var_samp({n})", "stddev_samp({n})", "corr({n}, {n})", "approx_count_distinct({*})",
-		"approx_quantile({n}, " + draw.From(e.t, "0.5", "0", "1", "0.9", "0.25") + ")",
+		"approx_quantile({n}, " + draw.From(e.t, "0.5", "0", "1", "0.9", "0.25") + ")", "var_pop({n})", "stddev_pop({n})",
 	}
 	if !phased {
-		loose = append(loose, "median({n})")
+		loose = append(loose, "median({n})", "quantile_cont({n}, 0.25)")
 	}
 	form := draw.From(e.t, slices.Concat(calls, loose)...)
 	return e.fill(form, draw.From(e.t, 0, 0, 0, 1)), slices.Contains(calls, form)

@@ -33,7 +33,7 @@ func (e expressions) of(kind graph.Kind, depth int) string {
 	case roll > 25:
 		choices = []string{
 			"CASE WHEN {b} THEN {.} ELSE {.} END", "CASE WHEN {b} THEN {.} WHEN {b} THEN {.} END", "CASE {=} WHEN {=} THEN {.} ELSE {.} END",
-			"coalesce({.}, {.})", "coalesce({.}, NULL, {.})", "nullif({.}, {.})",
+			"coalesce({.}, {.})", "coalesce({.}, NULL, {.})", "nullif({.}, {.})", "greatest({.}, {.})", "least({.}, {.}, {.})",
 		}
 	case roll > 23 && e.HostCode && kind == graph.KindString:
 		choices = []string{"reverse({s})"}
@@ -107,33 +107,44 @@ func forms(kind graph.Kind) []string {
 			"{s} IN ('a', '', 'ab')", "{f} IN (0.0, 1.5, CAST('NaN' AS float64))", "{d} IN (1, 1.5, -2.25)",
 			"{s} LIKE {s}", "{s} LIKE 'a%'", "{s} NOT LIKE '%b'", "{s} LIKE '%a%'", "{s} LIKE '_'", "{s} LIKE '%_b%_'", "regexp_like({s}, {r})",
 			"CAST({i} AS bool)", "TRY_CAST({s} AS bool)", "{T} {o} '2026-03-29 01:00:00'",
+			"{=} IS DISTINCT FROM {=}", "{=} IS NOT DISTINCT FROM {=}", "{s} ILIKE '%A_'", "{s} LIKE '%!%%' ESCAPE '!'",
+			"starts_with({s}, {s})", "ends_with({s}, {s})",
 		}
 	case graph.KindInt64:
 		return []string{
 			"{i} + {i}", "{i} - {i}", "{i} * {i}", "{i} % 3", "{i} % nullif({i}, 0)", "- {i}", "abs({i})", "round({i})", "length({s})",
 			"year({T}{z})", "month({T}{z})", "day({T}{z})", "hour({T}{z})", "day({D})", "date_diff({u}, {T}, {T}{z})", "date_diff({u}, {D}, {D})",
 			"TRY_CAST({s} AS int64)", "TRY_CAST({f} AS int64)", "CAST({d} AS int64)", "CAST({b} AS int64)",
+			"sign({n})", "strpos({s}, {s})", "minute({T}{z})", "second({T})", "quarter({T}{z})", "week({T}{z})", "isodow({D})", "to_epoch({T}, 'ms')",
 		}
 	case graph.KindFloat64:
 		return []string{
 			"{f} + {n}", "{n} - {f}", "{f} * {n}", "{n} / 4", "{n} / nullif({n}, 0)", "{f} % 1.5", "- {f}", "abs({f})", "floor({f})", "ceil({f})",
 			"round({f})", "round({f}, 1)", "sqrt(abs({f}))", "CAST({x} AS float64)", "TRY_CAST({s} AS float64)", "{i} * 0.1",
+			"trunc({f})", "power(sign({n}), 3)",
 		}
 	case graph.KindDecimal:
 		return []string{
 			"{d} + {x}", "{x} - {d}", "{d} * {x}", "{d} * 1.5", "{d} + 0.005", "{d} % 0.4", "{x} % nullif({d}, 0)", "- {d}", "abs({d})", "floor({d})", "ceil({d})",
 			"round({d})", "round({d}, 1)", "TRY_CAST({n} AS {D:})", "TRY_CAST({f} AS {D:})", "TRY_CAST({s} AS {D:})", "coalesce({d}, {i})",
+			"trunc({d})", "divide({x}, 3, 2)", "divide({d}, nullif({x}, 0), 1)",
 		}
 	case graph.KindString:
 		return []string{
 			"{s} || {s}", "lower({s})", "upper({s})", "trim({s})", "sha256({s})", "substring({s}, {i})", "substring({s}, {i}, 2)", "substring({s}, 2, abs({i} % 5))",
 			"replace({s}, 'a', {s})", "replace({s}, {s}, 'x')", "split_part({s}, ',', 2)", "split_part({s}, {s}, nullif({i}, 0))",
 			"regexp_extract({s}, {r})", "regexp_extract({s}, {r}, 1)", "CAST({*} AS string)", "CAST({n} AS string)",
+			"concat({s}, {i})", "concat_ws({s}, {s}, {s})", "left({s}, {i} % 4)", "right({s}, {i} % 4)", "lpad({s}, {i} % 6, 'xé')", "rpad({s}, 3, '-')",
+			"ltrim({s})", "rtrim({s}, {s})", `regexp_replace({s}, {r}, '<\1>', 'g')`, "strftime({T}, '%Y-%m-%d %H:%M'{z})",
+			"json_extract_string('[1, ' || CAST({i} AS string) || ']', '$[1]')",
 		}
 	case graph.KindDate:
-		return []string{"date({T}{z})", "CAST({T} AS date)", "date_trunc({u}, {D})", "TRY_CAST({s} AS date)"}
+		return []string{"date({T}{z})", "CAST({T} AS date)", "date_trunc({u}, {D})", "TRY_CAST({s} AS date)", "date_add('month', {i} % 30, {D})"}
 	}
-	return []string{"{T} + INTERVAL '90s'", "{T} - INTERVAL '1d'", "INTERVAL '36h' + {D}", "date_trunc({u}, {T}{z})", "CAST({D} AS timestamp)", "TRY_CAST({s} AS timestamp)"}
+	return []string{
+		"{T} + INTERVAL '90s'", "{T} - INTERVAL '1d'", "INTERVAL '36h' + {D}", "date_trunc({u}, {T}{z})", "CAST({D} AS timestamp)", "TRY_CAST({s} AS timestamp)",
+		"date_add({u}, {i} % 30, {T}{z})", "from_epoch({i} % 100000, 's')", "try_strptime(CAST({i} AS string) || ' feb 2024', '%d %b %Y')",
+	}
 }
 
 // riskyForms lists expressions that fail for some rows, unless something guards them.
@@ -146,7 +157,7 @@ func riskyForms(kind graph.Kind) []string {
 	case graph.KindFloat64:
 		return []string{"{n} / {n}", "{f} % {f}", "sqrt({n})"}
 	case graph.KindDecimal:
-		return []string{"CAST({n} AS {D:})", "{d} % {x}"}
+		return []string{"CAST({n} AS {D:})", "{d} % {x}", "divide({x}, {x}, 2)"}
 	case graph.KindString:
 		return []string{"substring({s}, {i}, {i})", "split_part({s}, {s}, {i})"}
 	case graph.KindDate:

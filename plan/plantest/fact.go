@@ -63,7 +63,7 @@ func through(op graph.Op, in [][]fact) []fact {
 	case graph.Custom:
 		return within(op.Preserves)
 	case graph.Join:
-		if op.Type == graph.FullJoin { // An unmatched right row has only the left's keys.
+		if keepsRight(op.Type) { // An unmatched right row has only the left's keys.
 			return paired(in, keysOf(op, 2))
 		}
 		return in[0]

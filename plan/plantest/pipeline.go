@@ -29,7 +29,7 @@ type Options struct {
 }
 
 // Pipelines generates pipelines with schemas and with settings as [Variants] gives
-// them. They use every operator and built-in function, and have diamonds,
+// them. They use every operator and nearly every built-in function, and have diamonds,
 // self-joins, twins with one fingerprint, and outputs that further nodes read.
 // Nothing is volatile, and results that are not exact are only ever copied.
 //
@@ -169,7 +169,7 @@ func (p *pipeline) parent() *node {
 // step adds an operator that reads in, after whatever it needs first.
 func (p *pipeline) step(in *node) *node {
 	steps := []func(*node) *node{p.selection, p.selection, p.filter, p.aggregate, p.aggregate, p.aggregate,
-		p.join, p.join, p.join, p.union, p.sort, p.output, p.twin}
+		p.join, p.join, p.join, p.union, p.sort, p.output, p.twin, p.windowFunctions, p.windowFunctions, p.explode}
 	if p.HostCode {
 		steps = append(steps, p.custom)
 	}

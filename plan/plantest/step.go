@@ -2,11 +2,9 @@ package plantest
 
 import (
 	"slices"
-	"time"
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
-	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/internal/reference/draw"
 )
@@ -64,14 +62,23 @@ func (p *pipeline) selection(in *node) *node {
 	return p.project(in, columns)
 }
 
-// filter keeps most rows more often than a condition drawn evenly would.
 func (p *pipeline) filter(in *node) *node {
-	e := p.over(in.firm())
-	where := e.condition(2)
-	if firm := in.firm(); len(firm) > 0 && !draw.OneIn(p.t, 4) {
-		where += " OR sha256(CAST(" + expr.Quote(draw.From(p.t, firm...).Name) + " AS string)) > '5'"
+	return p.add(graph.Filter{Where: p.keeping(in.firm())}, in)
+}
+
+// keeping returns a condition that keeps most rows more often than one drawn evenly would.
+func (p *pipeline) keeping(columns graph.Schema) string {
+	where := p.over(columns).condition(2)
+	if len(columns) > 0 && !draw.OneIn(p.t, 4) {
+		where += " OR sha256(CAST(" + expr.Quote(draw.From(p.t, columns...).Name) + " AS string)) > '5'"
 	}
-	return p.add(graph.Filter{Where: where}, in)
+	return where
+}
+
+func (p *pipeline) explode(in *node) *node {
+	op := graph.Explode{Column: p.column(), As: p.column()}
+	array := draw.From(p.t, `'[' || CAST({i} AS string) || ', "a b", null]'`, `CASE WHEN {b} THEN '[]' WHEN {b} THEN '[[1,2], true]' END`)
+	return p.add(op, p.project(in, []string{"*", named(p.over(in.firm()).fill(array, 1), op.Column)}))
 }
 
 // keys returns up to n columns, and prefers those that rows often share.
@@ -125,94 +132,8 @@ func (p *pipeline) alike(model *node) *node {
 	return p.project(in, columns)
 }
 
-func (p *pipeline) join(left *node) *node {
-	right := draw.From(p.t, p.pool...)
-	if draw.OneIn(p.t, 4) {
-		right = p.input()
-	}
-	return p.joined(left, right)
-}
-
-func (p *pipeline) joined(left, right *node) *node {
-	op := graph.Join{Type: draw.From(p.t, "", graph.InnerJoin, graph.LeftJoin, graph.LeftJoin, graph.FullJoin, graph.FullJoin, graph.SemiJoin, graph.AntiJoin)}
-	switch {
-	case p.endless(right) && left.static:
-		op.Type = graph.InnerJoin
-	case p.endless(left) && right.static && op.Type == graph.FullJoin:
-		op.Type = graph.LeftJoin
-	}
-	pairs := op.Type != graph.SemiJoin && op.Type != graph.AntiJoin
-	streams, timed := p.endless(left) && p.endless(right), len(left.times) > 0 && len(right.times) > 0
-	op.On = p.joinKeys(left, right, op.Type)
-	if len(op.On) == 0 || streams && !timed || pairs && left.degree+right.degree > 3 {
-		return nil
-	}
-	if streams || timed && draw.OneIn(p.t, 4) {
-		op.Within = &graph.Within{Left: draw.From(p.t, left.times...), Right: draw.From(p.t, right.times...),
-			Span: draw.From(p.t, 10*time.Minute, 2*time.Minute, time.Hour, 0)}
-	}
-	if pairs {
-		right = p.apart(left, right, &op)
-	}
-	n := p.add(op, left, right)
-	n.static, n.gaps = left.static && right.static, left.gaps || right.gaps || op.Type == graph.LeftJoin || op.Type == graph.FullJoin
-	rightKeys := parsed(op).Key(1)
-	if pairs {
-		n.loose, n.degree = slices.Concat(left.loose, right.loose), left.degree+right.degree
-	}
-	switch {
-	case streams:
-		n.times = nil
-		if op.Type != graph.FullJoin || !slices.Contains(parsed(op).Key(0), op.Within.Left) {
-			n.times = []string{op.Within.Left}
-		}
-		if pairs {
-			n.times = append(n.times, without([]string{op.Within.Right}, rightKeys)...)
-		}
-	case left.static:
-		n.times = without(right.times, rightKeys)
-	}
-	return n
-}
-
-func (p *pipeline) joinKeys(left, right *node, how graph.JoinType) (on [][2]string) {
-	var taken []string
-	for _, name := range p.keys(draw.From(p.t, 1, 1, 1, 2), left.firm().Names()) {
-		l := left.schema[left.schema.Index(name)]
-		partners := slices.DeleteFunc(right.firm(), func(r graph.Column) bool {
-			exact := value.Type(l.Type).Exact() && value.Type(r.Type).Exact() && how != graph.FullJoin
-			return r.Type != l.Type && !exact || slices.Contains(taken, r.Name)
-		})
-		if len(partners) == 0 {
-			continue
-		}
-		partner := draw.From(p.t, partners...).Name
-		if slices.Contains(partners, l) && !draw.OneIn(p.t, 4) {
-			partner = name
-		}
-		on, taken = append(on, [2]string{name, partner}), append(taken, partner)
-	}
-	return on
-}
-
-// apart renames the columns of a join's right side that would clash with the left's.
-func (p *pipeline) apart(left, right *node, op *graph.Join) *node {
-	clashes := without(among(right.schema.Names(), left.schema.Names()), parsed(*op).Key(1))
-	if len(clashes) == 0 {
-		return right
-	}
-	var columns []string
-	for _, c := range right.schema {
-		name := c.Name
-		if slices.Contains(clashes, name) {
-			name = p.column()
-		}
-		if op.Within != nil && op.Within.Right == c.Name {
-			op.Within.Right = name
-		}
-		columns = append(columns, named(expr.Quote(c.Name), name))
-	}
-	return p.project(right, columns)
+func (p *pipeline) term(column string) string {
+	return expr.Quote(column) + draw.From(p.t, "", " DESC", " ASC", " desc", "", " DESC", " NULLS FIRST", " DESC NULLS FIRST")
 }
 
 func (p *pipeline) sort(in *node) *node {
@@ -235,7 +156,7 @@ func (p *pipeline) sort(in *node) *node {
 		op.Limit = draw.From(p.t, 0, 1, 2, 5)
 	}
 	for _, name := range order {
-		op.Order = append(op.Order, expr.Quote(name)+draw.From(p.t, "", " DESC", " ASC", " desc"))
+		op.Order = append(op.Order, p.term(name))
 	}
 	n := p.add(op, in)
 	if len(op.Per) == 0 && draw.OneIn(p.t, 2) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
@@ -56,6 +57,20 @@ func (g *flink) table(name, folder, options string, schema graph.Schema, more ..
 
 func (g *flink) step(step plan.Step) {
 	g.times[g.s] = map[string]int64{}
+	for _, feature := range g.op().Features() {
+		g.refuse("use %s", feature)
+	}
+	if slices.ContainsFunc(g.op().Parsed().Order, func(o expr.Order) bool { return o.NullsFirst }) {
+		g.refuse("sort with NULLS FIRST")
+	}
+	wide := logic.HasWide(step.Schema)
+	g.op().Parsed().Walk(func(e *expr.Expr) { wide = wide || e.Type.Wide() })
+	if wide {
+		g.refuse("hold a wide decimal")
+	}
+	if join, ok := step.Op.(graph.Join); ok && len(join.On) == 0 {
+		return
+	}
 	if step.IsSource() {
 		g.source(step)
 		return
@@ -89,6 +104,8 @@ var flinkSteps = map[string]func(g *flink, step plan.Step) string{
 	"aggregate": (*flink).aggregate,
 	"join":      (*flink).join,
 	"sort":      (*flink).sort,
+	"over":      func(g *flink, _ plan.Step) string { return g.refuse("compute over") },
+	"explode":   func(g *flink, _ plan.Step) string { return g.refuse("compute explode") },
 }
 
 func (g *flink) copied(step plan.Step) string {

@@ -31,7 +31,13 @@ var flinkAggregates = map[string]func(c flinkCall) string{
 	"stddev_samp":           flinkCall.statistic,
 	"median":                flinkCall.statistic,
 	"approx_quantile":       flinkCall.statistic,
+	"var_pop":               flinkCall.lacking,
+	"stddev_pop":            flinkCall.lacking,
+	"quantile_cont":         flinkCall.lacking,
+	"string_agg":            flinkCall.lacking,
 }
+
+func (c flinkCall) lacking() string { return c.refuse("compute %s", c.Func) }
 
 func (c flinkCall) keyed() string { return c.operand(c.key(c.args[0], c.Args[0].Type)) }
 

@@ -25,7 +25,43 @@ var flinkFunctions = map[string]func(g *flink, e *expr.Expr, args []string) stri
 	"shift": func(g *flink, e *expr.Expr, args []string) string { return g.shift(args[0], e.Value.Int) },
 	"year":  (*flink).calendar, "month": (*flink).calendar, "day": (*flink).calendar, "hour": (*flink).calendar,
 	"date": (*flink).calendar, "date_trunc": (*flink).calendar, "date_diff": (*flink).calendar,
+
+	"greatest":            (*flink).lacking,
+	"least":               (*flink).lacking,
+	"trunc":               (*flink).lacking,
+	"sign":                (*flink).lacking,
+	"power":               (*flink).lacking,
+	"exp":                 (*flink).lacking,
+	"ln":                  (*flink).lacking,
+	"log10":               (*flink).lacking,
+	"divide":              (*flink).lacking,
+	"regexp_replace":      (*flink).lacking,
+	"like_escape":         (*flink).lacking,
+	"concat_ws":           (*flink).lacking,
+	"strpos":              (*flink).lacking,
+	"starts_with":         (*flink).lacking,
+	"ends_with":           (*flink).lacking,
+	"left":                (*flink).lacking,
+	"right":               (*flink).lacking,
+	"lpad":                (*flink).lacking,
+	"rpad":                (*flink).lacking,
+	"ltrim":               (*flink).lacking,
+	"rtrim":               (*flink).lacking,
+	"json_extract_string": (*flink).lacking,
+	"minute":              (*flink).lacking,
+	"second":              (*flink).lacking,
+	"quarter":             (*flink).lacking,
+	"week":                (*flink).lacking,
+	"isodow":              (*flink).lacking,
+	"date_add":            (*flink).lacking,
+	"strftime":            (*flink).lacking,
+	"strptime":            (*flink).lacking,
+	"try_strptime":        (*flink).lacking,
+	"from_epoch":          (*flink).lacking,
+	"to_epoch":            (*flink).lacking,
 }
+
+func (g *flink) lacking(e *expr.Expr, _ []string) string { return g.refuse("compute %s", e.Name) }
 
 func (g *flink) apply(e *expr.Expr, args []string) string {
 	if write, ok := lookup(&g.generator, flinkFunctions, operation(e)); ok {

@@ -9,10 +9,11 @@ CREATE TEMPORARY VIEW rows_s3 AS SELECT c0 AS c0,
   pipeplan_sortable(c4) || '.' || IFNULL('=' || pipeplan_sortable(c0), CAST('z' AS STRING)) AS c5,
   pipeplan_sortable(c0) || '.' || IFNULL('=' || pipeplan_sortable(c3), CAST('!' AS STRING)) AS c6,
   pipeplan_mean(CAST(c3 AS DECIMAL(38, 0)), 2, CAST(1 AS BIGINT)) AS c7,
-  pipeplan_sortable(pipeplan_rank(pipeplan_mean(CAST(c3 AS DECIMAL(38, 0)), 2, CAST(1 AS BIGINT)))) || '.=' || pipeplan_sortable(pipeplan_rank(c2)) AS c8,
-  c2 AS c9,
-  pipeplan_ranked(pipeplan_rank(c2)) AS c10,
-  pipeplan_sortable(pipeplan_rank(c2)) || '.' || IFNULL('=' || pipeplan_sortable(CAST((c1 > CAST(0 AS BIGINT)) AS BIGINT)), CAST('z' AS STRING)) AS c11,
+  (c1 > CAST(1 AS BIGINT)) AS c8,
+  pipeplan_sortable(pipeplan_rank(pipeplan_mean(CAST(c3 AS DECIMAL(38, 0)), 2, CAST(1 AS BIGINT)))) || '.=' || pipeplan_sortable(pipeplan_rank(c2)) AS c9,
+  c2 AS c10,
+  pipeplan_ranked(pipeplan_rank(c2)) AS c11,
+  pipeplan_sortable(pipeplan_rank(c2)) || '.' || IFNULL('=' || pipeplan_sortable(CAST((c1 > CAST(0 AS BIGINT)) AS BIGINT)), CAST('z' AS STRING)) AS c12,
   rt FROM s0;
 CREATE TEMPORARY VIEW s3 AS SELECT pipeplan_calendar(3, 'shift', '', 'UTC', (pipeplan_ticks(window_time) - 124272921599999999) * 1 / 2, CAST(-60000000 AS BIGINT)) AS c0,
   pipeplan_calendar(3, 'shift', '', 'UTC', (pipeplan_ticks(window_time) - 124272921599999999) * 1 / 2, CAST(0 AS BIGINT)) AS c1,
@@ -26,17 +27,19 @@ CREATE TEMPORARY VIEW s3 AS SELECT pipeplan_calendar(3, 'shift', '', 'UTC', (pip
   pipeplan_second_number(MAX(c6)) AS c9,
   pipeplan_statistic(3, 'var_samp', ARRAY_AGG(c7), pipeplan_float_bits(CAST(0 AS BIGINT))) AS c10,
   pipeplan_statistic(3, 'stddev_samp', ARRAY_AGG(c7), pipeplan_float_bits(CAST(0 AS BIGINT))) AS c11,
-  pipeplan_correlation(ARRAY_AGG(c8)) AS c12,
-  pipeplan_statistic(3, 'median', ARRAY_AGG(c7), pipeplan_float_bits(CAST(0 AS BIGINT))) AS c13,
-  COUNT(DISTINCT c0) AS c14,
-  pipeplan_statistic(3, 'approx_quantile', ARRAY_AGG(c9), pipeplan_float_bits(CAST(4598175219545276416 AS BIGINT))) AS c15,
-  COUNT(*) AS c16,
-  COUNT(DISTINCT c4) AS c17,
-  pipeplan_total(3, SUM(DISTINCT c2), 0) AS c18,
-  SUM(DISTINCT c10) AS c19,
-  sum(c9) AS c20,
-  avg(c9) AS c21,
-  (pipeplan_second_number(MIN(c11)) <> 0) AS c22,
+  min(c8) AS c12,
+  max(c8) AS c13,
+  pipeplan_correlation(ARRAY_AGG(c9)) AS c14,
+  pipeplan_statistic(3, 'median', ARRAY_AGG(c7), pipeplan_float_bits(CAST(0 AS BIGINT))) AS c15,
+  COUNT(DISTINCT c0) AS c16,
+  pipeplan_statistic(3, 'approx_quantile', ARRAY_AGG(c10), pipeplan_float_bits(CAST(4598175219545276416 AS BIGINT))) AS c17,
+  COUNT(*) AS c18,
+  COUNT(DISTINCT c4) AS c19,
+  pipeplan_total(3, SUM(DISTINCT c2), 0) AS c20,
+  SUM(DISTINCT c11) AS c21,
+  sum(c10) AS c22,
+  avg(c10) AS c23,
+  (pipeplan_second_number(MIN(c12)) <> 0) AS c24,
   window_time AS rt FROM TABLE(TUMBLE(TABLE rows_s3, DESCRIPTOR(rt), INTERVAL '1 09:20:00.000' DAY(3) TO SECOND(3), INTERVAL '0 00:00:00.000' DAY(3) TO SECOND(3))) GROUP BY c0, window_start, window_end, window_time;
 CREATE TEMPORARY TABLE keys_s4 (c0 STRING, c1 STRING) WITH ('connector' = 'pipeplan', 'folder' = '2f6a6f622f696e2d32', 'distinct' = '0');
 CREATE TEMPORARY VIEW s4 AS SELECT l.c0 AS c0,
@@ -182,8 +185,10 @@ CREATE TEMPORARY VIEW s14 AS SELECT c0 AS c0,
   c20 AS c20,
   c21 AS c21,
   c22 AS c22,
+  c23 AS c23,
+  c24 AS c24,
   rt AS rt FROM s3;
-CREATE TEMPORARY TABLE out_s14 (c0 BIGINT, c1 BIGINT, c2 STRING, c3 BIGINT, c4 BIGINT, c5 DOUBLE, c6 DOUBLE, c7 STRING, c8 STRING, c9 BIGINT, c10 DOUBLE, c11 DOUBLE, c12 DOUBLE, c13 DOUBLE, c14 BIGINT, c15 DOUBLE, c16 BIGINT, c17 BIGINT, c18 BIGINT, c19 DOUBLE, c20 DOUBLE, c21 DOUBLE, c22 BOOLEAN) WITH ('connector' = 'pipeplan', 'folder' = '2f6a6f622f6f75742d3134');
+CREATE TEMPORARY TABLE out_s14 (c0 BIGINT, c1 BIGINT, c2 STRING, c3 BIGINT, c4 BIGINT, c5 DOUBLE, c6 DOUBLE, c7 STRING, c8 STRING, c9 BIGINT, c10 DOUBLE, c11 DOUBLE, c12 BOOLEAN, c13 BOOLEAN, c14 DOUBLE, c15 DOUBLE, c16 BIGINT, c17 DOUBLE, c18 BIGINT, c19 BIGINT, c20 BIGINT, c21 DOUBLE, c22 DOUBLE, c23 DOUBLE, c24 BOOLEAN) WITH ('connector' = 'pipeplan', 'folder' = '2f6a6f622f6f75742d3134');
 CREATE TEMPORARY VIEW s15 AS SELECT c0 AS c0,
   c1 AS c1,
   c2 AS c2,
@@ -353,7 +358,9 @@ EXECUTE STATEMENT SET BEGIN INSERT INTO out_s14 SELECT c0 AS c0,
   c19 AS c19,
   c20 AS c20,
   c21 AS c21,
-  c22 AS c22 FROM s14; INSERT INTO out_s15 SELECT c0 AS c0,
+  c22 AS c22,
+  c23 AS c23,
+  c24 AS c24 FROM s14; INSERT INTO out_s15 SELECT c0 AS c0,
   c1 AS c1,
   c2 AS c2,
   c3 AS c3,
@@ -454,3 +461,41 @@ EXECUTE STATEMENT SET BEGIN INSERT INTO out_s14 SELECT c0 AS c0,
   c2 AS c2,
   c3 AS c3,
   c4 AS c4 FROM s28; END;
+-- greatest is refused;
+-- least is refused;
+-- trunc is refused;
+-- sign is refused;
+-- power is refused;
+-- exp is refused;
+-- ln is refused;
+-- log10 is refused;
+-- divide is refused;
+-- regexp_replace is refused;
+-- like_escape is refused;
+-- concat is refused;
+-- concat_ws is refused;
+-- strpos is refused;
+-- starts_with is refused;
+-- ends_with is refused;
+-- left is refused;
+-- right is refused;
+-- lpad is refused;
+-- rpad is refused;
+-- ltrim is refused;
+-- rtrim is refused;
+-- json_extract_string is refused;
+-- minute is refused;
+-- second is refused;
+-- quarter is refused;
+-- week is refused;
+-- isodow is refused;
+-- date_add is refused;
+-- strftime is refused;
+-- strptime is refused;
+-- try_strptime is refused;
+-- from_epoch is refused;
+-- to_epoch is refused;
+-- var_pop is refused;
+-- stddev_pop is refused;
+-- quantile_cont is refused;
+-- string_agg is refused;

@@ -1,0 +1,66 @@
+package sqlgen_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// onFlink writes a job whose step "culprit" reads some of the inputs "left", "right" and "table".
+func onFlink(t *testing.T, op graph.Op, from ...string) error {
+	t.Helper()
+	var b graph.Builder
+	for _, id := range from {
+		key, at := "k", "u"
+		if id == "left" {
+			key, at = "s", "t"
+		}
+		in := graph.Input{URI: id + ".csv", Schema: graph.Schema{{Name: key, Type: graph.String()}, {Name: at, Type: graph.Timestamp()}}}
+		in.Static = id == "table"
+		if !in.Static {
+			in.Time = &graph.EventTime{Column: at}
+		}
+		b.Add(id, in)
+	}
+	b.Add("out", graph.Output{URI: "out.csv/"}, b.Add("culprit", op, from...))
+	g, err := b.Build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := plan.Compile(plan.Spec{Graph: g, Mode: graph.Stream})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = sqlgen.Flink(p.Jobs[0], "/job")
+	return err
+}
+
+func TestFlinkRefusesByName(t *testing.T) {
+	on, near := [][2]string{{"s", "k"}}, &graph.Within{Left: "t", Right: "u", Span: time.Minute}
+	latest := &graph.AsOf{Left: "t", Right: "u", Span: time.Minute}
+	for _, c := range []struct {
+		op         graph.Op
+		from, says string
+	}{
+		{graph.Join{Type: graph.CrossJoin}, "left table", "cross"},
+		{graph.Join{On: on, AsOf: latest}, "left right", "asof"},
+		{graph.Join{On: on, AsOf: latest}, "left table", "asof"},
+		{graph.Join{On: on, Type: graph.SemiJoin, Where: "t > u"}, "left table", "where"},
+		{graph.Aggregate{Window: &graph.Window{Column: "t", Unit: "month"}}, "left", "unit"},
+		{graph.Over{Order: []string{"t"}, Columns: []string{"row_number() AS n"}, Gap: time.Minute}, "left", "over"},
+		{graph.Join{On: on, Within: near, Type: graph.RightJoin}, "left right", "right"},
+		{graph.Join{On: on, RightPrefix: "r_"}, "left table", "right_prefix"},
+		{graph.Explode{Column: "s", As: "e"}, "left", "explode"},
+		{graph.Sort{Order: []string{"t", "s NULLS FIRST"}}, "left", "NULLS FIRST"},
+		{selecting("CAST(s AS decimal(30,2)) > 0"), "left", "wide"},
+	} {
+		err := onFlink(t, c.op, strings.Fields(c.from)...)
+		if err == nil || !strings.Contains(err.Error(), c.op.Name()+` "culprit"`) || !strings.Contains(err.Error(), c.says) {
+			t.Errorf("%+v: got %v, want a refusal that says %q", c.op, err, c.says)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"math/big"
 	"slices"
@@ -99,11 +100,11 @@ func compactNumber(written string) string {
 }
 
 func quote(s string) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // Any string can be.
-	return strings.TrimSpace(out.String())
+	escapes := []string{`"`, `\"`, `\`, `\\`, "\b", `\b`, "\f", `\f`, "\n", `\n`, "\r", `\r`, "\t", `\t`}
+	for c := range ' ' {
+		escapes = append(escapes, string(c), fmt.Sprintf(`\u%04X`, c))
+	}
+	return `"` + strings.NewReplacer(escapes...).Replace(s) + `"`
 }
 
 func explode(op graph.Explode, out *table, in table) error {

@@ -16,8 +16,8 @@ func (g *generator) pattern(e *expr.Expr) string {
 	if err != nil {
 		return g.fail(err)
 	}
-	if repeatsNothing(re) && e.Name == "regexp_extract" {
-		g.refuse("extract with a pattern that repeats a part which may be empty")
+	if repeatsNothing(re) && e.Name != "regexp_like" {
+		g.refuse("extract or replace with a pattern that repeats a part which may be empty")
 	}
 	// Java would also try to match in the middle of a surrogate pair, unless the pattern holds one.
 	return javaPattern(re) + "\U00010000{0}"

@@ -7,6 +7,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -49,22 +50,30 @@ func (g *generator) joined(op graph.Join, gives graph.Schema, left, right relati
 	for i, key := range g.keys(left, leftKeys) {
 		terms = append(terms, key+" = "+g.keys(right, rightKeys)[i])
 	}
-	return each(gives.Names(), func(name string) string {
-		if left.schema.Index(name) < 0 {
-			return right.column(name)
+	pair := paired(op, left, right)
+	values = each(gives.Names(), func(name string) string {
+		k := slices.Index(leftKeys, name)
+		if k >= 0 && (op.Type == graph.FullJoin || op.Type == graph.RightJoin) {
+			return "COALESCE(" + left.column(name) + ", " + right.column(rightKeys[k]) + ")"
 		}
-		for k, key := range slices.Backward(leftKeys) {
-			if key == name && op.Type == graph.FullJoin {
-				return "COALESCE(" + left.column(name) + ", " + right.column(rightKeys[k]) + ")"
-			}
-		}
-		return left.column(name)
-	}), terms
+		return pair.column(name)
+	})
+	return values, terms
+}
+
+// paired returns the columns of both sides, by the names that a join gives them.
+func paired(op graph.Join, left, right relation) relation {
+	pair := relation{schema: logic.Paired(op, left.schema, right.schema), values: left.columns(left.schema.Names())}
+	for _, c := range pair.schema[len(left.schema):] {
+		pair.values = append(pair.values, right.column(logic.RightColumn(op, c.Name)))
+	}
+	return pair
 }
 
 func joinKeyword(t graph.JoinType) string {
 	return map[graph.JoinType]string{
-		graph.LeftJoin: " LEFT", graph.FullJoin: " FULL", graph.SemiJoin: " LEFT SEMI", graph.AntiJoin: " LEFT ANTI",
+		graph.LeftJoin: " LEFT", graph.RightJoin: " RIGHT", graph.FullJoin: " FULL",
+		graph.SemiJoin: " LEFT SEMI", graph.AntiJoin: " LEFT ANTI",
 	}[t] + " JOIN "
 }
 
@@ -76,6 +85,10 @@ func (g *generator) order(terms []expr.Order, in relation) []string {
 			terms = append(terms, expr.Order{Column: c.Name})
 		}
 	}
+	return g.orderBy(terms, in)
+}
+
+func (g *generator) orderBy(terms []expr.Order, in relation) []string {
 	return each(terms, func(o expr.Order) string {
 		sql := g.key(in.column(o.Column), in.typeOf(o.Column))
 		if o.Descending {

@@ -58,6 +58,7 @@ func sparkSettings() map[string]string {
 	return map[string]string{
 		"spark.sql.optimizer.excludedRules":                      strings.Join(rules, ","),
 		"spark.sql.subexpressionElimination.skipForShortcutExpr": "true",
+		"spark.sql.decimalOperations.allowPrecisionLoss":         "false",
 		"spark.sql.ansi.enabled":                                 "true",
 		"spark.sql.caseSensitive":                                "true",
 		"spark.sql.session.timeZone":                             "UTC",
@@ -212,6 +213,8 @@ var sparkSteps = map[string]func(g *spark, step plan.Step) string{
 	"aggregate": (*spark).aggregate,
 	"join":      (*spark).join,
 	"sort":      (*spark).sort,
+	"over":      (*spark).over,
+	"explode":   (*spark).explode,
 }
 
 func (g *spark) copied(step plan.Step) string { return g.copies(step, "") }
@@ -245,16 +248,6 @@ func (g *spark) filter(step plan.Step) string {
 // would move even a pinned filter into a join, ahead of that join's own conditions.
 func (g *spark) tested(from, condition string) string {
 	return "(SELECT * FROM (SELECT *, " + g.pin(condition) + " AS keep FROM " + from + ") WHERE keep)"
-}
-
-func (g *spark) join(step plan.Step) string {
-	op, left, right := step.Op.(graph.Join), g.parent(0).as("l"), g.parent(1).as("r")
-	values, terms := g.joined(op, step.Schema, left, right)
-	if w := op.Within; w != nil {
-		apart := fmt.Sprintf("abs(unix_micros(%s) - unix_micros(%s))", left.column(w.Left), right.column(w.Right))
-		terms = append(terms, fmt.Sprintf("%s <= %dL", apart, w.Span.Microseconds()))
-	}
-	return selectList(values) + " FROM " + left.view + joinKeyword(op.Type) + right.view + " ON " + strings.Join(terms, " AND ")
 }
 
 func (g *spark) sort(step plan.Step) string {

@@ -64,5 +64,5 @@ func (g *spark) parse(x string, to value.Type, plain func(string) string) string
 	seconds := fmt.Sprintf("unix_date(TRY_CAST(%s AS DATE)) * 86400L + %s * 3600 + %s * 60 + %s - IF(%s = '-', -60, 60) * (%s * 60 + %s)",
 		group(1), number(2), number(3), number(4), group(6), number(7), number(8))
 	micros := fmt.Sprintf("((%s) * 1000000 + CAST(rpad(%s, 6, '0') AS BIGINT))", seconds, group(5))
-	return g.with([]string{micros}, "IF(%[1]s BETWEEN %[2]dL AND %[3]dL, timestamp_micros(%[1]s), NULL)", int64(value.MinTimestamp), int64(value.MaxTimestamp))
+	return g.tryInstant(micros)
 }

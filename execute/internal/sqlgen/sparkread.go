@@ -170,7 +170,7 @@ func (g *spark) declared(fields []direct.Field, name string, columns graph.Schem
 		converted = "timestamp_millis(" + x + ")"
 		fits = fmt.Sprintf("%s BETWEEN %dL AND %dL", x, int64(value.MinTimestamp/1000), int64(value.MaxTimestamp/1000))
 	case direct.Nanoseconds:
-		converted = fmt.Sprintf("timestamp_micros(%[1]s DIV 1000 - IF(%[1]s %% 1000 < 0, 1, 0))", x)
+		converted = "timestamp_micros(" + floorDiv(x, 1000) + ")"
 	default:
 		fits = fmt.Sprintf("TRY_CAST(TRY_CAST(%[1]s AS %[2]s) AS %[3]s) = %[1]s", x, sparkType(t), storedType(f))
 	}

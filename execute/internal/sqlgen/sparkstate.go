@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -11,20 +12,26 @@ import (
 
 // sparkStates has each of the catalogue's aggregates. It gives the fields of the call's State.
 var sparkStates = map[string]func(c sparkCall) []string{
-	"count":                 func(c sparkCall) []string { return []string{c.count()} },
+	"count":                 sparkCall.resultState,
 	"sum":                   sparkCall.totalState,
 	"avg":                   sparkCall.totalState,
-	"min":                   func(c sparkCall) []string { return []string{c.same()} },
-	"max":                   func(c sparkCall) []string { return []string{c.same()} },
+	"min":                   sparkCall.resultState,
+	"max":                   sparkCall.resultState,
 	"min_by":                func(c sparkCall) []string { return []string{c.leastBy() + ".k", c.leastBy() + ".v"} },
 	"max_by":                func(c sparkCall) []string { return []string{c.greatestBy() + ".k", c.greatestBy() + ".v"} },
 	"var_samp":              sparkCall.varianceState,
 	"stddev_samp":           sparkCall.varianceState,
+	"var_pop":               sparkCall.varianceState,
+	"stddev_pop":            sparkCall.varianceState,
 	"corr":                  sparkCall.correlationState,
 	"median":                sparkCall.noState,
+	"quantile_cont":         sparkCall.noState,
+	"string_agg":            sparkCall.noState,
 	"approx_count_distinct": sparkCall.noState,
 	"approx_quantile":       sparkCall.noState,
 }
+
+func (c sparkCall) resultState() []string { return []string{c.result()} }
 
 func (c sparkCall) noState() []string {
 	c.refuse("make the partial state of %s", c.Func)
@@ -32,40 +39,45 @@ func (c sparkCall) noState() []string {
 }
 
 func (c sparkCall) totalState() []string {
-	count := "count(" + c.args[0] + ")"
-	if !c.Args[0].Type.Exact() {
-		return []string{count, "coalesce(sum(" + c.args[0] + "), 0D)", "0D"}
+	x, t := c.args[0], c.Args[0].Type
+	count := c.of("count(%s)", x)
+	if !t.Exact() {
+		return []string{count, "coalesce(" + c.of("sum(%s)", x) + ", 0D)", "0D"}
 	}
-	const word, half = "18446744073709551616BD", "9223372036854775808BD"
-	total := "coalesce(" + unscaled(c.total(), "DECIMAL(36, 0)") + ", 0)"
-	high := fmt.Sprintf("(%[1]s - pmod(%[1]s, %[2]s)) DIV %[2]s", total, word)
-	low := fmt.Sprintf("CAST(pmod(%[1]s + %[2]s, %[3]s) - %[2]s AS BIGINT)", total, half, word)
+	total := "coalesce(" + unscaled(c.totalAs(value.DecimalOf(widestDecimal, t.Scale())), "DECIMAL(38, 0)") + ", 0)"
+	high, low := words(total)
+	if t.Wide() {
+		return []string{count, "IF(" + total + " < 0, -1L, 0L)", high, low}
+	}
 	return []string{count, high, low}
 }
 
-// moments returns the origin of some values, their mean from there and their squared deviations; and the values from there.
-func (c sparkCall) moments(x string) (fields []string, centred string) {
-	centred = c.rows.centred(x)
-	return []string{"min(" + x + ")", "avg(" + centred + ")", fmt.Sprintf("var_pop(%[1]s) * count(%[1]s)", centred)}, centred
+// words returns the two halves of a whole number's 128 bits.
+func words(n string) (high, low string) {
+	const word, half = "18446744073709551616BD", "9223372036854775808BD"
+	high = fmt.Sprintf("(%[1]s DIV %[2]s - IF(%[1]s %% %[2]s < 0, 1, 0))", n, word)
+	low = fmt.Sprintf("CAST(pmod(%[1]s %% %[3]s + %[2]s, %[3]s) - %[2]s AS BIGINT)", n, half, word)
+	return high, low
+}
+
+// moments returns the origin of some values, their mean from there and their squared deviations.
+func (c sparkCall) moments(x string) []string {
+	return []string{c.of("min(%s)", x), c.of("avg(%s)", c.centred(x)), c.products(x, x)}
 }
 
 func (c sparkCall) varianceState() []string {
-	fields, centred := c.moments(c.args[0])
-	return append([]string{"count(" + centred + ")"}, fields...)
+	return append([]string{c.of("count(%s)", c.args[0])}, c.moments(c.args[0])...)
 }
 
 func (c sparkCall) correlationState() []string {
 	x, y := c.paired()
-	ofX, x := c.moments(x)
-	ofY, y := c.moments(y)
-	fields := append([]string{"count(" + x + ")"}, append(ofX, ofY...)...)
-	return append(fields, fmt.Sprintf("covar_pop(%[1]s, %[2]s) * count(%[1]s)", x, y))
+	return slices.Concat([]string{c.of("count(%s)", x)}, c.moments(x), c.moments(y), []string{c.products(x, y)})
 }
 
 // stateFields returns what a group needs for the call's state. That of a distinct call is an array of the values.
 func (c sparkCall) stateFields() []string {
 	if c.Distinct {
-		return []string{"collect_set(" + c.keyed(0) + ")"}
+		return []string{c.values()}
 	}
 	if fields, ok := lookup(&c.generator, sparkStates, c.Func); ok {
 		return fields(c)
@@ -73,8 +85,9 @@ func (c sparkCall) stateFields() []string {
 	return nil
 }
 
-// stateText returns the text of a state, given the columns that hold its fields.
-func (c sparkCall) stateText(fields []string) string {
+// stateText returns the text of the call's state.
+func (c sparkCall) stateText() string {
+	fields := c.stateFields()
 	encoded := make([]string, len(fields))
 	for i, field := range fields {
 		if c.Distinct {
@@ -93,12 +106,15 @@ func (c sparkCall) stateText(fields []string) string {
 // encodeValue returns, in hexadecimal digits, what a vector's EncodeRow does.
 func encodeValue(x string, t value.Type) string {
 	var digits string
-	switch t.Layout() {
-	case value.Texts:
+	switch layout := t.Layout(); {
+	case t.Wide():
+		high, low := words(unscaled(x, "DECIMAL(38, 0)"))
+		digits = fmt.Sprintf("'10' || lpad(hex(%s ^ shiftleft(1L, 63)), 16, '0') || lpad(hex(%s), 16, '0')", high, low)
+	case layout == value.Texts:
 		digits = varint("CAST(octet_length("+x+") AS BIGINT)") + " || hex(" + x + ")"
-	case value.Floats:
+	case layout == value.Floats:
 		digits = littleEndian("CAST(reflect('java.lang.Double', 'doubleToLongBits', "+x+") AS BIGINT)", 8)
-	case value.Ints:
+	default:
 		digits = varint(fmt.Sprintf("(shiftleft(%[1]s, 1) ^ shiftright(%[1]s, 63))", asInteger(x, t)))
 	}
 	return fmt.Sprintf("IF(%s IS NULL, '00', '01' || %s)", x, digits)

@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
@@ -58,4 +59,64 @@ func recase(special string, simple func(rune) rune) sparkFunction {
 	return func(g *spark, e *expr.Expr, args []string) string {
 		return g.with(args, format, e.Name, sparkText(special), sparkText(strings.Map(simple, special)))
 	}
+}
+
+// end is left or right.
+func (g *spark) end(e *expr.Expr, args []string) string {
+	return g.let(args, func(a []string) string {
+		count := small(fmt.Sprintf("IF(%[2]s < 0, length(%[1]s) + %[2]s, %[2]s)", a[0], a[1]))
+		return fmt.Sprintf("IF(%s, NULL, %s(%s, %s))", anyNull(a), e.Name, a[0], count)
+	})
+}
+
+func (g *spark) pad(e *expr.Expr, args []string) string {
+	const longest = 64 << 20 // as in the local runner
+	return g.let(args, func(a []string) string {
+		return fmt.Sprintf("(CASE WHEN %s THEN NULL WHEN %s > length(%s) AND %s = '' THEN %s WHEN %[2]s > %[6]d THEN %s ELSE %s(%[3]s, %[9]s, %[4]s) END)",
+			anyNull(a), a[1], a[0], a[2], g.raise("nothing to pad with"), longest, g.raise("text that is too long"), e.Name, small(a[1]))
+	})
+}
+
+// trimEnd is ltrim or rtrim, which by default remove every kind of space.
+func trimEnd(side string) sparkFunction {
+	return func(_ *spark, _ *expr.Expr, args []string) string {
+		const spaces = " \u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000"
+		return fmt.Sprintf("trim(%s %s FROM %s)", side, append(args, sparkText(spaces))[1], args[0])
+	}
+}
+
+// likeEscape drops the escapes that are before ordinary characters, at which Spark would fail.
+func (g *spark) likeEscape(e *expr.Expr, args []string) string {
+	escape := args[2]
+	needless := fmt.Sprintf(`(\x%[1]x[_%%\x%[1]x])|\x%[1]x(?s:(.))`, constantText(e, 2))
+	return g.let(args[:2], func(a []string) string {
+		matches := fmt.Sprintf("(%s LIKE regexp_replace(%s, %s, %s) ESCAPE %s)", a[0], a[1], sparkText(needless), sparkText("$1$2"), escape)
+		if !e.FailsItself() {
+			return matches
+		}
+		unfinished := fmt.Sprintf("(length(%[1]s) - length(trim(TRAILING %s FROM %[1]s))) %% 2 = 1", a[1], escape)
+		return fmt.Sprintf("(CASE WHEN %s THEN NULL WHEN %s THEN %s ELSE %s END)", anyNull(a), unfinished, g.raise("a pattern ends in its escape"), matches)
+	})
+}
+
+// regexpReplace makes the first match the only one, if need be, by having it take the rest of the text.
+func (g *spark) regexpReplace(e *expr.Expr, args []string) string {
+	// Java would also find an empty match just after another match, and one between the halves of a surrogate pair.
+	pattern := `(?![\x{dc00}-\x{dfff}])(?>(` + g.pattern(e) + `))(?:\A|(?!\G))`
+	pieces, err := expr.ParseReplacement(constantText(e, 2))
+	if err != nil {
+		return g.fail(err)
+	}
+	replacement := strings.Join(each(pieces, func(piece expr.Replacement) string {
+		text := regexp.MustCompile(`[\\$0-9]`).ReplaceAllString(piece.Text, `\$0`)
+		if piece.Group < 0 {
+			return text
+		}
+		return fmt.Sprintf("%s$%d", text, piece.Group+1)
+	}), "")
+	if len(args) < 4 || constantText(e, 3) != "g" {
+		pattern += `(?<rest>(?s:.*))`
+		replacement += "${rest}"
+	}
+	return fmt.Sprintf("regexp_replace(%s, %s, %s)", args[0], sparkText(pattern), sparkText(replacement))
 }

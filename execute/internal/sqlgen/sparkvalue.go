@@ -90,6 +90,11 @@ func (g *spark) let(args []string, body func(args []string) string) string {
 	if !slices.ContainsFunc(args, func(a string) bool { return len(a) > longest }) {
 		return body(args)
 	}
+	return g.bind(args, body)
+}
+
+// bind computes each operand once.
+func (g *spark) bind(args []string, body func(args []string) string) string {
 	g.names++
 	name, fields, bound := fmt.Sprintf("v%d", g.names), make([]string, len(args)), make([]string, len(args))
 	for i, a := range args {
@@ -122,18 +127,29 @@ type sparkFunction func(g *spark, e *expr.Expr, args []string) string
 // sparkFunctions has each of the catalogue's, and the operators that are not plain logic.
 var sparkFunctions = map[string]sparkFunction{
 	"=": compare, "<>": compare, "<": compare, "<=": compare, ">": compare, ">=": compare, "||": infix,
-	"CAST": (*spark).cast, "TRY_CAST": (*spark).cast, "coalesce": spelled("coalesce(%s)"),
+	"CAST": (*spark).cast, "TRY_CAST": (*spark).cast, "coalesce": spelled("coalesce(%s)"), "greatest": extreme, "least": extreme,
 
 	"neg": arithmetic, "+": arithmetic, "-": arithmetic, "*": arithmetic, "/": arithmetic, "%": arithmetic,
-	"abs": arithmetic, "floor": arithmetic, "ceil": arithmetic, "round": arithmetic, "sqrt": arithmetic,
+	"abs": arithmetic, "floor": arithmetic, "ceil": arithmetic, "trunc": arithmetic, "round": arithmetic, "sqrt": arithmetic,
+	"sign": spelled("CAST(signum(nanvl(CAST(%s AS DOUBLE), 0D)) AS BIGINT)"), "divide": (*spark).divide,
+	"power": (*spark).power, "exp": spelled("exp(%s)"), "ln": (*spark).logarithm, "log10": (*spark).logarithm,
 
 	"length": spelled("CAST(length(%s) AS BIGINT)"), "trim": spelled("trim(%s)"), "replace": spelled("replace(%s)"),
-	"sha256": spelled("sha2(%s, 256)"), "LIKE": (*spark).like, "split_part": (*spark).splitPart, "substring": (*spark).substring,
-	"regexp_like": (*spark).regexpLike, "regexp_extract": (*spark).regexpExtract,
+	"sha256": spelled("sha2(%s, 256)"), "split_part": (*spark).splitPart, "substring": (*spark).substring,
+	"LIKE": (*spark).like, "like_escape": (*spark).likeEscape,
+	"regexp_like": (*spark).regexpLike, "regexp_extract": (*spark).regexpExtract, "regexp_replace": (*spark).regexpReplace,
 	"lower": recase("İ", unicode.ToLower), "upper": recase("ᾀᾁᾂᾃᾄᾅᾆᾇᾐᾑᾒᾓᾔᾕᾖᾗᾠᾡᾢᾣᾤᾥᾦᾧᾳῃῳ", unicode.ToUpper),
+	"concat_ws": spelled("concat_ws(%s)"), "strpos": spelled("CAST(instr(%s) AS BIGINT)"),
+	"starts_with": spelled("startswith(%s)"), "ends_with": spelled("endswith(%s)"),
+	"left": (*spark).end, "right": (*spark).end, "lpad": (*spark).pad, "rpad": (*spark).pad,
+	"ltrim": trimEnd("LEADING"), "rtrim": trimEnd("TRAILING"), "json_extract_string": (*spark).jsonExtract,
 
-	"year": timePart, "month": timePart, "day": timePart, "hour": timePart,
+	"year": timePart("year(%s)"), "quarter": timePart("quarter(%s)"), "month": timePart("month(%s)"), "week": timePart("weekofyear(%s)"),
+	"day": timePart("day(%s)"), "isodow": timePart("weekday(%s) + 1"),
+	"hour": timePart("hour(%s)"), "minute": timePart("minute(%s)"), "second": timePart("second(%s)"),
 	"shift": (*spark).shift, "date": (*spark).date, "date_trunc": (*spark).dateTrunc, "date_diff": (*spark).dateDiff,
+	"date_add": (*spark).dateAdd, "from_epoch": (*spark).fromEpoch, "to_epoch": (*spark).toEpoch,
+	"strftime": (*spark).strftime, "strptime": (*spark).strptime, "try_strptime": (*spark).strptime,
 }
 
 func (g *spark) apply(e *expr.Expr, args []string) string {
@@ -154,97 +170,28 @@ func infix(_ *spark, e *expr.Expr, args []string) string {
 
 // compare takes keys. A bare float would let Spark skip by Parquet's bounds, which leave NaN out and tell -0 from 0.
 func compare(g *spark, e *expr.Expr, args []string) string {
+	if !holdsBoth(e.Args[0].Type, e.Args[1].Type) { // Where even their difference overflows, floats can tell them apart.
+		const difference = "coalesce(CAST(try_subtract(%[1]s, %[2]s) AS DOUBLE), CAST(%[1]s AS DOUBLE) - CAST(%[2]s AS DOUBLE))"
+		return infix(g, e, []string{g.with(args, difference), "0D"})
+	}
 	return infix(g, e, each(args, func(a string) string { return g.key(a, e.Args[0].Type) }))
 }
 
-func arithmetic(g *spark, e *expr.Expr, args []string) string {
-	if isFloat(e.Type) {
-		return g.float(e, args)
+// holdsBoth reports whether Spark has one type for the values of two. Otherwise it would round one before comparing them.
+func holdsBoth(a, b value.Type) bool {
+	whole := func(t value.Type) int {
+		if t.Kind() == value.Int64 {
+			return 20
+		}
+		return t.Precision() - t.Scale()
 	}
-	return g.exact(e, args)
+	return max(whole(a), whole(b))+max(a.Scale(), b.Scale()) <= widestDecimal
 }
 
-// exact guards what can overflow by its types. It raises failures itself, as Spark's own do not say where they come from.
-func (g *spark) exact(e *expr.Expr, args []string) string {
-	name := operation(e)
-	return g.let(args, func(a []string) string {
-		wide := slices.Clone(a)
-		for i, operand := range e.Args {
-			if operand.Type.Kind() == value.Int64 { // Spark would take it for 20 digits, and then round some results.
-				wide[i] = fmt.Sprintf("CAST(%s AS DECIMAL(%d, 0))", a[i], digitsOf(operand))
-			}
-		}
-		var attempt string
-		switch tries := map[string]string{"+": "try_add", "-": "try_subtract", "*": "try_multiply"}; {
-		case name == "neg":
-			attempt = "- " + wide[0]
-		case e.Op == expr.Call:
-			attempt = name + "(" + wide[0] + ")"
-		case e.Type.Kind() == value.Int64 && tries[name] != "":
-			attempt = tries[name] + "(" + list(a) + ")"
-		case e.Type.Kind() == value.Int64 && name == "%":
-			attempt = a[0] + " % " + g.divisor(a[0], a[1])
-		case name == "%":
-			attempt = wide[0] + " % " + g.divisor(a[0], wide[1])
-		default:
-			attempt = wide[0] + " " + name + " " + wide[1]
-		}
-		if !e.FailsItself() {
-			return "CAST(" + attempt + " AS " + sparkType(e.Type) + ")"
-		}
-		return fmt.Sprintf("coalesce(TRY_CAST(%s AS %s), IF(%s, NULL, %s))", attempt, sparkType(e.Type), anyNull(a), g.raise("overflow"))
-	})
-}
-
-// digitsOf returns the most that an int64 can have. Spark's decimals are much faster up to 18.
-func digitsOf(e *expr.Expr) int {
-	const most = 19
-	if e.Op == expr.Literal {
-		return min(len(strconv.FormatInt(e.Value.Int, 10)), most)
+// extreme is greatest or least, of which Spark's take no fewer than two.
+func extreme(_ *spark, e *expr.Expr, args []string) string {
+	if len(args) == 1 {
+		return args[0]
 	}
-	return most
-}
-
-func (g *spark) divisor(a, b string) string {
-	return fmt.Sprintf("IF(%[2]s = 0, IF(%[1]s IS NULL, NULL, %[3]s), %[2]s)", a, b, g.raise("division by zero"))
-}
-
-func (g *spark) float(e *expr.Expr, args []string) string {
-	const floor = "IF(rint(%[1]s) > %[1]s, rint(%[1]s) - 1D, rint(%[1]s))" // Spark's own gives an integer.
-	switch operation(e) {
-	case "neg":
-		return "(- " + args[0] + ")"
-	case "abs":
-		return "abs(" + args[0] + ")"
-	case "floor":
-		return g.with(args, floor)
-	case "ceil":
-		return "(- " + g.with([]string{"(- " + args[0] + ")"}, floor) + ")"
-	case "sqrt":
-		return g.with(args, "IF(%[1]s < 0D, %[2]s, sqrt(%[1]s))", g.raise("the square root of a negative number"))
-	case "round":
-		unit := "1D"
-		if len(args) > 1 {
-			unit = fmt.Sprintf("1E%dD", e.Args[1].Value.Int)
-		}
-		return g.let(args[:1], func(a []string) string {
-			y := "(" + a[0] + " * " + unit + ")"
-			return fmt.Sprintf("IF(%s, IF(abs(%[2]s - rint(%[2]s)) = 0.5D, %[2]s + signum(%[2]s) * 0.5D, rint(%[2]s)) / %s, %s)", isFinite(y), y, unit, a[0])
-		})
-	case "%":
-		return g.let(args, func(a []string) string { return "(" + a[0] + " % " + g.divisor(a[0], a[1]) + ")" })
-	}
-	if e.Op == expr.Call {
-		return g.refuse("compute %s of a float64", e.Name)
-	}
-	if !e.FailsItself() {
-		return infix(g, e, args)
-	}
-	return g.let(args, func(a []string) string {
-		result := "(" + a[0] + " " + string(e.Op) + " " + a[1] + ")"
-		if e.Op == expr.Div {
-			result = "(" + a[0] + " / " + g.divisor(a[0], a[1]) + ")"
-		}
-		return fmt.Sprintf("IF(NOT %s AND %s AND %s, %s, %s)", isFinite(result), isFinite(a[0]), isFinite(a[1]), g.raise("overflow"), result)
-	})
+	return e.Name + "(" + list(args) + ")"
 }

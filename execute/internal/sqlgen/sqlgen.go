@@ -158,6 +158,8 @@ func (g *generator) parent(k int) relation {
 type relation struct {
 	view, qualifier string
 	schema          graph.Schema
+	// values, unless nil, has the SQL of each column, for a relation that is made of others.
+	values []string
 }
 
 func (r relation) as(alias string) relation {
@@ -165,7 +167,13 @@ func (r relation) as(alias string) relation {
 	return r
 }
 
-func (r relation) column(name string) string { return r.qualifier + column(r.schema.Index(name)) }
+func (r relation) column(name string) string {
+	i := r.schema.Index(name)
+	if r.values != nil {
+		return r.values[i]
+	}
+	return r.qualifier + column(i)
+}
 
 func (r relation) typeOf(name string) value.Type {
 	if i := r.schema.Index(name); i >= 0 {

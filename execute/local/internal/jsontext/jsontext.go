@@ -4,8 +4,10 @@ package jsontext
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"iter"
 	"strconv"
+	"strings"
 
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -139,12 +141,21 @@ func (v Value) AppendText(dst []byte) []byte {
 	return dst
 }
 
+// appendQuoted escapes only what it must, as DuckDB does.
 func appendQuoted(dst, text []byte) []byte {
-	buffer := bytes.NewBuffer(dst)
-	encoder := json.NewEncoder(buffer)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(string(text)) // Any string can be.
-	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
+	dst = append(dst, '"')
+	for _, c := range text {
+		short := strings.IndexByte("\"\\\b\f\n\r\t", c)
+		switch {
+		case short >= 0:
+			dst = append(dst, '\\', `"\bfnrt`[short])
+		case c < ' ':
+			dst = fmt.Appendf(dst, `\u%04X`, c)
+		default:
+			dst = append(dst, c)
+		}
+	}
+	return append(dst, '"')
 }
 
 // appendNumber writes one that has a point or an exponent as a float is written, unless that might lose digits.

@@ -104,7 +104,7 @@ func TestWrongOperators(t *testing.T) {
 		{"wrong-parents", graph.Union{}, ""},
 		{"wrong-parents", graph.Output{}, "a a"},
 		{"bad-field", graph.Input{Schema: graph.Schema{{Name: "x"}}}, ""},
-		{"bad-field", graph.Input{Schema: graph.Schema{{Name: "x", Type: graph.Decimal(19, 0)}}}, ""},
+		{"bad-field", graph.Input{Schema: graph.Schema{{Name: "x", Type: graph.Decimal(39, 0)}}}, ""},
 		{"bad-field", graph.Input{Static: true, Time: &graph.EventTime{Column: "t"}}, ""},
 		{"bad-field", graph.Input{Time: &graph.EventTime{Column: "t", Delay: time.Nanosecond}}, ""},
 		{"bad-field", graph.Input{Options: map[string]string{"x": "\xff"}}, ""},

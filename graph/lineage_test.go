@@ -17,7 +17,7 @@ import (
 func TestEachFieldChangesTheLineage(t *testing.T) {
 	harmless := list(
 		"Input.Schema", "Input.MaxBadRows", "Input.Time", "Input.Static", // A column's type is hashed where it is used.
-		"Aggregate.Of", "Custom.Schema", // These only give types.
+		"Aggregate.Of", "Custom.Schema", "Explode.As", // These only give types and names.
 		"Custom.State", "Custom.Preserves", "Custom.Volatile", // These describe what it does, and change nothing.
 		"Output.URI", "Output.Options", "Output.Write", "Output.Expect", // It passes its rows on.
 		"Input.Contribution", "Output.Contribution", // No job goes on with another: plan.State has its ID.

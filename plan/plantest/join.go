@@ -44,7 +44,11 @@ func (p *pipeline) joined(left, right *node) *node {
 		right = p.apart(left, right, &op)
 	}
 	if conditional {
-		op.Where = p.keeping(logic.Paired(op, left.firm(), right.firm()))
+		ambiguous := func(c graph.Column) bool {
+			ofBoth := op.RightPrefix == "" && left.schema.Index(c.Name) >= 0 && right.schema.Index(c.Name) >= 0
+			return ofBoth && !slices.Contains(op.On, [2]string{c.Name, c.Name})
+		}
+		op.Where = p.keeping(slices.DeleteFunc(logic.Paired(op, left.firm(), right.firm()), ambiguous))
 	}
 	n := p.add(op, left, right)
 	n.static, n.gaps = left.static && right.static, left.gaps || right.gaps || op.Type == graph.LeftJoin || keepsRight(op.Type)

@@ -72,7 +72,7 @@ func TestCatalogue(t *testing.T) {
 			if !isCall {
 				t.Fatalf("the example %q is not a call of %s", builtin.Example, builtin.Name)
 			}
-			if accumulators[builtin.Name] == nil {
+			if accumulators[builtin.Name] == nil && !builtin.Shorthand {
 				t.Errorf("the local runner lacks the aggregate %s: add it to accumulators in package agg", builtin.Name)
 			}
 			agreesWithReference(t, builtin.Example)

@@ -24,7 +24,7 @@ func (f *federator) sizes() []graph.Estimate {
 		switch op := n.Op.(type) {
 		case graph.Filter:
 			sizes[i] = sizes[f.whole.Parents(i)[0]]
-		case graph.Select:
+		case graph.Select, graph.Over:
 			sizes[i].Rows = sizes[f.whole.Parents(i)[0]].Rows
 		case graph.Sort:
 			if len(op.Per) == 0 {

@@ -83,6 +83,12 @@ func describe(step plan.Step, text string, labels []string) string {
 		text += ", giving " + cmp.Or(phrase.List(step.Schema.Names(), 6), "no column")
 	case graph.Filter:
 		text += " where " + quoted(op.Where)
+	case graph.Explode:
+		text += ", a row for each element of " + op.Column
+	case graph.Over:
+		if len(op.Per) > 0 {
+			text += " per " + phrase.List(op.Per, 6)
+		}
 	case graph.Join:
 		var keys []string
 		for _, pair := range op.On {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -116,7 +117,7 @@ func (s Scope) column(name string) (*Expr, error) {
 	for _, f := range s.Columns {
 		known = append(known, f.Name)
 	}
-	return nil, fault(UnknownColumn, suggest.Fix(name, "columns", known), "unknown column %q", name)
+	return nil, fault(UnknownColumn, cmp.Or(clockAdvice(name), suggest.Fix(name, "columns", known)), "unknown column %q", name)
 }
 
 func (s Scope) shift(e *Expr) (*Expr, error) {

@@ -1,6 +1,55 @@
 package expr
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
+
+// This file says what to use in place of SQL that we lack.
+
+// foreign is some syntax of other dialects. It is known by patterns for the text before a fault, and from there on.
+type foreign struct{ before, from, cause, fix string }
+
+// foreignForm returns what has made a fault at some offset, if that is one of them.
+func foreignForm(text string, at int) (foreign, bool) {
+	const json = "use json_extract_string(x, path), or an explode node for each element"
+	for _, form := range []foreign{
+		{`(^|\()\s*select\b[^()]*`, ``, "there are no subqueries", "use a join: semi for IN, anti for NOT EXISTS, and cross for a single value"},
+		{``, `over\b`, "an expression has no OVER", "make the call a column of an over node, which has per, order and frame"},
+		{``, `within\s+group`, "WITHIN GROUP is not supported", "write quantile_cont(x, q), or string_agg(x, separator), which sorts by x"},
+		{``, `order\s+by`, "a call has no ORDER BY", "use min_by or max_by, or an over node; string_agg is in the order of its values"},
+		{``, `ignore\s+nulls`, "IGNORE NULLS is not supported", "write max_by(x, t) FILTER (WHERE x IS NOT NULL), in an over node"},
+		{`\([^()]*`, `from\b`, "a call has no FROM", "write a plain call, such as year(t) or substring(s, 2, 3)"},
+		{`\bposition\s*\(.*\bin\s*`, ``, "a call has no IN", "write strpos(s, part)"},
+		{``, `at\s+time\s+zone`, "AT TIME ZONE is not supported", "give the zone as a last argument, as in hour(t, 'Europe/Berlin')"},
+		{`\binterval\s*('[^']*'\s*)?`, `\w`, "an interval has no unit after it", "write INTERVAL '7d', or date_add('month', 1, t)"},
+		{`\bis\s+(not\s+)?`, `(true|false)\b`, "IS takes only NULL or DISTINCT FROM", "write x IS NOT DISTINCT FROM TRUE"},
+		{``, `(similar|rlike|regexp)\b|!?~`, "there is no operator for patterns", "write regexp_like(text, pattern)"},
+		{``, `collate\b`, "text is compared only by its bytes", "compare lower(s), or use ILIKE"},
+		{``, `::`, "there is no ::", "write CAST(x AS type)"},
+		{``, `\^`, "there is no ^", "write power(x, y)"},
+		{`\*`, `\*`, "there is no **", "write power(x, y)"},
+		{`/`, `/`, "there is no //", "write trunc(a / b), or divide(a, b, 0) to round exactly"},
+		{`=`, `=`, "there is no ==", "write ="},
+		{`-`, `>`, "there is no ->", json},
+		{``, `\[`, "there is no type of lists", json},
+	} {
+		before, from := regexp.MustCompile(`(?is)(`+form.before+`)$`), regexp.MustCompile(`(?i)^(`+form.from+`)`)
+		if from.MatchString(text[at:]) && before.MatchString(text[:at]) {
+			return form, true
+		}
+	}
+	return foreign{}, false
+}
+
+// clockAdvice is for the names by which SQL reads the clock, which look like columns. It is "" for others.
+func clockAdvice(name string) string {
+	name = strings.ToLower(name)
+	if strings.HasPrefix(name, "current_") {
+		return instead(name)
+	}
+	return ""
+}
 
 // instead says what to use for a function of other SQL dialects, or returns "".
 func instead(function string) string {
@@ -24,6 +73,7 @@ func instead(function string) string {
 		"json_extract json_value get_json_object":             "use json_extract_string",
 		"percentile percentile_cont quantile percentile_disc": "use quantile_cont(x, q)",
 		"log log2":        "use ln or log10, and divide by that of the base",
+		"btrim":           "write ltrim(rtrim(s, characters), characters)",
 		"pow":             "use power",
 		"mod":             "write a % b",
 		"stddev variance": "use stddev_samp or stddev_pop, and var_samp or var_pop",

@@ -78,6 +78,9 @@ func scan(text string, at int) (token, int, error) {
 			return take(tokenSymbol, len(symbol))
 		}
 	}
+	if form, found := foreignForm(text, at); found {
+		return token{}, 0, syntax(text, at, form.fix, "%s", form.cause)
+	}
 	return token{}, 0, syntax(text, at, `expressions are SQL's: write 'text', "odd name", AND, OR and NOT`, "unexpected %q", first)
 }
 

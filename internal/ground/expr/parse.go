@@ -55,6 +55,9 @@ func (p *parser) fail(at int, fix, format string, args ...any) *Expr {
 }
 
 func (p *parser) unexpected(wanted string) *Expr {
+	if form, found := foreignForm(p.text, p.token.at); found && p.token.kind != tokenEnd {
+		return p.fail(p.token.at, form.fix, "%s", form.cause)
+	}
 	fix := "write " + wanted + " there"
 	switch p.token.kind {
 	case tokenEnd:
@@ -66,16 +69,7 @@ func (p *parser) unexpected(wanted string) *Expr {
 }
 
 func (p *parser) finish() error {
-	switch {
-	case p.sees("OVER"):
-		p.fail(p.token.at, "make the call a column of an over node, which has per, order and frame", "an expression has no OVER")
-	case p.sees("WITHIN"):
-		p.fail(p.token.at, "write quantile_cont(x, q), or string_agg(x, separator), which is in the order of x", "WITHIN GROUP is not supported")
-	case p.sees("AT"):
-		p.fail(p.token.at, "give the zone as a function's last argument, as in hour(t, 'Europe/Berlin')", "AT TIME ZONE is not supported")
-	case p.sees("SIMILAR"), p.sees("RLIKE"), p.sees("REGEXP"):
-		p.fail(p.token.at, "write regexp_like(text, pattern)", "%s is not supported", strings.ToUpper(p.token.text))
-	case p.token.kind != tokenEnd:
+	if p.token.kind != tokenEnd {
 		p.unexpected("an operator, or nothing,")
 	}
 	return p.err
@@ -203,12 +197,6 @@ func (p *parser) list(args ...*Expr) []*Expr {
 	for more := true; more; more = p.accept(",") {
 		args = append(args, p.expression())
 	}
-	switch {
-	case p.sees("ORDER"):
-		p.fail(p.token.at, "use min_by or max_by, or an over node; string_agg is in the order of its values", "a call has no ORDER BY")
-	case p.sees("FROM"):
-		p.fail(p.token.at, "write a plain call, such as year(t) or substring(s, 2, 3)", "a call has no FROM")
-	}
 	p.expect(")")
 	return args
 }
@@ -283,8 +271,6 @@ func (p *parser) primary() *Expr {
 	}
 	word := p.next()
 	switch lower := strings.ToLower(word.text); {
-	case lower == "select" && p.token.kind == tokenWord && !isReserved(p.token.text) && !p.sees("ILIKE") && !p.sees("ESCAPE"):
-		return p.fail(word.at, "use a join: semi for IN, anti for NOT EXISTS, and cross for a single value", "there are no subqueries")
 	case p.token.kind == tokenString && (lower == "date" || lower == "timestamp" || lower == "interval"):
 		return p.typedLiteral(lower, p.next())
 	case !p.accept("("):

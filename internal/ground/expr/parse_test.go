@@ -46,7 +46,7 @@ func TestSyntaxFaults(t *testing.T) {
 		"é +":                 "the text ends at character 4",
 		"(a":                  "write ) there",
 		"a b":                 `unexpected "b" at character 3`,
-		"a == 1":              `unexpected "=" at character 4`,
+		"a == 1":              "no == at character 4",
 		"a && b":              "AND, OR and NOT",
 		"a < b < c":           `unexpected "<"`,
 		"'open":               "never closed at character 1",

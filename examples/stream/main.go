@@ -1,5 +1,6 @@
 // Stream counts clicks by the minute as they arrive, is stopped with a window open, and
-// restarts on more shards without losing or repeating a click.
+// restarts on more shards without losing or repeating a click. It then converts prices at a
+// rate that changes, and shows bands around their moving average.
 package main
 
 import (
@@ -38,6 +39,9 @@ func at(seconds int) time.Time { return time.Date(2026, 3, 14, 9, 0, seconds, 0,
 
 func main() {
 	if err := run(context.Background(), os.Stdout); err != nil {
+		log.Fatal(err)
+	}
+	if err := runBands(context.Background(), os.Stdout); err != nil {
 		log.Fatal(err)
 	}
 }

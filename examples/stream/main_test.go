@@ -24,3 +24,20 @@ Restarted from the snapshot, and run to the end:
 		t.Errorf("the output does not end with:%s\nIt is:\n%s", want, &out)
 	}
 }
+
+// Two prices are one deviation from their mean. By 09:01:20 the first trade has left the frame, and by 09:01:40 the second.
+func TestBandsFollowTheRate(t *testing.T) {
+	var out strings.Builder
+	if err := runBands(t.Context(), &out); err != nil {
+		t.Fatal(err)
+	}
+	const want = `
+  09:00:10  ACME  90.00  90.00 to 90.00
+  09:00:30  ACME  99.00  85.50 to 103.50
+  09:01:20  ACME  88.00  82.50 to 104.50
+  09:01:40  ACME  92.00  86.00 to 94.00
+`
+	if !strings.HasSuffix(out.String(), want) {
+		t.Errorf("the output does not end with:%s\nIt is:\n%s", want, &out)
+	}
+}

@@ -31,19 +31,31 @@ func TestWhatAStreamCanRun(t *testing.T) {
 	lookUp := func(kind graph.JoinType, id string, table graph.Input) trial {
 		return nodes(node(id, static(table), ""), node("n", join(kind, "k=x"), "l r"))
 	}
+	over := func(order, call string, frame *graph.Frame, gap time.Duration) graph.Over {
+		return graph.Over{Per: words("k"), Order: []string{order}, Columns: []string{call + " AS w"}, Frame: frame, Gap: gap}
+	}
+	asOf := func(span time.Duration) graph.Join {
+		op := join("", "k=x")
+		op.AsOf = &graph.AsOf{Left: "t", Right: "u", Span: span}
+		return op
+	}
+	lastHour := &graph.Frame{Span: time.Hour}
 	untimed := left()
 	untimed.Time = nil
 	for want, cases := range map[string]map[string]trial{
 		"": {
-			"a renamed time":        after(pick("k", "v", "t AS at"), "l", hourly("at")),
-			"a preserved time":      after(custom(graph.Stateless, "", "t"), "l", hourly("t")),
-			"windows of windows":    after(hourly("t"), "l", hourly("window_start")),
-			"the top of a window":   after(hourly("t"), "l", graph.Sort{Order: []string{"v DESC"}, Limit: 3, Per: words("window_end")}),
-			"a sort by time":        one(graph.Sort{Order: words("t k")}, "l"),
-			"a window after a join": after(timed(graph.LeftJoin), "l r", hourly("u")),
-			"a static right side":   lookUp(graph.AntiJoin, "r", right()),
-			"a static left side":    lookUp("", "l", left()),
-			"static totals":         nodes(node("l", static(left()), ""), node("n", median(""), "l")),
+			"a renamed time":         after(pick("k", "v", "t AS at"), "l", hourly("at")),
+			"a preserved time":       after(custom(graph.Stateless, "", "t"), "l", hourly("t")),
+			"windows of windows":     after(hourly("t"), "l", hourly("window_start")),
+			"the top of a window":    after(hourly("t"), "l", graph.Sort{Order: []string{"v DESC"}, Limit: 3, Per: words("window_end")}),
+			"a sort by time":         one(graph.Sort{Order: words("t k")}, "l"),
+			"a window after a join":  after(timed(graph.LeftJoin), "l r", hourly("u")),
+			"a window after an over": after(over("t", "sum(v)", lastHour, 0), "l", hourly("t")),
+			"a lag within a gap":     one(over("t", "lag(v)", nil, time.Hour), "l"),
+			"a window after an asof": after(asOf(time.Hour), "l r", hourly("t")),
+			"a static right side":    lookUp(graph.AntiJoin, "r", right()),
+			"a static left side":     lookUp("", "l", left()),
+			"static totals":          nodes(node("l", static(left()), ""), node("n", median(""), "l")),
 		},
 		"endless-state n": {
 			"no window":             one(total("k"), "l"),
@@ -52,11 +64,16 @@ func TestWhatAStreamCanRun(t *testing.T) {
 			"unmatched left rows":   lookUp(graph.LeftJoin, "l", left()),
 			"the newest first":      one(graph.Sort{Order: []string{"t DESC"}}, "l"),
 			"the first few":         one(graph.Sort{Order: words("t"), Limit: 3}, "l"),
+			"a running total":       one(over("t", "sum(v)", nil, 0), "l"),
+			"a frame of rows":       one(over("t", "sum(v)", &graph.Frame{Rows: 3}, 0), "l"),
+			"a lead":                one(over("t", "lead(v)", nil, time.Hour), "l"),
+			"an asof with no span":  one(asOf(0), "l r"),
 			"uniqueness":            one(graph.Output{Expect: &graph.Expect{Unique: words("k")}}, "l"),
 		},
 		"no-bound n": {
 			"a computed time":      after(pick("*", "t - INTERVAL '1h' AS t"), "l", hourly("t")),
 			"a stateful step":      after(custom(graph.Keyed, "k", "t"), "l", hourly("t")),
+			"an asof's right time": after(asOf(time.Hour), "l r", hourly("u")),
 			"a sort by value":      one(graph.Sort{Order: words("v t")}, "l"),
 			"one side of a union":  nodes(node("r", untimed, ""), node("a", graph.Union{}, "l r"), node("n", hourly("t"), "a")),
 			"one side of a join":   nodes(node("l", untimed, ""), node("n", timed(""), "l r")),

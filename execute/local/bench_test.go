@@ -176,20 +176,28 @@ func BenchmarkStreamMemory(b *testing.B) {
 		gogc   int
 	}{{"fast-sink/gogc=10", 0, 10}, {"slow-sink/gogc=10", 4 * time.Microsecond, 10}, {"fast-sink/gogc=100", 0, 100}, {"slow-sink/gogc=100", 4 * time.Microsecond, 100}} {
 		b.Run(sink.name, func(b *testing.B) {
-			peak := func(events int64) float64 {
-				r, out := newRig(b).remembering(), &drain{perRow: sink.perRow}
-				r.Sources["ticks"], r.Sinks["drain"] = ticker{partitions: partitions, rows: events / partitions, keys: keys, stall: 10 * time.Millisecond}, out
-				r.SnapshotEvery = 20 * time.Millisecond // so that the short run has its share of snapshots
-				bytes := peakHeap(sink.gogc, func() { r.run(p) })
+			compareMemory(b, sink.gogc, func(r *rig, events int64) {
+				out := &drain{perRow: sink.perRow}
+				r.Sources["ticks"] = ticker{partitions: partitions, rows: events / partitions, keys: keys, stall: 10 * time.Millisecond}
+				r.Sinks["drain"] = out
+				r.run(p)
 				equal(b, "rows", out.rows.Load(), events/partitions/window.Milliseconds()*keys)
-				return float64(bytes) / (1 << 20)
-			}
-			for b.Loop() {
-				short, long := peak(10_000_000), peak(100_000_000)
-				b.ReportMetric(short, "MiB-at-10M")
-				b.ReportMetric(long, "MiB-at-100M")
-				b.ReportMetric(long/short, "ratio")
-			}
+			})
 		})
+	}
+}
+
+// compareMemory reports the peak heaps of a stream with snapshots, over 10 and 100 million events.
+func compareMemory(b *testing.B, gogc int, run func(r *rig, events int64)) {
+	peak := func(events int64) float64 {
+		r := newRig(b).remembering()
+		r.SnapshotEvery = 20 * time.Millisecond // so that the short run has its share of snapshots
+		return float64(peakHeap(gogc, func() { run(r, events) })) / (1 << 20)
+	}
+	for b.Loop() {
+		short, long := peak(10_000_000), peak(100_000_000)
+		b.ReportMetric(short, "MiB-at-10M")
+		b.ReportMetric(long, "MiB-at-100M")
+		b.ReportMetric(long/short, "ratio")
 	}
 }

@@ -60,6 +60,11 @@ func TestWhatSpillsGivesTheRowsThatItGivesWithRoom(t *testing.T) {
 		"a full join in time":  {seconds, few, other, near(graph.FullJoin, "few", "other")},
 		"an anti join in time": {project("other", "in", "at + INTERVAL '9s' AS was", "v"), near(graph.AntiJoin, "in", "other")},
 		"a semi join in time":  {other, near(graph.SemiJoin, "in", "other")},
+		"moving totals":        {node("big", recent("sum(v) AS n", "lead(at, 3) AS later"), "in")},
+		"one group's total":    {node("big", graph.Over{Columns: []string{"sum(k) AS n"}}, "in")},
+		"an as-of join":        {node("big", latest(0), "in", "in")},
+		"a hot key as of":      {other, node("big", graph.Join{AsOf: &graph.AsOf{Left: "at", Right: "was"}, RightPrefix: "r_"}, "in", "other")},
+		"a join with no keys":  {seconds, few, other, node("big", graph.Join{Where: "r_was < at", RightPrefix: "r_"}, "few", "other")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

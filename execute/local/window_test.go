@@ -70,12 +70,14 @@ func TestStateIsFreedAsBoundsPass(t *testing.T) {
 	for name, steps := range map[string][]graph.Node{
 		"windows":  {node("x", graph.Aggregate{By: []string{"k"}, Window: &graph.Window{Column: "at", Size: time.Second}}, "in")},
 		"sessions": {node("x", graph.Aggregate{By: []string{"k"}, Window: &graph.Window{Column: "at", Gap: time.Second}}, "in")},
+		"over":     {node("x", graph.Over{Per: []string{"k"}, Order: []string{"at"}, Gap: time.Second, Columns: []string{"lag(v) AS n"}}, "in")},
+		"asof":     {node("x", latest(time.Second), "in", "in")},
 		"sort":     {node("x", graph.Sort{Order: []string{"at"}}, "in")},
 		"join":     {node("x", graph.Join{Type: graph.SemiJoin, On: [][2]string{{"k", "k"}}, Within: &graph.Within{Left: "at", Right: "at", Span: time.Second}}, "in", "in")},
 	} {
-		const rows = 150_000 // each with a key of its own, so keeping them would pass the limit
+		const rows = 300_000 // each with a key of its own, so keeping them would pass the limit
 		r, out, spec := newRig(t), &drain{}, streaming(1)
-		r.Sources["ticks"], r.Sinks["drain"], spec.Profiles = ticker{partitions: 1, rows: rows, keys: rows}, out, sized(1, 2<<20)
+		r.Sources["ticks"], r.Sinks["drain"], spec.Profiles = ticker{partitions: 1, rows: rows, keys: rows}, out, sized(1, 4<<20)
 		r.run(compile(t, spec, append(steps, node("in", graph.Input{URI: "ticks://all", Schema: schema(tickColumns), Time: &graph.EventTime{Column: "at"}}), output("out", "drain://out", "x"))...))
 		equal(t, "rows of "+name, out.rows.Load(), rows)
 	}

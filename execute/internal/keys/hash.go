@@ -9,7 +9,7 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-// Hasher hashes keys. Equal keys hash alike, also as exact numbers of different
+// Hasher hashes keys. Equal keys hash alike, also as narrow exact numbers of different
 // scales. It is safe for concurrent use.
 type Hasher struct {
 	a, b uint64

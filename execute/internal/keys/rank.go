@@ -28,7 +28,7 @@ func RankedFloat(rank uint64) float64 {
 }
 
 // Rank returns a word that never goes against the order of values that are not NULL.
-// Only strings can differ and yet have one rank, which holds their first eight bytes.
+// Only strings and wide decimals can differ and yet have one rank, which holds their first eight bytes.
 func Rank(v *vec.Vector, i int) (rank uint64) {
 	switch v.Type.Layout() {
 	case value.Texts:

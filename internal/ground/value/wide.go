@@ -110,11 +110,17 @@ func (n Int128) Mul(m Int128) (product Int128, ok bool) {
 
 // WidePow10 returns 10 to the power n, for n from 0 to MaxWidePrecision.
 func WidePow10(n int) Int128 {
-	p := Widen(Pow10(n % MaxPrecision))
-	for range n / MaxPrecision {
-		p, _ = p.Mul(Widen(Pow10(MaxPrecision)))
+	const most = 19 // The greatest power that fits a uint64.
+	factor := uint64(1)
+	if n >= most {
+		factor, n = 1e19, n-most
 	}
-	return p
+	rest := uint64(1)
+	for range n {
+		rest *= 10
+	}
+	high, low := bits.Mul64(factor, rest)
+	return Int128{High: int64(high), Low: low}
 }
 
 // Limits returns the least and the greatest digits of an exact type.
@@ -196,6 +202,17 @@ func ParseWide(text []byte, t Type) (Int128, error) { return parseWide(text, t, 
 
 // RoundWide is [RoundDecimal] for a decimal type of any width.
 func RoundWide(text []byte, t Type) (Int128, error) { return parseWide(text, t, true) }
+
+// WideFor returns the widest decimal of a scale, if that holds the number in text and no narrow one of that scale does.
+func WideFor(text []byte, scale int) (Type, bool) {
+	wide := DecimalOf(MaxWidePrecision, scale)
+	if !wide.Valid() {
+		return Type{}, false
+	}
+	n, err := ParseWide(text, wide)
+	fitsNarrow := scale <= MaxPrecision && n.Fits(DecimalOf(MaxPrecision, 0))
+	return wide, err == nil && !fitsNarrow
+}
 
 // parseWide is parseDecimal, which is kept apart for its speed.
 func parseWide(text []byte, t Type, round bool) (n Int128, err error) {

@@ -13,6 +13,7 @@ var ErrDamaged = errors.New("the stored rows are damaged")
 
 // EncodeRow appends row i in the form that snapshots and partial states store: a 0
 // for NULL, or else a 1 and a varint, eight bytes of a float, or a length and text.
+// A wide decimal is the text that holds it.
 func (v *Vector) EncodeRow(dst []byte, i int) []byte {
 	if v.IsNull(i) {
 		return append(dst, 0)
@@ -43,7 +44,9 @@ func (v *Vector) DecodeRow(src []byte) ([]byte, error) {
 	}
 	switch v.Type.Layout() {
 	case value.Texts:
-		if size, n := binary.Uvarint(src); n > 0 && size <= uint64(len(src)-n) {
+		size, n := binary.Uvarint(src)
+		whole := !v.Type.Wide() || size == value.WideBytes // Any other length would read as zero.
+		if n > 0 && size <= uint64(len(src)-n) && whole {
 			v.AppendText(src[n:][:size])
 			return src[n:][size:], nil
 		}

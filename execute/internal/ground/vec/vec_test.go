@@ -3,6 +3,7 @@ package vec_test
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -13,8 +14,13 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-// samples has a type of each kind, and some of its values in ascending order.
-var samples = map[value.Kind]struct{ typeName, ascending string }{
+// sample is a type, and some of its values in ascending order.
+type sample struct{ typeName, ascending string }
+
+var wideSample = sample{"decimal(38,1)", "-1e36; -1844674407370955161.6; -0.1; 0; 922337203685477580.8; 1844674407370955161.6; 1e36"}
+
+// samples has one of each kind.
+var samples = map[value.Kind]sample{
 	value.Bool:      {"bool", "false; true"},
 	value.Int64:     {"int64", "-9223372036854775808; -1; 0; 300; 9223372036854775807"},
 	value.Float64:   {"float64", "-Inf; -1.5; -0.0; 5e-324; 1e308; Inf; NaN"},
@@ -26,10 +32,10 @@ var samples = map[value.Kind]struct{ typeName, ascending string }{
 
 // eachKind runs a test on a column of each kind, in each form. The rows ascend, without a NULL and then with one.
 func eachKind(t *testing.T, test func(t *testing.T, form vectest.Form, schema graph.Schema, rows []vectest.Row)) {
-	for kind, sample := range samples {
+	for _, sample := range append(slices.Collect(maps.Values(samples)), wideSample) {
 		schema := vectest.Schema(t, "x "+sample.typeName)
 		for name, text := range map[string]string{"no NULL": sample.ascending, "NULL": sample.ascending + "; NULL"} {
-			t.Run(kind.String()+"/"+name, func(t *testing.T) {
+			t.Run(sample.typeName+"/"+name, func(t *testing.T) {
 				vectest.Run(t, func(t *testing.T, form vectest.Form) { test(t, form, schema, vectest.Rows(t, schema, text)) })
 			})
 		}
@@ -171,6 +177,14 @@ func TestDecodeRefusesRowsCutShort(t *testing.T) {
 	})
 }
 
+func TestDecodeRefusesAWideDecimalOfAnotherLength(t *testing.T) {
+	text := vec.New(value.Of(value.String))
+	text.AppendText([]byte("15 bytes, not16"))
+	if _, err := vec.New(value.DecimalOf(38, 0)).DecodeRow(text.EncodeRow(nil, 0)); !errors.Is(err, vec.ErrDamaged) {
+		t.Errorf("got %v, want ErrDamaged", err)
+	}
+}
+
 func TestProjection(t *testing.T) {
 	eachKind(t, func(t *testing.T, form vectest.Form, schema graph.Schema, rows []vectest.Row) {
 		wide := append(vectest.Schema(t, "n int64, dropped string"), schema...)
@@ -262,7 +276,8 @@ func TestGatherCoded(t *testing.T) {
 		got.Cols[0].GatherCoded(src.Cols[0], dict, []uint32{uint32(last), 0, uint32(last), 1})
 		got.N, got.Sel = 4, nil
 		holds(t, got, []vectest.Row{rows[last], rows[0], rows[last], rows[1]})
-		if coded := got.Cols[0].Dict != nil; coded != (schema[0].Type == graph.String()) {
+		coded := got.Cols[0].Dict != nil
+		if coded != (got.Cols[0].Type.Layout() == value.Texts) {
 			t.Errorf("coded is %t", coded)
 		}
 	})

@@ -78,7 +78,7 @@ func (b binding) keepsOrder() bool {
 	case text:
 		return !f.unordered
 	case integer, decimal, date, floating:
-		return value.Type(b.Type).Layout() != value.Texts
+		return value.Type(b.Type).Kind() != value.String
 	case instant:
 		return f.physical != spec.Int96
 	}

@@ -6,7 +6,6 @@ import (
 	spec "github.com/parquet-go/parquet-go/format"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
@@ -69,11 +68,11 @@ func (c *chunk) reset(file io.ReaderAt, g *rowGroup) {
 	c.unseen, c.rows, c.hasDictionary = g.Rows, 0, false
 }
 
-// limit returns how many of the next n rows to read at once. Strings stop at the
+// limit returns how many of the next n rows to read at once. Strings and wide decimals stop at the
 // end of a page, so that a batch is all coded or all flat, and no larger than a page.
 func (c *chunk) limit(n int) (_ int, err error) {
 	defer survive(&err)
-	if c.Type.Kind() != graph.KindString {
+	if value.Type(c.Type).Layout() != value.Texts {
 		return n, nil
 	}
 	err = c.turnPage()

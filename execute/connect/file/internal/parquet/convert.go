@@ -67,6 +67,8 @@ func conversionOf(f *field, t value.Type, strict bool) (conversion, bool) {
 		return conversion{}, true
 	case m == integer && k == value.Float64:
 		return integerToFloat(f), true
+	case (m == integer || m == decimal) && t.Wide():
+		return numberToWide(f, t), true
 	case (m == integer || m == decimal) && t.Exact():
 		return numberToExact(f, t), true
 	case (m == decimal || f.isUint64() && m == integer) && k == value.String:

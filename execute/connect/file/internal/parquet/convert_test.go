@@ -57,6 +57,13 @@ func TestConversions(t *testing.T) {
 		{library.Int(64), int64(-1 << 53), "float64", "-9007199254740992.0"},
 		{library.Int(64), int64(1<<53 + 1), "float64", "!more digits than a float64 keeps"},
 		{library.Int(64), int64(-12), "decimal(4,2)", "-12.00"},
+		{library.Int(64), int64(math.MinInt64), "decimal(21,2)", "-9223372036854775808.00"},
+		{library.Int(64), int64(math.MinInt64), "decimal(20,2)", "!does not fit decimal(20,2): too large for this type"},
+		{library.Uint(64), int64(-1), "decimal(20,0)", "18446744073709551615"},
+		{library.Uint(32), int32(-1), "decimal(38,1)", "4294967295.0"},
+		{library.Decimal(0, 76, library.FixedLenByteArrayType(32)), fixed(32, "-"+twoTo64), "decimal(20,0)", "-" + twoTo64},
+		{wideNode(0), fixed(16, "-170141183460469231731687303715884105728"), "decimal(38,0)",
+			"!does not fit decimal(38,0): too large for this type"},
 		{library.Date(), int32(value.MinDate), "timestamp", "0001-01-01T00:00:00Z"},
 		{library.Date(), int32(value.MinDate - 1), "date", outside},
 		{library.Date(), int32(math.MaxInt32), "timestamp", outside},
@@ -131,8 +138,8 @@ func TestDecimalsAgreeWithBig(t *testing.T) {
 		} else {
 			check(graph.Int64(), "!")
 		}
-		p := rapid.IntRange(1, value.MaxPrecision).Draw(t, "precision")
-		for _, p := range []int{p, value.MaxPrecision} {
+		p := rapid.IntRange(1, value.MaxWidePrecision).Draw(t, "precision")
+		for _, p := range []int{p, value.MaxPrecision, value.MaxWidePrecision} {
 			for s := range p + 1 {
 				want, scaled := "!", new(big.Rat).Mul(exact, new(big.Rat).SetInt(pow10(s)))
 				if scaled.IsInt() && scaled.Num().CmpAbs(pow10(p)) < 0 {

@@ -24,7 +24,7 @@ func (d *dictionary) load(b binding, p page, raw *vec.Vector) error {
 	case p.count > maxDecodedValues:
 		return errDecodedSize()
 	}
-	// Batches keep a dictionary of strings, so its memory is never used again.
+	// Batches keep a dictionary of strings or wide decimals, so its memory is never used again.
 	if t := value.Type(b.Type); d.entries == nil || t.Layout() == value.Texts {
 		d.entries, raw = vec.New(t), vec.New(raw.Type)
 		if b.field.physical == spec.ByteArray {
@@ -49,7 +49,7 @@ func (d *dictionary) load(b binding, p page, raw *vec.Vector) error {
 }
 
 // lookUp makes dst, which is empty, the entries that the next n codes stand for, or those of them that sel lists.
-// Strings stay as codes.
+// Strings and wide decimals stay as codes.
 func (d *dictionary) lookUp(dst *vec.Vector, source *hybrid, n int, sel []uint32, faults []fault) (_ []fault, ok bool) {
 	codes, ok := source.pick(dst.Codes, n, sel)
 	dst.Codes, n = codes[:0], len(codes)

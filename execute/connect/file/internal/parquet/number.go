@@ -110,7 +110,7 @@ func numberToText(f *field) conversion {
 	}}
 }
 
-// numberToExact converts to an int64 or a decimal, and never rounds.
+// numberToExact converts to an int64 or a narrow decimal, and never rounds.
 func numberToExact(f *field, t value.Type) conversion {
 	lo, hi := int64(math.MinInt64), int64(math.MaxInt64)
 	if t.Kind() == value.Decimal {
@@ -140,7 +140,7 @@ func numberToExact(f *field, t value.Type) conversion {
 	return c
 }
 
-// appendByText converts what int64 arithmetic cannot, or says why it does not fit.
+// appendByText converts what integer arithmetic cannot, or says why it does not fit.
 func (f *field) appendByText(dst, raw *vec.Vector, i int) *misfit {
 	var buf [96]byte
 	text, ok := f.appendNumber(buf[:0], raw, i)
@@ -149,10 +149,13 @@ func (f *field) appendByText(dst, raw *vec.Vector, i int) *misfit {
 	}
 	n, err := parseExact(text, f.scale, dst.Type)
 	if err == nil {
-		dst.AppendInt(n)
+		dst.AppendUnits(n)
 		return nil
 	}
 	fix := "declare a type that holds it"
+	if wide, ok := f.wideFor(text, dst.Type); ok {
+		fix += ", such as " + wide.String()
+	}
 	if f.meaning == decimal || f.isUint64() {
 		fix += ", or string"
 	}
@@ -160,16 +163,22 @@ func (f *field) appendByText(dst, raw *vec.Vector, i int) *misfit {
 }
 
 // parseExact reads text, which has scale digits after its point, as an int64 or a decimal.
-func parseExact(text []byte, scale int, t value.Type) (int64, error) {
+func parseExact(text []byte, scale int, t value.Type) (value.Int128, error) {
+	var n int64
+	var err error
 	switch {
+	case t.Wide():
+		return value.ParseWide(text, t)
 	case t.Kind() == value.Decimal:
-		return value.ParseDecimal(text, t)
+		n, err = value.ParseDecimal(text, t)
 	case scale == 0:
-		return value.ParseInt(text)
+		n, err = value.ParseInt(text)
 	case slices.Max(text[len(text)-scale:]) != '0':
-		return 0, value.ErrDigits
+		err = value.ErrDigits
+	default:
+		n, err = value.ParseInt(text[:len(text)-scale-1])
 	}
-	return value.ParseInt(text[:len(text)-scale-1])
+	return value.Widen(n), err
 }
 
 func integerToFloat(f *field) conversion {
@@ -180,7 +189,12 @@ func integerToFloat(f *field) conversion {
 		}
 		if bits.Len64(n)-bits.TrailingZeros64(n) > 53 {
 			text, _ := f.appendNumber(nil, raw, i)
-			return &misfit{"more digits than a float64 keeps", "declare it as int64, and CAST it in a later step", string(text)}
+			exact := value.Of(value.Int64)
+			if f.isUint64() {
+				exact = value.DecimalOf(uint64Digits, 0)
+			}
+			fix := "declare it as " + exact.String() + ", and CAST it in a later step"
+			return &misfit{cause: "more digits than a float64 keeps", fix: fix, text: string(text)}
 		}
 		dst.AppendFloat(sign * float64(n))
 		return nil

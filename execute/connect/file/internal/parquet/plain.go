@@ -169,6 +169,10 @@ func appendPlain(dst []byte, physical spec.Type, v *vec.Vector, lo, hi int) []by
 	case spec.Double:
 		dst = vec.Extend(dst, start+8*(hi-lo))
 		copyWords(dst[start:], unsafecast.Slice[byte](v.Floats[lo:hi]))
+	case spec.FixedLenByteArray:
+		for i := lo; i < hi; i++ {
+			dst = appendFixed(dst, v.Units(i))
+		}
 	default:
 		for i := lo; i < hi; i++ {
 			text := v.Text(i)

@@ -76,6 +76,13 @@ func physicalCases() []physicalCase {
 				b := []byte{byte(n >> 16), byte(n >> 8), byte(n)}
 				return library.FixedLenByteArrayValue(b), value.Scalar{Text: string(b)}
 			}},
+		{wideNode(2), graph.Decimal(38, 2), []encoding.Encoding{plain, dict, split, &library.DeltaByteArray},
+			func(n int64) (any, value.Scalar) {
+				units, _ := value.Widen(n).Mul(value.Widen(1e18))
+				return fixed(16, string(value.AppendWide(nil, units, 0))), units.Scalar(value.DecimalOf(38, 2))
+			}},
+		{library.Decimal(2, 18, library.Int64Type), graph.Decimal(20, 2), ints,
+			func(n int64) (any, value.Scalar) { return n / 10, value.Widen(n / 10).Scalar(value.DecimalOf(20, 2)) }},
 	}
 }
 

@@ -77,10 +77,15 @@ func mismatch(c graph.Column, f *field) error {
 	case unsupported:
 		return fmt.Errorf("column %q is %s, which cannot be read: leave it out of the schema", c.Name, f.describe())
 	}
-	return fmt.Errorf("column %q is %s, which cannot be read as %s: declare it as %s, and CAST it in a later step", c.Name, f.describe(), c.Type, f.natural())
+	closest := f.natural()
+	if f.meaning == decimal && f.precision <= value.MaxWidePrecision {
+		closest = graph.Decimal(f.precision, f.scale)
+	}
+	const advice = "column %q is %s, which cannot be read as %s: declare it as %s, and CAST it in a later step"
+	return fmt.Errorf(advice, c.Name, f.describe(), c.Type, closest)
 }
 
-// natural returns the type that is closest to f's own.
+// natural returns the type that is closest to f's own, short of a wide decimal, which is never inferred.
 func (f *field) natural() graph.Type {
 	switch {
 	case f.meaning == boolean:
@@ -100,8 +105,8 @@ func (f *field) natural() graph.Type {
 }
 
 // Infer implements [format.Format]. It leaves out the columns that cannot be
-// declared. It reads those whose type is wider than ours, and proposes a string
-// for one that holds a value that does not fit.
+// declared. It reads those whose type is wider than the one that it infers, and
+// proposes a string for one that holds a value that does not fit.
 func (Format) Infer(f format.File, options map[string]string) (graph.Schema, error) {
 	if _, err := isStrict(options); err != nil {
 		return nil, err

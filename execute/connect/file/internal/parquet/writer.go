@@ -18,6 +18,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // writer puts together the row groups that its parts encode, each on its own.
@@ -72,6 +73,9 @@ func elementOf(c graph.Column) spec.SchemaElement {
 	case graph.KindDecimal:
 		e.Precision, e.Scale = thrift.New(int32(c.Type.Precision())), thrift.New(int32(c.Type.Scale()))
 		annotate(&spec.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V}, deprecated.Decimal)
+		if e.Type.V == spec.FixedLenByteArray {
+			e.TypeLength = thrift.New(int32(value.WideBytes))
+		}
 	}
 	return e
 }
@@ -86,6 +90,8 @@ func physicalOf(t graph.Type) spec.Type {
 		return spec.ByteArray
 	case k == graph.KindDate, k == graph.KindDecimal && t.Precision() <= 9:
 		return spec.Int32
+	case value.Type(t).Wide():
+		return spec.FixedLenByteArray
 	}
 	return spec.Int64
 }

@@ -15,6 +15,7 @@ import (
 	library "github.com/parquet-go/parquet-go"
 	"pgregory.net/rapid"
 
+	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
@@ -26,7 +27,7 @@ var compressions = []string{"none", "snappy", "zstd", "gzip", "brotli", "lz4"}
 func drawSchema(t *rapid.T) (schema graph.Schema) {
 	name := rapid.OneOf(rapid.SampledFrom([]string{"z", "a", "A", "a.b", "a,b", "schema", " ", "\xff"}), rapid.String())
 	for _, name := range rapid.SliceOfNDistinct(name, 1, 6, rapid.ID).Draw(t, "names") {
-		precision := rapid.IntRange(1, value.MaxPrecision).Draw(t, "precision")
+		precision := rapid.OneOf(rapid.IntRange(1, value.MaxPrecision), rapid.IntRange(19, value.MaxWidePrecision)).Draw(t, "precision")
 		decimal := graph.Decimal(precision, rapid.IntRange(0, precision).Draw(t, "scale"))
 		types := []graph.Type{graph.String(), graph.Int64(), graph.Float64(), decimal, graph.Bool(), graph.Date(), graph.Timestamp()}
 		schema = append(schema, graph.Column{Name: name, Type: rapid.SampledFrom(types).Draw(t, "type")})
@@ -46,6 +47,9 @@ func drawScalar(t *rapid.T, typ value.Type) value.Scalar {
 	case value.Bool:
 		lo, hi = 0, 1
 	case value.Decimal:
+		if typ.Wide() {
+			return connecttest.Units(typ).Draw(t, "units").Scalar(typ)
+		}
 		lo, hi = 1-value.Pow10(typ.Precision()), value.Pow10(typ.Precision())-1
 	case value.Date:
 		lo, hi = value.MinDate, value.MaxDate
@@ -65,7 +69,7 @@ func drawBatch(t *rapid.T, schema graph.Schema) *vec.Batch {
 			pool.AppendScalar(drawScalar(t, v.Type))
 		}
 		codes := rapid.SliceOfN(rapid.Uint32Range(0, uint32(pool.Len()-1)), b.N, b.N).Draw(t, "codes")
-		if v.Type.Kind() == value.String && rapid.Bool().Draw(t, "coded") {
+		if v.Type.Layout() == value.Texts && rapid.Bool().Draw(t, "coded") {
 			v.Dict, v.Codes = pool, codes
 		} else if b.N > 0 {
 			v.Append(pool, codes)
@@ -107,6 +111,14 @@ func TestComesBackExactly(t *testing.T) {
 		}
 		inferred, err := Format{}.Infer(fileOf(data), nil)
 		must(t, err)
+		for i, c := range schema {
+			if value.Type(inferred[i].Type).Wide() {
+				t.Fatalf("a wide decimal is inferred: %s", inferred)
+			}
+			if value.Type(c.Type).Wide() {
+				inferred[i].Type = c.Type
+			}
+		}
 		if diff := cmp.Diff(schema, inferred); diff != "" {
 			t.Fatal(diff)
 		}

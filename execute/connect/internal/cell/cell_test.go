@@ -23,7 +23,7 @@ func TestRead(t *testing.T) {
 		{"int64", "", spelt{
 			"042": "42", "+7": "7", "\u00a07 ": "7", "−7": "-7", "(7)": "-7", "7-": "-7", "12.0": "12", "12,00": "12", "1e+05": "100000",
 			"1 234": "1234", "1\u202f234": "1234", "1'234": "1234", "1,234,567": "1234567", "12,34,567": "1234567", "1.234.567": "1234567",
-			"-9223372036854775808": "-9223372036854775808", "9223372036854775808": outOfRange,
+			"-9223372036854775808": "-9223372036854775808", "9223372036854775808": needsWide,
 			"1,234": eitherMark, "1.000": eitherMark, "1.5": tooPrecise, "1.23457E+11": rounded,
 			"-": syntax, "--1": syntax, "(-1)": syntax, "1 2": syntax, "1,234.567,8": syntax, "1,234 567": syntax, "1,23,45": syntax,
 			"$1": syntax, "1%": syntax, "0x10": syntax, "1_000": syntax, "１": syntax, "1e": syntax, "#DIV/0!": syntax, "None": "", `\N`: "",
@@ -37,6 +37,10 @@ func TestRead(t *testing.T) {
 		}},
 		{"float64", "decimal_mark=.", spelt{"1.234": "1.234", "1,234": "1234.0", "1,5": otherMark}},
 		{"float64", "decimal_mark=,", spelt{"1.234": "1234.0", "1,234": "1.234", "1.5": otherMark}},
+		{"decimal(18,2)", "", spelt{"10000000000000000": needsWide, "1e36": outOfRange}},
+		{"decimal(22,2)", "decimal_mark=,", spelt{
+			"(18.446.744.073.709.551.616,5)": "-18446744073709551616.50", "1,505": tooPrecise, "1e20": needsWide, "1e36": outOfRange, "x": syntax,
+		}},
 		{"decimal(6,2)", "decimal_mark=,", spelt{
 			"(1.234,5)": "-1234.50", "1,500": "1.50", "1,505": tooPrecise, "10.000": outOfRange, "1e2": "100.00",
 		}},
@@ -102,5 +106,11 @@ func TestAmbiguityNamesItsOption(t *testing.T) {
 		if _, fix := p.Explain(value.Of(value.Timestamp)); !strings.Contains(fix, option) {
 			t.Errorf("%q does not name %s", fix, option)
 		}
+	}
+}
+
+func TestALongNumberIsOfferedAWideDecimal(t *testing.T) {
+	if _, fix := needsWide.Explain(value.DecimalOf(18, 2)); !strings.Contains(fix, "decimal(38,2)") {
+		t.Errorf("the fix is %q", fix)
 	}
 }

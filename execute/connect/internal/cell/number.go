@@ -169,7 +169,22 @@ func (s Spelling) float(text []byte) (float64, Problem) {
 	return f, problemOf(err)
 }
 
-// exact reads an int64 or a decimal.
+// wide reads a wide decimal.
+func (s Spelling) wide(text []byte, t value.Type) (value.Scalar, Problem) {
+	var buf [64]byte
+	if !s.strict || s.grouping {
+		n := splitNumber(text)
+		mark, p := s.markOf(n, false)
+		if p != None {
+			return value.Scalar{}, p
+		}
+		text = n.plain(buf[:0], mark)
+	}
+	n, err := value.ParseWide(text, t)
+	return n.Scalar(t), exactProblem(err, text, t)
+}
+
+// exact reads an int64 or a narrow decimal.
 func (s Spelling) exact(text []byte, t value.Type) (int64, Problem) {
 	var buf [64]byte
 	integer := t.Kind() == value.Int64
@@ -200,5 +215,5 @@ func (s Spelling) exact(text []byte, t value.Type) (int64, Problem) {
 			err = value.ErrDigits
 		}
 	}
-	return v, problemOf(err)
+	return v, exactProblem(err, text, t)
 }

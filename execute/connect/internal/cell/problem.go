@@ -15,6 +15,7 @@ const (
 	None Problem = iota
 	syntax
 	outOfRange
+	needsWide // out of range, and cured by a wide decimal
 	tooPrecise
 	rounded
 	eitherMark
@@ -41,6 +42,18 @@ func problemOf(err error) Problem {
 	return syntax
 }
 
+// exactProblem is problemOf for the plain text of a number that was read as an int64 or a decimal.
+func exactProblem(err error, text []byte, t value.Type) Problem {
+	p := problemOf(err)
+	if p != outOfRange {
+		return p
+	}
+	if _, cures := value.WideFor(text, t.Scale()); cures {
+		return needsWide
+	}
+	return outOfRange
+}
+
 // Explain returns the cause and the cure of a problem in a column of type t. They quote no data.
 func (p Problem) Explain(t value.Type) (cause, fix string) {
 	const (
@@ -51,6 +64,9 @@ func (p Problem) Explain(t value.Type) (cause, fix string) {
 	switch p {
 	case outOfRange:
 		return fmt.Sprintf("out of the range of %s", t), "declare a wider type, or string"
+	case needsWide:
+		wide := value.DecimalOf(value.MaxWidePrecision, t.Scale())
+		return fmt.Sprintf("out of the range of %s", t), fmt.Sprintf("declare a wider type, such as %s, or string", wide)
 	case tooPrecise:
 		return fmt.Sprintf("more digits after the point than %s keeps", t), "declare a type that keeps them, and round in a select"
 	case rounded:

@@ -125,6 +125,8 @@ func (s Spelling) Read(text []byte, t value.Type) (v value.Scalar, p Problem) {
 		v.Int, p = s.boolean(text)
 	case t.Kind() == value.Float64:
 		v.Float, p = s.float(text)
+	case t.Wide():
+		v, p = s.wide(text, t)
 	case t.Exact():
 		v.Int, p = s.exact(text, t)
 	case t.Kind() == value.Date:

@@ -93,7 +93,23 @@ func (d *decoder) column(c int, v *vec.Vector) {
 			v.Floats[row] = d.readOdd(c, v, int(row)).Float
 		}
 	case value.Texts:
-		d.texts(c, v)
+		if v.Type.Wide() {
+			d.wides(c, v)
+		} else {
+			d.texts(c, v)
+		}
+	}
+}
+
+// wides gives each row its bytes first, so that the odd cells can be filled in afterwards.
+func (d *decoder) wides(c int, v *vec.Vector) {
+	v.Bytes = vec.Resize(v.Bytes, len(d.Rows)*value.WideBytes)
+	v.Offsets = vec.Resize(v.Offsets, len(d.Rows)+1)
+	for row := range v.Offsets {
+		v.Offsets[row] = row * value.WideBytes
+	}
+	for _, row := range d.readPlain(c, v) {
+		copy(v.Text(int(row)), d.readOdd(c, v, int(row)).Text)
 	}
 }
 
@@ -117,6 +133,8 @@ func (d *decoder) readPlain(c int, v *vec.Vector) []uint32 {
 		d.odd = s.ints(v.Ints, odd)
 	case kind == value.Float64 && d.can.Numbers:
 		d.odd = s.floats(v.Floats, d.can, odd)
+	case v.Type.Wide() && d.can.Numbers:
+		d.odd = s.wides(v, d.can, odd)
 	case kind == value.Decimal && d.can.Numbers:
 		d.odd = s.decimals(v.Ints, v.Type, d.can, odd)
 	case kind == value.Bool && d.can.Bools:

@@ -1,8 +1,11 @@
 package table
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 const ones = 0x0101010101010101
@@ -66,4 +69,38 @@ func fixedPoint(text []byte, start, end int, mark byte) (v uint64, scale int, ok
 	v, _ = digits(text, start, start+whole)
 	fraction, ok := digits(text, end-scale, end)
 	return v*tens[scale] + fraction, scale, ok
+}
+
+// wideFixedPoint is fixedPoint for 1 to 38 digits.
+func wideFixedPoint(text []byte, start, end int, mark byte) (n value.Int128, scale int, ok bool) {
+	if end-start <= value.MaxPrecision {
+		v, scale, ok := fixedPoint(text, start, end, mark)
+		return value.Int128{Low: v}, scale, ok
+	}
+	whole := bytes.IndexByte(text[start:end], mark)
+	if whole < 0 {
+		n, ok = shiftIn(n, text, start, end)
+		return n, 0, ok && end-start <= value.MaxWidePrecision
+	}
+	scale = end - start - whole - 1
+	if whole == 0 || scale == 0 || whole+scale > value.MaxWidePrecision {
+		return n, 0, false
+	}
+	n, wholeOK := shiftIn(n, text, start, start+whole)
+	n, ok = shiftIn(n, text, end-scale, end)
+	return n, scale, ok && wholeOK
+}
+
+// shiftIn returns n followed by the digits of text[start:end]. Beyond 38 digits in all, it wraps around.
+func shiftIn(n value.Int128, text []byte, start, end int) (value.Int128, bool) {
+	for ; start < end; start += value.MaxPrecision {
+		count := min(end-start, value.MaxPrecision)
+		next, ok := digits(text, start, start+count)
+		if !ok {
+			return n, false
+		}
+		n, _ = n.Mul(value.Int128{Low: tens[count]})
+		n, _ = n.Add(value.Int128{Low: next})
+	}
+	return n, true
 }

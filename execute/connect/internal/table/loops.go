@@ -93,6 +93,34 @@ func (s strip) decimals(out []int64, t value.Type, can cell.Shortcuts, odd []uin
 	return odd
 }
 
+// wides overwrites the rows of v, each of which has its bytes already.
+func (s strip) wides(v *vec.Vector, can cell.Shortcuts, odd []uint32) []uint32 {
+	text, bounds, i := s.text, s.bounds, 0
+	_, most := value.Limits(v.Type)
+	for row := range v.Len() {
+		start, end := int(bounds[i])+1, int(bounds[i+1])
+		i += s.stride
+		negative := text[start] == '-'
+		if negative {
+			start++
+		}
+		n, scale, ok := wideFixedPoint(text, start, end, can.Mark)
+		short := v.Type.Scale() - scale
+		if ok && short > 0 {
+			n, ok = n.Mul(value.WidePow10(short))
+		}
+		if !ok || short < 0 || n.Compare(most) > 0 || scale == 3 && !can.Thirds {
+			odd = append(odd, uint32(row))
+			continue
+		}
+		if negative {
+			n = n.Neg()
+		}
+		n.AppendHeld(v.Text(row)[:0])
+	}
+	return odd
+}
+
 func (s strip) parsed(out []int64, parse func([]byte) (int64, error), odd []uint32) []uint32 {
 	for row := range out {
 		i := row * s.stride

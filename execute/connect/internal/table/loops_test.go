@@ -21,6 +21,9 @@ func TestShortcutsChangeNothing(t *testing.T) {
 		rapid.StringMatching(`-?[0-9]{1,10}([.,][0-9]{1,10})?`),
 		rapid.StringMatching(`-?[0-9]{0,20}[.,]?[0-9]{0,20}`),
 		rapid.StringMatching(`-?[0-9]{1,3}[.,][0-9]{3}`),
+		rapid.StringMatching(`-?[0-9]{16,41}([.,][0-9]{0,7})?`),
+		rapid.StringMatching(`-?0?[.,][0-9]{16,40}`),
+		rapid.StringMatching(`[0-9]{16,20}[-+ .,e][0-9]{0,2}[.,]?[0-9]{0,2}`),
 		rapid.StringMatching(`[-+ 0-9.,e/:é]{0,12}`),
 		rapid.StringMatching(`20[0-9]{2}-[01][0-9]-[0-3][0-9]`+
 			`([T ][0-2][0-9]:[0-6][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?(Z|[-+]0[0-9](:?30)?)?)?`),
@@ -31,7 +34,8 @@ func TestShortcutsChangeNothing(t *testing.T) {
 		pointUsual := rapid.Bool().Draw(t, "point is usual")
 		spelling := cell.FromOptions(o, o.Bool("strict", false)).WithMarks(o).Settle(cell.Evidence{}, pointUsual)
 		cells := rapid.SliceOfN(texts, 50, 50).Draw(t, "cells")
-		for _, column := range texttest.Schema("a int64; b float64; c decimal(18,6); d decimal(4,3); e bool; f date; g timestamp") {
+		const narrow = "a int64; b float64; c decimal(18,6); d decimal(4,3); e bool; f date; g timestamp"
+		for _, column := range texttest.Schema(narrow + "; h decimal(38,0); i decimal(38,6); j decimal(20,3); k decimal(38,38)") {
 			d := decoder{Table: oneColumn(cells), spelling: spelling, can: spelling.Shortcuts()}
 			d.schema = append(d.schema, column)
 			v := vec.New(value.Type(column.Type))
@@ -40,6 +44,7 @@ func TestShortcutsChangeNothing(t *testing.T) {
 				want, problem := spelling.Read([]byte(text), v.Type)
 				got, bad := v.Scalar(row), len(d.bad) > 0 && d.bad[row]
 				same := got.Null == want.Null && got.Int == want.Int && math.Float64bits(got.Float) == math.Float64bits(want.Float)
+				same = same && got.Text == want.Text
 				if bad != (problem != cell.None) || !bad && !same {
 					t.Fatalf("%q as %s: got %+v (bad: %t), want %+v (problem %d)", text, v.Type, got, bad, want, problem)
 				}

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
@@ -123,7 +124,7 @@ func anyBatch(t *rapid.T) *vec.Batch {
 		"NA", "null", "1", "Total", "sep=;", "PK\x03\x04", "PAR1\x15", "=", "{", "[")).Filter(func(s string) bool { return s != Null })
 	var schema graph.Schema
 	for _, name := range rapid.SliceOfNDistinct(text, 1, 5, rapid.ID).Draw(t, "names") {
-		precision := rapid.IntRange(1, value.MaxPrecision).Draw(t, "precision")
+		precision := rapid.IntRange(1, value.MaxWidePrecision).Draw(t, "precision")
 		decimal := graph.Decimal(precision, rapid.IntRange(0, precision).Draw(t, "scale"))
 		str := graph.String()
 		types := []graph.Type{str, str, graph.Bool(), graph.Int64(), graph.Float64(), decimal, graph.Date(), graph.Timestamp()}
@@ -152,6 +153,9 @@ func anyScalar(t *rapid.T, of value.Type, text *rapid.Generator[string]) (s valu
 		odd := rapid.SampledFrom([]float64{math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1), 1.234, 0.1})
 		s.Float = rapid.OneOf(rapid.Float64(), odd).Draw(t, "float")
 	case value.Texts:
+		if of.Wide() {
+			return connecttest.Units(of).Draw(t, "units").Scalar(of)
+		}
 		s.Text = text.Draw(t, "text")
 	}
 	return s

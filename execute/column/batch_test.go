@@ -2,6 +2,7 @@ package column_test
 
 import (
 	"fmt"
+	"math/big"
 	"strings"
 	"testing"
 	"time"
@@ -35,6 +36,11 @@ func TestValuesComeBack(t *testing.T) {
 		{"string", "", "", ""},
 		{"decimal(5,2)", "-0.5", column.Decimal{Units: -50, Scale: 2}, "-0.50"},
 		{"decimal(5,2)", column.Decimal{Units: 1200, Scale: 3}, column.Decimal{Units: 120, Scale: 2}, "1.20"},
+		{"decimal(5,2)", column.WideDecimal{Low: 12, Scale: 1}, column.Decimal{Units: 120, Scale: 2}, "1.20"},
+		{"decimal(5,2)", column.WideDecimal{High: -1, Low: 1<<64 - 1, Scale: 2}, column.Decimal{Units: -1, Scale: 2}, "-0.01"},
+		{"decimal(38,1)", "-1844674407370955161.6", column.WideDecimal{High: -1, Scale: 1}, "-1844674407370955161.6"},
+		{"decimal(38,1)", column.WideDecimal{High: 1, Scale: 1}, column.WideDecimal{High: 1, Scale: 1}, "1844674407370955161.6"},
+		{"decimal(38,20)", column.Decimal{Units: 5, Scale: 20}, column.WideDecimal{Low: 5, Scale: 20}, "0.00000000000000000005"},
 		{"date", early, time.Unix(0, 0), "1970-01-01"},
 		{"timestamp", early, time.Unix(-8*3600, 1000), "1969-12-31T16:00:00.000001Z"},
 	} {
@@ -59,6 +65,8 @@ func TestRefusedRowLeavesTheBatchAsItWas(t *testing.T) {
 	}{
 		{"int64", "7"}, {"float64", 7}, {"string", struct{}{}}, {"decimal(5,2)", "0.001"}, {"decimal(5,2)", 1.5},
 		{"decimal(5,2)", column.Decimal{Units: 100000, Scale: 2}}, {"timestamp", time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)},
+		{"decimal(18,0)", column.WideDecimal{High: 1}}, {"decimal(19,0)", column.WideDecimal{High: 1}}, {"string", column.WideDecimal{}},
+		{"decimal(38,0)", column.WideDecimal{High: -1 << 63}}, {"decimal(38,0)", column.WideDecimal{Low: 1, Scale: 1}},
 	} {
 		b := batchOf(t, c.kind)
 		if err := b.AppendRow("refused", c.in); err == nil || !strings.Contains(err.Error(), `column "c"`) {
@@ -84,4 +92,18 @@ func TestTypesAreNotMixedUp(t *testing.T) {
 		}
 	}()
 	b.Column(1).Int64(0)
+}
+
+func TestWideDecimalHasUpTo38Digits(t *testing.T) {
+	nines := strings.Repeat("9", 38)
+	units, _ := new(big.Int).SetString("-"+nines, 10)
+	d, err := column.NewWideDecimal(units, 38)
+	if err != nil || d.String() != "-0."+nines || d.Units().Cmp(units) != 0 {
+		t.Errorf("got %v and the error %v", d, err)
+	}
+	for _, units := range []*big.Int{nil, units.Sub(units, big.NewInt(1)), new(big.Int).Lsh(big.NewInt(1), 128)} {
+		if d, err := column.NewWideDecimal(units, 0); err == nil {
+			t.Errorf("%v was taken as %v", units, d)
+		}
+	}
 }

@@ -26,10 +26,8 @@ type Decimal struct {
 
 // String writes d with Scale digits after the point.
 func (d Decimal) String() string {
-	if d.Scale < 0 || d.Scale > value.MaxPrecision {
-		return fmt.Sprintf("%de%d", d.Units, -d.Scale)
-	}
-	return string(value.AppendDecimal(nil, d.Units, d.Scale))
+	units := value.Widen(d.Units)
+	return WideDecimal{High: units.High, Low: units.Low, Scale: d.Scale}.String()
 }
 
 // WideDecimal is an exact number of up to 38 digits: its units, divided by 10 to the power Scale.
@@ -187,6 +185,9 @@ func scalarOf(x any, t value.Type) (s value.Scalar, fits bool, err error) {
 		s, err = value.Parse([]byte(x.String()), t)
 		return s, kind == value.Decimal, err
 	case WideDecimal:
+		if kind == value.Decimal && x.Scale == t.Scale() && x.units().Fits(t) {
+			return x.units().Scalar(t), true, nil
+		}
 		s, err = value.Parse([]byte(x.String()), t)
 		return s, kind == value.Decimal, err
 	case time.Time:

@@ -353,6 +353,27 @@ func TestTextAndArrival(t *testing.T) {
 	}
 }
 
+func TestWideDecimalsKeepTheirDigits(t *testing.T) {
+	const number = "-123456789012345678901234567890123456.78"
+	r := newRig(t, feed.Config{})
+	r.reader.Close()
+	req := r.request()
+	req.Schema = graph.Schema{{Name: "n", Type: graph.Decimal(38, 2)}}
+	req.Columns, req.BatchRows = req.Schema, 10
+	r.send(`{"n": ` + number + "}\n")
+
+	in, err := r.Open(t.Context(), req)
+	connecttest.OK(t, err)
+	reader, err := in.Read(t.Context(), "0", nil)
+	connecttest.OK(t, err)
+	split, err := reader.Next(t.Context())
+	connecttest.OK(t, err)
+	b := column.NewBatch(req.Columns)
+	connecttest.OK(t, split.Read(t.Context(), b))
+	connecttest.Equal(t, b.Column(0).Text(0), number)
+	connecttest.Equal(t, r.Claims("type wide decimal"), true)
+}
+
 func TestReadsThatAreRefused(t *testing.T) {
 	f, err := feed.New(feed.Config{})
 	connecttest.OK(t, err)

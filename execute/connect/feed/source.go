@@ -13,6 +13,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/message"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 var (
@@ -46,6 +47,9 @@ func layoutOf(req connect.ReadRequest) (*message.Layout, error) {
 	})
 	return layout, in.Err("reading a feed")
 }
+
+// Claims implements execute.Claimer: a dataset may have wide decimals.
+func (*Feed) Claims(feature string) bool { return feature == logic.WideFeature }
 
 // Open implements [connect.Source].
 func (f *Feed) Open(_ context.Context, req connect.ReadRequest) (connect.Input, error) {

@@ -22,6 +22,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // Connector is a source and a sink of files. It is safe for concurrent use, also
@@ -30,6 +31,9 @@ type Connector struct{ root disk.Root }
 
 // New returns a connector for the files under root, which must exist when it is used.
 func New(root string) *Connector { return &Connector{disk.Root{Path: root}} }
+
+// Claims implements execute.Claimer: a dataset may have wide decimals.
+func (*Connector) Claims(feature string) bool { return feature == logic.WideFeature }
 
 func (c *Connector) open() (*disk.Dir, error) {
 	if c.root.Path == "" {

@@ -19,6 +19,9 @@ import (
 )
 
 func valuesOf(t graph.Type) *rapid.Generator[any] {
+	if t.Precision() == 38 {
+		return rapid.OneOf(rapid.Just[any](nil), rapid.StringMatching(`-?[0-9]{1,35}\.[0-9]{3}`).AsAny())
+	}
 	micros := rapid.Int64Range(-62135596800e6, 253402300799e6)
 	instants := rapid.Map(micros, func(n int64) time.Time { return time.UnixMicro(n).UTC() }).AsAny()
 	return rapid.OneOf(rapid.Just[any](nil), map[graph.Kind]*rapid.Generator[any]{
@@ -40,7 +43,9 @@ func appendTexts(all []string, b *column.Batch) []string {
 }
 
 func TestStoredOutputComesBackExactly(t *testing.T) {
-	types := []graph.Type{graph.Bool(), graph.Int64(), graph.Float64(), graph.Decimal(9, 2), graph.String(), graph.Date(), graph.Timestamp()}
+	types := []graph.Type{
+		graph.Bool(), graph.Int64(), graph.Float64(), graph.Decimal(9, 2), graph.Decimal(38, 3), graph.String(), graph.Date(), graph.Timestamp(),
+	}
 	for _, extension := range []string{".csv", ".tsv.zst", ".jsonl.gz", ".parquet"} {
 		t.Run(extension, func(t *testing.T) {
 			r, ctx := newRoot(t), t.Context()

@@ -20,6 +20,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/message"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/redact"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // Config says how to reach a cluster, and what pipelines may do there.
@@ -113,6 +114,9 @@ func capped(given *kversion.Versions) *kversion.Versions {
 	})
 	return versions
 }
+
+// Claims implements execute.Claimer: a dataset may have wide decimals.
+func (*Cluster) Claims(feature string) bool { return feature == logic.WideFeature }
 
 // options puts ours after the host's, so that the guarantees hold whatever those say.
 func (c *Cluster) options(ours ...kgo.Opt) []kgo.Opt {

@@ -214,6 +214,7 @@ func TestStoredRowsComeBackExactly(t *testing.T) {
 	schema := graph.Schema{
 		{Name: "s", Type: graph.String()}, {Name: "f", Type: graph.Float64()}, {Name: "i", Type: graph.Int64()}, {Name: "b", Type: graph.Bool()},
 		{Name: "odd \"name\"", Type: graph.Decimal(18, 4)}, {Name: "day", Type: graph.Date()}, {Name: "at", Type: graph.Timestamp()},
+		{Name: "wide", Type: graph.Decimal(38, 4)},
 	}
 	times := rapid.Map(rapid.Int64Range(-62135596800e6, 253402300799e6), func(us int64) any { return time.UnixMicro(us).UTC() })
 	values := []*rapid.Generator[any]{
@@ -221,6 +222,7 @@ func TestStoredRowsComeBackExactly(t *testing.T) {
 		rapid.OneOf(rapid.Float64(), rapid.SampledFrom([]float64{math.NaN(), math.Inf(-1), math.Copysign(0, -1)})).AsAny(),
 		rapid.Int64().AsAny(), rapid.Bool().AsAny(),
 		rapid.Map(rapid.Int64Range(-1e18+1, 1e18-1), func(n int64) any { return column.Decimal{Units: n, Scale: 4} }), times, times,
+		rapid.StringMatching(`-?[0-9]{1,34}\.[0-9]{4}`).AsAny(),
 	}
 	topics := 0
 	rapid.Check(t, func(rt *rapid.T) {

@@ -12,11 +12,12 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // field is a struct's field, seen as a column.
 type field struct {
-	graph.Column // with no type, for a column.Decimal whose tag gives none
+	graph.Column // with no type, for a decimal whose tag gives none
 	goName       string
 	index        []int
 	kind         graph.Kind // of the Go type, whatever the tag says
@@ -71,7 +72,7 @@ func typeOf(t reflect.Type) (graph.Type, graph.Kind) {
 	}
 	var natural graph.Type
 	switch zero := reflect.Zero(t); {
-	case t == reflect.TypeFor[column.Decimal]():
+	case t == reflect.TypeFor[column.Decimal](), t == reflect.TypeFor[column.WideDecimal]():
 		return natural, graph.KindDecimal
 	case t == reflect.TypeFor[time.Time]():
 		natural = graph.Timestamp()
@@ -163,8 +164,22 @@ func set(v reflect.Value, c column.Column, row int) error {
 		v.SetString(c.Text(row))
 	case v.Kind() == reflect.Slice:
 		v.SetBytes([]byte(c.Text(row)))
+	case v.Type() == reflect.TypeFor[column.WideDecimal]():
+		v.Set(reflect.ValueOf(c.WideDecimal(row)))
+	case v.Type() == reflect.TypeFor[column.Decimal]():
+		return setDecimal(v, c.WideDecimal(row))
 	default:
 		v.Set(reflect.ValueOf(c.Value(row)))
 	}
+	return nil
+}
+
+// setDecimal fills a field that is a column.Decimal.
+func setDecimal(v reflect.Value, d column.WideDecimal) error {
+	units, ok := value.Int128{High: d.High, Low: d.Low}.Int64()
+	if !ok {
+		return errors.New("the value does not fit a column.Decimal: make the field a column.WideDecimal")
+	}
+	v.Set(reflect.ValueOf(column.Decimal{Units: units, Scale: d.Scale}))
 	return nil
 }

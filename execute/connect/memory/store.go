@@ -23,6 +23,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // Store holds tables and streams by name. The zero Store is empty and ready. It
@@ -42,6 +43,9 @@ type watcher struct {
 	table *table
 	wake  func()
 }
+
+// Claims implements execute.Claimer: a dataset may have wide decimals.
+func (*Store) Claims(feature string) bool { return feature == logic.WideFeature }
 
 func (s *Store) lock() {
 	s.mu.Lock()

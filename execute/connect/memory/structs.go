@@ -18,7 +18,7 @@ import (
 //
 //	ID     int64          `pipeplan:"id"`
 //	Day    time.Time      `pipeplan:"day,date"`
-//	Amount column.Decimal `pipeplan:"amount,decimal(12,2)"` // or a string
+//	Amount column.Decimal `pipeplan:"amount,decimal(12,2)"` // or a column.WideDecimal, or a string
 //	Cache  []int          `pipeplan:"-"`
 func SchemaOf[T any]() (graph.Schema, error) {
 	fields, err := fieldsOf(reflect.TypeFor[T]())
@@ -68,8 +68,8 @@ func Send[T any](ctx context.Context, stream *Stream, partition int, rows ...T) 
 
 // Rows copies a batch into structs. Each field needs a column, found by name as in
 // [SchemaOf]; other columns are ignored. A time.Time takes a date too, and a
-// column.Decimal any decimal. It is an error if a value does not fit its field,
-// as a NULL does not unless the field is a pointer.
+// column.Decimal or column.WideDecimal any decimal. It is an error if a value does
+// not fit its field, as a NULL does not unless the field is a pointer.
 func Rows[T any](b *column.Batch) ([]T, error) {
 	fields, err := fieldsOf(reflect.TypeFor[T]())
 	if err != nil {

@@ -80,3 +80,27 @@ func TestStructsThatDoNotFit(t *testing.T) {
 	connecttest.Refused(t, getFault[struct{ N *string }](&store), "is int64")
 	connecttest.Refused(t, getFault[struct{ M *int }](&store), `no column "M"`)
 }
+
+func TestWideDecimalsInStructs(t *testing.T) {
+	type wide struct {
+		N *column.WideDecimal `pipeplan:"N,decimal(38,1)"`
+	}
+	type text struct {
+		N *string `pipeplan:"N,decimal(38,1)"`
+	}
+	type narrow struct{ N *column.Decimal }
+	var store memory.Store
+	connecttest.OK(t, memory.Put(&store, "t", []text{{new("-1844674407370955161.6")}, {nil}}))
+	wides, err := memory.Get[wide](&store, "t")
+	connecttest.OK(t, err)
+	connecttest.Equal(t, wides, []wide{{&column.WideDecimal{High: -1, Scale: 1}}, {nil}})
+	connecttest.Refused(t, getFault[narrow](&store), "row 0", "make the field a column.WideDecimal")
+
+	connecttest.OK(t, memory.Put(&store, "t", []wide{{&column.WideDecimal{Low: 2}}}))
+	narrows, err := memory.Get[narrow](&store, "t")
+	connecttest.OK(t, err)
+	connecttest.Equal(t, narrows, []narrow{{&column.Decimal{Units: 20, Scale: 1}}})
+	texts, err := memory.Get[text](&store, "t")
+	connecttest.OK(t, err)
+	connecttest.Equal(t, texts, []text{{new("2.0")}})
+}

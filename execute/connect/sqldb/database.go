@@ -24,6 +24,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/redact"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 )
 
@@ -95,6 +96,9 @@ type call struct {
 	name string
 	args []any
 }
+
+// Claims implements execute.Claimer: a dataset may have wide decimals.
+func (*Database) Claims(feature string) bool { return feature == logic.WideFeature }
 
 func (d *Database) pick(req connect.ReadRequest) (call, error) {
 	_, rest, _ := strings.Cut(req.URI, "://")

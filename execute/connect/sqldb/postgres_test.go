@@ -127,11 +127,23 @@ func TestTypes(t *testing.T) {
 		`"",false,0,-9223372036854775808,NaN,-0.5000,-3,,null,0001-01-01,2025-12-31T20:00:00Z,1969-12-31T23:59:59.999999Z`)
 }
 
+func TestWideNumerics(t *testing.T) {
+	const most = "9999999999999999999999999999999999.9999"
+	db := postgres(t, `CREATE TABLE sums (total numeric(38,4), free numeric, big bigint);
+		INSERT INTO sums VALUES (-`+most+`, 1e20, -9223372036854775808), (NULL, 0.500, NULL)`)
+	j := newJob(t, offer(t, db, sqldb.Config{Tables: []string{"sums"}}))
+	connecttest.OK(t, j.copy(input("sums", "", "total decimal(38,4)", "free decimal(22,1)", "big decimal(19,0)")))
+	j.wrote("out.csv", "-"+most+",100000000000000000000.0,-9223372036854775808", ",0.5,")
+}
+
 func TestValuesThatWouldChangeAreBad(t *testing.T) {
 	db := postgres(t, "")
 	for _, c := range []struct{ value, kind, says string }{
 		{"1.005::numeric", "decimal(9,2)", "more digits after the point"},
 		{"1e20::numeric", "decimal(18,0)", "too large"},
+		{"1e20::numeric", "int64", "such as decimal(38,0)"},
+		{"1e38::numeric", "decimal(38,0)", "too large"},
+		{"1.005::numeric", "decimal(38,2)", "more digits after the point"},
 		{"'NaN'::numeric", "decimal(9,2)", "not written as"},
 		{"1.5::numeric", "int64", "not written as"},
 		{"1.5::float8", "int64", "not written as"},
@@ -238,7 +250,7 @@ func TestStaticTableOfAStream(t *testing.T) {
 }
 
 func TestTableReachesATopic(t *testing.T) {
-	db := postgres(t, "CREATE TABLE orders AS SELECT generate_series(1, 10000) AS n")
+	db := postgres(t, "CREATE TABLE orders AS SELECT n, n * 1e20 AS wide FROM generate_series(1, 10000) AS n")
 	broker, err := kfake.NewCluster(kfake.SeedTopics(4, "orders"))
 	connecttest.OK(t, err)
 	defer broker.Close()
@@ -246,10 +258,11 @@ func TestTableReachesATopic(t *testing.T) {
 	connecttest.OK(t, err)
 	j := newJob(t, offer(t, db, sqldb.Config{Tables: []string{"orders"}}))
 	j.config.Sources["kafka://main"], j.config.Sinks = cluster, map[string]connect.Sink{"kafka://main": cluster}
-	connecttest.OK(t, j.run(`{"version": 1, "nodes": [`+input("orders", "", "n int64")+`,
+	connecttest.OK(t, j.run(`{"version": 1, "nodes": [`+input("orders", "", "n int64", "wide decimal(30,1)")+`,
 		{"id": "topic", "op": "output", "from": ["in"], "uri": "kafka://main/orders", "write": "append"},
-		{"id": "all", "op": "aggregate", "from": ["topic"], "columns": ["count(*) AS records", "count(DISTINCT n) AS orders", "sum(n) AS total"]},
+		{"id": "all", "op": "aggregate", "from": ["topic"],
+			"columns": ["count(*) AS records", "count(DISTINCT n) AS orders", "sum(n) AS total", "sum(wide) AS wide"]},
 		{"id": "out", "op": "output", "from": ["all"], "uri": "out.csv"}],
 		"sources": {"topic": {"partitions": 4, "key": ["n"], "partitioner": "murmur2"}}}`))
-	j.wrote("out.csv", "10000,10000,50005000")
+	j.wrote("out.csv", "10000,10000,50005000,5000500000000000000000000000.0")
 }

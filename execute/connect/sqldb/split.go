@@ -55,13 +55,22 @@ func (r *reader) convert(row []any, scalars []value.Scalar) *connect.RowError {
 	for c, column := range r.req.Schema {
 		var err error
 		if scalars[c], err = scalarOf(row[c], value.Type(column.Type), r.fields[c].isDate); err != nil {
+			text := textOf(row[c], r.fields[c].isDate)
 			return &connect.RowError{
-				Column: column.Name, Cause: fmt.Sprintf("%s (%s)", err, column.Type), Value: textOf(row[c], r.fields[c].isDate),
-				Fix: "declare a type that holds it, or string",
+				Column: column.Name, Cause: fmt.Sprintf("%s (%s)", err, column.Type), Value: text,
+				Fix: fixFor(text, value.Type(column.Type)),
 			}
 		}
 	}
 	return nil
+}
+
+// fixFor says what to do about a value that does not fit t.
+func fixFor(text string, t value.Type) string {
+	if wide, cures := value.WideFor([]byte(text), t.Scale()); cures && t.Exact() {
+		return fmt.Sprintf("declare a type that holds it, such as %s, or string", wide)
+	}
+	return "declare a type that holds it, or string"
 }
 
 // describe returns a row as a JSON object of texts.

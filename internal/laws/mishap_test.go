@@ -11,6 +11,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // accident is something that happens at the Nth Call of one kind, over all connectors.
@@ -40,6 +41,8 @@ type mishap struct {
 	mu    sync.Mutex
 	calls int
 }
+
+func (*mishap) Claims(feature string) bool { return feature == logic.WideFeature }
 
 func (m *mishap) strike(call string) error {
 	m.mu.Lock()

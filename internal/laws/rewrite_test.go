@@ -14,6 +14,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/internal/reference/draw"
 	"github.com/pipeplan/pipeplan/internal/reference/sample"
 	"github.com/pipeplan/pipeplan/plan"
@@ -143,6 +144,8 @@ type liar struct {
 func partName(uri string, partition int) string {
 	return fmt.Sprintf("%s/p%03d.parquet", name(uri), partition)
 }
+
+func (liar) Claims(feature string) bool { return feature == logic.WideFeature }
 
 func (l liar) Open(ctx context.Context, req connect.ReadRequest) (connect.Input, error) {
 	if _, isInput := l.inputs[req.URI]; !isInput {

@@ -86,11 +86,18 @@ func (e expressions) fill(form string, depth int) string {
 		case "r":
 			s.WriteString(draw.From(e.t, "'(a+)'", "'^(.)b?'", "'([0-9]+)|b'", "'(?i)(É|B)$'"))
 		case "D:":
-			s.WriteString(draw.From(e.t, "decimal(18,2)", "decimal(12,1)", "decimal(18,0)", "decimal(18,6)", "decimal(3,2)"))
+			s.WriteString(e.decimalType())
 		default:
 			s.WriteString(e.of(graph.Kind(strings.Index(letters, hole)), depth))
 		}
 	}
+}
+
+func (e expressions) decimalType() string {
+	if e.wide && draw.OneIn(e.t, 2) {
+		return draw.From(e.t, "decimal(38,2)", "decimal(19,0)", "decimal(25,6)", "decimal(38,30)")
+	}
+	return draw.From(e.t, "decimal(18,2)", "decimal(12,1)", "decimal(18,0)", "decimal(18,6)", "decimal(3,2)")
 }
 
 func zones() []string {
@@ -189,6 +196,9 @@ func (e expressions) leaf(kind graph.Kind) string {
 	case graph.KindFloat64:
 		return "CAST(" + draw.From(e.t, "1.5", "0.0", "-0.25", "2", "1e3", "0.1") + " AS float64)"
 	case graph.KindDecimal:
+		if e.wide && draw.OneIn(e.t, 3) {
+			return draw.From(e.t, "CAST(1.5 AS decimal(22,2))", "CAST('-18446744073709551616.5' AS decimal(24,1))")
+		}
 		return draw.From(e.t, "CAST(1.5 AS decimal(4,2))", "CAST(-0.125 AS decimal(5,3))", "CAST(2 AS decimal(3,0))")
 	case graph.KindString:
 		return draw.From(e.t, "'a'", "''", "'b'", "','", "'é'", "'it''s'", "'%'", "' 12 '")

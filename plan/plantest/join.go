@@ -17,6 +17,11 @@ func givesPairs(how graph.JoinType) bool { return how != graph.SemiJoin && how !
 
 func narrow(t graph.Type) bool { return value.Type(t).Exact() && !value.Type(t).Wide() }
 
+// wideAlike reports whether two types are wide decimals of one scale.
+func wideAlike(a, b graph.Type) bool {
+	return value.Type(a).Wide() && value.Type(b).Wide() && a.Scale() == b.Scale()
+}
+
 func (p *pipeline) join(left *node) *node {
 	right := draw.From(p.t, p.pool...)
 	if draw.OneIn(p.t, 4) {
@@ -117,6 +122,7 @@ func (p *pipeline) joinKeys(left, right *node, how graph.JoinType) (on [][2]stri
 		l := left.schema[left.schema.Index(name)]
 		partners := slices.DeleteFunc(right.firm(), func(r graph.Column) bool {
 			exact := narrow(l.Type) && narrow(r.Type) && !keepsRight(how)
+			exact = exact || wideAlike(l.Type, r.Type) && !keepsRight(how)
 			return r.Type != l.Type && !exact || slices.Contains(taken, r.Name)
 		})
 		if len(partners) == 0 {

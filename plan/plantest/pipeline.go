@@ -38,7 +38,7 @@ type Options struct {
 // A few fail on some data, as by a division by zero or a broken expectation.
 func Pipelines(o Options) *rapid.Generator[plan.Spec] {
 	return rapid.Custom(func(t *rapid.T) plan.Spec {
-		p := &pipeline{t: t, Options: o, stream: o.Mode == graph.Stream}
+		p := &pipeline{t: t, Options: o, stream: o.Mode == graph.Stream, wide: draw.OneIn(t, 3)}
 		p.declare()
 		for range 1 + draw.Below(t, 2) {
 			p.offer(p.input())
@@ -63,6 +63,7 @@ type pipeline struct {
 	Options
 	t       *rapid.T
 	stream  bool
+	wide    bool // it may have wide decimals, which not every executor takes
 	builder graph.Builder
 	pool    []*node // what later steps may read
 	names   int
@@ -95,6 +96,9 @@ func (p *pipeline) declare() {
 	if draw.OneIn(p.t, 4) {
 		param := draw.From(p.t, [2]string{"int64", "2"}, [2]string{"string", "a'b"}, [2]string{"float64", "0.5"},
 			[2]string{"decimal(5,2)", "1.50"}, [2]string{"date", "2026-03-29"}, [2]string{"bool", "true"})
+		if p.wide && draw.OneIn(p.t, 3) {
+			param = [2]string{"decimal(24,2)", "100000000000000000001.50"}
+		}
 		p.params, p.values = graph.Schema{{Name: "p"}}, map[string]string{"p": param[1]}
 		if err := p.params[0].Type.UnmarshalText([]byte(param[0])); err != nil {
 			p.t.Fatal(err)
@@ -180,6 +184,9 @@ func (p *pipeline) step(in *node) *node {
 }
 
 func (p *pipeline) anyType() graph.Type {
+	if p.wide && draw.OneIn(p.t, 3) {
+		return draw.From(p.t, graph.Decimal(38, 2), graph.Decimal(20, 2), graph.Decimal(19, 0), graph.Decimal(38, 0), graph.Decimal(38, 20))
+	}
 	if draw.OneIn(p.t, 4) {
 		return draw.From(p.t, graph.Decimal(9, 2), graph.Decimal(6, 0), graph.Decimal(12, 3), graph.Decimal(18, 2), graph.Decimal(18, 6))
 	}

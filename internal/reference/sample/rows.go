@@ -134,7 +134,11 @@ func texts(t graph.Type) (usual, extreme []string) {
 	case graph.KindDecimal:
 		_, units := value.Limits(value.Type(t))
 		most := string(value.AppendWide(nil, units, t.Scale()))
-		return []string{"1", "0", "2", "1.5", "-2.25", "3", "0.005", "19.995"}, []string{most, "-" + most}
+		usual, extreme = []string{"1", "0", "2", "1.5", "-2.25", "3", "0.005", "19.995"}, []string{most, "-" + most}
+		if value.Type(t).Wide() {
+			usual = append(usual, wordEdges(t.Scale())...)
+		}
+		return usual, extreme
 	case graph.KindString:
 		long := strings.Repeat("a long key, ", 6)
 		return []string{"a", "b", "", "ab", "a", "b", "a,b", "É b", " 12 ", "-1.5", "2026-03-29", long + "1", long + "2", "fifteen bytes..", "sixteen bytes...",
@@ -145,4 +149,13 @@ func texts(t graph.Type) (usual, extreme []string) {
 	}
 	return []string{"2026-03-29T01:00:00Z", "2026-10-25T00:30:00Z", "2026-10-25T01:30:00Z", "1969-12-31T23:59:59.999999Z", "2018-11-04T03:30:00Z", "2025-12-31T23:30:00Z"},
 		[]string{"0001-01-01T00:00:00Z", "9999-12-31T23:59:59.999999Z"}
+}
+
+// wordEdges returns numbers whose digits just pass what 64 bits hold. The first agrees with 1 in the lower 64.
+func wordEdges(scale int) (texts []string) {
+	one, _ := value.WidePow10(scale).Add(value.Int128{High: 1})
+	for _, units := range []value.Int128{one, {Low: 1 << 63}, {High: -1, Low: 1<<63 - 1}} {
+		texts = append(texts, string(value.AppendWide(nil, units, scale)))
+	}
+	return texts
 }

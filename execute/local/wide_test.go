@@ -24,7 +24,7 @@ func TestAnAppendedColumnBecomesWide(t *testing.T) {
 			r.run(day("decimal(18,2)", "-9999999999999999.99"))
 			r.run(day("decimal(38,4)", "18446744073709551616.0001"))
 			r.holds("out.csv", "-9999999999999999.9900", "18446744073709551616.0001")
-			r.fails(day("decimal(18,2)", "1"), "stored as decimal(38,4)", "decimal(18,2) cannot hold")
+			_ = r.fails(day("decimal(18,2)", "1"), "stored as decimal(38,4)", "decimal(18,2) cannot hold")
 		})
 	}
 }

@@ -36,7 +36,8 @@ func TestLaw3HoldsForEveryAggregateFunction(t *testing.T) {
 // everyAggregate has an output for each function.
 func everyAggregate(t *rapid.T) plan.Spec {
 	types := rapid.SampledFrom([]graph.Type{
-		graph.Float64(), graph.Int64(), graph.Decimal(18, 2), graph.Decimal(38, 2), graph.String(), graph.Timestamp(), graph.Bool(), graph.Date(),
+		graph.Float64(), graph.Int64(), graph.Decimal(18, 2), graph.Decimal(38, 2),
+		graph.String(), graph.Timestamp(), graph.Bool(), graph.Date(),
 	})
 	x, y := types.Draw(t, "x"), types.Draw(t, "y")
 	calls := []string{"count(x)", "count(DISTINCT x)", "min(x)", "max(x)", "min_by(x, y)", "max_by(x, y)", "approx_count_distinct(x)"}

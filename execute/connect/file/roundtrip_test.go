@@ -44,7 +44,8 @@ func appendTexts(all []string, b *column.Batch) []string {
 
 func TestStoredOutputComesBackExactly(t *testing.T) {
 	types := []graph.Type{
-		graph.Bool(), graph.Int64(), graph.Float64(), graph.Decimal(9, 2), graph.Decimal(38, 3), graph.String(), graph.Date(), graph.Timestamp(),
+		graph.Bool(), graph.Int64(), graph.Float64(), graph.Decimal(9, 2), graph.Decimal(38, 3),
+		graph.String(), graph.Date(), graph.Timestamp(),
 	}
 	for _, extension := range []string{".csv", ".tsv.zst", ".jsonl.gz", ".parquet"} {
 		t.Run(extension, func(t *testing.T) {

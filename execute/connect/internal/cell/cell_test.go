@@ -39,7 +39,8 @@ func TestRead(t *testing.T) {
 		{"float64", "decimal_mark=,", spelt{"1.234": "1234.0", "1,234": "1.234", "1.5": otherMark}},
 		{"decimal(18,2)", "", spelt{"10000000000000000": needsWide, "1e36": outOfRange}},
 		{"decimal(22,2)", "decimal_mark=,", spelt{
-			"(18.446.744.073.709.551.616,5)": "-18446744073709551616.50", "1,505": tooPrecise, "1e20": needsWide, "1e36": outOfRange, "x": syntax,
+			"(18.446.744.073.709.551.616,5)": "-18446744073709551616.50", "1,505": tooPrecise,
+			"1e20": needsWide, "1e36": outOfRange, "x": syntax,
 		}},
 		{"decimal(6,2)", "decimal_mark=,", spelt{
 			"(1.234,5)": "-1234.50", "1,500": "1.50", "1,505": tooPrecise, "10.000": outOfRange, "1e2": "100.00",

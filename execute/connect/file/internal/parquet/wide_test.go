@@ -132,7 +132,8 @@ func TestOurOwnWideDecimalsAreSkippedByTheirBounds(t *testing.T) {
 func TestEngineIsToldWhichWideValuesToCheck(t *testing.T) {
 	data := wideGroups(t, []string{"-1", twoTo64})
 	for as, unproved := range map[string]bool{
-		"decimal(38,0)": false, "decimal(20,0)": false, "decimal(38,18)": false, "decimal(19,0)": true, "decimal(38,19)": true, "int64": true,
+		"decimal(38,0)": false, "decimal(20,0)": false, "decimal(38,18)": false,
+		"decimal(19,0)": true, "decimal(38,19)": true, "int64": true,
 	} {
 		described, err := Format{}.Describe(fileOf(data), request(schemaOf(t, "c "+as)))
 		must(t, err)

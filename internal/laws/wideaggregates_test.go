@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -106,6 +107,10 @@ func TestWideAggregatesAndKeysAgreeWithMathBig(t *testing.T) {
 			numbers := wideColumn(t, typ)
 			b.totals(typ, numbers)
 			b.keys(typ, numbers)
+
+			// Three or four of these wrap around 128 bits to a number of 38 digits.
+			huge := parseRat(draw.From(t, "", "-") + strings.Repeat("9", 38))
+			b.totals(graph.Decimal(38, 0), slices.Repeat([]*big.Rat{huge}, 1+draw.Below(t, 8)))
 			return b
 		})).run(t)
 	})

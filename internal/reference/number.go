@@ -160,6 +160,8 @@ func divide(x *expr.Expr, args Row) (value.Scalar, error) {
 func transcendental(x *expr.Expr, args Row) (value.Scalar, error) {
 	a := args[0].Float
 	switch {
+	case x.Name == "exp" && a > 709 && a < 710, x.Name != "exp" && 0 < a && a < 0x1p-1022: // There it is wrong on amd64.
+		return null(), ErrUndecided
 	case x.Name == "power":
 		return float(math.Pow(a, args[1].Float)), nil
 	case x.Name == "exp":

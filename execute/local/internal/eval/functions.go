@@ -29,8 +29,8 @@ var functions = map[string]function{
 	"sign":   plain(perRow(sign)),
 	"sqrt":   from(0, "the square root of a negative number", math.Sqrt),
 	"power":  plain(perRow(power)),
-	"exp":    plain(floatUnary(math.Exp)),
-	"ln":     logarithm(math.Log),
+	"exp":    plain(floatUnary(exp)),
+	"ln":     logarithm(ln),
 	"log10":  logarithm(log10),
 	"divide": divide,
 

@@ -73,9 +73,30 @@ func logarithm(f func(float64) float64) function {
 	return from(math.SmallestNonzeroFloat64, "the logarithm of zero or of a negative number", f)
 }
 
+// On amd64, Go's own logarithm is wrong for subnormal numbers, and so are its powers of them. Times this they are normal.
+const normalizing = 0x1p54
+
+func isSubnormal(x float64) bool { return 0 < x && x < 0x1p-1022 }
+
+func ln(x float64) float64 {
+	if isSubnormal(x) {
+		return math.Log(x*normalizing) - math.Log(normalizing)
+	}
+	return math.Log(x)
+}
+
+// exp squares a root where Go's own, on amd64, would overflow too soon.
+func exp(x float64) float64 {
+	if x > 709 {
+		root := math.Exp(x / 2)
+		return root * root
+	}
+	return math.Exp(x)
+}
+
 // log10 is exact for powers of ten, where Go's own gives 2.9999999999999996 for 1000.
 func log10(x float64) float64 {
-	y := math.Log(x) / math.Ln10
+	y := ln(x) / math.Ln10
 	if n := math.Round(y); math.Abs(n) < 400 && math.Pow10(int(n)) == x {
 		return n
 	}
@@ -83,7 +104,12 @@ func log10(x float64) float64 {
 }
 
 func power(out *register, in []*vec.Vector, i int) error {
-	out.AppendFloat(math.Pow(in[0].Floats[i], in[1].Floats[i]))
+	x, y := in[0].Floats[i], in[1].Floats[i]
+	if isSubnormal(x) {
+		out.AppendFloat(math.Pow(x*normalizing, y) * math.Pow(1/normalizing, y))
+	} else {
+		out.AppendFloat(math.Pow(x, y))
+	}
 	return nil
 }
 

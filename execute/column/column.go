@@ -26,8 +26,10 @@ type Decimal struct {
 
 // String writes d with Scale digits after the point.
 func (d Decimal) String() string {
-	units := value.Widen(d.Units)
-	return WideDecimal{High: units.High, Low: units.Low, Scale: d.Scale}.String()
+	if d.Scale < 0 || d.Scale > value.MaxPrecision {
+		return fmt.Sprintf("%de%d", d.Units, -d.Scale)
+	}
+	return string(value.AppendDecimal(nil, d.Units, d.Scale))
 }
 
 // WideDecimal is an exact number of up to 38 digits: its units, divided by 10 to the power Scale.

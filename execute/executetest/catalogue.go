@@ -24,7 +24,11 @@ func examples(name string, builtins ...expr.Builtin) testCase {
 	return rowsCase(name, func(d *draft) {
 		rows := atNoon("x|banana|1|2.25|-1.50", "x| Añb |3|0.5|7.25", "x|~|~|~|~", "x||2|0|0.00", "y|~|~|~|~")
 		in := d.table("in", "t timestamp; k string; s string; i int64; f float64; d decimal(7,2)", rows...)
-		d.compute(in, calls[false]...)
-		d.summarize(in, calls[true]...)
+		if len(calls[false]) > 0 {
+			d.compute(in, calls[false]...)
+		}
+		if len(calls[true]) > 0 {
+			d.summarize(in, calls[true]...)
+		}
 	})
 }

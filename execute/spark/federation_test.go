@@ -63,7 +63,8 @@ func TestPartialStatesMergeWithLocalOnes(t *testing.T) {
 	var calls []string
 	for i, call := range strings.Split("count(*)|count(s)|sum(n)|sum(d)|sum(f)|avg(n)|avg(d)|avg(f)|min(s)|max(s)|min(b)|max(day)|min(t)|max(f)|"+
 		"min(d)|min_by(s, n)|max_by(day, f)|max_by(n, s)|var_samp(f)|stddev_samp(d)|corr(f, d)|count(DISTINCT s)|count(DISTINCT f)|"+
-		"sum(DISTINCT d)|count(DISTINCT t)", "|") {
+		"sum(DISTINCT d)|count(DISTINCT t)|var_pop(d)|bool_or(b)|count(*) FILTER (WHERE n > 0)|sum(WIDE)|avg(WIDE)|min(WIDE)|sum(DISTINCT WIDE)", "|") {
+		call = strings.Replace(call, "WIDE", "CAST(n AS decimal(19,0)) * abs(d)", 1)
 		calls = append(calls, fmt.Sprintf(`"%s AS a%d"`, call, i))
 	}
 	spec := s.spec(nodes(input("in", "in/", columns),

@@ -69,7 +69,9 @@ func castTo(schema graph.Schema) string {
 	}
 	var list []string
 	for i, c := range schema {
-		list = append(list, fmt.Sprintf("#%d::%s AS %s", i+1, strings.Replace(c.Type.String(), "float64", "double", 1), c.Name))
+		list = append(list, fmt.Sprintf("#%d::%s AS %s", i+1, duckType(c.Type), c.Name))
 	}
 	return strings.Join(list, ", ")
 }
+
+func duckType(t graph.Type) string { return strings.Replace(t.String(), "float64", "double", 1) }

@@ -24,7 +24,8 @@ type workload struct {
 }
 
 func workloads() []workload {
-	return slices.Concat(groupBys("csv"), groupBys("parquet"), joins(), []workload{reports(), copying()}, tpch(), ordinary(), large(), nexmark())
+	single := []workload{reports(), copying(), wideCharges()}
+	return slices.Concat(groupBys("csv"), groupBys("parquet"), joins(), single, tpch(), ordinary(), large(), analytics(), nexmark())
 }
 
 // repeated returns the workload over so many copies of its first input.

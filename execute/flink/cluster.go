@@ -17,7 +17,7 @@ const cancelWait = 20 * time.Second
 // remote is one job on a JobManager.
 type remote struct {
 	restClient
-	jar string // Config.Jar
+	jar jarChoice
 	id  string
 }
 

@@ -72,7 +72,7 @@ func freePorts(t *testing.T) (first, second int) {
 	return ports[0], ports[1]
 }
 
-func (c *cluster) jar() string { return filepath.Join(c.dist, "pipeplan-entry-1.jar") }
+func (c *cluster) jar() string { return filepath.Join(c.dist, "pipeplan-entry-2.jar") }
 
 // start runs one of Flink's scripts, which becomes the JVM.
 func (c *cluster) start(t *testing.T, role string) *exec.Cmd {

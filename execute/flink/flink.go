@@ -41,8 +41,8 @@ type Config struct {
 	Endpoints map[string]string
 	// Client, unless nil, makes the calls. Set it for TLS or credentials.
 	Client *http.Client
-	// Jar, unless empty, is the path of the jar that entry/build makes. It is uploaded whenever a cluster
-	// lacks it, as one does after its JobManager has restarted, unless Flink's web.upload.dir is set.
+	// Jar, unless empty, is the path of the jar that entry/build makes. It is uploaded whenever a cluster has none
+	// that can run the job, as after its JobManager has restarted, unless Flink's web.upload.dir is set.
 	Jar string
 
 	// Root is the folder under which URIs without a scheme lie, and which Flink shares. It
@@ -121,7 +121,7 @@ func (e *Executor) attempt(ctx context.Context, req execute.Request, run *engine
 	s := &stream{
 		Request: req,
 		run:     run,
-		remote:  &remote{restClient: jobManager, jar: e.config.Jar},
+		remote:  &remote{restClient: jobManager, jar: jarFor(req.Job, e.config.Jar)},
 		every:   cmp.Or(e.config.SnapshotEvery, 10*time.Second),
 	}
 	if err := run.Admit(ctx); err != nil {

@@ -36,8 +36,12 @@ public final class Casts {
     /** The fewest digits that read back as the float. Java's own text has more at times. */
     public static final class FormatFloat extends ScalarFunction {
         public String eval(Double x) {
-            if (x == null || x == 0 || !Double.isFinite(x)) {
-                return x == null ? null : x.toString();
+            return x == null ? null : text(x);
+        }
+
+        static String text(double x) {
+            if (x == 0 || !Double.isFinite(x)) {
+                return Double.toString(x);
             }
             BigDecimal shortest = shortest(x);
             if (Math.abs(x) >= 1e-6 && Math.abs(x) < 1e21) {

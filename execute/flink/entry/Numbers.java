@@ -34,8 +34,15 @@ public final class Numbers {
                 case "abs": x = x.abs(); break;
                 case "floor": x = x.setScale(0, RoundingMode.FLOOR); break;
                 case "ceil": x = x.setScale(0, RoundingMode.CEILING); break;
-                case "cut": x = x.setScale(0, RoundingMode.DOWN); break;
+                case "cut": case "trunc": x = x.setScale(0, RoundingMode.DOWN); break;
                 case "round": break;
+                case "sign": return (long) x.signum();
+                case "divide":
+                    if (b == 0) {
+                        return fail(step, "division by zero");
+                    }
+                    x = x.divide(y, scale, RoundingMode.HALF_UP);
+                    break;
                 case "%":
                     if (b == 0) {
                         return fail(step, "division by zero");
@@ -68,6 +75,15 @@ public final class Numbers {
                 case "floor": return Math.floor(a);
                 case "ceil": return Math.ceil(a);
                 case "round": return round(a, Math.pow(10, b));
+                case "trunc": return a < 0 ? Math.ceil(a) : Math.floor(a);
+                case "exp": return StrictMath.exp(a);
+                case "power": // Java gives NaN where IEEE 754 gives 1.
+                    return a == 1 || a == -1 && b.isInfinite() ? 1 : StrictMath.pow(a, b);
+                case "ln": case "log10":
+                    if (a <= 0) {
+                        return fail(step, "the logarithm of zero or of a negative number");
+                    }
+                    return op.equals("ln") ? StrictMath.log(a) : StrictMath.log10(a);
                 case "sqrt":
                     if (a < 0) {
                         return fail(step, "the square root of a negative number");
@@ -84,6 +100,13 @@ public final class Numbers {
         private static double round(double x, double unit) {
             double y = x * unit, even = Math.rint(y);
             return !Double.isFinite(y) ? x : (Math.abs(y - even) == 0.5 ? y + Math.copySign(0.5, y) : even) / unit;
+        }
+    }
+
+    /** That of a float. It is 0 for NaN. */
+    public static final class Sign extends ScalarFunction {
+        public Long eval(Double x) {
+            return x == null ? null : (long) Math.signum(x);
         }
     }
 
@@ -144,6 +167,13 @@ public final class Numbers {
             if (n < (name.endsWith("_samp") ? 2 : 1)) {
                 return null;
             }
+            switch (name) {
+                case "sum": return Arrays.stream(xs).sum();
+                case "sum_distinct": return Arrays.stream(xs).map(x -> x + 0.0).distinct().sum();
+                case "avg": return Arrays.stream(xs).sum() / n;
+                case "quantile_cont": return interpolate(xs, quantile * (n - 1));
+                default: break;
+            }
             if (name.equals("median")) {
                 return xs[(n - 1) / 2] / 2 + xs[n / 2] / 2;
             }
@@ -154,12 +184,18 @@ public final class Numbers {
                 return xs[(int) (quantile * (n - 1))];
             }
             double[] distances = centred(xs);
-            double variance = products(distances, distances) / (n - 1);
+            double variance = products(distances, distances) / (name.endsWith("_samp") ? n - 1 : n);
             switch (name) {
-                case "var_samp": return variance;
-                case "stddev_samp": return Math.sqrt(variance);
+                case "var_samp": case "var_pop": return variance;
+                case "stddev_samp": case "stddev_pop": return Math.sqrt(variance);
                 default: throw new UnsupportedOperationException(name);
             }
+        }
+
+        private static double interpolate(double[] sorted, double at) {
+            int below = (int) at;
+            double share = at - below;
+            return share == 0 ? sorted[below] : sorted[below] * (1 - share) + sorted[below + 1] * share;
         }
     }
 }

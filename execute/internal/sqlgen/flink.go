@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
@@ -57,19 +56,10 @@ func (g *flink) table(name, folder, options string, schema graph.Schema, more ..
 
 func (g *flink) step(step plan.Step) {
 	g.times[g.s] = map[string]int64{}
-	for _, feature := range g.op().Features() {
-		g.refuse("use %s", feature)
-	}
-	if slices.ContainsFunc(g.op().Parsed().Order, func(o expr.Order) bool { return o.NullsFirst }) {
-		g.refuse("sort with NULLS FIRST")
-	}
 	wide := logic.HasWide(step.Schema)
 	g.op().Parsed().Walk(func(e *expr.Expr) { wide = wide || e.Type.Wide() })
 	if wide {
 		g.refuse("hold a wide decimal")
-	}
-	if join, ok := step.Op.(graph.Join); ok && len(join.On) == 0 {
-		return
 	}
 	if step.IsSource() {
 		g.source(step)
@@ -104,12 +94,22 @@ var flinkSteps = map[string]func(g *flink, step plan.Step) string{
 	"aggregate": (*flink).aggregate,
 	"join":      (*flink).join,
 	"sort":      (*flink).sort,
-	"over":      func(g *flink, _ plan.Step) string { return g.refuse("compute over") },
-	"explode":   func(g *flink, _ plan.Step) string { return g.refuse("compute explode") },
+	"over":      (*flink).over,
+	"explode":   (*flink).explode,
 }
 
 func (g *flink) copied(step plan.Step) string {
 	return g.copies(step, g.inherit(step, step.From, "rt"))
+}
+
+func (g *flink) explode(step plan.Step) string {
+	op, in := step.Op.(graph.Explode), g.parent(0).as("l")
+	values := in.columns(step.Schema.Names())
+	if i := step.Schema.Index(op.As); i >= 0 {
+		values[i] = "r.e"
+	}
+	return fmt.Sprintf("%s%s FROM %s, LATERAL TABLE(%s) AS r (e)",
+		selectList(values), g.inherit(step, step.From, "l.rt"), in.view, g.call("explode", in.column(op.Column)))
 }
 
 func (g *flink) source(step plan.Step) {
@@ -147,47 +147,4 @@ func (g *flink) offset(k int, name string) int64 {
 		g.refuse("follow the time in %q through the steps before this one", name)
 	}
 	return offset
-}
-
-func (g *flink) join(step plan.Step) string {
-	op := step.Op.(graph.Join)
-	left, right := g.parent(0).as("l"), g.parent(1).as("r")
-	values, terms := g.joined(op, step.Schema, left, right)
-	static, rowtime := g.job.Steps[step.From[1]].Static, ""
-	for _, pair := range op.On {
-		if a, b := left.typeOf(pair[0]), right.typeOf(pair[1]); a.Scale() != b.Scale() || isFloat(a) != isFloat(b) || static && isFloat(a) {
-			g.refuse("join on %q, which is %s", pair[0], a)
-		}
-	}
-	kind, where := op.Type, ""
-	switch {
-	case kind == graph.AntiJoin:
-		kind, where = graph.LeftJoin, " WHERE "+g.guard(right.column(op.On[0][1])+" IS NULL")
-	case kind == graph.SemiJoin && static:
-		kind = graph.InnerJoin
-	case kind == graph.SemiJoin:
-		g.refuse("do a semi join of two streams")
-	}
-	// The unmatched rows of two streams come out behind the watermark, so no time survives them.
-	if static || op.Type == "" || op.Type == graph.InnerJoin {
-		rowtime = g.inherit(step, step.From[:1], "l.rt")
-	}
-	switch w := op.Within; {
-	case static:
-		table := g.parent(1).view
-		if kind != op.Type { // One match says all.
-			table = "keys_" + view(g.s)
-			keys := each(g.op().Key(1), func(name string) string { return strconv.Itoa(right.schema.Index(name)) })
-			g.table(table, In(step.From[1]), ", 'distinct' = '"+strings.Join(keys, ",")+"'", Columns(right.schema))
-		}
-		left.view = "(SELECT *, PROCTIME() AS pt FROM " + g.parent(0).view + ") AS l"
-		right.view = table + " FOR SYSTEM_TIME AS OF l.pt AS r"
-		if w != nil {
-			g.refuse("join a static input with within")
-		}
-	case w != nil:
-		ahead, span := g.offset(0, w.Left)-g.offset(1, w.Right), g.script.Clock.ticks(w.Span)
-		terms = append(terms, "l.rt >= r.rt"+g.shifted(ahead-span), "l.rt < r.rt"+g.shifted(ahead+span+1))
-	}
-	return selectList(values) + rowtime + " FROM " + left.view + joinKeyword(kind) + right.view + " ON " + strings.Join(terms, " AND ") + where
 }

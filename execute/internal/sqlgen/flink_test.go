@@ -40,22 +40,26 @@ func onFlink(t *testing.T, op graph.Op, from ...string) error {
 }
 
 func TestFlinkRefusesByName(t *testing.T) {
-	on, near := [][2]string{{"s", "k"}}, &graph.Within{Left: "t", Right: "u", Span: time.Minute}
-	latest := &graph.AsOf{Left: "t", Right: "u", Span: time.Minute}
+	on, latest := [][2]string{{"s", "k"}}, &graph.AsOf{Left: "t", Right: "u", Span: time.Minute}
+	over := func(frame graph.Frame, gap time.Duration, call string) graph.Op {
+		return graph.Over{Order: []string{"t"}, Columns: []string{"count(*) AS n", call + " AS m"}, Frame: &frame, Gap: gap}
+	}
 	for _, c := range []struct {
 		op         graph.Op
 		from, says string
 	}{
 		{graph.Join{Type: graph.CrossJoin}, "left table", "cross"},
+		{graph.Join{Where: "t > u"}, "left table", "no keys"},
 		{graph.Join{On: on, AsOf: latest}, "left right", "asof"},
 		{graph.Join{On: on, AsOf: latest}, "left table", "asof"},
-		{graph.Join{On: on, Type: graph.SemiJoin, Where: "t > u"}, "left table", "where"},
-		{graph.Aggregate{Window: &graph.Window{Column: "t", Unit: "month"}}, "left", "unit"},
-		{graph.Over{Order: []string{"t"}, Columns: []string{"row_number() AS n"}, Gap: time.Minute}, "left", "over"},
-		{graph.Join{On: on, Within: near, Type: graph.RightJoin}, "left right", "right"},
-		{graph.Join{On: on, RightPrefix: "r_"}, "left table", "right_prefix"},
-		{graph.Explode{Column: "s", As: "e"}, "left", "explode"},
-		{graph.Sort{Order: []string{"t", "s NULLS FIRST"}}, "left", "NULLS FIRST"},
+		{graph.Join{On: on, Type: graph.SemiJoin, Where: "t > u"}, "left table", "semi join with a where"},
+		{graph.Aggregate{Window: &graph.Window{Column: "t", Unit: "month"}}, "left", `unit "month"`},
+		{graph.Aggregate{Window: &graph.Window{Column: "t", Unit: "hour", Zone: "Asia/Kolkata"}}, "left", "hours of a zone"},
+		{over(graph.Frame{Rows: 1}, time.Minute, "max(s)"), "left", "not a span"},
+		{over(graph.Frame{Span: time.Hour}, time.Minute, "max(s)"), "left", "gap is shorter"},
+		{over(graph.Frame{Span: time.Hour}, time.Hour, "row_number()"), "left", "row_number"},
+		{over(graph.Frame{Span: 24 * time.Hour}, 0, "max(s)"), "left", "1d or more"},
+		{selecting("regexp_replace(s, '(a*)*', '')"), "left", "may be empty"},
 		{selecting("CAST(s AS decimal(30,2)) > 0"), "left", "wide"},
 	} {
 		err := onFlink(t, c.op, strings.Fields(c.from)...)

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -28,14 +30,10 @@ func (g *flink) aggregate(step plan.Step) string {
 	if op.Window == nil {
 		return g.refuse("aggregate without a window")
 	}
-	var rows []string
-	operand := func(sql string) string {
-		if !slices.Contains(rows, sql) {
-			rows = append(rows, sql)
-		}
-		return column(slices.Index(rows, sql))
-	}
-	w, keys := *op.Window, each(g.keys(in, op.By), operand)
+	var rows operands
+	operand := rows.add
+	w, phase := g.sized(*op.Window)
+	keys := each(g.keys(in, op.By), operand)
 	for i, name := range op.By {
 		values[name] = unkey(keys[i], in.typeOf(name))
 	}
@@ -52,9 +50,7 @@ func (g *flink) aggregate(step plan.Step) string {
 	}
 	distinctSum := false
 	for _, call := range g.calls(op, gives) {
-		if write, ok := lookup(&g.generator, flinkAggregates, call.Func); ok {
-			values[call.Name] = write(flinkCall{flink: g, Call: call, args: g.expressions(call.Args, in), operand: operand})
-		}
+		values[call.Name] = g.summarize(call.Aggregate, &rows, "")
 		distinctSum = distinctSum || call.Distinct && call.Func == "sum"
 	}
 	if w.Gap > 0 {
@@ -69,7 +65,7 @@ func (g *flink) aggregate(step plan.Step) string {
 	if w.Gap > 0 {
 		windows, times = g.sessions(w, keys), map[string]int64{graph.WindowEnd: offset - 2}
 	} else {
-		windows = g.grid(w, offset, each(rows, operand), distinctSum)
+		windows = g.grid(w, offset+clock.ticks(phase), each(rows, operand), distinctSum)
 		times = map[string]int64{graph.WindowEnd: offset - 1, graph.WindowStart: offset - 1 + clock.ticks(w.Size)}
 		end := clock.micros(fmt.Sprintf("pipeplan_ticks(%s) - %d", windows.rowtime, offset-1))
 		values[graph.WindowStart], values[graph.WindowEnd] = g.shift(end, -w.Size.Microseconds()), g.shift(end, 0)
@@ -90,7 +86,24 @@ func (g *flink) sessions(w graph.Window, key []string) flinkWindows {
 	return windowTable(fmt.Sprintf("SESSION(TABLE rows_%s%s, DESCRIPTOR(rt), %s)", view(g.s), clause("PARTITION BY", key), g.interval(g.script.Clock.ticks(w.Gap)-1)))
 }
 
-// grid aligns windows to the rowtime that stands for 1970.
+// sized gives a window of the calendar its size, and returns how long after 1970 began one such window starts.
+// Flink's windows all have one length, and a row's time cannot be changed on the way to them.
+func (g *flink) sized(w graph.Window) (_ graph.Window, phase time.Duration) {
+	if w.Unit == "" {
+		return w, 0
+	}
+	sizes := map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": value.Day, "week": 7 * value.Day}
+	w.Size = sizes[w.Unit]
+	if w.Size == 0 {
+		g.refuse("make windows of the unit %q, which differ in length", w.Unit)
+	}
+	if w.Unit == "week" {
+		phase = 4 * value.Day // The first Monday.
+	}
+	return w, phase
+}
+
+// grid aligns windows so that one starts at the rowtime offset.
 //
 // Flink's aggregate of slices loses rows in windows with an offset (FLINK-36664), refuses a slide that does
 // not divide the size, and cannot merge a distinct sum. For those, a view first gives each row its windows,
@@ -99,7 +112,7 @@ func (g *flink) sessions(w graph.Window, key []string) flinkWindows {
 func (g *flink) grid(w graph.Window, offset int64, columns []string, distinctSum bool) flinkWindows {
 	size, slide := g.script.Clock.ticks(w.Size), max(g.script.Clock.ticks(cmp.Or(w.Slide, w.Size)), 1)
 	if w.Zone != "" && w.Zone != "UTC" {
-		g.refuse("count the days of a zone")
+		g.refuse("count the %ss of a zone", cmp.Or(w.Unit, "day"))
 	}
 	function, spans := "TUMBLE", []int64{size, offset % slide}
 	if size != slide {

@@ -2,24 +2,50 @@ package sqlgen
 
 import (
 	"fmt"
+	"slices"
+	"unicode/utf8"
 
-	"github.com/pipeplan/pipeplan/internal/ground/operator"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
+
+// operands are the values that are computed for each row before the rows are aggregated.
+type operands []string
+
+// add returns the column of a value.
+func (o *operands) add(sql string) string {
+	if !slices.Contains(*o, sql) {
+		*o = append(*o, sql)
+	}
+	return column(slices.Index(*o, sql))
+}
 
 // flinkCall is a call of an aggregate, with the SQL of its arguments.
 type flinkCall struct {
 	*flink
-	operator.Call
+	*expr.Aggregate
 	args []string
-	// operand has a value computed for each row before the rows are grouped, and returns its column.
-	operand func(sql string) string
+	rows *operands
+	// frame is its OVER clause, or empty if it summarizes a group.
+	frame string
+}
+
+// summarize writes a call of an aggregate on the parent's rows.
+func (g *flink) summarize(call *expr.Aggregate, rows *operands, frame string) string {
+	if call.Host {
+		return g.refuse("call the host's aggregate %q", call.Func)
+	}
+	write, ok := lookup(&g.generator, flinkAggregates, call.Func)
+	if !ok {
+		return "NULL"
+	}
+	return write(flinkCall{flink: g, Aggregate: call, args: g.expressions(call.Args, g.parent(0)), rows: rows, frame: frame})
 }
 
 // flinkAggregates has each of the catalogue's.
 var flinkAggregates = map[string]func(c flinkCall) string{
 	"count":                 flinkCall.count,
-	"approx_count_distinct": func(c flinkCall) string { return "COUNT(DISTINCT " + c.keyed() + ")" },
+	"approx_count_distinct": func(c flinkCall) string { return c.ofDistinct("COUNT", c.keyed()) },
 	"sum":                   flinkCall.sum,
 	"avg":                   flinkCall.mean,
 	"min":                   flinkCall.extreme,
@@ -31,58 +57,72 @@ var flinkAggregates = map[string]func(c flinkCall) string{
 	"stddev_samp":           flinkCall.statistic,
 	"median":                flinkCall.statistic,
 	"approx_quantile":       flinkCall.statistic,
-	"var_pop":               flinkCall.lacking,
-	"stddev_pop":            flinkCall.lacking,
-	"quantile_cont":         flinkCall.lacking,
-	"string_agg":            flinkCall.lacking,
+	"var_pop":               flinkCall.statistic,
+	"stddev_pop":            flinkCall.statistic,
+	"quantile_cont":         flinkCall.statistic,
+	"string_agg":            flinkCall.listing,
 }
 
-func (c flinkCall) lacking() string { return c.refuse("compute %s", c.Func) }
+// of applies one of Flink's aggregates to a value of each row.
+func (c flinkCall) of(function, sql string) string {
+	return function + "(" + c.rows.add(sql) + ")" + c.frame
+}
 
-func (c flinkCall) keyed() string { return c.operand(c.key(c.args[0], c.Args[0].Type)) }
-
-func (c flinkCall) distinct() string {
+// ofChosen is the same, but takes each value only once if the call is DISTINCT.
+func (c flinkCall) ofChosen(function, sql string) string {
 	if c.Distinct {
-		return "DISTINCT "
+		return c.ofDistinct(function, sql)
 	}
-	return ""
+	return c.of(function, sql)
 }
+
+func (c flinkCall) ofDistinct(function, sql string) string {
+	return function + "(DISTINCT " + c.rows.add(sql) + ")" + c.frame
+}
+
+func (c flinkCall) keyed() string { return c.key(c.args[0], c.Args[0].Type) }
 
 func (c flinkCall) count() string {
 	if len(c.args) == 0 {
-		return "COUNT(*)"
+		return "COUNT(*)" + c.frame
 	}
-	return "COUNT(" + c.distinct() + c.keyed() + ")"
+	return c.ofChosen("COUNT", c.keyed())
 }
 
 // total is wide, so that only the result can overflow.
-func (c flinkCall) total() string {
-	return "SUM(" + c.distinct() + c.operand("CAST("+c.args[0]+" AS DECIMAL(38, 0))") + ")"
-}
+func (c flinkCall) total() string { return c.ofChosen("SUM", "CAST("+c.args[0]+" AS DECIMAL(38, 0))") }
 
+// sum adds a frame's floats afresh. Flink would subtract those that leave it, which loses digits and never undoes a NaN.
 func (c flinkCall) sum() string {
 	switch {
 	case c.Type.Exact():
 		return c.call("total", c.total(), c.Type.Precision())
+	case c.frame != "" && c.Distinct:
+		return c.ofAll("sum_distinct")
+	case c.frame != "":
+		return c.statistic()
 	case c.Distinct:
-		return "SUM(DISTINCT " + c.operand(unkey(c.key(c.args[0], c.Type), c.Type)) + ")"
+		return c.ofDistinct("SUM", unkey(c.keyed(), c.Type))
 	}
-	return "sum(" + c.operand(c.args[0]) + ")"
+	return c.of("sum", c.args[0])
 }
 
 func (c flinkCall) mean() string {
-	if t := c.Args[0].Type; t.Exact() {
-		return fmt.Sprintf("pipeplan_mean(%s, %d, COUNT(%s))", c.total(), t.Scale(), c.operand(c.args[0]))
+	switch t := c.Args[0].Type; {
+	case t.Exact():
+		return fmt.Sprintf("pipeplan_mean(%s, %d, %s)", c.total(), t.Scale(), c.of("COUNT", c.args[0]))
+	case c.frame != "":
+		return c.statistic()
 	}
-	return "avg(" + c.operand(c.args[0]) + ")"
+	return c.of("avg", c.args[0])
 }
 
-func (c flinkCall) extreme() string { return unkey(c.Func+"("+c.keyed()+")", c.Type) }
+func (c flinkCall) extreme() string { return unkey(c.of(c.Func, c.keyed()), c.Type) }
 
 // argMax writes min_by or max_by as the least or the greatest of pairs. The text for NULL is one that loses.
 func (c flinkCall) argMax(extreme, null string) string {
 	pair := c.sortable(c.args[1], c.Args[1].Type) + " || '.' || " + c.sortableOr(c.args[0], c.Type, null)
-	switch best := extreme + "(" + c.operand(pair) + ")"; c.Type.Kind() {
+	switch best := c.of(extreme, pair); c.Type.Kind() {
 	case value.String:
 		return "pipeplan_second_text(" + best + ")"
 	case value.Bool:
@@ -94,12 +134,21 @@ func (c flinkCall) argMax(extreme, null string) string {
 
 func (c flinkCall) correlation() string {
 	pair := c.sortable(c.args[0], c.Type) + " || '.=' || " + c.sortable(c.args[1], c.Type)
-	return "pipeplan_correlation(ARRAY_AGG(" + c.operand(pair) + "))"
+	return "pipeplan_correlation(" + c.of("ARRAY_AGG", pair) + ")"
 }
 
-// statistic is one that the entry point computes from all the values.
-func (c flinkCall) statistic() string {
-	return c.call("statistic", "'"+c.Func+"'", "ARRAY_AGG("+c.operand(c.args[0])+")", c.literal(c.Constant, c.Type))
+func (c flinkCall) statistic() string { return c.ofAll(c.Func) }
+
+// ofAll is a statistic that the entry point computes from all the values.
+func (c flinkCall) ofAll(name string) string {
+	return c.call("statistic", "'"+name+"'", c.of("ARRAY_AGG", c.args[0]), c.literal(c.Constant, c.Type))
+}
+
+func (c flinkCall) listing() string {
+	if !utf8.ValidString(c.Constant.Text) {
+		return c.refuse("hold text that is not UTF-8")
+	}
+	return fmt.Sprintf("pipeplan_listing(%s, %s, %t)", c.of("ARRAY_AGG", c.args[0]), c.literal(c.Constant, c.Type), c.Distinct)
 }
 
 // sortable returns text that orders as a value does, for the entry point's pairs.

@@ -18,13 +18,14 @@ func clockOf(job plan.Job) Clock {
 	c := Clock{2000}
 	for _, step := range job.Steps {
 		join, _ := step.Op.(graph.Join)
+		_, isOver := step.Op.(graph.Over)
 		var w graph.Window
 		if op, _ := step.Op.(graph.Aggregate); op.Window != nil {
 			w = *op.Window
 		}
 		if w.Gap > 0 {
 			c.halves = 1
-		} else if join.Within != nil || w.Size%time.Millisecond != 0 || w.Slide%time.Millisecond != 0 {
+		} else if isOver || join.Within != nil || w.Size%time.Millisecond != 0 || w.Slide%time.Millisecond != 0 {
 			c.halves = min(c.halves, 2)
 		}
 	}

@@ -16,52 +16,29 @@ var flinkFunctions = map[string]func(g *flink, e *expr.Expr, args []string) stri
 
 	"neg": (*flink).number, "+": (*flink).number, "-": (*flink).number, "*": (*flink).number, "/": (*flink).number, "%": (*flink).number,
 	"abs": (*flink).number, "floor": (*flink).number, "ceil": (*flink).number, "round": (*flink).number, "sqrt": (*flink).number,
+	"trunc": (*flink).number, "divide": (*flink).number, "sign": (*flink).sign, "greatest": (*flink).choose, "least": (*flink).choose,
+	"power": (*flink).number, "exp": (*flink).number, "ln": (*flink).number, "log10": (*flink).number,
 
-	"length": func(_ *flink, _ *expr.Expr, args []string) string { return "pipeplan_length(" + args[0] + ")" },
-	"||":     (*flink).text, "lower": (*flink).text, "upper": (*flink).text, "trim": (*flink).text, "sha256": (*flink).text,
+	"length": entryFunction("length"), "strpos": entryFunction("position"), "concat_ws": entryFunction("join"),
+	"||": (*flink).text, "lower": (*flink).text, "upper": (*flink).text, "trim": (*flink).text, "sha256": (*flink).text,
 	"substring": (*flink).text, "replace": (*flink).text, "split_part": (*flink).text, "regexp_extract": (*flink).text,
-	"LIKE": (*flink).matches, "regexp_like": (*flink).matches,
+	"left": (*flink).text, "right": (*flink).text, "lpad": (*flink).text, "rpad": (*flink).text,
+	"ltrim": (*flink).text, "rtrim": (*flink).text, "regexp_replace": (*flink).text, "json_extract_string": (*flink).jsonExtract,
+	"LIKE": (*flink).matches, "regexp_like": (*flink).matches, "starts_with": (*flink).matches, "ends_with": (*flink).matches,
+	"like_escape": func(g *flink, _ *expr.Expr, args []string) string { return g.call("like_escape", list(args)) },
 
 	"shift": func(g *flink, e *expr.Expr, args []string) string { return g.shift(args[0], e.Value.Int) },
 	"year":  (*flink).calendar, "month": (*flink).calendar, "day": (*flink).calendar, "hour": (*flink).calendar,
-	"date": (*flink).calendar, "date_trunc": (*flink).calendar, "date_diff": (*flink).calendar,
-
-	"greatest":            (*flink).lacking,
-	"least":               (*flink).lacking,
-	"trunc":               (*flink).lacking,
-	"sign":                (*flink).lacking,
-	"power":               (*flink).lacking,
-	"exp":                 (*flink).lacking,
-	"ln":                  (*flink).lacking,
-	"log10":               (*flink).lacking,
-	"divide":              (*flink).lacking,
-	"regexp_replace":      (*flink).lacking,
-	"like_escape":         (*flink).lacking,
-	"concat_ws":           (*flink).lacking,
-	"strpos":              (*flink).lacking,
-	"starts_with":         (*flink).lacking,
-	"ends_with":           (*flink).lacking,
-	"left":                (*flink).lacking,
-	"right":               (*flink).lacking,
-	"lpad":                (*flink).lacking,
-	"rpad":                (*flink).lacking,
-	"ltrim":               (*flink).lacking,
-	"rtrim":               (*flink).lacking,
-	"json_extract_string": (*flink).lacking,
-	"minute":              (*flink).lacking,
-	"second":              (*flink).lacking,
-	"quarter":             (*flink).lacking,
-	"week":                (*flink).lacking,
-	"isodow":              (*flink).lacking,
-	"date_add":            (*flink).lacking,
-	"strftime":            (*flink).lacking,
-	"strptime":            (*flink).lacking,
-	"try_strptime":        (*flink).lacking,
-	"from_epoch":          (*flink).lacking,
-	"to_epoch":            (*flink).lacking,
+	"date": (*flink).calendar, "date_trunc": (*flink).calendar, "date_diff": (*flink).calendar, "date_add": (*flink).calendar,
+	"minute": (*flink).calendar, "second": (*flink).calendar, "quarter": (*flink).calendar, "week": (*flink).calendar,
+	"isodow": (*flink).calendar, "from_epoch": (*flink).epoch, "to_epoch": (*flink).epoch,
+	"strftime": (*flink).formatTime, "strptime": (*flink).parseTime, "try_strptime": (*flink).parseTime,
 }
 
-func (g *flink) lacking(e *expr.Expr, _ []string) string { return g.refuse("compute %s", e.Name) }
+// entryFunction is one of the entry point's that cannot fail, and takes the arguments as they are.
+func entryFunction(name string) func(*flink, *expr.Expr, []string) string {
+	return func(_ *flink, _ *expr.Expr, args []string) string { return "pipeplan_" + name + "(" + list(args) + ")" }
+}
 
 func (g *flink) apply(e *expr.Expr, args []string) string {
 	if write, ok := lookup(&g.generator, flinkFunctions, operation(e)); ok {
@@ -100,7 +77,7 @@ func (g *flink) coalesce(_ *expr.Expr, args []string) string {
 }
 
 func (g *flink) number(e *expr.Expr, args []string) string {
-	name, a, b := "'"+operation(e)+"'", e.Args[0].Type, e.Args[len(args)-1].Type
+	name, a, b := "'"+operation(e)+"'", e.Args[0].Type, e.Args[min(len(args)-1, 1)].Type
 	if len(args) == 1 { // The operand is not repeated, or nested calls would double in size.
 		args = append(args, g.literal(value.Scalar{}, a))
 	} else if e.Name == "round" {
@@ -112,19 +89,33 @@ func (g *flink) number(e *expr.Expr, args []string) string {
 	return g.call("exact", name, args[0], a.Scale(), args[1], b.Scale(), e.Type.Precision(), e.Type.Scale())
 }
 
-func (g *flink) calendar(e *expr.Expr, args []string) string {
-	unit := ""
-	if e.Args[0].Type.Kind() == value.String {
-		unit, args = strings.ToLower(constantText(e, 0)), args[1:]
+func (g *flink) sign(e *expr.Expr, args []string) string {
+	if isFloat(e.Args[0].Type) {
+		return "pipeplan_sign(" + args[0] + ")"
 	}
-	if e.Name != "date_diff" {
-		args = []string{args[0], g.integer(0)}
+	return g.number(e, args)
+}
+
+// choose is greatest and least.
+func (g *flink) choose(e *expr.Expr, args []string) string {
+	direction := 1
+	if e.Name == "least" {
+		direction = -1
 	}
-	return g.call("calendar", "'"+e.Name+"'", flinkText(unit), flinkText(e.Zone), args[0], args[1])
+	switch e.Type.Kind() {
+	case value.String:
+		return fmt.Sprintf("pipeplan_extreme_text(%d, %s)", direction, list(args))
+	case value.Float64:
+		return fmt.Sprintf("pipeplan_extreme_float(%d, %s)", direction, list(args))
+	case value.Bool:
+		numbers := each(args, func(a string) string { return "CAST(" + a + " AS BIGINT)" })
+		return fmt.Sprintf("(pipeplan_extreme_number(%d, %s) <> 0)", direction, list(numbers))
+	}
+	return fmt.Sprintf("pipeplan_extreme_number(%d, %s)", direction, list(args))
 }
 
 func (g *flink) matches(e *expr.Expr, args []string) string {
-	if e.Op != expr.Like {
+	if operation(e) == "regexp_like" {
 		args[1] = flinkText(g.pattern(e))
 	}
 	return g.call("matches", "'"+operation(e)+"'", args[0], args[1])
@@ -141,11 +132,31 @@ func (g *flink) text(e *expr.Expr, args []string) string {
 		}
 	}
 	name := operation(e)
-	if name == "regexp_extract" {
+	if name == "regexp_extract" || name == "regexp_replace" {
 		texts[1] = flinkText(g.pattern(e))
-	} else if name == "substring" && len(numbers) == 1 {
+	}
+	switch {
+	case name == "substring" && len(numbers) == 1:
 		name = "suffix"
+	case name == "regexp_replace" && len(args) == 4 && constantText(e, 3) == "g":
+		name += "_all"
+	case (name == "ltrim" || name == "rtrim") && len(args) == 1:
+		name += "_spaces"
 	}
 	texts, numbers = append(texts, "''", "''"), append(numbers, g.integer(0), g.integer(0))
 	return g.call("text", "'"+name+"'", list(texts[:3]), list(numbers[:2]))
+}
+
+func (g *flink) jsonExtract(e *expr.Expr, args []string) string {
+	path, err := expr.ParsePath(constantText(e, 1))
+	if err != nil {
+		return g.fail(err)
+	}
+	steps := each(path, func(step expr.PathStep) string {
+		if step.InArray {
+			return fmt.Sprintf("'[%d'", step.Index)
+		}
+		return flinkText("." + step.Key)
+	})
+	return g.call("json_extract", args[0], list(append([]string{"''"}, steps...)))
 }

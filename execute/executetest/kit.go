@@ -67,7 +67,7 @@ type testCase struct {
 func (k Kit) cases() []testCase {
 	all := slices.Concat(valueCases(), catalogueCases(), faultCases(k.Mode), timeCases(), conductCases())
 	if k.Mode == graph.Stream {
-		all = append(all, streamCases()...)
+		all = slices.Concat(all, streamCases(), streamAnalyticsCases(), streamFunctionCases())
 	} else {
 		all = append(all, batchCases()...)
 	}

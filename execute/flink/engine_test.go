@@ -38,7 +38,9 @@ func TestKit(t *testing.T) {
 	kit := executetest.Kit{Mode: "stream", Random: *random, New: func(root string) execute.Executor {
 		return flink.New(flink.Config{Endpoint: address, Root: root, SnapshotEvery: 100 * time.Millisecond})
 	}}
-	refused := []string{"time/local-days", "time/within-semi"}
+	refused := []string{
+		"time/local-days", "time/within-semi", "stream/over-gap", "stream/join-asof", "stream/join-any-row", "stream/uneven-units",
+	}
 	for name, o := range kit.Test(t) {
 		if (o.Verdict == executetest.Refused) != slices.Contains(refused, name) {
 			t.Errorf("%s is %s, which is not what the manual says", name, o.Verdict)

@@ -33,7 +33,7 @@ func (g *generator) expression(e *expr.Expr, r relation) string {
 	case expr.Column:
 		return r.column(e.Name)
 	case expr.Literal:
-		if !utf8.ValidString(e.Value.Text) {
+		if !e.Type.Wide() && !utf8.ValidString(e.Value.Text) {
 			return g.refuse("hold text that is not UTF-8")
 		}
 		return g.literal(e.Value, e.Type)

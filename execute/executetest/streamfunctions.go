@@ -1,12 +1,16 @@
 package executetest
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/pipeplan/pipeplan/graph"
+)
 
 // streamFunctionCases try the functions that came after the first release on awkward values.
 func streamFunctionCases() []testCase {
 	return []testCase{
 		succeeding("stream/numbers", awkwardNumbers), succeeding("stream/texts", awkwardTexts),
-		succeeding("stream/json", awkwardJSON), succeeding("stream/times", awkwardTimes),
+		succeeding("stream/json", awkwardJSON), succeeding("stream/times", awkwardTimes), succeeding("stream/wide-decimals", wideDecimals),
 	}
 }
 
@@ -63,4 +67,18 @@ func awkwardTimes(d *draft) {
 	d.compute(d.table("texts", "s string", cells("~|| |2024-2-29|\t2026-03-14 |2026-02-29|0000-01-01|1-1-1|20260314|202613|68 366|69 366|69  1|69 0|"+
 		"12:05 am|12:05 PM|0:05 am|13:05|12:05|1:5pm|5 pm|23:59:59.5Z|23:59:60.5Z|24:00:00.0Z|1:2:3.000004-0730|1:2:3.4+07:30|1:2:3.4+07|"+
 		"1:2:3.4+24|1:2:3.4+07:|1:2:3.4z|7.25|7.1234|mon, 3 FEB|Monday, 3 Feb|Friday may|+071|+07001|3.é%|3xé%|٣.é%")...), calls...)
+}
+
+// wideDecimals has a sum that passes 38 digits on its way to a total that fits.
+func wideDecimals(d *draft) {
+	const most = "999999999999999999999999999999999999.99"
+	texts := d.table("in", "t timestamp; k string; s string; n int64", atNoon("a|"+most+"|~", "a|"+most+"|3", "a|-"+most+"|0", "a|-7.005|-7",
+		"b|12345678901234567890.125|9223372036854775807", "b|2.5|2", "b|1e-50|1", "c|1e36|1", "c|x|1", "c|~|1")...)
+	in := d.step(graph.Select{Columns: []string{"t", "k", "n", "TRY_CAST(s AS decimal(38,2)) AS w", "TRY_CAST(s AS decimal(25,3)) AS v"}}, texts)
+	d.compute(in, "-w", "abs(w)", "sign(w)", "v + n", "v - 0.5", "v * 3 % 7", "w % 0.3", "v / 3", "divide(v, 7, 10)", "floor(w)", "ceil(v)",
+		"trunc(v)", "round(v, 2)", "w < v", "w = w", "v >= n", "n = w", "v IN (2.5, 0, 12345678901234567890.125)", "n IN (v, 1)",
+		"greatest(v, n)", "coalesce(v, n)", "CAST(w AS string)", "CAST(w AS float64)", "TRY_CAST(w AS int64)", "TRY_CAST(v AS decimal(3,1))",
+		"CAST(n AS decimal(30,4))", "TRY_CAST(n * 0.5e0 AS decimal(20,1))")
+	d.summarize(in, "sum(w)", "avg(w)", "min(w)", "max(v)", "count(DISTINCT w)", "min_by(w, n)", "max_by(n, w)")
+	d.show(graph.Sort{Order: []string{"t", "w DESC"}}, in)
 }

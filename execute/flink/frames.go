@@ -3,6 +3,7 @@ package flink
 import (
 	"bufio"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"io"
 	"math"
@@ -16,6 +17,7 @@ import (
 // A file that passes between the host and the entry point is a run of frames. A watermark
 // is its tag and a word of 64 bits, high byte first. A row is its tag and, for each
 // column, a 0 for NULL or else a 1 and a word: the value, or the length of the text that follows.
+// A wide decimal is text: its held bytes, in hexadecimal.
 const (
 	rowFrame       = 'r'
 	watermarkFrame = 'w'
@@ -37,7 +39,11 @@ func appendRow(dst []byte, b *vec.Batch, row int) []byte {
 		}
 		switch c.Type.Layout() {
 		case value.Texts:
-			dst = append(appendWord(dst, 1, int64(len(c.Text(row)))), c.Text(row)...)
+			text := c.Text(row)
+			if c.Type.Wide() {
+				text = hex.AppendEncode(nil, text)
+			}
+			dst = append(appendWord(dst, 1, int64(len(text))), text...)
 		case value.Floats:
 			dst = appendWord(dst, 1, int64(math.Float64bits(c.Floats[row])))
 		case value.Ints:
@@ -60,7 +66,7 @@ func readRows(file io.Reader, schema graph.Schema, emit func(*vec.Batch) error) 
 			return errors.Join(errTorn, err)
 		}
 		for _, c := range b.Cols {
-			v, err := readValue(r, c.Type.Layout())
+			v, err := readValue(r, c.Type)
 			if err != nil {
 				return errors.Join(errTorn, err)
 			}
@@ -76,7 +82,7 @@ func readRows(file io.Reader, schema graph.Schema, emit func(*vec.Batch) error) 
 	}
 }
 
-func readValue(r *bufio.Reader, layout value.Layout) (v value.Scalar, err error) {
+func readValue(r *bufio.Reader, t value.Type) (v value.Scalar, err error) {
 	if present, err := r.ReadByte(); err != nil || present == 0 {
 		return value.Scalar{Null: true}, err
 	}
@@ -84,7 +90,7 @@ func readValue(r *bufio.Reader, layout value.Layout) (v value.Scalar, err error)
 	if _, err := io.ReadFull(r, bytes[:]); err != nil {
 		return value.Scalar{}, err
 	}
-	switch word := binary.BigEndian.Uint64(bytes[:]); layout {
+	switch word := binary.BigEndian.Uint64(bytes[:]); t.Layout() {
 	case value.Ints:
 		v.Int = int64(word)
 	case value.Floats:
@@ -95,6 +101,9 @@ func readValue(r *bufio.Reader, layout value.Layout) (v value.Scalar, err error)
 		}
 		text := make([]byte, word)
 		_, err = io.ReadFull(r, text)
+		if err == nil && t.Wide() {
+			text, err = hex.AppendDecode(nil, text)
+		}
 		v.Text = string(text)
 	}
 	return v, err

@@ -11,7 +11,7 @@ public final class Entry {
     public static void main(String[] statements) {
         TableEnvironment tables = TableEnvironment.create(EnvironmentSettings.inStreamingMode());
         Class<?>[] groups = {
-            Numbers.class, Texts.class, Times.class, TimeTexts.class, Casts.class, Pairs.class, Extremes.class, Json.class,
+            Numbers.class, Texts.class, Times.class, TimeTexts.class, Casts.class, Pairs.class, Extremes.class, Json.class, Wides.class,
         };
         for (Class<?> group : groups) {
             for (Class<?> function : group.getClasses()) {

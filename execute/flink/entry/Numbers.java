@@ -11,12 +11,41 @@ import org.apache.flink.table.functions.ScalarFunction;
 
 /** Arithmetic. A decimal is its digits and a scale, and an int64 has the precision 0. */
 public final class Numbers {
-    static Long fit(int step, BigDecimal x, int precision, int scale) {
+    /** The digits of x in an exact type, with halves rounded away from zero. */
+    static BigInteger digits(int step, BigDecimal x, int precision, int scale) {
         BigInteger n = x.setScale(scale, RoundingMode.HALF_UP).unscaledValue();
-        if (n.bitLength() > 63 || precision > 0 && n.abs().compareTo(BigInteger.TEN.pow(precision)) >= 0) {
+        if (precision == 0 ? n.bitLength() > 63 : n.abs().compareTo(BigInteger.TEN.pow(precision)) >= 0) {
             return Fallible.fail(step, "overflow");
         }
-        return n.longValue();
+        return n;
+    }
+
+    static Long fit(int step, BigDecimal x, int precision, int scale) {
+        BigInteger n = digits(step, x, precision, scale);
+        return n == null ? null : n.longValue();
+    }
+
+    /** Only a quotient is rounded to the scale here. */
+    static BigDecimal compute(int step, String op, BigDecimal x, BigDecimal y, int scale) {
+        if (y.signum() == 0 && (op.equals("%") || op.equals("divide"))) {
+            return Fallible.fail(step, "division by zero");
+        }
+        switch (op) {
+            case "compare": return BigDecimal.valueOf(x.compareTo(y));
+            case "+": return x.add(y);
+            case "-": return x.subtract(y);
+            case "*": return x.multiply(y);
+            case "%": return x.remainder(y);
+            case "divide": return x.divide(y, scale, RoundingMode.HALF_UP);
+            case "neg": return x.negate();
+            case "abs": return x.abs();
+            case "sign": return BigDecimal.valueOf(x.signum());
+            case "floor": return x.setScale(0, RoundingMode.FLOOR);
+            case "ceil": return x.setScale(0, RoundingMode.CEILING);
+            case "cut": case "trunc": return x.setScale(0, RoundingMode.DOWN);
+            case "round": return x;
+            default: throw new UnsupportedOperationException(op);
+        }
     }
 
     public static final class Exact extends Fallible {
@@ -24,34 +53,7 @@ public final class Numbers {
             if (a == null || b == null) {
                 return null;
             }
-            BigDecimal x = BigDecimal.valueOf(a, aScale), y = BigDecimal.valueOf(b, bScale);
-            switch (op) {
-                case "compare": return (long) x.compareTo(y);
-                case "+": x = x.add(y); break;
-                case "-": x = x.subtract(y); break;
-                case "*": x = x.multiply(y); break;
-                case "neg": x = x.negate(); break;
-                case "abs": x = x.abs(); break;
-                case "floor": x = x.setScale(0, RoundingMode.FLOOR); break;
-                case "ceil": x = x.setScale(0, RoundingMode.CEILING); break;
-                case "cut": case "trunc": x = x.setScale(0, RoundingMode.DOWN); break;
-                case "round": break;
-                case "sign": return (long) x.signum();
-                case "divide":
-                    if (b == 0) {
-                        return fail(step, "division by zero");
-                    }
-                    x = x.divide(y, scale, RoundingMode.HALF_UP);
-                    break;
-                case "%":
-                    if (b == 0) {
-                        return fail(step, "division by zero");
-                    }
-                    x = x.remainder(y);
-                    break;
-                default: throw new UnsupportedOperationException(op);
-            }
-            return fit(step, x, precision, scale);
+            return fit(step, compute(step, op, BigDecimal.valueOf(a, aScale), BigDecimal.valueOf(b, bScale), scale), precision, scale);
         }
     }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
@@ -56,11 +55,6 @@ func (g *flink) table(name, folder, options string, schema graph.Schema, more ..
 
 func (g *flink) step(step plan.Step) {
 	g.times[g.s] = map[string]int64{}
-	wide := logic.HasWide(step.Schema)
-	g.op().Parsed().Walk(func(e *expr.Expr) { wide = wide || e.Type.Wide() })
-	if wide {
-		g.refuse("hold a wide decimal")
-	}
 	if step.IsSource() {
 		g.source(step)
 		return

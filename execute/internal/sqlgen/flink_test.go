@@ -60,7 +60,7 @@ func TestFlinkRefusesByName(t *testing.T) {
 		{over(graph.Frame{Span: time.Hour}, time.Hour, "row_number()"), "left", "row_number"},
 		{over(graph.Frame{Span: 24 * time.Hour}, 0, "max(s)"), "left", "1d or more"},
 		{selecting("regexp_replace(s, '(a*)*', '')"), "left", "may be empty"},
-		{selecting("CAST(s AS decimal(30,2)) > 0"), "left", "wide"},
+		{over(graph.Frame{Span: time.Hour}, 0, "sum(DISTINCT CAST(s AS decimal(30,2)))"), "left", "wide decimal"},
 	} {
 		err := onFlink(t, c.op, strings.Fields(c.from)...)
 		if err == nil || !strings.Contains(err.Error(), c.op.Name()+` "culprit"`) || !strings.Contains(err.Error(), c.says) {

@@ -89,12 +89,21 @@ func (c flinkCall) count() string {
 	return c.ofChosen("COUNT", c.keyed())
 }
 
-// total is wide, so that only the result can overflow.
+// total has digits to spare, so that only the result can overflow.
 func (c flinkCall) total() string { return c.ofChosen("SUM", "CAST("+c.args[0]+" AS DECIMAL(38, 0))") }
+
+// wideTotal sums the high and the low digits apart, since Flink's sum starts again when it outgrows 38.
+func (c flinkCall) wideTotal() string {
+	return c.of("SUM", "pipeplan_wide_half("+c.args[0]+", 0)") + ", " + c.of("SUM", "pipeplan_wide_half("+c.args[0]+", 1)")
+}
 
 // sum adds a frame's floats afresh. Flink would subtract those that leave it, which loses digits and never undoes a NaN.
 func (c flinkCall) sum() string {
 	switch {
+	case c.Type.Wide() && c.Distinct:
+		return c.refuse("sum the distinct values of a wide decimal")
+	case c.Type.Wide():
+		return c.call("wide_total", c.wideTotal(), c.Type.Precision())
 	case c.Type.Exact():
 		return c.call("total", c.total(), c.Type.Precision())
 	case c.frame != "" && c.Distinct:
@@ -109,6 +118,8 @@ func (c flinkCall) sum() string {
 
 func (c flinkCall) mean() string {
 	switch t := c.Args[0].Type; {
+	case t.Wide():
+		return fmt.Sprintf("pipeplan_wide_mean(%s, %d, %s)", c.wideTotal(), t.Scale(), c.of("COUNT", c.args[0]))
 	case t.Exact():
 		return fmt.Sprintf("pipeplan_mean(%s, %d, %s)", c.total(), t.Scale(), c.of("COUNT", c.args[0]))
 	case c.frame != "":
@@ -122,10 +133,10 @@ func (c flinkCall) extreme() string { return unkey(c.of(c.Func, c.keyed()), c.Ty
 // argMax writes min_by or max_by as the least or the greatest of pairs. The text for NULL is one that loses.
 func (c flinkCall) argMax(extreme, null string) string {
 	pair := c.sortable(c.args[1], c.Args[1].Type) + " || '.' || " + c.sortableOr(c.args[0], c.Type, null)
-	switch best := c.of(extreme, pair); c.Type.Kind() {
-	case value.String:
+	switch best := c.of(extreme, pair); {
+	case c.Type.Layout() == value.Texts:
 		return "pipeplan_second_text(" + best + ")"
-	case value.Bool:
+	case c.Type.Kind() == value.Bool:
 		return "(pipeplan_second_number(" + best + ") <> 0)"
 	default:
 		return unkey("pipeplan_second_number("+best+")", c.Type)

@@ -49,8 +49,9 @@ func (g *flink) apply(e *expr.Expr, args []string) string {
 
 func (g *flink) compare(e *expr.Expr, args []string) string {
 	switch a, b := e.Args[0].Type, e.Args[1].Type; {
-	case a.Scale() != b.Scale():
-		return fmt.Sprintf("(%s %s 0)", g.call("exact", "'compare'", args[0], a.Scale(), args[1], b.Scale(), 0, 0), e.Op)
+	case a.Scale() != b.Scale() || a.Wide() != b.Wide():
+		order := exact(g.s, "compare", typed{sql: args[0], Type: a}, typed{sql: args[1], Type: b}, value.Of(value.Int64))
+		return fmt.Sprintf("(%s %s 0)", order, e.Op)
 	case a.Kind() == value.String && e.Op != expr.Eq && e.Op != expr.Ne: // The planner would order literals by UTF-16.
 		return fmt.Sprintf("(pipeplan_order(%s) %s 0)", list(args), e.Op)
 	default:
@@ -77,16 +78,16 @@ func (g *flink) coalesce(_ *expr.Expr, args []string) string {
 }
 
 func (g *flink) number(e *expr.Expr, args []string) string {
-	name, a, b := "'"+operation(e)+"'", e.Args[0].Type, e.Args[min(len(args)-1, 1)].Type
+	a, b := e.Args[0].Type, e.Args[min(len(args)-1, 1)].Type
 	if len(args) == 1 { // The operand is not repeated, or nested calls would double in size.
 		args = append(args, g.literal(value.Scalar{}, a))
 	} else if e.Name == "round" {
 		args[1] = g.literal(value.Scalar{Float: float64(e.Args[1].Value.Int)}, a)
 	}
 	if isFloat(e.Type) {
-		return g.call("inexact", name, args[0], args[1])
+		return g.call("inexact", "'"+operation(e)+"'", args[0], args[1])
 	}
-	return g.call("exact", name, args[0], a.Scale(), args[1], b.Scale(), e.Type.Precision(), e.Type.Scale())
+	return exact(g.s, operation(e), typed{sql: args[0], Type: a}, typed{sql: args[1], Type: b}, e.Type)
 }
 
 func (g *flink) sign(e *expr.Expr, args []string) string {
@@ -102,12 +103,12 @@ func (g *flink) choose(e *expr.Expr, args []string) string {
 	if e.Name == "least" {
 		direction = -1
 	}
-	switch e.Type.Kind() {
-	case value.String:
+	switch {
+	case e.Type.Layout() == value.Texts:
 		return fmt.Sprintf("pipeplan_extreme_text(%d, %s)", direction, list(args))
-	case value.Float64:
+	case isFloat(e.Type):
 		return fmt.Sprintf("pipeplan_extreme_float(%d, %s)", direction, list(args))
-	case value.Bool:
+	case e.Type.Kind() == value.Bool:
 		numbers := each(args, func(a string) string { return "CAST(" + a + " AS BIGINT)" })
 		return fmt.Sprintf("(pipeplan_extreme_number(%d, %s) <> 0)", direction, list(numbers))
 	}

@@ -14,7 +14,10 @@ import (
 // flinkType holds decimals and times as package value does. Flink's arithmetic wraps
 // around or gives NULL, so the entry point's functions do it all.
 func flinkType(t value.Type) string {
-	if t.Kind() == value.Decimal || t.Temporal() {
+	switch {
+	case t.Wide():
+		return "STRING"
+	case t.Kind() == value.Decimal || t.Temporal():
 		return "BIGINT"
 	}
 	return sparkType(t)
@@ -39,6 +42,8 @@ func (g *flink) literal(v value.Scalar, t value.Type) string {
 		return value.Format(v, t)
 	case t.Kind() == value.String:
 		text = flinkText(v.Text)
+	case t.Wide():
+		text = fmt.Sprintf("'%x'", v.Units(t).AppendHeld(nil))
 	case isFloat(t): // A literal would pass through a decimal, which has no -0 or NaN.
 		return fmt.Sprintf("pipeplan_float_bits(CAST(%d AS BIGINT))", int64(math.Float64bits(v.Float)))
 	}
@@ -80,7 +85,14 @@ func (g *flink) cast(x string, from, to value.Type, try bool) string {
 	if try {
 		step = -1 // The functions then give NULL in place of a failure.
 	}
+	zero := typed{sql: g.integer(0), Type: value.Of(value.Int64)}
 	switch source, target := from.Kind(), to.Kind(); {
+	case from.Wide() && target == value.String:
+		return fmt.Sprintf("pipeplan_format_wide(%s, %d)", x, from.Scale())
+	case from.Wide() && isFloat(to):
+		return fmt.Sprintf("pipeplan_wide_float(%s, %d)", x, from.Scale())
+	case source == value.String && to.Wide():
+		return fmt.Sprintf("pipeplan_parse_wide(%d, %s, %s, %d, %d)", step, flinkText(numberForm), x, to.Precision(), to.Scale())
 	case source == value.Bool:
 		x = "CAST(" + x + " AS BIGINT)"
 		if target == value.Int64 {
@@ -115,9 +127,9 @@ func (g *flink) cast(x string, from, to value.Type, try bool) string {
 	case isFloat(to):
 		return fmt.Sprintf("pipeplan_mean(CAST(%s AS DECIMAL(38, 0)), %d, %s)", x, from.Scale(), g.integer(1))
 	case target == value.Int64:
-		return fmt.Sprintf("pipeplan_exact(%d, 'cut', %s, %d, %s, 0, 0, 0)", step, x, from.Scale(), g.integer(0))
+		return exact(step, "cut", typed{sql: x, Type: from}, zero, to)
 	}
-	return fmt.Sprintf("pipeplan_exact(%d, 'round', %s, %d, %s, 0, %d, %d)", step, x, from.Scale(), g.integer(0), to.Precision(), to.Scale())
+	return exact(step, "round", typed{sql: x, Type: from}, zero, to)
 }
 
 // pin leaves it to guard, which keeps filters where they stand.

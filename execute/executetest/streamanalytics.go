@@ -77,7 +77,8 @@ func overSpan(d *draft) {
 	), in)
 	whole := lastMinute(nil, "sum(n)")
 	whole.Order, whole.Gap = []string{"t", "s DESC"}, time.Minute
-	again := graph.Over{Per: []string{"f", "k"}, Order: []string{"t"}, Frame: &graph.Frame{Span: time.Hour}, Columns: []string{"count(*) AS m"}}
+	again := graph.Over{Per: []string{"f", "k"}, Order: []string{"t"}, Frame: &graph.Frame{Span: time.Hour}}
+	again.Columns = []string{"count(*) AS m"}
 	d.show(graph.Filter{Where: "n > 1"}, d.step(again, d.step(whole, in)))
 }
 
@@ -151,8 +152,9 @@ func nullsFirstStream(d *draft) {
 func newerAggregates(d *draft) {
 	in := readings(d, "in")
 	calls := numbered([]string{
-		"count(*) FILTER (WHERE n > 2)", "sum(n) FILTER (WHERE s = 'b')", "max_by(s, n) FILTER (WHERE n < 5)", "bool_and(n > 1)", "bool_or(f > 1)",
-		"var_pop(f)", "stddev_pop(n)", "quantile_cont(n, 0.3)", "quantile_cont(f, 1)", "string_agg(s, ', ')", "string_agg(DISTINCT s, '')",
+		"count(*) FILTER (WHERE n > 2)", "sum(n) FILTER (WHERE s = 'b')", "max_by(s, n) FILTER (WHERE n < 5)",
+		"bool_and(n > 1)", "bool_or(f > 1)", "var_pop(f)", "stddev_pop(n)", "quantile_cont(n, 0.3)", "quantile_cont(f, 1)",
+		"string_agg(s, ', ')", "string_agg(DISTINCT s, '')",
 	})
 	for _, w := range []graph.Window{{Column: "t", Size: 2 * time.Minute, Slide: time.Minute}, {Column: "t", Gap: time.Minute}} {
 		d.show(graph.Aggregate{By: []string{"k"}, Columns: calls, Window: &w}, in)

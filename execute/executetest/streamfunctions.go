@@ -43,12 +43,13 @@ func awkwardJSON(d *draft) {
 	}
 	d.compute(d.table("in", "s string", "~", "null", " 7 ", `"a"`, "[]", "{}", `{"a": null}`, `{"a": 1, "a": 2}`, `["a", {"a": "b"}]`,
 		`{"b": "a", "\u0061": [{}, {"c": [false, "]"]}], "\u00e9 b": "\ud83d\ude00 \ud83d \/\b\u0000"}`,
-		`[["\u00e9\/\"\\\u001f\u2028\u007f\f<"], 1]`, `[[1.50, 1E2, -0, -0.0, 0e5, 1e-7, 1e21, 1e999, 0.1234567890123456, 12345678901234567890]]`,
+		`[["\u00e9\/\"\\\u001f\u2028\u007f\f<"], 1]`,
+		`[[1.50, 1E2, -0, -0.0, 0e5, 1e-7, 1e21, 1e999, 0.1234567890123456, 12345678901234567890]]`,
 		strings.Repeat("[", 300)+strings.Repeat("]", 300)), calls...)
 }
 
 func awkwardTimes(d *draft) {
-	calls := []string{"strftime(at, '')", "to_epoch(at, 'd')", "to_epoch(at, 'MS')", "to_epoch(at, 'ns')", "from_epoch(n, 'ns')", "from_epoch(n, 'd')"}
+	calls := cells("strftime(at, '')|to_epoch(at, 'd')|to_epoch(at, 'MS')|to_epoch(at, 'ns')|from_epoch(n, 'ns')|from_epoch(n, 'd')")
 	for _, zone := range []string{")", ", 'Europe/Berlin')", ", 'America/St_Johns')"} {
 		for _, call := range cells("minute(at|second(at|quarter(at|week(at|isodow(at|date_add('hour', n, at|date_add('day', n, at|" +
 			"date_add('week', n, at|date_add('month', n, at|date_add('year', n, at|" +
@@ -56,25 +57,27 @@ func awkwardTimes(d *draft) {
 			calls = append(calls, call+zone)
 		}
 	}
-	times := cells("~|1969-12-31T23:59:59.000501Z|2026-03-28T01:30Z|2026-10-24T00:30Z|2026-10-25T01:30Z|2026-10-26T01:30Z|2021-01-03T12:00Z|" +
-		"2024-02-29|2025-12-31T23:30Z")
+	times := cells("~|1969-12-31T23:59:59.000501Z|2026-03-28T01:30Z|2026-10-24T00:30Z|2026-10-25T01:30Z|2026-10-26T01:30Z|" +
+		"2021-01-03T12:00Z|2024-02-29|2025-12-31T23:30Z")
 	d.compute(d.table("times", "at timestamp; n int64", cross(times, cells("~|-1|0|1|1001"))...), calls...)
 
 	calls = nil
 	for _, format := range cells("%Y-%m-%d|%Y%m%d|%y %j|%I:%M %p|%I:%M|%M %p|%H:%M:%S.%f%z|%S.%g|%a, %d %b|%A %B|%z%d|%d.é%%|") {
 		calls = append(calls, "try_strptime(s, '"+format+"')")
 	}
-	d.compute(d.table("texts", "s string", cells("~|| |2024-2-29|\t2026-03-14 |2026-02-29|0000-01-01|1-1-1|20260314|202613|68 366|69 366|69  1|69 0|"+
-		"12:05 am|12:05 PM|0:05 am|13:05|12:05|1:5pm|5 pm|23:59:59.5Z|23:59:60.5Z|24:00:00.0Z|1:2:3.000004-0730|1:2:3.4+07:30|1:2:3.4+07|"+
-		"1:2:3.4+24|1:2:3.4+07:|1:2:3.4z|7.25|7.1234|mon, 3 FEB|Monday, 3 Feb|Friday may|+071|+07001|3.é%|3xé%|٣.é%")...), calls...)
+	texts := cells("~|| |2024-2-29|\t2026-03-14 |2026-02-29|0000-01-01|1-1-1|20260314|202613|68 366|69 366|69  1|69 0|" +
+		"12:05 am|12:05 PM|0:05 am|13:05|12:05|1:5pm|5 pm|23:59:59.5Z|23:59:60.5Z|24:00:00.0Z|1:2:3.000004-0730|1:2:3.4+07:30|1:2:3.4+07|" +
+		"1:2:3.4+24|1:2:3.4+07:|1:2:3.4z|7.25|7.1234|mon, 3 FEB|Monday, 3 Feb|Friday may|+071|+07001|3.é%|3xé%|٣.é%")
+	d.compute(d.table("texts", "s string", texts...), calls...)
 }
 
 // wideDecimals has a sum that passes 38 digits on its way to a total that fits.
 func wideDecimals(d *draft) {
 	const most = "999999999999999999999999999999999999.99"
-	texts := d.table("in", "t timestamp; k string; s string; n int64", atNoon("a|"+most+"|~", "a|"+most+"|3", "a|-"+most+"|0", "a|-7.005|-7",
-		"b|12345678901234567890.125|9223372036854775807", "b|2.5|2", "b|1e-50|1", "c|1e36|1", "c|x|1", "c|~|1")...)
-	in := d.step(graph.Select{Columns: []string{"t", "k", "n", "TRY_CAST(s AS decimal(38,2)) AS w", "TRY_CAST(s AS decimal(25,3)) AS v"}}, texts)
+	rows := atNoon("0|"+most+"|~", "0|"+most+"|3", "0|-"+most+"|0", "0|-7.005|-7", "-1|12345678901234567890.125|9223372036854775807",
+		"-1|2.5|2", "-1|1e-50|1", "~|1e36|1", "~|x|1", "99999999999999999999|~|1")
+	casts := graph.Select{Columns: []string{"*", "TRY_CAST(s AS decimal(38,2)) AS w", "TRY_CAST(s AS decimal(25,3)) AS v"}}
+	in := d.step(casts, d.table("in", "t timestamp; k decimal(20,0); s string; n int64", rows...))
 	d.compute(in, "-w", "abs(w)", "sign(w)", "v + n", "v - 0.5", "v * 3 % 7", "w % 0.3", "v / 3", "divide(v, 7, 10)", "floor(w)", "ceil(v)",
 		"trunc(v)", "round(v, 2)", "w < v", "w = w", "v >= n", "n = w", "v IN (2.5, 0, 12345678901234567890.125)", "n IN (v, 1)",
 		"greatest(v, n)", "coalesce(v, n)", "CAST(w AS string)", "CAST(w AS float64)", "TRY_CAST(w AS int64)", "TRY_CAST(v AS decimal(3,1))",

@@ -90,7 +90,8 @@ func (c restClient) uploadJar(ctx context.Context, choice jarChoice) (id string,
 	}
 	name := nameOf(jar)
 	if name != entryJar && choice.newer != "" {
-		return "", fmt.Errorf("the job uses %q, and the file is not this release's jar: make it again with execute/flink/entry/build", choice.newer)
+		return "", fmt.Errorf("the job uses %q, and the file is not this release's jar: "+
+			"make it again with execute/flink/entry/build", choice.newer)
 	}
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)

@@ -89,8 +89,8 @@ public final class Wides {
     }
 
     public static final class WideMean extends Fallible {
-        public Double eval(
-                @DataTypeHint("DECIMAL(38, 0)") BigDecimal high, @DataTypeHint("DECIMAL(38, 0)") BigDecimal low, Integer scale, Long count) {
+        public Double eval(@DataTypeHint("DECIMAL(38, 0)") BigDecimal high, @DataTypeHint("DECIMAL(38, 0)") BigDecimal low,
+                Integer scale, Long count) {
             return high == null ? null : total(high, low).movePointLeft(scale).doubleValue() / count;
         }
     }

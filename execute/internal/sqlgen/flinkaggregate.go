@@ -92,7 +92,9 @@ func (g *flink) sized(w graph.Window) (_ graph.Window, phase time.Duration) {
 	if w.Unit == "" {
 		return w, 0
 	}
-	sizes := map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": value.Day, "week": 7 * value.Day}
+	sizes := map[string]time.Duration{
+		"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": value.Day, "week": 7 * value.Day,
+	}
 	w.Size = sizes[w.Unit]
 	if w.Size == 0 {
 		g.refuse("make windows of the unit %q, which differ in length", w.Unit)

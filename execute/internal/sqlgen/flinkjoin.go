@@ -45,7 +45,8 @@ func (g *flink) join(step plan.Step) string {
 		ahead, span := g.offset(0, w.Left)-g.offset(1, w.Right), g.script.Clock.ticks(w.Span)
 		terms = append(terms, "l.rt >= r.rt"+g.shifted(ahead-span), "l.rt < r.rt"+g.shifted(ahead+span+1))
 	}
-	return selectList(values) + rowtime + " FROM " + left.view + joinKeyword(kind) + right.view + " ON " + strings.Join(terms, " AND ") + where
+	pairs := left.view + joinKeyword(kind) + right.view + " ON " + strings.Join(terms, " AND ")
+	return selectList(values) + rowtime + " FROM " + pairs + where
 }
 
 // joinLacks says what Flink cannot do of a join, if anything.

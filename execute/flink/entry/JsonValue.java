@@ -165,8 +165,8 @@ final class JsonValue {
         for (char c : text.toCharArray()) {
             if (ESCAPED.indexOf(c) >= 0) {
                 out.append('\\').append(LETTERS.charAt(ESCAPED.indexOf(c)));
-            } else if (c < ' ' || c == 0x2028 || c == 0x2029) {
-                out.append('\\').append(String.format("u%04x", (int) c));
+            } else if (c < ' ') {
+                out.append('\\').append(String.format("u%04X", (int) c));
             } else {
                 out.append(c);
             }

@@ -41,7 +41,8 @@ func (op joinOp) checkKeys(n *nodeCheck) {
 	}
 	for i, pair := range op.On {
 		if op.keepsRight() && slices.ContainsFunc(op.On[:i], func(p [2]string) bool { return p[0] == pair[0] }) {
-			n.fail("duplicate-column", "pair a copy of it, made in a select", "a %s join would fill the key %q from two right columns", op.Type, pair[0])
+			n.fail("duplicate-column", "pair a copy of it, made in a select", "a %s join would fill the key %q from two right columns",
+				op.Type, pair[0])
 		}
 		l, okL := n.column(n.in[0], pair[0], "the left of on")
 		r, okR := n.column(n.in[1], pair[1], "the right of on")

@@ -149,7 +149,10 @@ func (op overOp) Before(_ int, parent Schema, column string) *expr.Expr {
 }
 
 func (overOp) Strategies(step) strategies {
-	return strategies{Whole: "with nothing in per, all rows are one group", Rollup: operator.Choice{Why: "each row needs the others of its group"}}
+	return strategies{
+		Whole:  "with nothing in per, all rows are one group",
+		Rollup: operator.Choice{Why: "each row needs the others of its group"},
+	}
 }
 
 func (op overOp) Watermarks(t operator.Timeline) {

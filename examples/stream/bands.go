@@ -88,7 +88,8 @@ func runBands(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	err = feed(ctx, &store, "trades",
-		trade{"ACME", at(10), "USD", 100}, trade{"ACME", at(30), "USD", 110}, trade{"ACME", at(80), "USD", 110}, trade{"ACME", at(100), "USD", 115})
+		trade{"ACME", at(10), "USD", 100}, trade{"ACME", at(30), "USD", 110}, trade{"ACME", at(80), "USD", 110},
+		trade{"ACME", at(100), "USD", 115})
 	if err != nil {
 		return err
 	}

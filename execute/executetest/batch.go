@@ -26,7 +26,8 @@ func batchCases() []testCase {
 			d.show(graph.Filter{Where: "1 / a > 0"}, joined)
 		}),
 		rowsCase("batch/guarded-from-what-follows", func(d *draft) { // An optimiser may move a filter down, or copy it across a key.
-			left := d.table("left", "t timestamp; k int64; a int64", "2026-03-14T12:00:00Z|1|0", "2026-03-14T12:00:00Z|2|1", "2026-03-15T12:00:00Z|2|0")
+			left := d.table("left", "t timestamp; k int64; a int64",
+				"2026-03-14T12:00:00Z|1|0", "2026-03-14T12:00:00Z|2|1", "2026-03-15T12:00:00Z|2|0")
 			right := d.table("right", "u timestamp; r int64; b int64", "2026-03-14T12:00:00Z|2|0", "2026-03-14T12:00:00Z|0|0")
 			near := &graph.Within{Left: "t", Right: "u", Span: time.Hour}
 			joined := d.step(graph.Join{On: [][2]string{{"k", "r"}}, Within: near}, left, right)

@@ -65,9 +65,10 @@ type testCase struct {
 }
 
 func (k Kit) cases() []testCase {
-	all := slices.Concat(valueCases(), catalogueCases(), faultCases(k.Mode), timeCases(), conductCases())
+	all := slices.Concat(valueCases(), catalogueCases(), functionCases(), faultCases(k.Mode), timeCases(), analyticsCases(k.Mode),
+		conductCases())
 	if k.Mode == graph.Stream {
-		all = slices.Concat(all, streamCases(), streamAnalyticsCases(), streamFunctionCases())
+		all = append(all, streamCases()...)
 	} else {
 		all = append(all, batchCases()...)
 	}

@@ -39,7 +39,7 @@ func TestKit(t *testing.T) {
 		return flink.New(flink.Config{Endpoint: address, Root: root, SnapshotEvery: 100 * time.Millisecond})
 	}}
 	refused := []string{
-		"time/local-days", "time/within-semi", "stream/over-gap", "stream/join-asof", "stream/join-any-row", "stream/uneven-units",
+		"time/local-days", "time/within-semi", "analytics/over-gap", "analytics/join-asof", "analytics/join-any-row", "analytics/uneven-units",
 	}
 	for name, o := range kit.Test(t) {
 		if (o.Verdict == executetest.Refused) != slices.Contains(refused, name) {

@@ -46,9 +46,10 @@ func TestAnalyticsAreTheSameInBatchAndStream(t *testing.T) {
 		"ties share a rank and a total": {"@00Z,a,1 @01Z,a,4|@01Z,a,2 @02Z,a,8",
 			runs(nil, "row_number() AS n", "rank() AS r", "dense_rank() AS d", "sum(v) AS s"), "1,1,1,1,1 2,2,2,2,7 4,3,2,2,7 8,4,4,3,15"},
 		"only more than a gap starts afresh": {"@00Z,a,1 @11Z,a,4|@05Z,a,2 @12Z,a,8", runs(nil, "lag(v) AS l"), "1, 2,1 4, 8,4"},
-		"a frame of rows":                    {"@00Z,a,4 @01Z,a,1|@02Z,a,2 @03Z,a,1", runs(&graph.Frame{Rows: 1}, "max(v) AS m"), "4,4 1,4 2,2 1,2"},
-		"the greatest of the latest":         {priced, asOf(graph.LeftJoin, ""), "-1, -2,3 -3,3 -4,"},
-		"where comes before the choice":      {priced, asOf(graph.InnerJoin, "r_v = 1"), "-2,1"},
+		"a frame of rows": {"@00Z,a,4 @01Z,a,1|@02Z,a,2 @03Z,a,1", runs(&graph.Frame{Rows: 1}, "max(v) AS m"),
+			"4,4 1,4 2,2 1,2"},
+		"the greatest of the latest":    {priced, asOf(graph.LeftJoin, ""), "-1, -2,3 -3,3 -4,"},
+		"where comes before the choice": {priced, asOf(graph.InnerJoin, "r_v = 1"), "-2,1"},
 		"weeks start on Monday": {"1970-01-04T23:59:59Z,a,1 1970-01-05T00:00:00Z,a,2|@00Z,a,4", []graph.Node{
 			windowed("w", "in", graph.Window{Column: "at", Unit: "week"}, "sum(v) AS v"), project("x", "w", "date(window_start) AS monday", "v"),
 		}, "1969-12-29,5 1970-01-05,2"},

@@ -71,5 +71,6 @@ func (a *attempt) readBack(ctx context.Context, folder string, schema graph.Sche
 
 // notShared explains a failure to find what Spark says that it wrote.
 func notShared(err error) error {
-	return fmt.Errorf("finding what Spark wrote; its driver and executors must see the root, at Config.ClusterRoot or at the same path: %w", err)
+	const fix = "its driver and executors must see the root, at Config.ClusterRoot or at the same path"
+	return fmt.Errorf("finding what Spark wrote; %s: %w", fix, err)
 }

@@ -143,7 +143,8 @@ func TestTheReportSaysWhyRowsPassThroughTheHost(t *testing.T) {
 	in, out := input("in", "in.parquet", columns), output("out", "in", "out.parquet/", "")
 	s.build(s.locally(), s.compile(s.spec(nodes(in, output("out", "in", "brotli.parquet", `"compression": "brotli"`)))))
 	s.store("retyped.parquet/", "s int64; f float64", []string{`{"s": 1}`})
-	s.build(s.locally(), s.compile(s.spec(nodes(in, `{"id": "out", "op": "output", "from": ["in"], "uri": "retyped.parquet/", "write": "append"}`))))
+	s.build(s.locally(), s.compile(s.spec(nodes(in,
+		`{"id": "out", "op": "output", "from": ["in"], "uri": "retyped.parquet/", "write": "append"}`))))
 	onlyText := input("in", "in.parquet", "s string")
 	floatKey := `"sources": {%q: {"partitions": 1, "key": ["f"], "partitioner": "crc32"}}`
 	for _, c := range []struct {
@@ -171,7 +172,8 @@ func TestTheReportSaysWhyRowsPassThroughTheHost(t *testing.T) {
 			t.Errorf("got %q, want one note on %q that says %q", notes, c.node, c.why)
 		}
 	}
-	report, _ := s.try(spark.New(spark.Config{Endpoint: server.URL, TLS: trust, Root: s.root, ThroughHost: true}), s.compile(s.spec(nodes(in, out))))
+	report, _ := s.try(spark.New(spark.Config{Endpoint: server.URL, TLS: trust, Root: s.root, ThroughHost: true}),
+		s.compile(s.spec(nodes(in, out))))
 	if notes := throughHost(report); len(notes) != 2 {
 		t.Errorf("with ThroughHost, got %q", notes)
 	}

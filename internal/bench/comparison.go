@@ -45,7 +45,8 @@ func comparisons() []comparison {
 		{"memory-scaling", "Under 128 MiB, ten times the data against once", "tpch/q(0[2-9]|[12].)|large/.*|wide/.*", tenfold, tight, 20},
 		{"spark", "TPC-H on Spark, against its own text there", "tpch/.*", onSpark, variant{Engine: sparkSQL}, 1.3},
 		{"spark-host", "A copy on Spark, against a local one; the CPU is the host's", "copy", onSpark, roomy, 0},
-		{"spark-host", "A copy on Spark, ten times the rows against once", "copy", variant{Engine: viaSpark, ToFiles: true, Tenfold: true}, onSpark, 0},
+		{"spark-host", "A copy on Spark, ten times the rows against once", "copy",
+			variant{Engine: viaSpark, ToFiles: true, Tenfold: true}, onSpark, 0},
 	}
 }
 

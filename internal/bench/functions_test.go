@@ -15,7 +15,8 @@ import (
 // These leave out the arguments for which either engine fails.
 
 var scalarCalls = []string{
-	"coalesce(i, j)", "nullif(s, u)", "greatest(i, j, n)", "greatest(f, g)", "greatest(s, u)", "least(d, e, NULL)", "least(f, g)", "least(w, d)",
+	"coalesce(i, j)", "nullif(s, u)", "greatest(i, j, n)", "greatest(f, g)", "greatest(s, u)", "least(d, e, NULL)", "least(f, g)",
+	"least(w, d)",
 	"i IS DISTINCT FROM n", "f IS NOT DISTINCT FROM g", "w < d", "w + d", "w * 3", "w % nullif(d, 0)", "CAST(w AS string)",
 
 	"abs(i)", "abs(w)", "floor(f)", "floor(d)", "floor(w)", "ceil(f)", "ceil(d)", "ceil(w)", "trunc(f)", "trunc(d)", "trunc(w)",
@@ -33,12 +34,14 @@ var scalarCalls = []string{
 	"json_extract_string(doc, '$')", "json_extract_string(doc, '$.a')", "json_extract_string(doc, '$.a[1]')",
 	"json_extract_string(doc, '$[1].a')", `json_extract_string(doc, '$."b c"')`, "json_extract_string(doc, 'a')",
 
-	"year(early)", "quarter(early)", "month(early)", "week(early)", "day(early)", "isodow(early)", "hour(early)", "minute(early)", "second(early)",
+	"year(early)", "quarter(early)", "month(early)", "week(early)", "day(early)", "isodow(early)", "hour(early)", "minute(early)",
+	"second(early)",
 	"date(early) => early::DATE", "date_trunc('hour', early)", "date_trunc('week', early)", "date_trunc('quarter', early)",
 	"date_diff('second', early, late)", "date_diff('day', early, late)", "date_diff('month', early, late)", "date_diff('year', early, late)",
 	"strftime(early, '%Y %y %G %m %V %d %j %u %w %H %I %M %S %g %f %p %a %A %b %B %z %-y %-j %-I %%é')",
 	"strptime(strftime(early, '%d %B %Y %I:%M:%S.%f %p'), '%d %B %Y %I:%M:%S.%f %p')",
-	"try_strptime(written, '%Y-%m-%d')", "try_strptime(written, '%Y%m%d')", "try_strptime(written, '%y %j')", "try_strptime(written, '%I:%M %p')",
+	"try_strptime(written, '%Y-%m-%d')", "try_strptime(written, '%Y%m%d')", "try_strptime(written, '%y %j')",
+	"try_strptime(written, '%I:%M %p')",
 	"try_strptime(written, '%H:%M:%S.%f%z')", "try_strptime(written, '%a, %d %b')", "try_strptime(written, '%A %B')",
 
 	// DuckDB has these in other words.
@@ -100,7 +103,8 @@ func TestOverAgreesWithDuckDB(t *testing.T) {
 	}
 	compare(graph.Over{Per: k}, "PARTITION BY k", aggregateCalls...)
 	compare(graph.Over{Per: k, Order: []string{"n DESC"}}, "PARTITION BY k ORDER BY n DESC", aggregateCalls...)
-	compare(graph.Over{Per: k, Order: byTime, Frame: &graph.Frame{Rows: 30}}, "PARTITION BY k ORDER BY t, id ROWS 30 PRECEDING", aggregateCalls...)
+	compare(graph.Over{Per: k, Order: byTime, Frame: &graph.Frame{Rows: 30}}, "PARTITION BY k ORDER BY t, id ROWS 30 PRECEDING",
+		aggregateCalls...)
 	compare(graph.Over{Per: k, Order: byTime, Frame: &graph.Frame{Span: 20 * time.Minute}},
 		"PARTITION BY k ORDER BY t RANGE INTERVAL 20 MINUTE PRECEDING", aggregateCalls...)
 	compare(graph.Over{Per: k, Order: byTime, Gap: 2 * time.Minute}, "PARTITION BY k, run ORDER BY t", "sum(n)", "max(s)", "rank()")

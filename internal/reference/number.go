@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
@@ -172,7 +173,7 @@ func transcendental(x *expr.Expr, args Row) (value.Scalar, error) {
 		return float(math.Log(a)), nil
 	}
 	for n := -323; n <= 308; n++ {
-		if math.Pow10(n) == a {
+		if power, _ := strconv.ParseFloat("1e"+strconv.Itoa(n), 64); power == a {
 			return float(float64(n)), nil
 		}
 	}

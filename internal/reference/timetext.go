@@ -101,7 +101,8 @@ func strptime(x *expr.Expr, args Row) (value.Scalar, error) {
 // timeOf writes the fields again at their full widths, for package time to read.
 func timeOf(fields map[byte]string) (value.Scalar, error) {
 	layouts := map[byte]string{
-		'Y': "2006", 'y': "06", 'm': "01", 'd': "02", 'j': "002", 'H': "15", 'I': "03", 'M': "04", 'S': "05", 'p': "PM", 'b': "Jan", 'B': "January",
+		'Y': "2006", 'y': "06", 'm': "01", 'd': "02", 'j': "002", 'H': "15", 'I': "03", 'M': "04", 'S': "05", 'p': "PM", 'b': "Jan",
+		'B': "January",
 	}
 	var layout, written []string
 	if fields['Y']+fields['y'] == "" {

@@ -64,7 +64,8 @@ func (p *pipeline) window(column string) *graph.Window {
 		graph.Window{Size: 10 * m, Slide: 5 * m}, graph.Window{Size: 5 * m, Slide: 2 * m}, graph.Window{Size: 3 * m, Slide: m},
 		graph.Window{Gap: m}, graph.Window{Gap: 2 * m}, graph.Window{Gap: 5 * m},
 		graph.Window{Size: day, Zone: "Europe/Berlin"}, graph.Window{Size: 3 * day, Slide: 2 * day, Zone: draw.From(p.t, zones()...)},
-		graph.Window{Unit: draw.From(p.t, expr.Units()...)}, graph.Window{Unit: draw.From(p.t, expr.Units()...), Zone: draw.From(p.t, zones()...)})
+		graph.Window{Unit: draw.From(p.t, expr.Units()...)},
+		graph.Window{Unit: draw.From(p.t, expr.Units()...), Zone: draw.From(p.t, zones()...)})
 	w.Column = column
 	return &w
 }

@@ -131,7 +131,8 @@ func (j jobChecker) cross(task partition.Task, k, shards int, sent []fact) []fac
 	case partition.ByKey:
 		return []fact{{fmt.Sprint("hash", shards, j.types(j.job.Steps[step.From[k]], link.Exchange.Key)), link.Exchange.Key, true}}
 	case partition.ToAll:
-		j.require(isJoin && k == 1 && !keepsRight(join.Type) && (j.Mode != graph.Stream || j.bounded(step.From[k])), "%q cannot broadcast", step.ID)
+		j.require(isJoin && k == 1 && !keepsRight(join.Type) && (j.Mode != graph.Stream || j.bounded(step.From[k])),
+			"%q cannot broadcast", step.ID)
 	default:
 		j.require(link.Exchange.Route == partition.ToOne && shards == 1, "%q gathers on %d shards", step.ID, shards)
 	}

@@ -122,7 +122,8 @@ func forms(kind graph.Kind) []string {
 			"{i} + {i}", "{i} - {i}", "{i} * {i}", "{i} % 3", "{i} % nullif({i}, 0)", "- {i}", "abs({i})", "round({i})", "length({s})",
 			"year({T}{z})", "month({T}{z})", "day({T}{z})", "hour({T}{z})", "day({D})", "date_diff({u}, {T}, {T}{z})", "date_diff({u}, {D}, {D})",
 			"TRY_CAST({s} AS int64)", "TRY_CAST({f} AS int64)", "CAST({d} AS int64)", "CAST({b} AS int64)",
-			"sign({n})", "strpos({s}, {s})", "minute({T}{z})", "second({T})", "quarter({T}{z})", "week({T}{z})", "isodow({D})", "to_epoch({T}, 'ms')",
+			"sign({n})", "strpos({s}, {s})", "minute({T}{z})", "second({T})", "quarter({T}{z})", "week({T}{z})", "isodow({D})",
+			"to_epoch({T}, 'ms')",
 		}
 	case graph.KindFloat64:
 		return []string{
@@ -141,7 +142,8 @@ func forms(kind graph.Kind) []string {
 			"{s} || {s}", "lower({s})", "upper({s})", "trim({s})", "sha256({s})", "substring({s}, {i})", "substring({s}, {i}, 2)", "substring({s}, 2, abs({i} % 5))",
 			"replace({s}, 'a', {s})", "replace({s}, {s}, 'x')", "split_part({s}, ',', 2)", "split_part({s}, {s}, nullif({i}, 0))",
 			"regexp_extract({s}, {r})", "regexp_extract({s}, {r}, 1)", "CAST({*} AS string)", "CAST({n} AS string)",
-			"concat({s}, {i})", "concat_ws({s}, {s}, {s})", "left({s}, {i} % 4)", "right({s}, {i} % 4)", "lpad({s}, {i} % 6, 'xé')", "rpad({s}, 3, '-')",
+			"concat({s}, {i})", "concat_ws({s}, {s}, {s})", "left({s}, {i} % 4)", "right({s}, {i} % 4)", "lpad({s}, {i} % 6, 'xé')",
+			"rpad({s}, 3, '-')",
 			"ltrim({s})", "rtrim({s}, {s})", `regexp_replace({s}, {r}, '<\1>', 'g')`, "strftime({T}, '%Y-%m-%d %H:%M'{z})",
 			"json_extract_string('[1, ' || CAST({i} AS string) || ']', '$[1]')",
 		}
@@ -149,7 +151,8 @@ func forms(kind graph.Kind) []string {
 		return []string{"date({T}{z})", "CAST({T} AS date)", "date_trunc({u}, {D})", "TRY_CAST({s} AS date)", "date_add('month', {i} % 30, {D})"}
 	}
 	return []string{
-		"{T} + INTERVAL '90s'", "{T} - INTERVAL '1d'", "INTERVAL '36h' + {D}", "date_trunc({u}, {T}{z})", "CAST({D} AS timestamp)", "TRY_CAST({s} AS timestamp)",
+		"{T} + INTERVAL '90s'", "{T} - INTERVAL '1d'", "INTERVAL '36h' + {D}", "date_trunc({u}, {T}{z})", "CAST({D} AS timestamp)",
+		"TRY_CAST({s} AS timestamp)",
 		"date_add({u}, {i} % 30, {T}{z})", "from_epoch({i} % 100000, 's')", "try_strptime(CAST({i} AS string) || ' feb 2024', '%d %b %Y')",
 	}
 }

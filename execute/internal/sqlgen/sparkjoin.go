@@ -92,5 +92,6 @@ func (g *spark) latestMatches(op graph.Join, left, right relation, keys []string
 	left.view = fmt.Sprintf("(SELECT *, row_number() OVER (PARTITION BY %s ORDER BY l.c0) AS copy FROM %s AS l)", identity, left.view)
 	pairs := "SELECT struct(l.*) AS l, struct(r.*) AS r FROM " + g.matches(op, left, right, keys)
 	order := list(g.order([]expr.Order{{Column: op.AsOf.Right}}, right))
-	return fmt.Sprintf("(SELECT *, lead(1) OVER (PARTITION BY %s, l.copy ORDER BY %s) AS later FROM (%s)) WHERE later IS NULL", identity, order, pairs)
+	later := fmt.Sprintf("lead(1) OVER (PARTITION BY %s, l.copy ORDER BY %s)", identity, order)
+	return fmt.Sprintf("(SELECT *, %s AS later FROM (%s)) WHERE later IS NULL", later, pairs)
 }

@@ -66,7 +66,8 @@ func jsonNumber(written string) string {
 	digits := fmt.Sprintf("trim(BOTH '0' FROM regexp_replace(%s, '[eE].*|[-.]', ''))", written)
 	size := "abs(TRY_CAST(" + written + " AS DOUBLE))"
 	unsigned := "trim(LEADING '-' FROM " + written + ")"
-	plain := fmt.Sprintf("IF(%s < 1D, CAST(CAST(%[2]s AS DECIMAL(21, 20)) AS STRING), CAST(CAST(%[2]s AS DECIMAL(35, 14)) AS STRING))", size, unsigned)
+	plain := fmt.Sprintf("IF(%s < 1D, CAST(CAST(%[2]s AS DECIMAL(21, 20)) AS STRING), CAST(CAST(%[2]s AS DECIMAL(35, 14)) AS STRING))",
+		size, unsigned)
 	plain = fmt.Sprintf("IF(%s = '', '0.0', regexp_replace(%s, '(?<=[0-9])0+$', ''))", digits, plain)
 	ordinary := fmt.Sprintf("%[1]s = '' OR length(%[1]s) <= 15 AND %[2]s >= 1E-6D AND %[2]s < 1E21D", digits, size)
 	return fmt.Sprintf("IF(%[1]s RLIKE '[.eE]' AND (%s), IF(startswith(%[1]s, '-'), '-', '') || %[3]s, %[1]s)", written, ordinary, plain)

@@ -87,7 +87,8 @@ func (g *spark) float(e *expr.Expr, args []string) string {
 		}
 		return g.let(args[:1], func(a []string) string {
 			y := "(" + a[0] + " * " + unit + ")"
-			return fmt.Sprintf("IF(%s, IF(abs(%[2]s - rint(%[2]s)) = 0.5D, %[2]s + signum(%[2]s) * 0.5D, rint(%[2]s)) / %s, %s)", isFinite(y), y, unit, a[0])
+			return fmt.Sprintf("IF(%s, IF(abs(%[2]s - rint(%[2]s)) = 0.5D, %[2]s + signum(%[2]s) * 0.5D, rint(%[2]s)) / %s, %s)",
+				isFinite(y), y, unit, a[0])
 		})
 	case "%":
 		return g.let(args, func(a []string) string { return "(" + a[0] + " % " + g.divisor(a[0], a[1]) + ")" })
@@ -127,8 +128,8 @@ func (g *spark) divide(e *expr.Expr, args []string) string {
 		start := fmt.Sprintf("named_struct('q', IF((%s < 0) = (%s < 0), '', '-'), 'r', CAST(0 AS DECIMAL(38, 0)), 'b', %s)", a[0], a[1], divisor)
 		const rest = "try_add(try_multiply(s.r, 10BD), CAST(d AS DECIMAL(1, 0)))"
 		step := fmt.Sprintf("named_struct('q', s.q || (%[1]s DIV s.b), 'r', %[1]s %% s.b, 'b', s.b)", rest)
-		quotient := fmt.Sprintf("TRY_CAST(aggregate(%s, %s, (s, d) -> %s, s -> s.q) || 'e-%d' AS %s)", digits, start, step, exponent, sparkType(e.Type))
-		return fmt.Sprintf("(CASE WHEN %s THEN NULL WHEN %s = 0 THEN %s ELSE coalesce(%s, %s) END)",
-			anyNull(a), a[1], g.raise("division by zero"), quotient, g.raise("overflow"))
+		quotient := fmt.Sprintf("aggregate(%s, %s, (s, d) -> %s, s -> s.q) || 'e-%d'", digits, start, step, exponent)
+		rounded := fmt.Sprintf("coalesce(TRY_CAST(%s AS %s), %s)", quotient, sparkType(e.Type), g.raise("overflow"))
+		return g.unless(a, a[1]+" = 0", "division by zero", rounded)
 	})
 }

@@ -31,8 +31,7 @@ func (g *spark) regexpExtract(e *expr.Expr, args []string) string {
 
 func (g *spark) splitPart(_ *expr.Expr, args []string) string {
 	return g.let(args, func(a []string) string {
-		return fmt.Sprintf("(CASE WHEN %s THEN NULL WHEN %s = 0 THEN %s ELSE split_part(%s, %s, %s) END)",
-			anyNull(a), a[2], g.raise("there is no part 0"), a[0], a[1], small(a[2]))
+		return g.unless(a, a[2]+" = 0", "there is no part 0", fmt.Sprintf("split_part(%s, %s, %s)", a[0], a[1], small(a[2])))
 	})
 }
 
@@ -44,8 +43,7 @@ func (g *spark) substring(_ *expr.Expr, args []string) string {
 			return fmt.Sprintf("IF(%s, NULL, substring(%s, %s))", anyNull(a), a[0], start)
 		}
 		length := small(fmt.Sprintf("greatest(CAST(%s AS DECIMAL(19, 0)) + least(%s, 1) - 1, 0)", a[2], a[1]))
-		return fmt.Sprintf("(CASE WHEN %s THEN NULL WHEN %s < 0 THEN %s ELSE substring(%s, %s, %s) END)",
-			anyNull(a), a[2], g.raise("a substring of negative length"), a[0], start, length)
+		return g.unless(a, a[2]+" < 0", "a substring of negative length", fmt.Sprintf("substring(%s, %s, %s)", a[0], start, length))
 	})
 }
 
@@ -72,8 +70,9 @@ func (g *spark) end(e *expr.Expr, args []string) string {
 func (g *spark) pad(e *expr.Expr, args []string) string {
 	const longest = 64 << 20 // as in the local runner
 	return g.let(args, func(a []string) string {
-		return fmt.Sprintf("(CASE WHEN %s THEN NULL WHEN %s > length(%s) AND %s = '' THEN %s WHEN %[2]s > %[6]d THEN %s ELSE %s(%[3]s, %[9]s, %[4]s) END)",
-			anyNull(a), a[1], a[0], a[2], g.raise("nothing to pad with"), longest, g.raise("text that is too long"), e.Name, small(a[1]))
+		padded := fmt.Sprintf("%s(%s, %s, %s)", e.Name, a[0], small(a[1]), a[2])
+		padded = fmt.Sprintf("IF(%s > %d, %s, %s)", a[1], longest, g.raise("text that is too long"), padded)
+		return g.unless(a, fmt.Sprintf("%s > length(%s) AND %s = ''", a[1], a[0], a[2]), "nothing to pad with", padded)
 	})
 }
 
@@ -95,7 +94,7 @@ func (g *spark) likeEscape(e *expr.Expr, args []string) string {
 			return matches
 		}
 		unfinished := fmt.Sprintf("(length(%[1]s) - length(trim(TRAILING %s FROM %[1]s))) %% 2 = 1", a[1], escape)
-		return fmt.Sprintf("(CASE WHEN %s THEN NULL WHEN %s THEN %s ELSE %s END)", anyNull(a), unfinished, g.raise("a pattern ends in its escape"), matches)
+		return g.unless(a, unfinished, "a pattern ends in its escape", matches)
 	})
 }
 

@@ -130,7 +130,8 @@ func (f timeFields) micros() string {
 		hour = fmt.Sprintf("(%s %% 12 + IF(lower(%s) = 'pm', 12, 0))", hour, f['p'])
 	}
 	terms := []string{
-		f.days() + " * 86400000000L", hour + " * 3600000000L", f.number('M', 0, 59, "0") + " * 60000000L", f.number('S', 0, 59, "0") + " * 1000000L",
+		f.days() + " * 86400000000L", hour + " * 3600000000L", f.number('M', 0, 59, "0") + " * 60000000L",
+		f.number('S', 0, 59, "0") + " * 1000000L",
 	}
 	if fraction := f['f'] + f['g']; fraction != "" {
 		terms = append(terms, "CAST(rpad("+fraction+", 6, '0') AS BIGINT)")

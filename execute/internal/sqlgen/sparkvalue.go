@@ -83,6 +83,11 @@ func (g *spark) sure(reason, attempt, operand string) string {
 	return fmt.Sprintf("coalesce(%s, IF(%s IS NULL, NULL, %s))", attempt, operand, g.raise(reason))
 }
 
+// unless gives NULL if an operand is, and otherwise a result, unless a condition makes it fail.
+func (g *spark) unless(operands []string, condition, reason, result string) string {
+	return fmt.Sprintf("(CASE WHEN %s THEN NULL WHEN %s THEN %s ELSE %s END)", anyNull(operands), condition, g.raise(reason), result)
+}
+
 // let gives body operands that it may repeat. Long ones are bound by a lambda, which
 // is slower than plain SQL but keeps nested operations from growing exponentially.
 func (g *spark) let(args []string, body func(args []string) string) string {

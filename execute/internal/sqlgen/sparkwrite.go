@@ -181,5 +181,6 @@ func jsonValue(text string, t value.Type) string {
 func csvCell(text, separator string) string {
 	needsQuotes := fmt.Sprintf(`\A\z|\A[\x00-\x20\uFEFF]|[\x00-\x20]\z|[\x%02X"\r\n\x00\x03\x15]`, separator[0])
 	quote := sparkText(`"`)
-	return fmt.Sprintf("IF(%[1]s RLIKE %[2]s, %[3]s || replace(%[1]s, %[3]s, %[3]s || %[3]s) || %[3]s, %[1]s)", text, sparkText(needsQuotes), quote)
+	return fmt.Sprintf("IF(%[1]s RLIKE %[2]s, %[3]s || replace(%[1]s, %[3]s, %[3]s || %[3]s) || %[3]s, %[1]s)", text,
+		sparkText(needsQuotes), quote)
 }

@@ -286,7 +286,8 @@ func (p *parser) typedLiteral(kind string, t token) *Expr {
 	if kind == "interval" {
 		d, err := value.ParseDuration(t.text)
 		if err != nil || d%1000 != 0 {
-			return p.fail(t.at, "write whole microseconds, like '90s', '1h30m' or '7d'; for months, use date_add", "%.40q is not an interval", t.text)
+			return p.fail(t.at, "write whole microseconds, like '90s', '1h30m' or '7d'; for months, use date_add",
+				"%.40q is not an interval", t.text)
 		}
 		e := node(interval, value.Type{})
 		e.Value.Int = d.Microseconds()
@@ -332,7 +333,8 @@ func (p *parser) cast(op Op) *Expr {
 	}
 	t, err := value.ParseType(name.text)
 	if err != nil {
-		return p.fail(name.at, "use bool, int64, float64, decimal(p,s) with p up to 38, string, date or timestamp", "%.40q is not a type", name.text)
+		return p.fail(name.at, "use bool, int64, float64, decimal(p,s) with p up to 38, string, date or timestamp", "%.40q is not a type",
+			name.text)
 	}
 	p.expect(")")
 	e := p.node(op, operand)

@@ -51,7 +51,8 @@ func TestTextOfValues(t *testing.T) {
 }
 
 func TestWrongTypes(t *testing.T) {
-	for _, name := range []string{"", "int", "unknown", "decimal", "decimal(5)", "decimal(0,0)", "decimal(39,2)", "decimal(2,3)", "decimal(65541,2)"} {
+	for _, name := range []string{"", "int", "unknown", "decimal", "decimal(5)", "decimal(0,0)", "decimal(39,2)", "decimal(2,3)",
+		"decimal(65541,2)"} {
 		if typ, err := value.ParseType(name); err == nil {
 			t.Errorf("%q is read as %s", name, typ)
 		}

@@ -141,7 +141,8 @@ func texts(t graph.Type) (usual, extreme []string) {
 		return usual, extreme
 	case graph.KindString:
 		long := strings.Repeat("a long key, ", 6)
-		return []string{"a", "b", "", "ab", "a", "b", "a,b", "É b", " 12 ", "-1.5", "2026-03-29", long + "1", long + "2", "fifteen bytes..", "sixteen bytes...",
+		return []string{"a", "b", "", "ab", "a", "b", "a,b", "É b", " 12 ", "-1.5", "2026-03-29", long + "1", long + "2",
+				"fifteen bytes..", "sixteen bytes...",
 				`[1, "a", null]`, `{"a": [2.50, {"b": "\u00e9"}]}`},
 			[]string{"a\x00", "a\x1fb", "\"q\"\r\n", "true", "NaN", "ßİ日本😀", "\tb\t", "1e400", "9223372036854775808", "NULL", "_%", strings.Repeat("x", 5000)}
 	case graph.KindDate:

@@ -2,6 +2,8 @@ package eval
 
 import (
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
@@ -97,7 +99,7 @@ func exp(x float64) float64 {
 // log10 is exact for powers of ten, where Go's own gives 2.9999999999999996 for 1000.
 func log10(x float64) float64 {
 	y := ln(x) / math.Ln10
-	if n := math.Round(y); math.Abs(n) < 400 && math.Pow10(int(n)) == x {
+	if n := math.Round(y); math.Abs(y-n) < 1e-9 && strings.HasPrefix(strconv.FormatFloat(x, 'e', -1, 64), "1e") {
 		return n
 	}
 	return y

@@ -27,7 +27,8 @@ const (
 	up
 )
 
-// adjustment returns what to add to a quotient that was cut toward zero, given the true one's sign and how its fraction compares with a half.
+// adjustment returns what to add to a quotient that was cut toward zero, given the true one's sign
+// and how its fraction compares with a half.
 func (r rounding) adjustment(sign, againstHalf int) int64 {
 	if r == halfAwayFromZero && againstHalf >= 0 || r == down && sign < 0 || r == up && sign > 0 {
 		return int64(sign)

@@ -39,7 +39,8 @@ func (x *explode) Push(b *vec.Batch) error {
 		}
 		array, valid := jsontext.Parse(texts.Text(row))
 		if !valid || !array.IsArray() {
-			return &connect.RowError{Cause: "it was given text that is not a JSON array", Value: string(texts.Text(row)), Fix: "filter such rows out first"}
+			const cause = "it was given text that is not a JSON array"
+			return &connect.RowError{Cause: cause, Value: string(texts.Text(row)), Fix: "filter such rows out first"}
 		}
 		for element := range array.Members() {
 			if err := x.add(b, row, element); err != nil {

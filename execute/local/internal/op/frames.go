@@ -129,7 +129,10 @@ func (p *sweep) reset(n int) {
 	p.frameOf, p.earlier = vec.Resize(p.frameOf, n), p.earlier[:0]
 }
 
-func (p *sweep) absorb(into, from uint32) { p.into, p.from = append(p.into, into), append(p.from, from) }
+func (p *sweep) absorb(into, from uint32) {
+	p.into = append(p.into, into)
+	p.from = append(p.from, from)
+}
 
 // store gives each of some rows' arguments a place in past, if rows are kept, and a slot. It returns those of the first.
 func (f *frames) store(args *vec.Batch, times []int64) (firstRow, firstSlot uint32, err error) {

@@ -170,7 +170,8 @@ func (j *HashJoin) settle(b *vec.Batch) error {
 	return err
 }
 
-// dueAlone returns the rows of b that pairChosen has shown to be due with no partner: the paired ones of a semi join, and the others of any other.
+// dueAlone returns the rows of b that pairChosen has shown to be due with no partner:
+// the paired ones of a semi join, and the others of any other.
 func (j *HashJoin) dueAlone(b *vec.Batch) []uint32 {
 	for i := 0; j.givesProbeRows() && i < len(j.paired); i++ {
 		if j.paired[i] == (j.kind == graph.SemiJoin) {

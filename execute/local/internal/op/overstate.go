@@ -52,7 +52,8 @@ type savedColumns struct{ key, counts, states, args []*vec.Vector }
 
 func (f *frames) columnsOf(b *vec.Batch) savedColumns {
 	counts, args := len(f.per), len(b.Cols)-len(f.args.schema)
-	return savedColumns{key: b.Cols[:counts], counts: b.Cols[counts:][:savedCounts], states: b.Cols[counts+savedCounts : args], args: b.Cols[args:]}
+	states := counts + savedCounts
+	return savedColumns{key: b.Cols[:counts], counts: b.Cols[counts:states], states: b.Cols[states:args], args: b.Cols[args:]}
 }
 
 // padColumns gives each of a batch's columns NULLs, up to its count of rows.

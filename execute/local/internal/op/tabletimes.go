@@ -50,11 +50,12 @@ func newTableTimes(index *keys.Index, side *joinSide, table *vec.Batch, n int, s
 
 // sortTies orders each run of entries that have one rank.
 func sortTies(list []entry, by order, rows *vec.Batch, stop *halt.Signal) {
-	for n := 0; len(list) > 0 && !stop.Raised(); list = list[n:] {
-		n = runLength(list)
+	for len(list) > 0 && !stop.Raised() {
+		n := runLength(list)
 		if n > 1 {
 			slices.SortFunc(list[:n], func(a, b entry) int { return by.compare(rows, int(a.row), rows, int(b.row)) })
 		}
+		list = list[n:]
 	}
 }
 

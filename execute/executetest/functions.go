@@ -6,11 +6,12 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 )
 
-// streamFunctionCases try the functions that came after the first release on awkward values.
-func streamFunctionCases() []testCase {
+// functionCases try the functions that came after the first release on awkward values.
+func functionCases() []testCase {
 	return []testCase{
-		succeeding("stream/numbers", awkwardNumbers), succeeding("stream/texts", awkwardTexts),
-		succeeding("stream/json", awkwardJSON), succeeding("stream/times", awkwardTimes), succeeding("stream/wide-decimals", wideDecimals),
+		succeeding("functions/awkward-numbers", awkwardNumbers), succeeding("functions/awkward-texts", awkwardTexts),
+		succeeding("functions/awkward-json", awkwardJSON), succeeding("functions/awkward-times", awkwardTimes),
+		succeeding("functions/wide-decimals", wideDecimals),
 	}
 }
 
@@ -19,7 +20,7 @@ func awkwardNumbers(d *draft) {
 	d.compute(d.table("floats", "x float64; y float64", cross(floats, floats)...),
 		"greatest(x, y)", "least(x, y, NULL)", "greatest(x)", "least(x > 0, y > 0)", "trunc(x)", "sign(x)",
 		"round(power(x, y), 9)", "round(exp(x), 9)", "CASE WHEN x > 0 THEN round(ln(x) + log10(x), 9) END")
-	d.compute(d.table("tens", "x float64", cells("1e-22|1e-7|0.001|0.1|1000|1e15|1e22")...), "log10(x)")
+	d.compute(d.table("tens", "x float64", cells("1e-89|1e-22|1e-7|0.001|0.1|1000|1e15|1e22")...), "log10(x)")
 	d.compute(d.table("exact", "n int64; m decimal(9,2)", cross(cells("~|-8|0|3|4000000000"), cells("~|0|0.20|-2.50|1234567.89"))...),
 		"greatest(n, m)", "least(n, 1)", "trunc(m)", "sign(m)", "sign(n)", "divide(m, nullif(n, 0), 2)", "divide(n, nullif(m, 0), 0)",
 		"n IS DISTINCT FROM m", "concat(n, m, n > 0)")

@@ -10,26 +10,29 @@ import (
 	"github.com/pipeplan/pipeplan/internal/reference"
 )
 
-// streamAnalyticsCases have what came after the first release. What an engine may well refuse has a case to itself.
-func streamAnalyticsCases() []testCase {
-	return []testCase{
-		succeeding("stream/over-span", overSpan), succeeding("stream/over-in-steps", overInSteps), succeeding("stream/over-gap", overGap),
-		{"stream/over-resumes", overResumes},
-		succeeding("stream/explode", explodeStream), succeeding("stream/nulls-first", nullsFirstStream),
-		succeeding("stream/aggregates", newerAggregates),
-		succeeding("stream/join-streams", joinStreams), succeeding("stream/join-table", joinTable),
-		succeeding("stream/join-asof", func(d *draft) {
+// analyticsCases have what came after the first release. What an engine may well refuse has a case to itself.
+func analyticsCases(mode graph.Mode) []testCase {
+	cases := []testCase{
+		succeeding("analytics/over-span", overSpan), succeeding("analytics/over-gap", overGap),
+		succeeding("analytics/explode", exploding), succeeding("analytics/nulls-first", nullsFirst),
+		succeeding("analytics/aggregates", newerAggregates),
+		succeeding("analytics/join-by-time", joinByTime), succeeding("analytics/join-table", joinTable),
+		succeeding("analytics/join-asof", func(d *draft) {
 			op := graph.Join{Type: graph.LeftJoin, On: onK(), RightPrefix: "r_", AsOf: &graph.AsOf{Left: "t", Right: "t", Span: time.Minute}}
 			d.show(op, readings(d, "left"), readings(d, "right"))
 		}),
-		succeeding("stream/join-any-row", func(d *draft) {
+		succeeding("analytics/join-any-row", func(d *draft) {
 			in, table := readings(d, "in"), limits(d)
 			d.show(graph.Join{Type: graph.CrossJoin, RightPrefix: "r_"}, in, table)
 			d.show(graph.Join{Type: graph.SemiJoin, On: onK(), Where: "n < most"}, in, table)
 		}),
-		succeeding("stream/even-units", calendarWindows("", "second", "minute", "hour", "day", "week")),
-		succeeding("stream/uneven-units", calendarWindows("Asia/Kolkata", "hour", "month")),
+		succeeding("analytics/even-units", calendarWindows("", "second", "minute", "hour", "day", "week")),
+		succeeding("analytics/uneven-units", calendarWindows("Asia/Kolkata", "hour", "month")),
 	}
+	if mode == graph.Stream {
+		return append(cases, succeeding("analytics/over-in-steps", overInSteps), testCase{"analytics/over-resumes", overResumes})
+	}
+	return append(cases, succeeding("analytics/over-all-rows", overAllRows), succeeding("analytics/join-latest", joinLatest))
 }
 
 // succeeding is a [rowsCase] whose job must not fail. One failure would hide all its other values.
@@ -60,7 +63,7 @@ func readings(d *draft, id string) string {
 
 // limits is a static table. No row of readings has the key of the one that cannot divide.
 func limits(d *draft) string {
-	op := graph.Input{Schema: d.schema("k string; most int64"), Static: true}
+	op := graph.Input{Schema: d.schema("k string; most int64"), Static: d.stream()}
 	return d.input("limits", op, []string{"a|2", "a|4", "a|4", "a|~", "~|100", "c|0"})
 }
 
@@ -106,6 +109,32 @@ func overGap(d *draft) {
 	d.show(op, in)
 }
 
+// withUntimed adds rows that have no time, which only a batch can order by it.
+func withUntimed(d *draft, id string) string {
+	return d.step(graph.Select{Columns: []string{"*", "CASE WHEN n <> 3 THEN t END AS t"}}, readings(d, id))
+}
+
+func overAllRows(d *draft) {
+	in := withUntimed(d, "in")
+	calls := cells("rank()|row_number()|lead(s, 2)|sum(n)|var_samp(f)|median(n)|count(DISTINCT f)|sum(CAST(n AS decimal(38,30)))")
+	for _, op := range []graph.Over{
+		{}, {Per: []string{"k"}, Order: []string{"n DESC NULLS FIRST"}},
+		{Order: []string{"t"}, Gap: time.Minute, Frame: &graph.Frame{Span: time.Second}},
+	} {
+		op.Columns = numbered(calls)
+		d.show(op, in)
+	}
+}
+
+// joinLatest has rows that tie on either side, and a where that fails for a left row which matches nothing.
+func joinLatest(d *draft) {
+	left, right := withUntimed(d, "left"), d.step(graph.Filter{Where: "k IS DISTINCT FROM 'b'"}, withUntimed(d, "right"))
+	for _, op := range []graph.Join{{}, {On: onK(), Where: "6 / n > r_n"}, {Type: graph.LeftJoin, Where: "r_n < n"}} {
+		op.RightPrefix, op.AsOf = "r_", &graph.AsOf{Left: "t", Right: "t"}
+		d.show(op, left, right)
+	}
+}
+
 // overResumes follows a growing folder through two runs. The first leaves rows that wait, and rows that later frames need.
 func overResumes(b *bench) error {
 	d := b.draft()
@@ -130,7 +159,7 @@ func overResumes(b *bench) error {
 	return nil
 }
 
-func explodeStream(d *draft) {
+func exploding(d *draft) {
 	in := d.table("in", "t timestamp; k string; list string",
 		atNoon("a|~", "a|[]", `a| [1, "x\n", null, null] `, `b|[[1, [2]], {"k": 1.50}, true]`, "bad|{}")...)
 	elements := d.step(graph.Explode{Column: "list", As: "e"}, d.step(graph.Filter{Where: "k <> 'bad'"}, in))
@@ -140,7 +169,7 @@ func explodeStream(d *draft) {
 	d.show(graph.Explode{Column: "e", As: "inner"}, d.step(graph.Filter{Where: "starts_with(e, '[')"}, elements))
 }
 
-func nullsFirstStream(d *draft) {
+func nullsFirst(d *draft) {
 	in := d.table("in", "t timestamp; k string; f float64", atNoon(cross(cells("a|~|b"), cells("1|~|NaN"))...)...)
 	d.show(graph.Sort{Order: []string{"t", "k NULLS FIRST", "f DESC NULLS FIRST"}}, in)
 	groups := d.step(graph.Aggregate{By: []string{"k", "f"}, Window: &graph.Window{Column: "t", Size: time.Hour}}, in)
@@ -161,8 +190,8 @@ func newerAggregates(d *draft) {
 	}
 }
 
-// joinStreams has a where that fails for a left row which matches nothing.
-func joinStreams(d *draft) {
+// joinByTime has a where that fails for a left row which matches nothing.
+func joinByTime(d *draft) {
 	left, right := readings(d, "left"), d.step(graph.Filter{Where: "k IS DISTINCT FROM 'b'"}, readings(d, "right"))
 	op := graph.Join{On: onK(), RightPrefix: "r_", Within: &graph.Within{Left: "t", Right: "t", Span: time.Minute}}
 	op.Where = "6 / n > 1 AND r_s <> 'b'"

@@ -43,14 +43,14 @@ func digests(ctx context.Context, db *sql.DB, w workload, scratch string) (all [
 
 func digestOf(ctx context.Context, db *sql.DB, from string) (d digest, err error) {
 	var names, types string
-	described := "SELECT string_agg(column_name, ' '), string_agg(column_type, ' ') FROM (DESCRIBE FROM " + from + ")"
+	described := "SELECT string_agg(column_name, ' '), string_agg(column_type, '|') FROM (DESCRIBE FROM " + from + ")"
 	if err := db.QueryRowContext(ctx, described).Scan(&names, &types); err != nil {
 		return d, err
 	}
 	d.columns = strings.Fields(names)
 	var hashed []string
 	var sums string
-	for i, typ := range strings.Fields(types) {
+	for i, typ := range strings.Split(types, "|") {
 		if name := d.columns[i]; typ == "DOUBLE" {
 			hashed, d.sums = append(hashed, "isfinite("+name+")"), append(d.sums, 0)
 			sums += fmt.Sprintf(", coalesce(fsum(%s * (h %% 1024 + 1)) FILTER (isfinite(%[1]s)), 0)", name)

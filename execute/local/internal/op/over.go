@@ -5,6 +5,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/keys"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -49,18 +50,22 @@ func NewOver(e Env, declared graph.Over) (Operator, error) {
 		return Funcs{OnPush: func(b *vec.Batch) error { return o.Push(keep.View(b)) }, OnAdvance: o.Advance}, err
 	}
 	e.Out, e.Next = sorted, o
-	s, err := newSorter(e, graph.Sort{}, terms)
-	if err != nil {
-		return nil, err
-	}
-	if !breaksTies {
-		s.terms = terms
+	newSort := func(e Env) (*sorter, error) {
+		s, err := newSorter(e, graph.Sort{}, terms)
+		if err == nil && !breaksTies {
+			s.terms = terms
+		}
+		return s, err
 	}
 	if e.Stream {
+		s, err := newSort(e)
+		if err != nil {
+			return nil, err
+		}
 		s.wait = o.ranked[0]
 		return &streamOver{streamSort: newStreamSort(s), over: o}, nil
 	}
-	sort := &externalSort{Env: e, inner: s, file: e.Disk.NewFile()}
+	sort := &keyedSort{Env: e, per: o.per, newSorter: newSort, hasher: keys.NewHasher()}
 	return Funcs{OnPush: func(b *vec.Batch) error { return sort.Push(keep.View(b)) }, OnAdvance: sort.Advance}, nil
 }
 

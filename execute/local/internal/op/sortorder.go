@@ -1,7 +1,6 @@
 package op
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -99,9 +98,9 @@ func runLength(list []entry) int {
 
 // sortByRank divides a long list in place by the highest byte in which its ranks differ, and so looks often whether the job has stopped.
 func sortByRank(list []entry, stop *halt.Signal) {
-	const short = 96
+	const short = 48
 	if len(list) <= short {
-		slices.SortFunc(list, func(a, b entry) int { return cmp.Compare(a.rank, b.rank) })
+		insertionSort(list)
 		return
 	}
 	var differ uint64
@@ -130,6 +129,16 @@ func sortByRank(list []entry, stop *halt.Signal) {
 	}
 	for digit, first := 0, 0; digit < len(end) && !stop.Raised(); digit, first = digit+1, end[digit] {
 		sortByRank(list[first:end[digit]], stop)
+	}
+}
+
+// insertionSort orders a few entries by rank, with no call for each comparison.
+func insertionSort(list []entry) {
+	for i, e := range list {
+		for ; i > 0 && list[i-1].rank > e.rank; i-- {
+			list[i] = list[i-1]
+		}
+		list[i] = e
 	}
 }
 

@@ -138,6 +138,7 @@ func (c *windowCall) lead(values *vec.Vector, n int, endsGroup []bool) {
 // aggregate finds each whole frame's value once, and gives it to the rows that share it. Those of one that is not whole get NULL.
 func (c *windowCall) aggregate(f *frames, args *vec.Batch, n int, marks *rowMarks) (err error) {
 	values := vec.New(c.Type)
+	values.Reserve(len(f.sweep.results))
 	switch c.method {
 	case byAbsorbing:
 		c.Grow(int(f.slots))

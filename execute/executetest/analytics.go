@@ -111,7 +111,7 @@ func overGap(d *draft) {
 
 // withUntimed adds rows that have no time, which only a batch can order by it.
 func withUntimed(d *draft, id string) string {
-	return d.step(graph.Select{Columns: []string{"*", "CASE WHEN n <> 3 THEN t END AS t"}}, readings(d, id))
+	return d.step(graph.Select{Columns: []string{"*", "CASE WHEN n <> 5 THEN t END AS t"}}, readings(d, id))
 }
 
 func overAllRows(d *draft) {

@@ -35,7 +35,8 @@ func plainURL(t *testing.T) string { return strings.Replace(endpoint(t), "sc://"
 func TestKit(t *testing.T) {
 	address := endpoint(t)
 	t.Parallel()
-	kit := executetest.Kit{Random: *random, New: func(root string) execute.Executor { return spark.New(spark.Config{Endpoint: address, Root: root}) }}
+	newExecutor := func(root string) execute.Executor { return spark.New(spark.Config{Endpoint: address, Root: root}) }
+	kit := executetest.Kit{Random: *random, New: newExecutor}
 	refused := []string{"values/float-text"}
 	for name, o := range kit.Test(t) {
 		if (o.Verdict == executetest.Refused) != slices.Contains(refused, name) {
@@ -48,7 +49,8 @@ func TestKit(t *testing.T) {
 func TestAStatementOutlivesTheSessionTimeOut(t *testing.T) {
 	server := sparkconnect.Server{URL: plainURL(t)}
 	t.Parallel()
-	const statement = "INSERT OVERWRITE DIRECTORY 'file:%s' USING parquet SELECT reflect('java.lang.Thread', 'sleep', ms) AS c FROM VALUES (50000L) t(ms)"
+	const statement = "INSERT OVERWRITE DIRECTORY 'file:%s' USING parquet " +
+		"SELECT reflect('java.lang.Thread', 'sleep', ms) AS c FROM VALUES (50000L) t(ms)"
 	folder := t.TempDir()
 	script := sparkconnect.Script{Commands: []sparkconnect.Command{sparkconnect.SQL(fmt.Sprintf(statement, folder))}}
 	if err := server.Run(t.Context(), script); err != nil {

@@ -78,7 +78,8 @@ func TestPipelinesAreVariedAndMostGiveRows(t *testing.T) {
 			}
 		}
 		for _, word := range strings.Fields(`"left" "full" "semi" "anti" "within" "union" "limit" "per" "gap" "slide" "zone" "partial" "merge"
-			"copy" "tally" "expect" "never" "disk" "opaque" "ceilings" "approval" :p median( corr( min_by( approx_quantile( total_bytes( date_diff( decimal(
+			"copy" "tally" "expect" "never" "disk" "opaque" "ceilings" "approval"
+			:p median( corr( min_by( approx_quantile( total_bytes( date_diff( decimal(
 			"right" "cross" "asof" "right_prefix" "over" "frame" "explode" "unit" lag( FILTER decimal(38,`) {
 			if !strings.Contains(text.String(), word) {
 				t.Errorf("%s: no pipeline has %s", mode, word)

@@ -56,7 +56,7 @@ func instead(function string) string {
 	for names, advice := range map[string]string{
 		"row_number rank dense_rank lag lead":                 "make it a column of an over node",
 		"first_value last_value first last arg_min arg_max":   "use min_by or max_by, in an aggregate or an over node",
-		"ntile percent_rank cume_dist":                        "compute it in a select, from row_number or rank and the count(*) of an over node with no order",
+		"ntile percent_rank cume_dist":                        "compute it from row_number or rank, and the count(*) of an over node with no order",
 		"unnest explode flatten json_each":                    "use an explode node",
 		"now today current_date current_timestamp getdate":    "pass the time as a parameter, so that a run can be repeated",
 		"random rand uuid":                                    "declare a volatile function of the host's, or derive it from a key with sha256",

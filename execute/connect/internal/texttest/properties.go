@@ -11,9 +11,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec/vectest"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -154,7 +154,7 @@ func anyScalar(t *rapid.T, of value.Type, text *rapid.Generator[string]) (s valu
 		s.Float = rapid.OneOf(rapid.Float64(), odd).Draw(t, "float")
 	case value.Texts:
 		if of.Wide() {
-			return connecttest.Units(of).Draw(t, "units").Scalar(of)
+			return vectest.Units(of).Draw(t, "units").Scalar(of)
 		}
 		s.Text = text.Draw(t, "text")
 	}

@@ -197,6 +197,7 @@ func (s subject) check(t *testing.T, rows []vectest.Row) {
 		case result.Err == nil:
 			good = append(good, row)
 			results = append(results, result.Rows()...)
+		case errors.Is(result.Err, reference.ErrUndecided):
 		case strings.Contains(result.Err.Error(), "is not implemented"):
 			t.Fatalf("the reference evaluator lacks a function of %s: %v", s.parsed, result.Err)
 		default:

@@ -15,9 +15,9 @@ import (
 	library "github.com/parquet-go/parquet-go"
 	"pgregory.net/rapid"
 
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec/vectest"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -48,7 +48,7 @@ func drawScalar(t *rapid.T, typ value.Type) value.Scalar {
 		lo, hi = 0, 1
 	case value.Decimal:
 		if typ.Wide() {
-			return connecttest.Units(typ).Draw(t, "units").Scalar(typ)
+			return vectest.Units(typ).Draw(t, "units").Scalar(typ)
 		}
 		lo, hi = 1-value.Pow10(typ.Precision()), value.Pow10(typ.Precision())-1
 	case value.Date:

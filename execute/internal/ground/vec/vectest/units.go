@@ -1,4 +1,4 @@
-package connecttest
+package vectest
 
 import (
 	"pgregory.net/rapid"

@@ -185,7 +185,7 @@ func (s State) fate(saved *State, resumed map[int]string) (Fate, string) {
 	case s.Kind == OutputState && saved != nil && saved.Job != s.Job:
 		return Lost, fmt.Sprintf("job %q has been writing it, and this job is at another position in its sources, so rows would be repeated or missed", saved.Job)
 	case s.Kind == StepState && saved != nil && !s.sameLogic(*saved):
-		return Lost, "the logic that feeds it has changed, so what it holds no longer means the same"
+		return Lost, "the logic that feeds it has changed, or the columns that later steps use have, so what it holds no longer means the same"
 	case s.Kind == StepState && saved != nil && !s.Label.Covers(saved.Label):
 		return Lost, fmt.Sprintf("what it holds is marked %s, which the job no longer is", saved.Label.Beyond(s.Label))
 	case loosened != "":

@@ -84,6 +84,33 @@ func TestResetWithholdsWindowsMadeOfWithheldOnes(t *testing.T) {
 	})
 }
 
+// Key a's group began before the reset and lasts into the second minute, which would lack its rows.
+func TestResetWithholdsWindowsMadeOfAGroupThatOutlastsIt(t *testing.T) {
+	const gap = 20 * time.Second
+	for column, grouping := range map[string]func(id string) graph.Node{
+		"window_end": func(id string) graph.Node {
+			return node(id, graph.Aggregate{By: []string{"k"}, Columns: []string{"sum(v) AS n"}, Window: &graph.Window{Column: "at", Gap: gap}}, "in")
+		},
+		"at": func(id string) graph.Node {
+			return node(id, graph.Over{Per: []string{"k"}, Order: []string{"at"}, Gap: gap, Columns: []string{"sum(v) AS n"}}, "in")
+		},
+	} {
+		live(t, func(t *testing.T, r *rig) {
+			nested := func(inner string) *plan.Plan {
+				minutes := windowed("minutes", inner, graph.Window{Column: column, Size: time.Minute}, "sum(n) AS n")
+				return compile(t, streaming(2), events("in"), grouping(inner), minutes, output("out", "memory://out", "minutes"))
+			}
+			in := r.feed("in", 1)
+			in.send(0, at(1, "a", 1), at(12, "a", 1))
+			r.start(nested("s")).stop()
+			in.send(0, at(30, "a", 1), at(48, "a", 1), at(61, "a", 1), at(90, "a", 2), at(130, "a", 4))
+			in.Close()
+			r.resuming(execute.Reset).run(nested("renamed"))
+			r.holds("memory://out", "02:00,03:00,a,4")
+		})
+	}
+}
+
 func TestMovedOutputNeedsAChoice(t *testing.T) {
 	live(t, func(t *testing.T, r *rig) {
 		midway(r, summing(t, streaming(2), "v"))

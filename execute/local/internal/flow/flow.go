@@ -89,9 +89,9 @@ type task struct {
 	outlets   []*outlet
 	parents   []*task
 
-	withhold int64
-	owners   *op.Owners
-	unready  int // shards of a join that wait for their table; guarded by the pool's lock
+	missed  *op.Horizon
+	owners  *op.Owners
+	unready int // shards of a join that wait for their table; guarded by the pool's lock
 }
 
 // New wires a valid job. A stream goes on from what was saved, unless that is nil.

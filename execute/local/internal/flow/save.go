@@ -59,7 +59,7 @@ func (r *streamRun) save() (*Saved, error) {
 	}
 	saved := &Saved{Sources: sources, Steps: map[int]SavedStep{}}
 	for _, t := range r.holders() {
-		step := SavedStep{Withhold: t.withhold, Opaque: describeOpaque(r.placements[t.Step].Spread)}
+		step := SavedStep{Withhold: t.missed.Time(), Opaque: describeOpaque(r.placements[t.Step].Spread)}
 		for shard, operator := range t.operators {
 			inside := func(work func() error) error { return t.shards[shard].do(func() error { return t.timed(work) }) }
 			if t.Part == partition.PartialPart { // It sends its state on to the merge, so that what is saved does not depend on the strategy.
@@ -98,20 +98,28 @@ func (f *Flow) horizons() []int64 {
 	return in
 }
 
-// withholdings returns each step's [op.Env.Withhold].
-func (f *Flow) withholdings() []int64 {
-	withhold := slices.Repeat([]int64{op.NoWatermark}, len(f.job.Steps))
+// missed returns each step's [op.Env.Missed].
+func (f *Flow) missed() []*op.Horizon {
+	missed := make([]*op.Horizon, len(f.job.Steps))
 	if f.resumed == nil {
-		return withhold
+		return missed
 	}
+	times := slices.Repeat([]int64{op.NoWatermark}, len(f.job.Steps))
 	for s, step := range f.resumed.Steps {
-		withhold[s] = step.Withhold
+		times[s] = step.Withhold
 	}
 	horizons := f.horizons()
 	for _, s := range f.resumed.Lost {
-		withhold[s] = horizons[s]
+		times[s] = horizons[s]
 	}
-	return withhold
+	for s, step := range f.job.Steps {
+		var parents []*op.Horizon
+		for _, p := range step.From {
+			parents = append(parents, missed[p])
+		}
+		missed[s] = op.NewHorizon(times[s], f.tallies[s].retention.Span.Microseconds(), parents)
+	}
+	return missed
 }
 
 // restore is called before any stream is read.

@@ -29,7 +29,7 @@ func (f *Flow) wire() error {
 	for _, p := range f.job.Placements {
 		f.placements[p.Step] = p
 	}
-	withhold := f.withholdings()
+	missed := f.missed()
 	f.tasks = make([][]*task, len(f.job.Stages))
 	for i, stage := range f.job.Stages {
 		shards := make([]*shard, stage.Shards)
@@ -37,7 +37,7 @@ func (f *Flow) wire() error {
 			shards[n] = newShard(&f.pool, f.QueueSize)
 		}
 		for _, planned := range stage.Tasks {
-			t := &task{Task: planned, tally: f.tallies[planned.Step], shards: shards, withhold: withhold[planned.Step]}
+			t := &task{Task: planned, tally: f.tallies[planned.Step], shards: shards, missed: missed[planned.Step]}
 			f.tasks[i] = append(f.tasks[i], t)
 			if err := f.wireTask(t); err != nil {
 				return fault.Blame(t.step, err)
@@ -104,7 +104,7 @@ func (f *Flow) env(t *task, remedy string) op.Env {
 		kind = budget.Resident
 	}
 	return op.Env{
-		Op: t.op, Out: t.step.Schema, Stream: f.streams(t), Withhold: t.withhold,
+		Op: t.op, Out: t.step.Schema, Stream: f.streams(t), Missed: t.missed,
 		BatchRows: f.BatchRows, BatchBytes: f.batchBytes,
 		Memory: f.budget.Open(t.step.ID, remedy, kind), Disk: &f.disk, Halt: &f.pool.halt,
 		Declared: f.job.Functions, Functions: f.Functions, Aggregates: f.Aggregates,

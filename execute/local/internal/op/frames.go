@@ -197,8 +197,9 @@ func (f *frames) push(g *group, row, slot uint32) {
 func (f *frames) note(g *group, i int, endsFrame bool) {
 	p := &f.sweep
 	p.numbers[i], p.ranks[i], p.denseRank[i], p.frameOf[i] = g.rows, g.rank, g.denseRank, uint32(len(p.results))
-	if f.Withhold != NoWatermark && f.missed(g) {
+	if f.missed(g) {
 		p.withheld = append(p.withheld, uint32(i))
+		f.Missed.withhold(g.last)
 	}
 	if f.keeps {
 		f.slide(g)
@@ -215,10 +216,14 @@ func (f *frames) note(g *group, i int, endsFrame bool) {
 
 // missed reports whether a group's last row could have needed one that came before a reset.
 func (f *frames) missed(g *group) bool {
-	if f.gap > 0 {
-		return g.first-f.gap <= f.Withhold
+	horizon := f.Missed.Time()
+	switch {
+	case horizon == NoWatermark:
+		return false
+	case f.gap > 0:
+		return g.first-f.gap <= horizon
 	}
-	return g.last-f.span <= f.Withhold
+	return g.last-f.span <= horizon
 }
 
 // slide moves the start of a group's frame up to its last row, and drops the rows that are no longer needed.

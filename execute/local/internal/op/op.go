@@ -60,9 +60,8 @@ type Env struct {
 	Memory *budget.Account
 	Disk   *spill.Disk
 	Halt   *halt.Signal
-	// Withhold, after a reset, is the latest time of the rows that the step has missed.
-	// It gives nothing that would have needed them. Otherwise it is NoWatermark.
-	Withhold int64
+	// Missed says what a reset has left it without.
+	Missed *Horizon
 	// HadEnded tells a custom step that its Finish already ran before the restart.
 	HadEnded bool
 

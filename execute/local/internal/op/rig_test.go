@@ -78,7 +78,7 @@ func runCases(t *testing.T, cases []testCase) {
 
 // newEnv has the parts of an Env that follow from an operator's declaration and its parents' columns.
 func newEnv(t *testing.T, declared graph.Op, parents ...string) op.Env {
-	env := op.Env{Withhold: op.NoWatermark}
+	var env op.Env
 	var b graph.Builder
 	var from []string
 	for k, columns := range parents {

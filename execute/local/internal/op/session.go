@@ -208,8 +208,10 @@ func (s *sessions) close(by int64) (earliest int64, err error) {
 	}
 	s.list = s.list[:0]
 	for _, g := range s.closing {
-		if s.fragments[g].start-s.gap >= s.Withhold {
+		if s.fragments[g].start-s.gap >= s.Missed.Time() {
 			s.list = append(s.list, g)
+		} else {
+			s.Missed.withhold(s.fragments[g].end)
 		}
 	}
 	if err := s.give(len(s.fragments), s.list, s.describe); err != nil {

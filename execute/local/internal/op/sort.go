@@ -203,7 +203,7 @@ func (s *sorter) release(goes func(row int) bool) error {
 	for _, e := range list {
 		if !goes(int(e.row)) {
 			staying = append(staying, e)
-		} else if s.wait < 0 || s.rows.Cols[s.wait].Ints[e.row] > s.Withhold {
+		} else if s.wait < 0 || s.rows.Cols[s.wait].Ints[e.row] > s.Missed.Time() {
 			going = append(going, e)
 		}
 	}

@@ -42,7 +42,7 @@ func (j *streamJoin) pairLatest(row int) (found bool, err error) {
 		case len(tied) == 0:
 			near.to = latest - 1
 			continue
-		case latest <= j.Withhold: // A later one may have been missed.
+		case latest <= j.Missed.Time(): // A later one may have been missed.
 			return true, nil
 		}
 		best := slices.MaxFunc(tied, func(a, b uint32) int { return j.sides[1].ties.compare(right.rows, int(a), right.rows, int(b)) })

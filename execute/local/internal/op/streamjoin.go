@@ -273,7 +273,7 @@ func (j *streamJoin) retire(k, row int) (err error) {
 	if j.asOf && k == 0 {
 		found, err = j.pairLatest(row)
 	}
-	if !found && j.keepsUnmatched(k) && (times.IsNull(row) || j.near(k, times.Ints[row]).from > j.Withhold) {
+	if !found && j.keepsUnmatched(k) && (times.IsNull(row) || j.near(k, times.Ints[row]).from > j.Missed.Time()) {
 		j.unmatched = append(j.unmatched, uint32(row))
 	}
 	s.marks[row] = expired

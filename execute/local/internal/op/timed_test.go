@@ -56,7 +56,7 @@ func newTimedRig(t testing.TB, declared graph.Op, batchRows int) *timedRig {
 	r.must(err)
 	node, _ := g.Index("subject")
 	r.env.Op, r.env.Out = logic.Of(g, node), g.Schema(node)
-	r.env.Stream, r.env.BatchRows, r.env.Withhold = true, batchRows, op.NoWatermark
+	r.env.Stream, r.env.BatchRows = true, batchRows
 	r.env.Next = op.Funcs{OnPush: r.receive, OnAdvance: func(t op.Watermarks) error {
 		r.promised = t
 		return nil

@@ -235,7 +235,7 @@ func (w *windows) close(by int64) error {
 	w.rows = w.rows[:0]
 	for len(w.order) > 0 && w.start(w.order[0]+w.span) <= by {
 		first := w.order.takeFirst()
-		if w.part == partition.PartialPart || w.start(first) > w.Withhold {
+		if w.part == partition.PartialPart || w.start(first) > w.Missed.Time() {
 			w.rows = append(w.rows, w.open[first]...)
 		}
 		w.drop(first)

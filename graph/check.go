@@ -207,7 +207,7 @@ func (n *nodeCheck) columnNames(schema Schema) {
 		case c.Name == "":
 			n.fail("bad-field", "name every column", "a column has no name")
 		case seen[c.Name]:
-			n.fail("duplicate-column", "rename one of them, in a select before it if need be", "it gives two columns named %q", c.Name)
+			n.fail("duplicate-column", "rename one of them, in a select before it or by a join's right_prefix if need be", "it gives two columns named %q", c.Name)
 		case !c.Type.valid():
 			n.fail("bad-field", typeFix, "column %q has no valid type", c.Name)
 		}
@@ -252,7 +252,7 @@ func (n *nodeCheck) columns(schema Schema, names []string, field string) Schema 
 
 func (n *nodeCheck) timeColumn(schema Schema, name, field string) {
 	if c, ok := n.column(schema, name, field); ok && c.Type != Timestamp() {
-		n.fail("type-mismatch", "make it a timestamp first, with CAST", "%s needs a timestamp, and %q is %s", field, name, c.Type)
+		n.fail("type-mismatch", "make it a timestamp first, with CAST or from_epoch", "%s needs a timestamp, and %q is %s", field, name, c.Type)
 	}
 }
 

@@ -8,6 +8,10 @@ import (
 )
 
 func (op joinOp) check(n *nodeCheck) Schema {
+	if op.Type == "asof" {
+		n.fail("bad-field", `make it "inner" or "left", and name the times in the field asof`, `type cannot be "asof"`)
+		return nil
+	}
 	oneOf(n, op.Type, "type", InnerJoin, LeftJoin, RightJoin, FullJoin, SemiJoin, AntiJoin, CrossJoin)
 	left, right := n.in[0], n.in[1]
 	if n.tooMany(len(op.On), "on") || !n.affordSearches(len(op.On), 2*(len(left)+len(right))) {

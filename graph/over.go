@@ -163,7 +163,8 @@ func (op overOp) Watermarks(t operator.Timeline) {
 	counts := calls(expr.RowNumber, expr.Rank, expr.DenseRank, expr.Lag)
 	switch {
 	case len(op.Order) == 0 || op.Order[0].Descending || op.Order[0].NullsFirst:
-		t.Endless("order by the event time first, ascending", "it would have to wait for the last row")
+		const fix = "order by the event time first, ascending; or for the best rows of each window, use a sort with per and limit"
+		t.Endless(fix, "it would have to wait for the last row")
 	case calls(expr.Lead):
 		t.Endless("use lag, in the later row", "lead would have to wait for a row that may never come")
 	case op.declared.Gap == 0 && counts:

@@ -91,7 +91,7 @@ func (s Scope) CheckAggregate(e *Expr) (*Aggregate, error) {
 
 func (s Scope) calledAggregate(e *Expr) (Builtin, error) {
 	const notACall = "this is not a call of an aggregate function"
-	fix := `write "function(expression) AS name"; keys go in "by", and arithmetic on results in a select after it`
+	fix := `write "function(expression) AS name"; keys go in "by" or "per", and arithmetic on results in a select after it`
 	if e == nil || e.Op != Call {
 		return Builtin{}, fault(Mismatch, fix, notACall)
 	}

@@ -84,6 +84,8 @@ func explicitCast(op Op, e *Expr, t value.Type) (*Expr, error) {
 	switch {
 	case from == t, from.Kind() == value.String, t.Kind() == value.String,
 		from.Numeric() && t.Numeric(), pair(value.Bool, value.Int64), pair(value.Date, value.Timestamp):
+	case from.Numeric() && t.Temporal(), from.Temporal() && t.Numeric():
+		return nil, fault(Mismatch, "use from_epoch(n, unit) or to_epoch(t, unit)", "%s cannot be cast to %s", from, t)
 	default:
 		return nil, fault(Mismatch, "use a CASE or a function that says what you mean", "%s cannot be cast to %s", from, t)
 	}

@@ -185,8 +185,14 @@ func divide(c *call) (*Expr, error) {
 // places returns argument i, a count of digits after the point, which settles a type and so must be a literal.
 func (c *call) places(i, most int) int {
 	n := c.args[i]
-	if n.Op != Literal || n.Type.Kind() != value.Int64 || n.Value.Null || n.Value.Int < 0 || n.Value.Int > int64(most) {
-		c.fail(fmt.Sprintf("write a whole number from 0 to %d", most), "the count of digits must be a literal")
+	fix := fmt.Sprintf("write a whole number from 0 to %d", most)
+	switch {
+	case n.Op != Literal || n.Type.Kind() != value.Int64 || n.Value.Null:
+		c.fail(fix, "the count of digits must be a literal")
+	case n.Value.Int < 0 || n.Value.Int > value.MaxWidePrecision:
+		c.fail(fix, "the count of digits is impossible")
+	case n.Value.Int > int64(most):
+		c.fail(fix+", or first CAST the number to a decimal of over 18 digits", "the count of digits is too large")
 	}
 	return int(n.Value.Int)
 }

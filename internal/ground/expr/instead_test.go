@@ -19,6 +19,7 @@ func TestSQLThatWeLackIsAnsweredWithWhatToUse(t *testing.T) {
 		"x > 0 IS NOT TRUE": "DISTINCT FROM", "x SIMILAR TO 'a'": "regexp_like", "x !~ 'a'": "regexp_like", "x COLLATE nocase": "lower",
 		"x::int64": "CAST", "x ^ 2": "power", "x ** 2": "power", "x // 2": "divide", "x == 2": "write =",
 		"x->>'a'": "json_extract_string", "x[1]": "explode", "unnest(x)": "explode",
+		"CAST(x AS timestamp)": "from_epoch", "divide(x, 3, 20)": "CAST", "try_strptime('2026', 'yyyy')": "%Y", "last_day(x)": "date_add",
 		"x +": "a value",
 	} {
 		e, err := Parse(text)

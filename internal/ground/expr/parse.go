@@ -238,7 +238,7 @@ func (p *parser) number(sign string) *Expr {
 	}
 	n, err := value.ParseInt([]byte(text))
 	if err != nil {
-		return p.fail(t.at, "add .0 to make it a float64", "the number is too large for an int64")
+		return p.fail(t.at, "add .0 for a float64, or write CAST('...' AS decimal(38,0))", "the number is too large for an int64")
 	}
 	return literal(value.Of(value.Int64), value.Scalar{Int: n})
 }

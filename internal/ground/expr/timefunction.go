@@ -75,9 +75,13 @@ func strptime(c *call) (*Expr, error) {
 
 // timeFormat checks the second argument.
 func (c *call) timeFormat(reading bool) {
+	const fix = "write it like '%Y-%m-%d %H:%M:%S'"
 	format, _ := c.constant(1, "format")
 	if _, err := ParseTimeFormat(format.Text, reading); err != nil {
-		c.fail("write it like '%Y-%m-%d %H:%M:%S'", "in the format %q, %v", format.Text, err)
+		c.fail(fix, "in the format %q, %v", format.Text, err)
+	}
+	if format.Text != "" && !strings.Contains(format.Text, "%") { // It is another dialect's, such as 'yyyy-MM-dd'.
+		c.fail(fix, "the format %q has no field", format.Text)
 	}
 }
 

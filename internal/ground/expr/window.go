@@ -43,6 +43,9 @@ func (s Scope) windowFunction(e *Expr) string {
 
 // CheckWindowCall checks a parsed column of an over node.
 func (s Scope) CheckWindowCall(e *Expr) (WindowCall, error) {
+	if call, condition := unfiltered(e); condition != nil && s.windowFunction(call) != "" {
+		return WindowCall{}, fault(Mismatch, "filter the rows before, or remove it", "%s takes no FILTER", call.Name)
+	}
 	name := s.windowFunction(e)
 	if name == "" {
 		a, err := s.CheckAggregate(e)
@@ -61,7 +64,7 @@ func (s Scope) CheckWindowCall(e *Expr) (WindowCall, error) {
 		return WindowCall{Func: name, Type: value.Of(value.Int64)}, c.err
 	}
 	if len(args) > 2 {
-		c.fail("for a default, use coalesce in a select after this", "it takes only a value and an offset")
+		c.fail("for a default, write CASE WHEN n > offset THEN ... in a select after this, where n is a row_number()", "it takes only a value and an offset")
 	}
 	if !c.count(1, 2) {
 		return WindowCall{}, c.err

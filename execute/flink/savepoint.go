@@ -7,7 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"time"
 )
+
+// longestPause is the most time between tries at a savepoint.
+const longestPause = 10 * time.Second
 
 // savepoint is a snapshot that the host wants of a job. A checkpoint would not do: Flink deletes one as soon
 // as the next is complete, which is before the host has committed that, and only the cluster can set num-retained.
@@ -20,6 +24,9 @@ type savepoint struct {
 	request string // Flink's ID for the request that is under way
 	failed  error  // why the previous request did
 	name    string // in the folder, once it is complete
+
+	pause time.Duration // after the latest failure. It grows, since each try may write all of the state
+	retry time.Time
 }
 
 // awaited says what the host is waiting for.
@@ -34,10 +41,11 @@ func (s *savepoint) awaited() string {
 // Flink declines while tasks are still starting, so a request that fails is made again.
 func (s *savepoint) advance(ctx context.Context) (complete bool, err error) {
 	resource := "/jobs/" + s.job.id + "/savepoints"
-	if s.request == "" {
-		err = s.trigger(ctx, resource)
-	} else {
+	switch {
+	case s.request != "":
 		err = s.inquire(ctx, resource)
+	case !time.Now().Before(s.retry):
+		err = s.trigger(ctx, resource)
 	}
 	if _, rejected := errors.AsType[rejectedError](err); rejected { // A job that fails fails its savepoint first.
 		err = cmp.Or(s.job.ended(ctx), err)
@@ -72,6 +80,8 @@ func (s *savepoint) inquire(ctx context.Context, resource string) error {
 	case reply.Operation.Cause != nil:
 		s.request = ""
 		s.failed = s.job.explain(rootCause(reply.Operation.Cause.Trace))
+		s.pause = min(2*s.pause+pollEvery, longestPause)
+		s.retry = time.Now().Add(s.pause)
 	default:
 		s.name = path.Base(reply.Operation.Location)
 	}

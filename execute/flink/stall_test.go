@@ -69,6 +69,9 @@ func TestStallFailsTheAttempt(t *testing.T) {
 			if !s.cancelled {
 				t.Error("the job was left on the cluster")
 			}
+			if s.savepoints > 10 {
+				t.Errorf("it asked for %d savepoints", s.savepoints)
+			}
 		})
 	}
 }

@@ -76,13 +76,13 @@ func awkwardTimes(d *draft) {
 func wideDecimals(d *draft) {
 	const most = "999999999999999999999999999999999999.99"
 	rows := atNoon("0|"+most+"|~", "0|"+most+"|3", "0|-"+most+"|0", "0|-7.005|-7", "-1|12345678901234567890.125|9223372036854775807",
-		"-1|2.5|2", "-1|1e-50|1", "~|1e36|1", "~|x|1", "99999999999999999999|~|1")
+		"-1|2.5|2", "-1|1e-50|1", "~|1e36|1", "~|x|1", "99999999999999999999|~|1", "1|-123456789012345678901234567890123456.78|5")
 	casts := graph.Select{Columns: []string{"*", "TRY_CAST(s AS decimal(38,2)) AS w", "TRY_CAST(s AS decimal(25,3)) AS v"}}
 	in := d.step(casts, d.table("in", "t timestamp; k decimal(20,0); s string; n int64", rows...))
 	d.compute(in, "-w", "abs(w)", "sign(w)", "v + n", "v - 0.5", "v * 3 % 7", "w % 0.3", "v / 3", "divide(v, 7, 10)", "floor(w)", "ceil(v)",
 		"trunc(v)", "round(v, 2)", "w < v", "w = w", "v >= n", "n = w", "v IN (2.5, 0, 12345678901234567890.125)", "n IN (v, 1)",
 		"greatest(v, n)", "coalesce(v, n)", "CAST(w AS string)", "CAST(w AS float64)", "TRY_CAST(w AS int64)", "TRY_CAST(v AS decimal(3,1))",
-		"CAST(n AS decimal(30,4))", "TRY_CAST(n * 0.5e0 AS decimal(20,1))")
+		"CAST(n AS decimal(30,4))", "TRY_CAST(n % 99999 * 0.5e0 AS decimal(20,1))")
 	d.summarize(in, "sum(w)", "avg(w)", "min(w)", "max(v)", "count(DISTINCT w)", "min_by(w, n)", "max_by(n, w)")
 	d.show(graph.Sort{Order: []string{"t", "w DESC"}}, in)
 }

@@ -123,7 +123,11 @@ func (a *attempt) census(ctx context.Context, s int, paths []string, check place
 // adopt stages the parts that Spark wrote for an output, but for those with no rows.
 func (a *attempt) adopt(ctx context.Context, s int) error {
 	staging := a.stagings[s]
+	partitions := max(a.job.Steps[s].Dataset.Source.Partitions, 1)
 	paths, err := a.parts(staging.Folder)
+	if err == nil && len(paths) == 0 && partitions == 1 { // Spark then writes one even for no rows.
+		err = errors.New("there are no parts")
+	}
 	if err != nil {
 		return notShared(err)
 	}
@@ -134,7 +138,6 @@ func (a *attempt) adopt(ctx context.Context, s int) error {
 			return err
 		}
 	}
-	partitions := max(a.job.Steps[s].Dataset.Source.Partitions, 1)
 	for i, name := range paths {
 		f, err := staging.Describe(name)
 		if err != nil {

@@ -260,6 +260,21 @@ func TestClusterRootAndColumnsThatComeAndGo(t *testing.T) {
 	if diff := cmp.Diff([]string{`"x" "1"`, `NULL "1"`}, s.outputs(p)["copy"]); diff != "" {
 		t.Error(diff)
 	}
+	s.write("log.jsonl/by-hand.jsonl", `{"a": 2, "b": "y"}`)
+	if notes := throughHost(s.build(on, p)); len(notes) != 1 || !strings.Contains(notes[0], "has no record") {
+		t.Errorf("with a file among the parts, got %q", notes)
+	}
+}
+
+func TestSparkWritesNoRowThatWeCouldNotRead(t *testing.T) {
+	s := newSite(t)
+	on := s.onSpark()
+	s.store("in.parquet", "s string", []string{`{"s": "` + strings.Repeat("x", 11<<20) + `"}`})
+	thrice := `{"id": "thrice", "op": "select", "from": ["in"], "columns": ["s", "s AS b", "s AS c"]}`
+	_, err := s.try(on, s.compile(s.spec(nodes(input("in", "in.parquet", "s string"), thrice, output("out", "thrice", "out.jsonl/", "")))))
+	if !execute.IsPermanent(err) || !strings.Contains(err.Error(), "a row is over 32 MiB") {
+		t.Errorf("got %.200v", err)
+	}
 }
 
 func TestASortKeepsItsOrderAcrossParts(t *testing.T) {

@@ -1,6 +1,7 @@
 package spark_test
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -18,6 +19,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/execute/spark"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/markings"
@@ -132,6 +135,23 @@ func TestAFileThatIsReplacedUnderSparkIsNeitherPublishedNorQuoted(t *testing.T) 
 	}
 }
 
+// otherRoot is a host's connector that hands its work to ours.
+type otherRoot struct{ files *file.Connector }
+
+func (o otherRoot) Open(ctx context.Context, req connect.ReadRequest) (connect.Input, error) {
+	req.URI = strings.TrimPrefix(req.URI, "other://")
+	return o.files.Open(ctx, req)
+}
+
+func (o otherRoot) Create(ctx context.Context, req connect.WriteRequest) (connect.Output, error) {
+	req.URI = strings.TrimPrefix(req.URI, "other://")
+	return o.files.Create(ctx, req)
+}
+
+func (o otherRoot) Commit(ctx context.Context, token connect.Token) error {
+	return o.files.Commit(ctx, token)
+}
+
 func TestTheReportSaysWhyRowsPassThroughTheHost(t *testing.T) {
 	const columns = "s string; f float64"
 	s := newSite(t)
@@ -145,7 +165,15 @@ func TestTheReportSaysWhyRowsPassThroughTheHost(t *testing.T) {
 	s.store("retyped.parquet/", "s int64; f float64", []string{`{"s": 1}`})
 	s.build(s.locally(), s.compile(s.spec(nodes(in,
 		`{"id": "out", "op": "output", "from": ["in"], "uri": "retyped.parquet/", "write": "append"}`))))
-	onlyText := input("in", "in.parquet", "s string")
+	s.store("texts.parquet", "a string; b string", []string{`{"a": "x"}`})
+	onlyText, twoTexts := input("in", "in.parquet", "s string"), input("in", "texts.parquet", "a string; b string")
+	other := newSite(t)
+	other.store("in.parquet", columns, []string{`{"s": "y"}`})
+	config := spark.Config{
+		Endpoint: server.URL, TLS: trust, Root: s.root,
+		Sources: map[string]connect.Source{"other": otherRoot{file.New(other.root)}},
+		Sinks:   map[string]connect.Sink{"other": otherRoot{file.New(other.root)}},
+	}
 	floatKey := `"sources": {%q: {"partitions": 1, "key": ["f"], "partitioner": "crc32"}}`
 	for _, c := range []struct {
 		node, why string
@@ -164,16 +192,19 @@ func TestTheReportSaysWhyRowsPassThroughTheHost(t *testing.T) {
 		{"out", "it is one file", s.spec(nodes(in, output("out", "in", "one.parquet", "")))},
 		{"out", "CSV with one column", s.spec(nodes(onlyText, output("out", "in", "a.csv/", "")))},
 		{"out", "one of the options", s.spec(nodes(in, output("out", "in", "a.csv/", `"bom": "true"`)))},
+		{"out", "is a backslash", s.spec(nodes(twoTexts, output("out", "in", "a.csv/", `"separator": "\\"`)))},
+		{"in", "not files under the root", s.spec(nodes(input("in", "other://in.parquet", columns), out))},
+		{"out", "not files under the root", s.spec(nodes(in, output("out", "in", "other://out.parquet/", "")))},
 		{"out", "its compression, zstd", s.spec(nodes(onlyText, output("out", "in", "a.jsonl.zst/", "")))},
 	} {
-		report, _ := s.try(spark.New(spark.Config{Endpoint: server.URL, TLS: trust, Root: s.root}), s.compile(c.spec))
+		report, _ := s.try(spark.New(config), s.compile(c.spec))
 		notes := throughHost(report)
 		if len(notes) != 1 || !strings.HasPrefix(notes[0], fmt.Sprintf("the rows of %q", c.node)) || !strings.Contains(notes[0], c.why) {
 			t.Errorf("got %q, want one note on %q that says %q", notes, c.node, c.why)
 		}
 	}
-	report, _ := s.try(spark.New(spark.Config{Endpoint: server.URL, TLS: trust, Root: s.root, ThroughHost: true}),
-		s.compile(s.spec(nodes(in, out))))
+	config.ThroughHost = true
+	report, _ := s.try(spark.New(config), s.compile(s.spec(nodes(in, out))))
 	if notes := throughHost(report); len(notes) != 2 {
 		t.Errorf("with ThroughHost, got %q", notes)
 	}

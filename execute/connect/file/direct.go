@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strconv"
@@ -59,10 +60,12 @@ func (in *input) describeForEngine(f *opened, columns graph.Schema) (direct.File
 
 // describeText takes only the outputs of the pipeline's own jobs. Any other text is read by rules and guesses that no engine shares.
 func describeText(f *opened, req connect.ReadRequest) (described direct.File, err error) {
-	written := f.Schema
+	var written graph.Schema // None is known of a file that was put among a folder's parts.
 	if part, isPart := f.Folder.Part(path.Base(f.entry.real)); isPart {
 		layout, _ := f.Folder.Layout(part)
 		written = layout.Schema
+	} else if !strings.HasSuffix(req.URI, "/") {
+		written = f.Schema
 	}
 	switch {
 	case !req.Stored:
@@ -102,12 +105,24 @@ func (o *output) Stage() (folder string, e direct.Encoding, err error) {
 	if e, err = o.kind.encoding(o.kind.options); err != nil {
 		return "", e, err
 	}
+	if err := o.checkColumns(); err != nil {
+		return "", e, err
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if err := o.begin(); err != nil {
 		return "", e, err
 	}
 	return path.Join(o.stage.Folder(), "engine"), e, nil
+}
+
+// checkColumns fails if our own writer would refuse them, and so our reader might.
+func (o *output) checkColumns() error {
+	w, err := o.kind.format.Write(io.Discard, o.kind.compression, o.req.Schema, o.kind.options, 1)
+	if err != nil {
+		return err
+	}
+	return w.Close()
 }
 
 // Describe implements [direct.Output]. A Parquet file must have the output's columns, with values that fit them.

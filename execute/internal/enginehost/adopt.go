@@ -4,6 +4,8 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/contribution"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/direct"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // Staging is where an engine writes the parts of an output itself.
@@ -27,7 +29,7 @@ func (o *Output) Stage() (s *Staging, err error) {
 		s.sender, s.Tag, sink = sender, sender.Tag(), sender.Output
 	}
 	files, ok := sink.(direct.Output)
-	if !ok {
+	if !ok || uri.Scheme(logic.URI(o.step.Op)) != "" { // A host's connector may give the files of another root.
 		return nil, direct.Refusal("it is not files under the root")
 	}
 	s.files = files

@@ -6,6 +6,8 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/direct"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/partition"
 )
 
@@ -29,7 +31,7 @@ func (s *Source) List(ctx context.Context) (*Listing, error) {
 	switch {
 	case s.receiver != nil:
 		return nil, direct.Refusal("it is a contribution, which the host proves whole")
-	case !hasFiles:
+	case !hasFiles, uri.Scheme(logic.URI(s.Step.Op)) != "": // A host's connector may give the files of another root.
 		return nil, direct.Refusal("it is not files under the root")
 	case declared.MaxBadRows > 0:
 		return nil, direct.Refusal("it has max_bad_rows, and only the host sets rows aside")

@@ -70,6 +70,8 @@ func checkEncoding(e direct.Encoding, columns int) error {
 		return direct.Refusal("not every Spark has the codec for its compression, " + e.Compression)
 	case e.Format == direct.CSV && columns < 2:
 		return direct.Refusal("it is CSV with one column, where Spark would drop the NULLs as blank lines")
+	case e.Separator == `\`:
+		return direct.Refusal("its separator is a backslash, which Spark takes for an escape")
 	}
 	return nil
 }

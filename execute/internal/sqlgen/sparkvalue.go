@@ -121,7 +121,7 @@ func (g *spark) with(args []string, format string, more ...any) string {
 
 const (
 	largestFloat  = "1.7976931348623157E308D"
-	widestDecimal = 38 // digits
+	widestDecimal = value.MaxWidePrecision // Spark's too
 )
 
 func isFinite(x string) string { return "(abs(" + x + ") <= " + largestFloat + ")" }

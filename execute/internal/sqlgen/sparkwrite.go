@@ -109,7 +109,9 @@ func (g *spark) write(out SparkOutput, step plan.Step, rows relation, order []st
 	w.Options = map[string]string{"compression": strings.Replace(out.Encoding.Compression, "lz4", "lz4_raw", 1)}
 	if out.Encoding.Format != direct.Parquet { // Spark's own writers of text have other rules, so each line is made here.
 		w.Format, w.Names = "text", []string{"line"}
-		values = []string{g.line(out.Encoding, schema, values, firstInFile)}
+		from = "(SELECT *, " + g.line(out.Encoding, schema, values, firstInFile) + " AS line FROM " + from + ")"
+		tooLong := g.raiseMessage(fmt.Sprintf("a row is over %d MiB as text: write Parquet", out.Encoding.LongestLine>>20))
+		values = []string{fmt.Sprintf("IF(octet_length(line) > %d, %s, line)", out.Encoding.LongestLine, tooLong)}
 	}
 	if writer != "" {
 		name := "writer"
@@ -144,7 +146,7 @@ func (g *spark) writer(step plan.Step, rows relation, sorted bool) string {
 	}
 }
 
-// line returns a row as our own writer would give it, without its line end.
+// line returns a row as our own writer would give it, but for JSON's choice of escapes, and without its line end.
 func (g *spark) line(e direct.Encoding, schema graph.Schema, values []string, firstInFile string) string {
 	cells, names := make([]string, len(schema)), make([]string, len(schema))
 	for i, c := range schema {

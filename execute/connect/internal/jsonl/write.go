@@ -21,7 +21,7 @@ func (Format) CheckWrite(options map[string]string, _ bool) error {
 
 // Encoding implements [format.Format].
 func (Format) Encoding(map[string]string) (direct.Encoding, error) {
-	return direct.Encoding{Format: direct.JSON, LongestText: textfile.MaxCell}, nil
+	return direct.Encoding{Format: direct.JSON, LongestText: textfile.MaxCell, LongestLine: textfile.MaxRecord}, nil
 }
 
 // Write implements [format.Format].

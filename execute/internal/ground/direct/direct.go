@@ -51,6 +51,8 @@ type Encoding struct {
 	Separator   string
 	// LongestText, unless zero, is the most bytes in a string. It must then be UTF-8 too.
 	LongestText int
+	// LongestLine is the most bytes in a row of a text file.
+	LongestLine int
 }
 
 // UnknownRows is the count of a file that must be read to be counted.

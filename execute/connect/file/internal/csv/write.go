@@ -50,7 +50,9 @@ func (Format) Encoding(options map[string]string) (direct.Encoding, error) {
 	if err == nil && (!o.header || o.bom || o.safe) {
 		err = direct.Refusal("it has one of the options header, bom and spreadsheet_safe")
 	}
-	return direct.Encoding{Format: direct.CSV, Separator: string(rune(o.separator)), LongestText: textfile.MaxCell}, err
+	return direct.Encoding{
+		Format: direct.CSV, Separator: string(rune(o.separator)), LongestText: textfile.MaxCell, LongestLine: textfile.MaxRecord,
+	}, err
 }
 
 // Write implements [format.Format].
@@ -129,6 +131,7 @@ func (e *encoder) text(dst, text []byte) []byte {
 }
 
 // needsQuotes also guards what a forgiving reader would drop: spaces at the ends, and a byte-order mark.
+// Spark's SQL has the same rule, in sqlgen.
 func (e *encoder) needsQuotes(text []byte) bool {
 	if len(text) == 0 || text[0] <= ' ' || text[len(text)-1] <= ' ' ||
 		text[0] == byteOrderMark[0] && bytes.HasPrefix(text, []byte(byteOrderMark)) {

@@ -14,9 +14,6 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-// mostEnginePrecision is the widest decimal that engines have.
-const mostEnginePrecision = 38
-
 // footerDetails is the part of a footer that only other programs' readers go by.
 type footerDetails struct {
 	Groups []struct {
@@ -91,7 +88,7 @@ func (b binding) directKind(strict bool) (direct.Kind, bool) {
 		}
 		return direct.Int64, f.physical == spec.Int32 || !f.unsigned && declared.Exact()
 	case decimal:
-		return direct.Decimal, declared.Exact() && f.precision <= mostEnginePrecision
+		return direct.Decimal, declared.Exact() && f.precision <= value.MaxWidePrecision
 	case floating:
 		if f.physical == spec.Float {
 			return direct.Float32, true

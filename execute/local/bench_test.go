@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -138,27 +139,29 @@ func BenchmarkRowsMoved(b *testing.B) {
 	}
 }
 
-// peakHeap returns the most bytes that the heap's objects, garbage included, took while f ran.
+// heapDuring returns the median and the most MiB that the heap's objects, garbage included, took while f ran.
 // The collector lets garbage grow to some percentage of what is live.
-func peakHeap(percent int, f func()) uint64 {
+func heapDuring(percent int, f func()) (median, peak float64) {
 	defer debug.SetGCPercent(debug.SetGCPercent(percent))
 	runtime.GC()
-	done, peak := make(chan struct{}), make(chan uint64)
+	done, sampled := make(chan struct{}), make(chan []uint64)
 	go func() {
-		var most uint64
+		samples := make([]uint64, 0, 1<<17) // Growing would add to the longer run's heap.
 		for tick := time.Tick(2 * time.Millisecond); ; {
 			select {
 			case <-tick:
-				most = max(most, metric("/memory/classes/heap/objects:bytes"))
+				samples = append(samples, metric("/memory/classes/heap/objects:bytes"))
 			case <-done:
-				peak <- most
+				sampled <- samples
 				return
 			}
 		}
 	}()
 	f()
 	close(done)
-	return <-peak
+	samples := <-sampled
+	slices.Sort(samples)
+	return float64(samples[len(samples)/2]) / (1 << 20), float64(samples[len(samples)-1]) / (1 << 20)
 }
 
 // BenchmarkStreamMemory compares the peak heap of a windowed count, with snapshots, over 10 and 100 million events.
@@ -187,17 +190,15 @@ func BenchmarkStreamMemory(b *testing.B) {
 	}
 }
 
-// compareMemory reports the peak heaps of a stream with snapshots, over 10 and 100 million events.
+// compareMemory reports the heaps of a stream with snapshots, over 10 and 100 million events.
 func compareMemory(b *testing.B, gogc int, run func(r *rig, events int64)) {
-	peak := func(events int64) float64 {
-		r := newRig(b).remembering()
-		r.SnapshotEvery = 20 * time.Millisecond // so that the short run has its share of snapshots
-		return float64(peakHeap(gogc, func() { run(r, events) })) / (1 << 20)
-	}
 	for b.Loop() {
-		short, long := peak(10_000_000), peak(100_000_000)
-		b.ReportMetric(short, "MiB-at-10M")
-		b.ReportMetric(long, "MiB-at-100M")
-		b.ReportMetric(long/short, "ratio")
+		for _, millions := range []int64{10, 100} {
+			r := newRig(b).remembering()
+			r.SnapshotEvery = 20 * time.Millisecond // so that the short run has its share of snapshots
+			median, peak := heapDuring(gogc, func() { run(r, millions*1_000_000) })
+			b.ReportMetric(median, fmt.Sprintf("median-MiB-at-%dM", millions))
+			b.ReportMetric(peak, fmt.Sprintf("peak-MiB-at-%dM", millions))
+		}
 	}
 }

@@ -1,7 +1,6 @@
 package local_test
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -58,15 +57,7 @@ func TestAnalyticsAreTheSameInBatchAndStream(t *testing.T) {
 			node("e", graph.Explode{Column: "list", As: "element"}, "lists"), project("x", "e", "coalesce(element, 'none') AS element"),
 		}, "1 a none"},
 	} {
-		eachSize(t, name, func(r *rig, spec plan.Spec) {
-			in, _ := r.table("in", eventColumns, strings.ReplaceAll(c.files, "@", "1970-01-01T00:00:"))
-			in.Time = &graph.EventTime{Column: "at"}
-			for _, spec.Mode = range []graph.Mode{graph.Batch, graph.Stream} {
-				uri := "memory://" + string(spec.Mode)
-				r.run(compile(r.t, spec, append(c.steps, node("in", in), output("out", uri, "x"))...))
-				r.holds(uri, strings.Fields(c.want)...)
-			}
-		})
+		inBothModes(t, name, c.files, c.steps, c.want)
 	}
 }
 

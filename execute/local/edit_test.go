@@ -95,7 +95,7 @@ func TestResetWithholdsWindowsMadeOfAGroupThatOutlastsIt(t *testing.T) {
 			return node(id, graph.Over{Per: []string{"k"}, Order: []string{"at"}, Gap: gap, Columns: []string{"sum(v) AS n"}}, "in")
 		},
 	} {
-		live(t, func(t *testing.T, r *rig) {
+		check := func(t *testing.T, r *rig) {
 			nested := func(inner string) *plan.Plan {
 				minutes := windowed("minutes", inner, graph.Window{Column: column, Size: time.Minute}, "sum(n) AS n")
 				return compile(t, streaming(2), events("in"), grouping(inner), minutes, output("out", "memory://out", "minutes"))
@@ -107,7 +107,8 @@ func TestResetWithholdsWindowsMadeOfAGroupThatOutlastsIt(t *testing.T) {
 			in.Close()
 			r.resuming(execute.Reset).run(nested("renamed"))
 			r.holds("memory://out", "02:00,03:00,a,4")
-		})
+		}
+		t.Run(column, func(t *testing.T) { live(t, check) })
 	}
 }
 

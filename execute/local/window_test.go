@@ -42,16 +42,21 @@ func TestWindowsAreTheSameInBatchAndStream(t *testing.T) {
 		"pairs within a span":        {"@10Z,a,-1 @30Z,a,-2|@05Z,a,1 @15Z,a,2 @16Z,a,3", near(graph.LeftJoin), "a,-1,1 a,-1,2 a,-2,"},
 		"both sides' unmatched rows": {"@10Z,a,-1 @30Z,a,-2|@15Z,a,2 @16Z,a,3", near(graph.FullJoin), "a,-1,2 a,-2, a,,3"},
 	} {
-		eachSize(t, name, func(r *rig, spec plan.Spec) {
-			in, _ := r.table("in", eventColumns, strings.ReplaceAll(c.files, "@", "1970-01-01T00:00:"))
-			in.Time = &graph.EventTime{Column: "at"}
-			for _, spec.Mode = range []graph.Mode{graph.Batch, graph.Stream} {
-				uri := "memory://" + string(spec.Mode)
-				r.run(compile(r.t, spec, append(c.steps, node("in", in), output("out", uri, "x"))...))
-				r.holds(uri, strings.Fields(c.want)...)
-			}
-		})
+		inBothModes(t, name, c.files, c.steps, c.want)
 	}
+}
+
+// inBothModes checks the rows of the step "x" in a batch and in a stream. In the files of "in", @ is the first minute of 1970.
+func inBothModes(t *testing.T, name, files string, steps []graph.Node, want string) {
+	eachSize(t, name, func(r *rig, spec plan.Spec) {
+		in, _ := r.table("in", eventColumns, strings.ReplaceAll(files, "@", "1970-01-01T00:00:"))
+		in.Time = &graph.EventTime{Column: "at"}
+		for _, spec.Mode = range []graph.Mode{graph.Batch, graph.Stream} {
+			uri := "memory://" + string(spec.Mode)
+			r.run(compile(r.t, spec, append(steps, node("in", in), output("out", uri, "x"))...))
+			r.holds(uri, strings.Fields(want)...)
+		}
+	})
 }
 
 func TestStreamSortedByTime(t *testing.T) {

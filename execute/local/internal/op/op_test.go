@@ -211,6 +211,23 @@ func TestSort(t *testing.T) {
 	})
 }
 
+func TestOver(t *testing.T) {
+	rows := []string{"0: a,1; b,2; a,1", "0: b,4; a,8"}
+	over := func(call string, per, order []string) graph.Op {
+		return graph.Over{Per: per, Order: order, Columns: []string{call + " AS n"}}
+	}
+	k, v := []string{"k"}, []string{"v"}
+	runCases(t, []testCase{
+		{name: "all rows", op: over("sum(v)", nil, nil), in: keyed, script: rows, want: "a,1,16; b,2,16; a,1,16; b,4,16; a,8,16"},
+		{name: "all rows, by one state", op: over("sum(DISTINCT v)", nil, nil), in: keyed, script: rows,
+			want: "a,1,15; b,2,15; a,1,15; b,4,15; a,8,15"},
+		{name: "all rows tie", op: over("rank()", nil, nil), in: keyed, script: rows, want: "a,1,1; b,2,1; a,1,1; b,4,1; a,8,1"},
+		{name: "by key", op: over("sum(v)", k, nil), in: keyed, script: rows, want: "a,1,10; b,2,6; a,1,10; b,4,6; a,8,10"},
+		{name: "in order", op: over("sum(v)", nil, v), in: keyed, script: rows, want: "a,1,2; a,1,2; b,2,4; b,4,8; a,8,16"},
+		{name: "ahead", op: over("lead(v)", k, v), in: keyed, script: rows, want: "a,1,1; a,1,8; a,8,NULL; b,2,4; b,4,NULL"},
+	})
+}
+
 func TestSortBreaksManyTies(t *testing.T) {
 	const columns = "k string, v int64, w string"
 	texts := []string{"", "\x00", "\xff\xff\xff\xff\xff\xff\xff\xff", strings.Repeat("\xff", 80)}

@@ -113,8 +113,11 @@ func (o *over) Push(b *vec.Batch) error {
 	return o.compute(o.ahead.N - o.lookAhead)
 }
 
-// Advance follows all the peers of the rows so far.
+// Advance follows all the peers of the rows so far in a stream, but in a batch only at the end.
 func (o *over) Advance(t Watermarks) error {
+	if !o.Stream && !t.End {
+		return nil
+	}
 	if o.time >= 0 && !t.End {
 		o.frames.watermark = t.Of(o.time)
 	}

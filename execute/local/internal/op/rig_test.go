@@ -155,6 +155,8 @@ func (r *rig) create() (operator op.Operator) {
 		operator, err = op.NewAggregate(env, declared, "", env.In[0], env.Out)
 	case graph.Sort:
 		operator, err = op.NewSort(env, declared, env.Op.Parsed().Order, "")
+	case graph.Over:
+		operator, err = op.NewOver(env, declared)
 	case graph.Join:
 		operator, err = r.createJoin(env, declared)
 	default:
@@ -204,7 +206,12 @@ type sharingJoins struct {
 func (s *sharingJoins) Port(k int) op.Receiver {
 	first, second := s.joins[0].Port(k), s.joins[1].Port(k)
 	if k == s.tableSide {
-		return op.Funcs{OnPush: first.Push, OnAdvance: func(t op.Watermarks) error { return errors.Join(first.Advance(t), s.joins[1].Ready()) }}
+		return op.Funcs{OnPush: first.Push, OnAdvance: func(t op.Watermarks) error {
+			if err := first.Advance(t); err != nil || !t.End {
+				return err
+			}
+			return s.joins[1].Ready()
+		}}
 	}
 	push := func(b *vec.Batch) error {
 		s.turn++
@@ -299,6 +306,13 @@ func (r *rig) send(k int, event string) error {
 			return err
 		}
 		r.restart()
+		if r.stream {
+			continue
+		}
+		// An exchange says this when one of its senders ends before the others.
+		if err := r.advance(k, op.Watermarks{}); err != nil {
+			return err
+		}
 	}
 	return nil
 }

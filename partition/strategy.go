@@ -165,7 +165,7 @@ func (ch *choice) choose() (Strategy, string) {
 		return Shuffle, apart + "; by the estimates nearly every row is a group of its own, so a roll-up would save nothing"
 	case ch.Rollup.Safe:
 		return Rollup, apart + ", so each shard does its part and only partial results cross"
-	case ch.Broadcast.Safe && ch.tableIsLarge():
+	case ch.Broadcast.Safe && ch.keyed() && ch.tableIsLarge():
 		return Shuffle, apart + "; by the estimates the " + ch.tableSide() + " side is too large to broadcast"
 	case ch.Broadcast.Safe:
 		return Broadcast, apart + ", so every shard gets the whole " + ch.tableSide() + " side"

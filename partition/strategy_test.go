@@ -22,6 +22,9 @@ func TestTheChosenStrategyAndTheSafeOnes(t *testing.T) {
 	}
 	inner, full, prices := join("", "k=x"), join(graph.FullJoin, "k=x"), right()
 	prices.Schema[2].Type = graph.Decimal(9, 2)
+	few, many := node("l", left(), ""), node("r", right(), "")
+	few.Estimate.Rows, many.Estimate.Rows = 10, 1000
+	everyPair := graph.Join{Type: graph.CrossJoin, RightPrefix: "r_"}
 	const merged, mergedHere, joined = "rollup shuffle gather", "local rollup shuffle gather", "broadcast shuffle gather"
 	for name, c := range map[string]struct {
 		trial
@@ -54,6 +57,8 @@ func TestTheChosenStrategyAndTheSafeOnes(t *testing.T) {
 		"a keyed output":                  {after(graph.Output{}, "l", total("k")).with(sources{"a": keyed("k")}), mergedHere},
 
 		"a join":                      {one(inner, "l r"), joined},
+		"a large side":                {nodes(few, many, node("n", inner, "l r")), "shuffle broadcast gather"},
+		"a large side and no keys":    {nodes(few, many, node("n", everyPair, "l r")), "broadcast gather"},
 		"a full join":                 {one(full, "l r"), "shuffle gather"},
 		"like sides":                  {one(join("", "j=y k=x"), "l r").with(both), "local " + joined},
 		"like sides, full":            {one(full, "l r").with(both), "local shuffle gather"},

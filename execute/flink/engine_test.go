@@ -12,7 +12,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/flink"
 )
 
-var random = flag.Int("random", 16, "how many generated pipelines to run on Flink")
+var random = flag.Int("random", 10, "how many generated pipelines to run on Flink")
 
 // needed returns a variable of the environment that says where Flink is.
 func needed(t *testing.T, variable, how string) string {

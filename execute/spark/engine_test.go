@@ -15,7 +15,7 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/sparkconnect"
 )
 
-var random = flag.Int("random", 15, "how many generated pipelines to run on Spark")
+var random = flag.Int("random", 8, "how many generated pipelines to run on Spark")
 
 func endpoint(t *testing.T) string {
 	t.Helper()

@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -15,20 +16,42 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// The command itself fails if two engines' results differ.
+// The comparison itself fails if two engines' results differ.
 func TestEveryWorkloadAgreesWithItsPeer(t *testing.T) {
 	home := os.Getenv("PIPEPLAN_FLINK_HOME")
 	if home == "" {
 		t.Log("PIPEPLAN_FLINK_HOME is not set, so the Nexmark results are not compared with Flink's")
 	}
-	var out strings.Builder
-	if err := run(t.Context(), []string{"-data", t.TempDir(), "-rows", "150000", "-repeats", "1", "-flink", home}, &out); err != nil {
+	s, err := parse([]string{"-data", t.TempDir(), "-rows", "150000", "-flink", home})
+	if err != nil {
 		t.Fatal(err)
 	}
+	s.repeats = 0 // Only the first round is checked.
+	b, err := newBench(s, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.close()
+	if err := b.compare(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEveryWorkloadIsInATable(t *testing.T) {
 	for _, w := range workloads() {
-		if w.name != "copy" && !strings.Contains(out.String(), w.name+" ") { // That one needs Spark.
-			t.Errorf("there is no line for %s in:\n%s", w.name, &out)
+		if !slices.ContainsFunc(comparisons(), func(c comparison) bool { return c.covers(w.name) }) {
+			t.Errorf("nothing runs %s", w.name)
 		}
+	}
+}
+
+func TestTheCommandPrintsItsFigures(t *testing.T) {
+	var out strings.Builder
+	if err := run(t.Context(), []string{"-data", t.TempDir(), "-rows", "150000", "-repeats", "1", "-run", "csv/q1$|latency"}, &out); err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(out.String(), "csv/q1 ") || !strings.Contains(out.String(), "geometric mean") {
+		t.Errorf("it printed:\n%s", &out)
 	}
 }
 

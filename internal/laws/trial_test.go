@@ -31,7 +31,7 @@ import (
 	"github.com/pipeplan/pipeplan/plan/plantest"
 )
 
-// TestMain keeps a plain run short, since each case runs whole builds. CI asks for 50 more.
+// TestMain keeps a plain run short, since each case runs whole builds. CI asks for 25 more.
 func TestMain(m *testing.M) {
 	if err := flag.Set("rapid.checks", "25"); err != nil {
 		log.Fatal(err)

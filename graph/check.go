@@ -207,7 +207,8 @@ func (n *nodeCheck) columnNames(schema Schema) {
 		case c.Name == "":
 			n.fail("bad-field", "name every column", "a column has no name")
 		case seen[c.Name]:
-			n.fail("duplicate-column", "rename one of them, in a select before it or by a join's right_prefix if need be", "it gives two columns named %q", c.Name)
+			const fix = "rename one of them, in a select before it or by a join's right_prefix if need be"
+			n.fail("duplicate-column", fix, "it gives two columns named %q", c.Name)
 		case !c.Type.valid():
 			n.fail("bad-field", typeFix, "column %q has no valid type", c.Name)
 		}

@@ -340,14 +340,7 @@ func TestTextAndArrival(t *testing.T) {
 	r.send(" a b \r\n")
 	after := time.Now()
 
-	in, err := r.Open(t.Context(), req)
-	connecttest.OK(t, err)
-	reader, err := in.Read(t.Context(), "0", nil)
-	connecttest.OK(t, err)
-	split, err := reader.Next(t.Context())
-	connecttest.OK(t, err)
-	b := column.NewBatch(req.Columns)
-	connecttest.OK(t, split.Read(t.Context(), b))
+	b := firstBatch(t, r, req)
 	if at := b.Column(0).Time(0); at.Before(before) || at.After(after) || b.Column(1).Text(0) != " a b " {
 		t.Errorf("got %v, sent between %v and %v", b.Row(0), before, after)
 	}
@@ -362,14 +355,7 @@ func TestWideDecimalsKeepTheirDigits(t *testing.T) {
 	req.Columns, req.BatchRows = req.Schema, 10
 	r.send(`{"n": ` + number + "}\n")
 
-	in, err := r.Open(t.Context(), req)
-	connecttest.OK(t, err)
-	reader, err := in.Read(t.Context(), "0", nil)
-	connecttest.OK(t, err)
-	split, err := reader.Next(t.Context())
-	connecttest.OK(t, err)
-	b := column.NewBatch(req.Columns)
-	connecttest.OK(t, split.Read(t.Context(), b))
+	b := firstBatch(t, r, req)
 	connecttest.Equal(t, b.Column(0).Text(0), number)
 	connecttest.Equal(t, r.Claims("type wide decimal"), true)
 }
@@ -386,4 +372,18 @@ func TestReadsThatAreRefused(t *testing.T) {
 	} {
 		connecttest.Refused(t, f.CheckRead(req), says)
 	}
+}
+
+// firstBatch returns what a feed gives from its start.
+func firstBatch(t *testing.T, source connect.Source, req connect.ReadRequest) *column.Batch {
+	t.Helper()
+	in, err := source.Open(t.Context(), req)
+	connecttest.OK(t, err)
+	reader, err := in.Read(t.Context(), "0", nil)
+	connecttest.OK(t, err)
+	split, err := reader.Next(t.Context())
+	connecttest.OK(t, err)
+	b := column.NewBatch(req.Columns)
+	connecttest.OK(t, split.Read(t.Context(), b))
+	return b
 }

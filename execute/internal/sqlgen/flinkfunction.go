@@ -11,7 +11,8 @@ import (
 // flinkFunctions has each of the catalogue's, and the operators that are not plain logic. Most
 // are passed by name to one of the entry point's functions, which fails on a name that it lacks.
 var flinkFunctions = map[string]func(g *flink, e *expr.Expr, args []string) string{
-	"=": (*flink).compare, "<>": (*flink).compare, "<": (*flink).compare, "<=": (*flink).compare, ">": (*flink).compare, ">=": (*flink).compare,
+	"=": (*flink).compare, "<>": (*flink).compare,
+	"<": (*flink).compare, "<=": (*flink).compare, ">": (*flink).compare, ">=": (*flink).compare,
 	"CAST": (*flink).convert, "TRY_CAST": (*flink).convert, "coalesce": (*flink).coalesce,
 
 	"neg": (*flink).number, "+": (*flink).number, "-": (*flink).number, "*": (*flink).number, "/": (*flink).number, "%": (*flink).number,

@@ -27,8 +27,9 @@ func (g *spark) exact(e *expr.Expr, args []string) string {
 			}
 		}
 		var attempt string
-		switch tries := map[string]string{"+": "try_add", "-": "try_subtract", "*": "try_multiply"}; {
-		case name == "neg": // Spark's own sign and abs round a decimal to 34 digits.
+		tries := map[string]string{"+": "try_add", "-": "try_subtract", "*": "try_multiply"}
+		switch {
+		case name == "neg": // Spark's own unary minus and abs round a decimal to 34 digits.
 			attempt = "0BD - " + wide[0]
 		case name == "abs":
 			attempt = fmt.Sprintf("IF(%[1]s < 0BD, 0BD - %[1]s, %[1]s)", wide[0])

@@ -57,6 +57,11 @@ type ReadRequest struct {
 	// reading fails with what it returned. If Reject is nil, the first bad row fails.
 	Reject func(*RowError) error
 
+	// Note, unless nil, puts in the job's report something that the source has guessed or found odd about a place,
+	// such as a file. The report joins the places that have the same text. It may be called from any goroutine until the
+	// Input is closed, and neither argument may quote data.
+	Note func(place, text string)
+
 	// Witness, unless nil, is called by a [Historian], from any goroutine, with the history
 	// of the rows that it is about to give. They may have been stored since the job last asked.
 	// The place tells the stored output that they are of from any other that the input reads.

@@ -90,6 +90,7 @@ func (o *Outputs) Open(ctx context.Context, step plan.Step, req connect.ReadRequ
 		return nil, err
 	}
 	req.Build = o.ledger.build
+	req.Note = func(place, text string) { o.remarks.add(step.ID, place, text) }
 	merges := slices.DeleteFunc(slices.Clone(o.takes), func(t *takes) bool { return !slices.Contains(t.inputs, step.ID) })
 	if step.Dataset.Stored {
 		req.Witness = func(_ string, h connect.History) { o.ledger.witness(step.ID, h) }
@@ -110,8 +111,9 @@ func (o *Outputs) Holds(output string, h connect.History) { o.ledger.witness(out
 func (o *Outputs) Histories() (map[string]connect.History, error) { return o.ledger.histories() }
 
 // Report adds to a result the labels that the outputs are really stored with, and what their histories call for.
+// It adds the sources' notes too, so close those first.
 func (o *Outputs) Report(ctx context.Context, result *execute.Result) {
-	result.Notes = slices.Concat(result.Notes, o.notes, o.ledger.unchecked())
+	result.Notes = slices.Concat(result.Notes, o.notes, o.remarks.notes(), o.ledger.unchecked())
 	for _, t := range o.takes {
 		notes, _ := t.judge() // Its error has failed the job.
 		result.Notes = append(result.Notes, notes...)

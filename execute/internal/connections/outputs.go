@@ -69,6 +69,7 @@ type Outputs struct {
 	ledger   *ledger
 	takes    []*takes
 	notes    []string
+	remarks  remarks
 }
 
 // Outputs returns a job's, not yet claimed. Its commits are remembered under the key.

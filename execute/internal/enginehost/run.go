@@ -59,6 +59,9 @@ func (h Host) Attempt(ctx context.Context, req execute.Request, do func(*Run) (e
 		}
 		return err
 	})
+	if r.driver != nil {
+		_ = r.driver.Close() // Their rows are published or discarded by now.
+	}
 	r.claimed.Report(ctx, &result)
 	return result, r.conclude(err)
 }
@@ -149,9 +152,6 @@ func (r *Run) Commit(ctx context.Context, req connect.PrepareRequest, tag string
 }
 
 func (r *Run) close(ctx context.Context) {
-	if r.driver != nil {
-		_ = r.driver.Close() // Their rows are published or discarded by now.
-	}
 	_ = r.claimed.Close(ctx) // What was published stands, and the next writer clears the rest.
 	if r.lock != nil {
 		r.lock.Release()

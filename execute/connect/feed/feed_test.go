@@ -387,3 +387,44 @@ func firstBatch(t *testing.T, source connect.Source, req connect.ReadRequest) *c
 	connecttest.OK(t, split.Read(t.Context(), b))
 	return b
 }
+
+func TestKeysThatNoLineHas(t *testing.T) {
+	const event = `{"op":"c","after":{"id":1}}`
+	for _, c := range []struct{ key, sparse, fails, note string }{
+		{key: "after.id", sparse: "false"},
+		{key: "id", sparse: "false", fails: `line 1, column "id": no row has this key, but an object inside one does: "after.id"`},
+		{key: "id", sparse: "true", note: `no row has the key "id"`},
+		{key: "amount", sparse: "false", note: `no row has the key "amount"`},
+	} {
+		r := newRig(t, feed.Config{})
+		connecttest.OK(t, r.reader.Close())
+		var notes string
+		req := r.request()
+		req.Schema, req.Options = graph.Schema{{Name: c.key, Type: graph.Int64()}}, map[string]string{"sparse": c.sparse}
+		req.Columns, req.BatchRows, req.Note = req.Schema, 10, func(_, text string) { notes += text }
+		in, err := r.Open(t.Context(), req)
+		connecttest.OK(t, err)
+		reader, err := in.Read(t.Context(), "0", nil)
+		connecttest.OK(t, err)
+		sender, err := net.Dial("tcp", r.tcp)
+		connecttest.OK(t, err)
+		_, err = fmt.Fprintln(sender, event)
+		connecttest.OK(t, errors.Join(err, sender.Close()))
+		receive(t, r.news)
+		split, err := reader.Next(t.Context())
+		connecttest.OK(t, err)
+
+		b := column.NewBatch(req.Schema)
+		err = split.Read(t.Context(), b)
+		connecttest.OK(t, errors.Join(reader.Close(), in.Close()))
+		if c.fails != "" {
+			connecttest.Refused(t, err, c.fails)
+			continue
+		}
+		connecttest.OK(t, err)
+		connecttest.Equal(t, b.Column(0).IsNull(0), c.note != "")
+		if !strings.HasPrefix(notes, c.note) || (notes == "") != (c.note == "") {
+			t.Errorf("%s: the notes are %q, want %q", c.key, notes, c.note)
+		}
+	}
+}

@@ -71,7 +71,10 @@ func (*input) Partitions(context.Context) (connect.Listing, error) {
 	return connect.Listing{Names: []string{"0"}}, nil
 }
 
-func (*input) Close() error { return nil }
+func (in *input) Close() error {
+	in.layout.Report()
+	return nil
+}
 
 // position is how much of a queue has been read.
 type position struct {

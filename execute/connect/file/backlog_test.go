@@ -91,14 +91,16 @@ func TestManyFilesAreReadInTurnWithFewOpen(t *testing.T) {
 
 func TestASuspendedFileMayGoOnlyOnceItIsRead(t *testing.T) {
 	const files = 3 * file.MostOpen
+	many := rows{1, 2, 3, 4, 5, 6, 7, 8, 9}
 	for name, c := range map[string]struct {
 		values rows
+		first  int // of them, in the first split
 		change func(r root, name string)
 		fails  bool
 	}{
-		"read and removed": {values: rows{1}, change: root.remove},
-		"removed":          {values: rows{1, 2, 3}, change: root.remove, fails: true},
-		"written over":     {values: rows{1, 2, 3}, change: func(r root, name string) { r.put(name, 4, 5, 6, 7) }, fails: true},
+		"read and removed": {values: rows{1}, first: 1, change: root.remove},
+		"removed":          {values: many, first: 3, change: root.remove, fails: true},
+		"written over":     {values: many, first: 3, change: func(r root, name string) { r.put(name, 4, 5, 6, 7) }, fails: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRoot(t)
@@ -108,14 +110,14 @@ func TestASuspendedFileMayGoOnlyOnceItIsRead(t *testing.T) {
 			names, readers := openAll(t, r.open(reading{URI: "in/", Stream: true, Options: options{"chunk_bytes": "2"}}), nil)
 			for _, reader := range readers {
 				some, _ := nextRows(t, reader)
-				connecttest.Equal(t, some, rows{1})
+				connecttest.Equal(t, some, c.values[:c.first])
 			}
 			failures := 0
 			for i, reader := range readers {
 				c.change(r, names[i])
 				rest, _, err := connecttest.Drain(reader)
 				if err == nil {
-					connecttest.Equal(t, rest, c.values[1:])
+					connecttest.Equal(t, rest, c.values[c.first:])
 					continue
 				}
 				connecttest.Refused(t, err, names[i], "changed")

@@ -34,7 +34,9 @@ func (in *input) Files(ctx context.Context, partition string, columns graph.Sche
 		}
 		described, err := in.describeForEngine(f, columns)
 		f.Close()
-		if err != nil {
+		if f.kind.columnar() && in.isEmptyPart(f, err) {
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		described.Path = e.real
@@ -52,10 +54,18 @@ func (in *input) describeForEngine(f *opened, columns graph.Schema) (direct.File
 	if i := slices.IndexFunc(req.Columns, retyped); i >= 0 {
 		return direct.File{}, direct.Refusal(fmt.Sprintf("%q was written with another type in %q", f.entry.name, req.Columns[i].Name))
 	}
+	var described direct.File
 	if scanner, ok := f.kind.format.(format.Scanner); ok {
-		return scanner.Describe(f.data, req)
+		described, err = scanner.Describe(f.data, req.ReadRequest)
+	} else {
+		described, err = describeText(f, req.ReadRequest)
 	}
-	return describeText(f, req)
+	for i, c := range req.constants.Schema {
+		if v := req.constants.Cols[i].Scalar(0); !v.Null {
+			described.Constants = append(described.Constants, direct.Constant{Column: c.Name, Value: v})
+		}
+	}
+	return described, err
 }
 
 // describeText takes only the outputs of the pipeline's own jobs. Any other text is read by rules and guesses that no engine shares.

@@ -14,16 +14,19 @@ import (
 
 // entry is something that a URI matched.
 type entry struct {
-	name string // as it was reached
-	real string // with no link in it
-	info fs.FileInfo
+	name  string // as it was reached
+	real  string // with no link in it
+	info  fs.FileInfo
+	alone bool // no other file matched
 }
 
 // matches is what a URI names at one moment.
 type matches struct {
 	files    []entry  // in natural order
+	missed   []entry  // folders among them that are not read
 	searched []string // the folders in which files were sought by pattern, with no link in them
 	folder   string   // the one of those that the URI names, if it is not a glob
+	sought   bool     // they were found by a pattern or in a folder, and not each by its name
 	effort   effort
 }
 
@@ -52,6 +55,7 @@ func expand(dir *disk.Dir, uri string) (m matches, err error) {
 	if err != nil {
 		return m, err
 	}
+	written, globbed := len(segments), false
 	if strings.HasSuffix(uri, "/") {
 		segments = append(segments, "*")
 	}
@@ -63,49 +67,111 @@ func expand(dir *disk.Dir, uri string) (m matches, err error) {
 			if at.info != nil && !at.info.IsDir() {
 				continue
 			}
-			found, err := children(dir, at, segments[i], &m.effort)
+			segment := asMeant(dir, at, segments[i])
+			found, err := children(dir, at, segment, &m.effort)
 			if err != nil {
 				return m, err
 			}
 			next = append(next, found...)
-			if isPattern(segments[i]) {
+			if segment.pattern {
+				globbed = globbed || i < written
 				m.searched = append(m.searched, at.real)
 			}
 		}
 		level = next
-		if i == len(segments)-1 && len(m.searched) == 0 && !isPattern(uri) && len(level) == 1 && level[0].info.IsDir() {
+		if i == len(segments)-1 && len(m.searched) == 0 && !globbed && len(level) == 1 && level[0].info.IsDir() {
 			segments = append(segments, "*")
 		}
 	}
-	if !isPattern(uri) && len(m.searched) == 1 {
+	if !globbed && len(m.searched) == 1 {
 		m.folder = m.searched[0]
 	}
-	slices.SortFunc(level, func(a, b entry) int { return compareNaturally(a.name, b.name) })
+	m.sought = globbed || len(m.searched) > 0
 	for _, e := range level {
-		if e.info.IsDir() {
-			return m, fmt.Errorf("%q takes in the folder %q, whose files would be missed: use a glob that matches only files, such as %q or %q",
-				uri, e.name, path.Dir(e.name)+"/*.csv", path.Dir(e.name)+"/*/*.csv")
-		} else if !e.info.Mode().IsRegular() {
-			return m, fmt.Errorf("%q is not a plain file", e.name)
+		if err := m.take(dir, e, nil); err != nil {
+			return m, err
 		}
 	}
-	m.files = level
+	slices.SortFunc(m.files, func(a, b entry) int { return compareNaturally(a.name, b.name) })
+	if len(m.files) == 1 {
+		m.files[0].alone = true
+	}
 	return m, nil
 }
 
-// children returns what a segment matches in a folder. A pattern matches a hidden
-// name only if it starts with the same character. It adds what that took to an effort.
-func children(dir *disk.Dir, folder entry, segment string, took *effort) ([]entry, error) {
-	names := []string{segment}
-	if isPattern(segment) {
+// take adds a file, or all those under a folder that is named key=value. It has been reached through the folders above.
+func (m *matches) take(dir *disk.Dir, e entry, above []string) error {
+	switch {
+	case e.info.Mode().IsRegular():
+		m.files = append(m.files, e)
+		return nil
+	case !e.info.IsDir():
+		return fmt.Errorf("%q is not a plain file", e.name)
+	case !isPartitionFolder(path.Base(e.name)):
+		m.missed = append(m.missed, e)
+		return nil
+	case slices.Contains(above, e.real):
+		return fmt.Errorf("%q is a link to a folder that it lies in", e.name)
+	}
+	m.searched = append(m.searched, e.real)
+	inside, err := children(dir, e, segment{text: "*", pattern: true}, &m.effort)
+	for i := 0; err == nil && i < len(inside); i++ {
+		err = m.take(dir, inside[i], append(slices.Clip(above), e.real))
+	}
+	return err
+}
+
+// check fails if the files cannot be taken for all the rows that the URI stands for. Our own outputs, by folder, are what they are.
+func (m *matches) check(dir *disk.Dir, uri string, outputs map[string]dataset.State) error {
+	logs := logSearch{dir: dir, searched: map[string]bool{}, took: &m.effort}
+	for _, e := range m.files {
+		if folder := path.Dir(e.real); m.sought && !outputs[folder].Exists() {
+			if err := logs.refuse(uri, folder); err != nil {
+				return err
+			}
+		}
+	}
+	if len(m.missed) == 0 {
+		return nil
+	}
+	e := slices.MinFunc(m.missed, func(a, b entry) int { return compareNaturally(a.name, b.name) })
+	if err := logs.refuse(uri, e.real); err != nil {
+		return err
+	}
+	return fmt.Errorf("%q takes in the folder %q, whose files would be missed: use a glob that matches only files, such as %q or %q",
+		uri, e.name, path.Dir(e.name)+"/*.csv", path.Dir(e.name)+"/*/*.csv")
+}
+
+// segment is a part of a URI between slashes.
+type segment struct {
+	text    string
+	pattern bool
+}
+
+// asMeant takes text for a name if a folder has that very one, as with sales[1].csv. With * or ?, it is
+// always a pattern, or a file that a shell has left under such a name would hide all the others.
+func asMeant(dir *disk.Dir, folder entry, text string) segment {
+	if !isPattern(text) || strings.ContainsAny(text, `*?\`) {
+		return segment{text: text, pattern: isPattern(text)}
+	}
+	_, err := dir.Lstat(path.Join(folder.real, text))
+	return segment{text: text, pattern: err != nil}
+}
+
+// children returns what a segment matches in a folder. A pattern matches a hidden name only if it starts with
+// the same character, or that of a folder such as _key=value. It adds what that took to an effort.
+func children(dir *disk.Dir, folder entry, s segment, took *effort) ([]entry, error) {
+	names := []string{s.text}
+	hidden := func(name string) bool { return s.pattern && dataset.Hidden(name) && name[0] != s.text[0] }
+	if s.pattern {
 		var err error
 		if names, err = dir.List(folder.real); err != nil && !disk.Missing(err) {
 			return nil, err
 		}
 		took.names += len(names)
 		names = slices.DeleteFunc(names, func(name string) bool {
-			ok, _ := path.Match(segment, name)
-			return !ok || dataset.Reserved(name) || dataset.Hidden(name) && name[0] != segment[0]
+			ok, _ := path.Match(s.text, name)
+			return !ok || dataset.Reserved(name) || hidden(name) && !isPartitionFolder(name)
 		})
 	}
 	var found []entry
@@ -115,14 +181,15 @@ func children(dir *disk.Dir, folder entry, segment string, took *effort) ([]entr
 		if e.real, e.info, err = dataset.Resolve(dir, folder.real, name); err != nil {
 			return nil, err
 		}
-		if e.info != nil {
+		switch {
+		case e.info != nil && (e.info.IsDir() || !hidden(name)):
 			found = append(found, e)
-		} else if isPattern(segment) && e.real != path.Join(folder.real, name) {
+		case e.info == nil && s.pattern && e.real != path.Join(folder.real, name):
 			return nil, fmt.Errorf("%q is a link to %q, which is not there", e.name, e.real)
 		}
 	}
 	took.files += len(names)
-	if isPattern(segment) || len(found) == 0 {
+	if s.pattern || len(found) == 0 {
 		took.folders = append(took.folders, folder.real)
 	}
 	return found, nil

@@ -1,58 +1,218 @@
 package file
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/jsonl"
 	"github.com/pipeplan/pipeplan/graph"
 )
 
-// InferSchema proposes a schema under which a file can be read with some input
-// options. The path is the operating system's, and is not confined to a root.
+// InferSchema proposes a schema under which a file, a folder or a glob can be read with some input
+// options. It reads every file. The path is the operating system's, and is not confined to a root.
+// Folders named key=value give columns, if they are the one that is named or lie below it.
 //
 // It refuses an output that is stored with a label, since a schema is drawn from
-// the data. It looks for a file's other hard links only under the file's own folder.
+// the data. It looks for a file's other hard links only under the folder that it starts from.
 func InferSchema(path string, options map[string]string) (graph.Schema, error) {
-	target, err := filepath.EvalSymlinks(path)
+	root, uri, single, err := locate(path)
 	if err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(target); err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%q is not a plain file: name one of the files to be read", path)
-	}
-	if target, err = filepath.Abs(target); err != nil {
-		return nil, err
-	}
-	if dataset.Reserved(filepath.Base(filepath.Dir(target))) {
-		return nil, fmt.Errorf("%q is one of pipeplan's own files", path)
-	}
-	_, options, err = cutFollow(options)
+	in, err := New(root).input(connect.ReadRequest{URI: uri, Options: options})
 	if err != nil {
 		return nil, err
 	}
-	k, err := kindOf(filepath.Base(path), options)
-	if err != nil {
+	defer in.Close()
+	if single != nil {
+		in.listing = listing{matches: matches{files: []entry{*single}}, guard: dataset.NewGuard(in.dir)}
+	} else if in.listing, err = list(context.Background(), in.dir, uri); err != nil {
 		return nil, err
 	}
-	if err := k.format.CheckRead(k.options); err != nil {
-		return nil, err
+	if len(in.listing.files) == 0 {
+		return nil, fmt.Errorf("no file matches %q", path)
 	}
-	dir, err := New(filepath.Dir(target)).open()
-	if err != nil {
-		return nil, err
+	var all union
+	for _, e := range in.listing.files {
+		if err := in.infer(e, &all); err != nil {
+			return nil, err
+		}
 	}
-	defer dir.Close()
-	f, err := dataset.NewGuard(dir).Open(filepath.Base(target))
+	return all.schema(in)
+}
+
+// locate parts a path into a folder that exists, and a URI under that. If the path is a file's, it returns that too.
+func locate(path string) (root, uri string, single *entry, err error) {
+	root = filepath.Clean(path)
+	info, err := os.Stat(root)
+	for errors.Is(err, os.ErrNotExist) && isPattern(filepath.ToSlash(root)) {
+		root, uri = filepath.Dir(root), filepath.Base(root)+"/"+uri
+		info, err = os.Stat(root)
+	}
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
+	if err == nil {
+		root, err = filepath.Abs(root)
+	}
+	switch name := filepath.Base(root); {
+	case err != nil:
+		return "", "", nil, err
+	case info.Mode().IsRegular() && uri == "":
+		single = &entry{name: filepath.Base(path), real: name, alone: true} // If it is a link, its own name tells the format.
+		root, uri = filepath.Dir(root), quoteGlob(single.name)
+	case !info.IsDir():
+		return "", "", nil, fmt.Errorf("%q is neither a plain file nor a folder", path)
+	case isPartitionFolder(name):
+		root, uri = filepath.Dir(root), quoteGlob(name)+"/"+strings.TrimSuffix(uri, "/")
+	default:
+		uri = "./" + strings.TrimSuffix(uri, "/")
+	}
+	if dataset.Reserved(filepath.Base(root)) {
+		return "", "", nil, fmt.Errorf("%q is one of pipeplan's own files", path)
+	}
+	return root, uri, single, nil
+}
+
+func quoteGlob(name string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(name)
+}
+
+func (in *input) infer(e entry, all *union) error {
+	stored, err := in.listing.guard.Open(e.real)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	stored.Close()
+	if !stored.Label.IsZero() {
+		const cause = "%q is stored with the label %q, so it is not read: take its schema from the pipeline that wrote it"
+		return fmt.Errorf(cause, e.name, stored.Label)
+	}
+	f, err := in.openFile(in.listing.guard, e)
+	if err != nil {
+		return err
 	}
 	defer f.Close()
-	if !f.Label.IsZero() {
-		return nil, fmt.Errorf("%q is stored with the label %q, so it is not read: take its schema from the pipeline that wrote it", path, f.Label)
+	inferred, err := f.kind.format.Infer(f.data, f.kind.options)
+	if in.isEmptyPart(f, err) {
+		return nil
+	} else if err != nil {
+		return err
 	}
-	return k.format.Infer(k.file(path, f, errChanged), k.options)
+	return all.add(f, inferred)
+}
+
+// union is the columns of several files, in the order in which they first came.
+type union struct {
+	columns []*inferredColumn
+	files   []*opened
+	has     []graph.Schema // by file
+}
+
+type inferredColumn struct {
+	graph.Column
+	typedBy *opened // the first file in which it has a value
+}
+
+func (u *union) add(f *opened, inferred format.Inferred) error {
+	u.files, u.has = append(u.files, f), append(u.has, inferred.Schema)
+	for _, c := range inferred.Schema {
+		known := u.find(c.Name)
+		if known == nil {
+			known = &inferredColumn{Column: c}
+			u.columns = append(u.columns, known)
+		}
+		switch {
+		case slices.Contains(inferred.Empty, c.Name):
+		case known.typedBy == nil:
+			known.Type, known.typedBy = c.Type, f
+		case known.Type != c.Type:
+			wider, ok := widerType(known.Type, c.Type)
+			if !ok && (f.kind.columnar() || known.typedBy.kind.columnar()) {
+				const cause = "column %q is %s in %q and %s in %q, and no type reads both: give them an input each"
+				return fmt.Errorf(cause, c.Name, known.Type, known.typedBy.entry.name, c.Type, f.entry.name)
+			}
+			known.Type = wider
+		}
+	}
+	return nil
+}
+
+func (u *union) find(name string) *inferredColumn {
+	if i := slices.IndexFunc(u.columns, func(c *inferredColumn) bool { return c.Name == name }); i >= 0 {
+		return u.columns[i]
+	}
+	return nil
+}
+
+// widerType returns a type that reads the values of two others. If there is none it gives string, which reads any text.
+func widerType(a, b graph.Type) (_ graph.Type, ok bool) {
+	const narrowDigits = 18
+	are := func(kinds ...graph.Kind) bool {
+		return slices.Contains(kinds, a.Kind()) && slices.Contains(kinds, b.Kind())
+	}
+	switch {
+	case are(graph.KindDate, graph.KindTimestamp):
+		return graph.Timestamp(), true
+	case are(graph.KindInt64, graph.KindDecimal):
+		return graph.Decimal(narrowDigits, max(a.Scale(), b.Scale())), true
+	case are(graph.KindInt64, graph.KindDecimal, graph.KindFloat64):
+		return graph.Float64(), true
+	}
+	return graph.String(), false
+}
+
+// schema returns the files' own columns, and then those of their paths.
+func (u *union) schema(in *input) (graph.Schema, error) {
+	schema := graph.Schema{}
+	for _, c := range u.columns {
+		if c.Name != in.paths.fileColumn {
+			schema = append(schema, c.Column)
+		}
+	}
+	for _, c := range u.folderColumns(in.paths) {
+		if !slices.ContainsFunc(schema, func(own graph.Column) bool { return strings.EqualFold(own.Name, c.Name) }) {
+			schema = append(schema, c)
+		}
+	}
+	for i, f := range u.files {
+		_, keyed := f.kind.format.(jsonl.Format) // Any key may be absent.
+		supplied := in.paths.supplied(f.entry.name, schema)
+		lacks := func(c graph.Column) bool { return u.has[i].Index(c.Name) < 0 && !slices.Contains(supplied, c.Name) }
+		if at := slices.IndexFunc(schema, lacks); at >= 0 && !keyed && in.req.Options["sparse"] != "true" {
+			const cause = `%q lacks the column %q, which others have: set the option sparse to "true"`
+			return nil, fmt.Errorf(cause, f.entry.name, schema[at].Name)
+		}
+	}
+	if in.paths.fileColumn != "" {
+		schema = append(schema, graph.Column{Name: in.paths.fileColumn, Type: graph.String()})
+	}
+	return schema, nil
+}
+
+func (u *union) folderColumns(rules pathRules) (schema graph.Schema) {
+	var guesses []cell.Guess
+	for _, f := range u.files {
+		for _, v := range folderValues(f.entry.name) {
+			at := schema.Index(v.key)
+			if at < 0 {
+				at = len(schema)
+				schema, guesses = append(schema, graph.Column{Name: v.key}), append(guesses, cell.Guess{})
+			}
+			if !v.null {
+				rules.spelling.Narrow(&guesses[at], []byte(v.text), cell.Any, false)
+			}
+			schema[at].Type = graph.Type(guesses[at].Type())
+		}
+	}
+	return schema
 }

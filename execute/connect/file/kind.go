@@ -61,7 +61,7 @@ func kindOf(name string, options map[string]string) (kind, error) {
 		if _, set := k.options["separator"]; !set {
 			k.options["separator"] = "\t"
 		}
-	case ".jsonl", ".ndjson":
+	case ".jsonl", ".ndjson", ".json":
 		k.format = jsonl.Format{}
 	case ".parquet":
 		k.format = parquet.Format{}
@@ -97,10 +97,7 @@ func (k kind) file(name string, f dataset.Labelled, changed error) format.File {
 	return format.File{Name: name, Data: steady{f, changed}, Size: f.Info.Size(), Compression: k.compression}
 }
 
-// cutFollow takes the option "follow" from an input's options.
-func cutFollow(options map[string]string) (follow bool, rest map[string]string, err error) {
-	in := option.NewParser(options)
-	follow = in.Bool("follow", false)
-	rest, err = in.Rest()
-	return follow, rest, err
+func (k kind) columnar() bool {
+	_, isParquet := k.format.(parquet.Format)
+	return isParquet
 }

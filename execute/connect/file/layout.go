@@ -1,43 +1,19 @@
 package file
 
 import (
-	"cmp"
-	"context"
-	"io"
 	"path"
 	"slices"
 
-	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/history"
-	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
 )
 
-// read starts decoding a file. A part of a folder may have been written with other columns than are
-// declared now. It is then read as it was written, and its rows are made to fit.
-func (in *input) read(f *opened, wanted scan, position []byte) (connect.Reader, error) {
-	req, err := in.requestFor(f, wanted.columns)
-	if err != nil {
-		return nil, err
-	}
-	fits := slices.Equal(req.Columns, wanted.columns)
-	if scanner, ok := f.kind.format.(format.Scanner); ok && fits && len(wanted.filters) > 0 {
-		return scanner.Scan(f.data, req, wanted.filters)
-	}
-	r, err := f.kind.format.Read(f.data, req, position)
-	if err != nil || fits {
-		return r, err
-	}
-	return conformingReader{Reader: r, name: f.entry.name, columns: req.Columns}, nil
-}
-
-// requestFor returns the input's request for some columns, in the terms of one file.
-func (in *input) requestFor(f *opened, columns graph.Schema) (req connect.ReadRequest, err error) {
+// asWritten returns the input's request with one file's options. A part of a folder may have been written
+// with other columns than are declared now, and the request then has those.
+func (in *input) asWritten(f *opened) (req connect.ReadRequest, err error) {
 	req = in.req
-	req.Options, req.Columns = f.kind.options, columns
+	req.Options = f.kind.options
 	part, isPart := f.Folder.Part(path.Base(f.entry.real))
 	if !isPart || f.Folder.Last.Clear {
 		return req, nil
@@ -64,8 +40,6 @@ func (in *input) requestFor(f *opened, columns graph.Schema) (req connect.ReadRe
 			req.Schema, err = in.declaredIn(f, names)
 		}
 	}
-	unwanted := func(c graph.Column) bool { return columns.Index(c.Name) < 0 }
-	req.Columns = slices.DeleteFunc(slices.Clone(req.Schema), unwanted)
 	return req, err
 }
 
@@ -129,34 +103,4 @@ func (in *input) unrecordedNames(f *opened) ([]string, error) {
 	names = slices.Compact(names)
 	in.unrecorded.Store(folder, names)
 	return names, nil
-}
-
-// conformingReader gives the declared columns, of a file that is read with others.
-type conformingReader struct {
-	connect.Reader
-	name    string
-	columns graph.Schema
-}
-
-func (r conformingReader) Next(ctx context.Context) (connect.Split, error) {
-	s, err := r.Reader.Next(ctx)
-	if s == nil || err != nil {
-		return nil, err
-	}
-	return conformingSplit{Split: s, name: r.name, written: column.NewBatch(r.columns)}, nil
-}
-
-type conformingSplit struct {
-	connect.Split
-	name    string
-	written *column.Batch
-}
-
-func (s conformingSplit) Read(ctx context.Context, b *column.Batch) error {
-	s.written.Reset()
-	err := s.Split.Read(ctx, s.written)
-	if err != nil && err != io.EOF { //nolint:errorlint // an error that wraps io.EOF is a file cut short
-		return err
-	}
-	return cmp.Or(history.Conform((*vec.Sealed)(b).Open(), (*vec.Sealed)(s.written).Open(), nil, s.name), err)
 }

@@ -43,6 +43,9 @@ func list(ctx context.Context, dir *disk.Dir, uri string) (listing, error) {
 			p, ours := s.Part(path.Base(e.real))
 			return ours && p.Number >= s.Count(p.Writer)
 		})
+		if err := m.check(dir, uri, before); err != nil {
+			return listing{}, err
+		}
 		return listing{m, before, dataset.NewGuard(dir)}, nil
 	}
 	return listing{}, dataset.Changed(uri)

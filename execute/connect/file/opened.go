@@ -57,6 +57,12 @@ func (in *input) openFile(guard *dataset.Guard, e entry) (*opened, error) {
 	return &opened{Labelled: f, entry: e, kind: k, data: k.file(e.name, f, changed)}, nil
 }
 
+// isPart reports whether the file is one that a folder output wrote.
+func (f *opened) isPart() bool {
+	_, isPart := f.Folder.Part(path.Base(f.entry.real))
+	return isPart
+}
+
 func unchanged(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }

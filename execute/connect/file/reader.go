@@ -11,7 +11,6 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/file/internal/parquet"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
@@ -210,9 +209,8 @@ func (r *reader) Next(ctx context.Context) (connect.Split, error) {
 func (r *reader) splitsPerOpening() int {
 	const mostPlain, mostCompressed = 4, 8
 	k := r.current.file.kind
-	_, columnar := k.format.(parquet.Format)
 	switch {
-	case columnar:
+	case k.columnar():
 		return 1
 	case k.compression == format.Plain:
 		return min(1+r.given, mostPlain)

@@ -36,6 +36,9 @@ func checkWrite(req connect.WriteRequest) (k kind, err error) {
 	if k, err = kindOf(path.Base(name), req.Options); err != nil {
 		return k, err
 	}
+	if base, _ := splitExtension(k.extension); base == ".json" {
+		return k, fmt.Errorf("%q would hold JSON Lines, which other programs do not expect of .json: use .jsonl, or the format jsonl", req.URI)
+	}
 	return k, k.format.CheckWrite(k.options, req.ReadBack)
 }
 

@@ -10,16 +10,31 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/graph"
 )
+
+// ownOptions is those of an input that the connector takes for itself.
+type ownOptions struct {
+	follow bool // more files may come
+	paths  pathRules
+}
+
+// cutOwnOptions returns them, and the others.
+func cutOwnOptions(req connect.ReadRequest) (own ownOptions, rest map[string]string, err error) {
+	in := option.NewParser(req.Options)
+	own = ownOptions{follow: in.Bool("follow", false), paths: takePathRules(in, req)}
+	rest, err = in.Rest()
+	return own, rest, err
+}
 
 // CheckRead implements [connect.ReadChecker].
 func (c *Connector) CheckRead(req connect.ReadRequest) error {
 	if _, err := segmentsOf(req.URI); err != nil {
 		return err
 	}
-	_, options, err := cutFollow(req.Options)
+	_, options, err := cutOwnOptions(req)
 	if err != nil {
 		return err
 	}
@@ -62,15 +77,15 @@ func (c *Connector) input(req connect.ReadRequest) (*input, error) {
 		return nil, err
 	}
 	in := &input{dir: dir, req: req}
-	in.follow, in.req.Options, _ = cutFollow(req.Options)
+	in.ownOptions, in.req.Options, _ = cutOwnOptions(req) // They have been checked.
 	in.follow = req.Stream && (in.follow || req.Stored && strings.HasSuffix(req.URI, "/"))
 	return in, nil
 }
 
 type input struct {
-	dir    *disk.Dir
-	req    connect.ReadRequest
-	follow bool // more files may come
+	dir *disk.Dir
+	req connect.ReadRequest
+	ownOptions
 
 	open       openFiles
 	unrecorded sync.Map // by folder: the names of the columns in its parts that have no recorded layout

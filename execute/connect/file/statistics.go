@@ -25,24 +25,28 @@ func (c *Connector) Statistics(ctx context.Context, req connect.ReadRequest) (re
 	}
 	files := in.listing.files
 	samples := min(len(files), mostSampled)
-	all := rewrite.Statistics{Skips: samples > 0}
+	all := rewrite.Statistics{Rereads: samples > 0}
 	var sampled format.Statistics
 	var sampledBytes int64
 	for i := range samples {
 		e := files[i*(len(files)-1)/max(samples-1, 1)]
+		all.Skips = all.Skips || len(in.paths.supplied(e.name, req.Schema)) > 0
 		known, scans, err := in.describe(e)
-		if err != nil {
+		if err != nil && all.Skips { // Its folder may be one that the job skips.
+			continue
+		} else if err != nil {
 			return rewrite.Statistics{}, err
 		}
 		sampled.Add(known, req.Schema)
 		sampledBytes += e.info.Size()
-		all.Skips = all.Skips && scans
+		all.Rereads = all.Rereads && scans
 	}
 	for _, e := range files {
 		all.Bytes += e.info.Size()
 	}
 	all.Rows = max(int64(float64(sampled.Rows)*(float64(all.Bytes)/float64(max(sampledBytes, 1)))), 1)
-	all.Rereads, all.Columns = all.Skips, map[string]rewrite.Column{}
+	all.Skips = all.Skips || all.Rereads || in.paths.fileColumn != ""
+	all.Columns = map[string]rewrite.Column{}
 	for _, c := range req.Schema {
 		if v, known := sampled.Columns[c.Name]; known {
 			t := value.Type(c.Type)
@@ -64,11 +68,14 @@ func (in *input) describe(e entry) (_ format.Statistics, scans bool, err error) 
 		rows, err := guessLines(f.data)
 		return format.Statistics{Rows: rows}, false, err
 	}
+	var known format.Statistics
 	req, err := in.requestFor(f, in.req.Columns)
-	if err != nil {
-		return format.Statistics{}, false, err
+	if err == nil {
+		known, err = scanner.Statistics(f.data, req.ReadRequest)
 	}
-	known, err := scanner.Statistics(f.data, req)
+	if in.isEmptyPart(f, err) {
+		return format.Statistics{}, true, nil
+	}
 	return known, true, err
 }
 

@@ -168,5 +168,6 @@ func (in *input) Close() error {
 	in.stop()
 	in.watcher.Wait()
 	in.topic.client.Close()
+	in.layout.Report()
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/direct"
 	"github.com/pipeplan/pipeplan/graph"
@@ -41,9 +42,22 @@ func (in SparkInput) Check() error {
 		if err := checkEncoding(f.Encoding, len(f.Fields)); err != nil {
 			return err
 		}
+		if slices.ContainsFunc(f.Constants, func(c direct.Constant) bool { return !in.keeps(c) }) {
+			return direct.Refusal("a folder's name is not UTF-8")
+		}
 		seen[f.Path] = true
 	}
+	if len(byLayout(in.Files)) > mostLayouts {
+		return direct.Refusal(fmt.Sprintf("its files differ in over %d ways, by their columns or the values in their paths", mostLayouts))
+	}
 	return checkKey(in.Keyed, in.Columns)
+}
+
+// mostLayouts bounds the views of one source, which Spark plans one by one.
+const mostLayouts = 500
+
+func (in SparkInput) keeps(c direct.Constant) bool {
+	return in.Columns[in.Columns.Index(c.Column)].Type != graph.String() || utf8.ValidString(c.Value.Text)
 }
 
 // NeedsCensus reports whether Spark must go through the rows, to count them or to check their key.
@@ -83,12 +97,12 @@ func (g *spark) read(step plan.Step, in SparkInput) {
 		stored := fmt.Sprintf("%s_%d", view(g.s), i)
 		paths := each(files, func(f direct.File) string { return g.uri(f.Path) })
 		g.readFiles(stored, files[0], paths)
-		declared := func(name string) string { return g.declared(files[0].Fields, name, in.Columns) }
+		declared := func(name string) string { return g.declared(files[0], name, in.Columns) }
 		queries = append(queries, selectList(each(step.Schema.Names(), declared))+" FROM "+stored)
 		keyed = append(keyed, censusRows(stored, g.keyText(each(in.Keyed.Key, declared), in.Keyed.Key, in.Columns)))
 	}
 	if len(queries) == 0 {
-		null := func(name string) string { return g.declared(nil, name, in.Columns) }
+		null := func(name string) string { return g.declared(direct.File{}, name, in.Columns) }
 		queries = []string{selectList(each(step.Schema.Names(), null)) + " WHERE FALSE"}
 	}
 	g.define(strings.Join(queries, " UNION ALL "))
@@ -98,11 +112,15 @@ func (g *spark) read(step plan.Step, in SparkInput) {
 	}
 }
 
+// byLayout groups the files that one view can read. It stops once there are too many groups.
 func byLayout(files []direct.File) (layouts [][]direct.File) {
 	for _, f := range files {
 		i := slices.IndexFunc(layouts, func(alike []direct.File) bool {
-			return alike[0].Encoding == f.Encoding && slices.Equal(alike[0].Fields, f.Fields)
+			return slices.Equal(alike[0].Constants, f.Constants) && alike[0].Encoding == f.Encoding && slices.Equal(alike[0].Fields, f.Fields)
 		})
+		if i < 0 && len(layouts) > mostLayouts {
+			break
+		}
 		if i < 0 {
 			i, layouts = len(layouts), append(layouts, nil)
 		}
@@ -151,14 +169,17 @@ func storedType(f direct.Field) string {
 	}[f.Kind]
 }
 
-// declared returns a column's value, from a view of some fields.
-func (g *spark) declared(fields []direct.Field, name string, columns graph.Schema) string {
+// declared returns a column's value, from a view of files that are like one.
+func (g *spark) declared(like direct.File, name string, columns graph.Schema) string {
 	t := relation{schema: columns}.typeOf(name)
-	i := slices.IndexFunc(fields, func(f direct.Field) bool { return f.Column == name })
+	if i := slices.IndexFunc(like.Constants, func(c direct.Constant) bool { return c.Column == name }); i >= 0 {
+		return g.literal(like.Constants[i].Value, t)
+	}
+	i := slices.IndexFunc(like.Fields, func(f direct.Field) bool { return f.Column == name })
 	if i < 0 {
 		return g.literal(value.Scalar{Null: true}, t)
 	}
-	f, x := fields[i], column(i)
+	f, x := like.Fields[i], column(i)
 	converted := "CAST(" + x + " AS " + sparkType(t) + ")"
 	var fits string
 	switch f.Kind {

@@ -18,15 +18,24 @@ const (
 type glob struct {
 	tokens  []rune
 	starred bool // it has an anyRun
+	// literal is set if the segment has a class, and is no pattern otherwise. A file of that very name is then the one meant.
+	literal *glob
 }
 
 func newGlob(segment string) glob {
 	read := tokens(segment)
-	return glob{tokens: read, starred: slices.Contains(read, anyRun)}
+	g := glob{tokens: read, starred: slices.Contains(read, anyRun)}
+	if isPattern(segment) && !strings.ContainsAny(segment, `*?\`) {
+		g.literal = &glob{tokens: []rune(segment)}
+	}
+	return g
 }
 
 // meets reports whether some name could match both segments. Its answer is worthless once the meter has stopped.
 func (g glob) meets(other glob, m *meter.Meter) bool {
+	if g.literal != nil && g.literal.meets(other, m) || other.literal != nil && g.meets(*other.literal, m) {
+		return true
+	}
 	p, q := g.tokens, other.tokens
 	if !m.Add(meter.Work, meter.Lookup+min(len(p), len(q))/2) {
 		return false

@@ -17,6 +17,9 @@ func TestOverlap(t *testing.T) {
 		want bool
 	}{
 		{"out/x.csv", "./out//x.csv", true},
+		{"sales[1].csv", `sales\[1].csv`, true},
+		{"sales[1].csv", "sales???.csv", true},
+		{"sales[1].csv", "sales12.csv", false},
 		{"out/x.csv", "OUT/X.csv", true},
 		{"out/x.csv", "out/y.csv", false},
 		{"out/", "out/x.csv", true},

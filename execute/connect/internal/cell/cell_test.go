@@ -26,7 +26,7 @@ func TestRead(t *testing.T) {
 			"-9223372036854775808": "-9223372036854775808", "9223372036854775808": needsWide,
 			"1,234": eitherMark, "1.000": eitherMark, "1.5": tooPrecise, "1.23457E+11": rounded,
 			"-": syntax, "--1": syntax, "(-1)": syntax, "1 2": syntax, "1,234.567,8": syntax, "1,234 567": syntax, "1,23,45": syntax,
-			"$1": syntax, "1%": syntax, "0x10": syntax, "1_000": syntax, "１": syntax, "1e": syntax, "#DIV/0!": syntax, "None": "", `\N`: "",
+			"$1": hasCurrency, "1%": syntax, "0x10": syntax, "1_000": syntax, "１": syntax, "1e": syntax, "#DIV/0!": syntax, "None": "", `\N`: "",
 		}},
 		{"int64", "strict=true", spelt{"-1": "-1", "1.0": syntax, " 1": syntax, "1 234": syntax}},
 		{"int64", "nulls=-,?", spelt{"-": "", " ? ": "", "NA": syntax}},

@@ -2,7 +2,6 @@ package cell
 
 import (
 	"bytes"
-	"time"
 
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -25,7 +24,7 @@ func (s Spelling) moment(text []byte) (days int64, c clock, p Problem) {
 		days, p = s.day(fields)
 	}
 	if p == syntax {
-		if isNumber, _ := splitNumber(text).readsWith('.'); isNumber {
+		if isNumber, _ := splitNumber(text, nil).readsWith('.'); isNumber {
 			p = bareNumber
 		}
 	}
@@ -123,11 +122,11 @@ func (s Spelling) timestamp(text []byte) (int64, Problem) {
 	}
 	days, c, p := s.moment(text)
 	wall := days*value.MicrosPerDay + c.micros
-	if p == None && !c.zoned && s.zone != nil {
-		c.offset, p = offsetIn(s.zone, value.FloorDiv(wall, 1e6))
-	}
-	if p != None {
+	switch {
+	case p != None:
 		return 0, p
+	case !c.zoned:
+		return s.zone.Instant(wall)
 	}
 	return inYears(wall - int64(c.offset)*1e6)
 }
@@ -137,23 +136,4 @@ func inYears(micros int64) (int64, Problem) {
 		return 0, outOfRange
 	}
 	return micros, None
-}
-
-// offsetIn returns a zone's offset at the one instant when its clocks showed wall.
-func offsetIn(zone *time.Location, wall int64) (int, Problem) {
-	at := func(seconds int64) int {
-		_, offset := time.Unix(seconds, 0).In(zone).Zone()
-		return offset
-	}
-	before, after := at(wall-86400), at(wall+86400)
-	early, late := at(wall-int64(before)) == before, at(wall-int64(after)) == after
-	switch {
-	case early && late && before != after:
-		return 0, repeatedTime
-	case early:
-		return before, None
-	case late:
-		return after, None
-	}
-	return 0, skippedTime
 }

@@ -2,6 +2,7 @@ package cell
 
 import (
 	"bytes"
+	"fmt"
 
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -10,6 +11,7 @@ import (
 type Evidence struct {
 	points, commas int
 	pointGroups    bool // some number has points between its thousands
+	commaGroups    bool // some number has a comma, and can be read with a decimal point
 	dmy, mdy       int
 }
 
@@ -27,7 +29,7 @@ func (s Spelling) Note(e *Evidence, text []byte, t value.Type) {
 	switch {
 	case null:
 	case t.Numeric():
-		e.noteNumber(splitNumber(text))
+		e.noteNumber(splitNumber(text, s.currency))
 	default:
 		e.noteDate(text)
 	}
@@ -44,6 +46,7 @@ func (e *Evidence) noteNumber(n number) {
 	}
 	point, _ := n.readsWith('.')
 	comma, _ := n.readsWith(',')
+	e.commaGroups = e.commaGroups || point && bytes.IndexByte(n.body, ',') >= 0
 	if point && !comma {
 		e.points++
 	} else if comma && !point {
@@ -90,4 +93,25 @@ func (s Spelling) Settle(e Evidence, pointUsual bool) Spelling {
 		}
 	}
 	return s
+}
+
+// Guesses tells what [Spelling.Settle] concludes from e, where that gives some cell another meaning than its plain one.
+func (s Spelling) Guesses(e Evidence) (notes []string) {
+	const mark = "the decimal mark was taken to be %s, going by the first rows; the option decimal_mark settles it"
+	const order = "dates were taken to have the %s first, going by the first rows; the option date_order settles it"
+	switch {
+	case s.markGiven:
+	case e.commas > e.points:
+		notes = append(notes, fmt.Sprintf(mark, "a comma"))
+	case e.points > 0 && e.commaGroups:
+		notes = append(notes, fmt.Sprintf(mark, "a point"))
+	}
+	switch {
+	case s.orderGiven:
+	case e.dmy > e.mdy:
+		notes = append(notes, fmt.Sprintf(order, "day"))
+	case e.mdy > 0:
+		notes = append(notes, fmt.Sprintf(order, "month"))
+	}
+	return notes
 }

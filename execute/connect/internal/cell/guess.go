@@ -29,6 +29,9 @@ func narrowestFirst() [5]value.Kind {
 	return [...]value.Kind{value.Bool, value.Int64, value.Float64, value.Date, value.Timestamp}
 }
 
+// Empty reports whether every cell was NULL.
+func (g Guess) Empty() bool { return !g.seen }
+
 // Type returns the narrowest type that every cell fits.
 func (g Guess) Type() value.Type {
 	for _, kind := range narrowestFirst() {
@@ -51,7 +54,7 @@ func (s Spelling) Narrow(g *Guess, text []byte, allowed Kinds, hopeful bool) {
 			continue
 		}
 		g.seen = true
-		fits := allowed&(1<<kind) != 0 && suggests(trimmed, kind)
+		fits := allowed&(1<<kind) != 0 && s.suggests(trimmed, kind)
 		if fits {
 			_, p := s.Read(trimmed, value.Of(kind))
 			fits = p == None || hopeful && (p == eitherMark || p == eitherOrder)
@@ -63,13 +66,13 @@ func (s Spelling) Narrow(g *Guess, text []byte, allowed Kinds, hopeful bool) {
 }
 
 // suggests reports whether text, if it can be read as a kind, is likely to be meant as one.
-func suggests(text []byte, kind value.Kind) bool {
+func (s Spelling) suggests(text []byte, kind value.Kind) bool {
 	switch kind {
 	case value.Bool:
 		_, err := value.ParseBool(text)
 		return err == nil
 	case value.Int64, value.Float64:
-		return suggestsNumber(text, kind == value.Int64)
+		return s.suggestsNumber(text, kind == value.Int64)
 	case value.Date:
 		return leadingDigits(text) < len(text) && bytes.IndexByte(text, ':') < 0
 	}
@@ -77,8 +80,8 @@ func suggests(text []byte, kind value.Kind) bool {
 }
 
 // suggestsNumber keeps codes, telephone numbers, addresses and whatever a float64 would round as text.
-func suggestsNumber(text []byte, integer bool) bool {
-	n := splitNumber(text)
+func (s Spelling) suggestsNumber(text []byte, integer bool) bool {
+	n := splitNumber(text, s.currency)
 	switch {
 	case text[0] == '+' || text[0] == '(' || text[len(text)-1] == '-' || len(n.body) == 0:
 		return false

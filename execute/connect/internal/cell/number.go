@@ -23,7 +23,9 @@ type number struct {
 	body, exponent []byte // the digits with their marks, and all from the e on
 }
 
-func splitNumber(text []byte) (n number) {
+// splitNumber drops a currency's sign, unless that is empty. It may stand outside the number's own sign, or inside.
+func splitNumber(text, currency []byte) (n number) {
+	text, outside := cutCurrency(text, currency)
 	last := len(text) - 1
 	switch {
 	case last < 1:
@@ -37,6 +39,9 @@ func splitNumber(text []byte) (n number) {
 		text, n.negative = text[:last], true
 	default:
 		text, n.negative = bytes.CutPrefix(text, []byte("−"))
+	}
+	if !outside {
+		text, _ = cutCurrency(text, currency)
 	}
 	for i, c := range text {
 		if c|0x20 == 'e' {
@@ -155,10 +160,15 @@ func (n number) plain(dst []byte, mark byte) []byte {
 	return append(dst, n.exponent...)
 }
 
+// loose reports whether numbers may have other forms than the plain ones.
+func (s Spelling) loose() bool { return !s.strict || s.grouping || s.currency != nil }
+
 func (s Spelling) float(text []byte) (float64, Problem) {
 	var buf [64]byte
-	if last := text[len(text)-1] | 0x20; (!s.strict || s.grouping) && (last < 'a' || last > 'z') {
-		n := splitNumber(text)
+	last := text[len(text)-1] | 0x20
+	isWord := 'a' <= last && last <= 'z' && !bytes.ContainsAny(text, "0123456789")
+	if s.loose() && !isWord {
+		n := splitNumber(text, s.currency)
 		mark, p := s.markOf(n, false)
 		if p != None {
 			return 0, p
@@ -172,8 +182,8 @@ func (s Spelling) float(text []byte) (float64, Problem) {
 // wide reads a wide decimal.
 func (s Spelling) wide(text []byte, t value.Type) (value.Scalar, Problem) {
 	var buf [64]byte
-	if !s.strict || s.grouping {
-		n := splitNumber(text)
+	if s.loose() {
+		n := splitNumber(text, s.currency)
 		mark, p := s.markOf(n, false)
 		if p != None {
 			return value.Scalar{}, p
@@ -189,8 +199,8 @@ func (s Spelling) exact(text []byte, t value.Type) (int64, Problem) {
 	var buf [64]byte
 	integer := t.Kind() == value.Int64
 	var n number
-	if !s.strict || s.grouping {
-		n = splitNumber(text)
+	if s.loose() {
+		n = splitNumber(text, s.currency)
 		mark, p := s.markOf(n, integer)
 		if p != None {
 			return 0, p

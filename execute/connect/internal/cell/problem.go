@@ -18,6 +18,7 @@ const (
 	needsWide // out of range, and cured by a wide decimal
 	tooPrecise
 	rounded
+	hasCurrency
 	eitherMark
 	otherMark
 	eitherOrder
@@ -54,6 +55,9 @@ func exactProblem(err error, text []byte, t value.Type) Problem {
 	return outOfRange
 }
 
+// Foreign reports whether the cell is nothing like a value of its type.
+func (p Problem) Foreign() bool { return p == syntax }
+
 // Explain returns the cause and the cure of a problem in a column of type t. They quote no data.
 func (p Problem) Explain(t value.Type) (cause, fix string) {
 	const (
@@ -71,6 +75,8 @@ func (p Problem) Explain(t value.Type) (cause, fix string) {
 		return fmt.Sprintf("more digits after the point than %s keeps", t), "declare a type that keeps them, and round in a select"
 	case rounded:
 		return "a long number with an exponent, which a spreadsheet may have rounded", "export it with all its digits, or declare float64"
+	case hasCurrency:
+		return "a number with a currency", "if all amounts are in that one, set the option currency to its sign"
 	case eitherMark:
 		return "the mark could be a decimal mark or stand between thousands", setMark
 	case otherMark:
@@ -93,7 +99,7 @@ func (p Problem) Explain(t value.Type) (cause, fix string) {
 	case skippedTime:
 		return "a time that the clocks skipped in the option's zone", "mend the cell, or write its offset"
 	case repeatedTime:
-		return "a time that came twice in the option's zone", "write its offset"
+		return "a time that came twice in the option's zone", `set the option ambiguous_time to "earlier" or "later", or write its offset`
 	}
 	article := "a"
 	if t.Kind() == value.Int64 {

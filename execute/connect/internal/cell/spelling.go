@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -31,8 +30,10 @@ type rules struct {
 	markGiven    bool
 	orderGiven   bool
 	centuryStart int
-	zone         *time.Location // nil for UTC
-	epochScale   int            // digits from the unit of epoch_unit to microseconds, or -1
+	zone         Zone
+	untyped      bool   // the format has the options of WithMarks
+	currency     []byte // a sign that numbers may have
+	epochScale   int    // digits from the unit of epoch_unit to microseconds, or -1
 }
 
 // Exact returns the spelling of package value, and no other.
@@ -53,19 +54,20 @@ func FromOptions(o *option.Parser, strict bool) Spelling {
 	if unit := o.Choice("epoch_unit", "s", "ms", "us"); unit != "" {
 		r.epochScale = map[string]int{"s": 6, "ms": 3, "us": 0}[unit]
 	}
-	if name, ok := o.Text("zone"); ok {
-		var err error
-		if r.zone, err = time.LoadLocation(name); err != nil || name == "" || name == "Local" {
-			o.Refuse("zone", `a zone's name, such as "UTC" or "Europe/Paris"`)
-		}
-	}
+	r.zone = TakeZone(o)
 	return s
 }
 
 // WithMarks takes the options of a format whose cells have no type of their own.
 func (s Spelling) WithMarks(o *option.Parser) Spelling {
 	r := *s.rules
-	s.rules = &r
+	s.rules, r.untyped = &r, true
+	if sign, ok := o.Text("currency"); ok {
+		r.currency = []byte(strings.TrimSpace(sign))
+		if len(r.currency) == 0 || strings.ContainsAny(sign, "0123456789+-()") || strings.Trim(sign, "., ") == "" {
+			o.Refuse("currency", `a sign or a code, such as "€" or "EUR"`)
+		}
+	}
 	if list, ok := o.Text("text_nulls"); ok {
 		r.textNulls = splitList(list)
 	}
@@ -101,7 +103,7 @@ func (s Spelling) Shortcuts() Shortcuts {
 		return Shortcuts{}
 	}
 	mark := cmp.Or(s.marks.decimal, '.')
-	return Shortcuts{Numbers: true, Mark: mark, Thirds: s.marks.fractions, Bools: true, Dates: true, Times: s.zone == nil}
+	return Shortcuts{Numbers: true, Mark: mark, Thirds: s.marks.fractions, Bools: true, Dates: true, Times: !s.zone.Given()}
 }
 
 // HasTextNulls reports whether IsTextNull is ever true.
@@ -133,6 +135,9 @@ func (s Spelling) Read(text []byte, t value.Type) (v value.Scalar, p Problem) {
 		v.Int, p = s.date(text)
 	default:
 		v.Int, p = s.timestamp(text)
+	}
+	if p == syntax && t.Numeric() && s.untyped && s.currency == nil && s.isAmount(text) {
+		p = hasCurrency
 	}
 	return v, p
 }

@@ -3,6 +3,7 @@ package format
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -23,17 +24,39 @@ type Format interface {
 	// Read opens a file at its start, or at a position that a Reader of it gave.
 	// Closing the Reader leaves the file open.
 	Read(f File, req connect.ReadRequest, position []byte) (connect.Reader, error)
+	// Lacks returns the declared columns that a file is to be read without: those that it does not have, if they are among
+	// the supplied ones, whose values are known from elsewhere, or if the option sparse allows it.
+	Lacks(f File, req connect.ReadRequest, supplied []string) ([]string, error)
 	// Names lists the columns of a file that Write made with some options. It gives nil if the file does not show them.
 	Names(f File, options map[string]string) ([]string, error)
 
 	// Infer proposes a schema under which the file can be read.
-	Infer(f File, options map[string]string) (graph.Schema, error)
+	Infer(f File, options map[string]string) (Inferred, error)
 
 	// Encoding tells an engine how Write would encode with some options. It may return a [direct.Refusal].
 	Encoding(options map[string]string) (direct.Encoding, error)
 
 	// Write starts a file that the given number of writers will fill.
 	Write(w io.Writer, c Compression, schema graph.Schema, options map[string]string, writers int) (Writer, error)
+}
+
+// Inferred is what one file shows of its columns.
+type Inferred struct {
+	Schema graph.Schema
+	// Empty names those that are NULL throughout, whose types another file may know better.
+	Empty []string
+}
+
+// ErrEmpty is the fault of a file that has nothing in it, where its format needs something.
+var ErrEmpty = errors.New("the file is empty, without even a header: export it again")
+
+// Note passes notes on a place to a request, if that takes them.
+func Note(req connect.ReadRequest, place string, texts ...string) {
+	for _, text := range texts {
+		if req.Note != nil {
+			req.Note(place, text)
+		}
+	}
 }
 
 // File is a file to read.

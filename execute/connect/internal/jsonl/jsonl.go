@@ -1,5 +1,5 @@
-// Package jsonl reads and writes JSON Lines: one object on each line, with a key
-// for each column. docs/json-lines.md gives the rules.
+// Package jsonl reads and writes JSON Lines: one object on each line, with a key for each
+// column. It reads an array of objects, or a run of them, too. docs/json-lines.md gives the rules.
 package jsonl
 
 import (
@@ -48,27 +48,49 @@ func (Format) CheckRead(options map[string]string) error {
 	return err
 }
 
+func optionsOf(req connect.ReadRequest) (readOptions, error) {
+	if req.Stored {
+		return parseStoredOptions(req.Options)
+	}
+	return parseReadOptions(req.Options)
+}
+
 // Read implements [format.Format].
 func (Format) Read(f format.File, req connect.ReadRequest, position []byte) (connect.Reader, error) {
-	parse := parseReadOptions
-	if req.Stored {
-		parse = parseStoredOptions
-	}
-	o, err := parse(req.Options)
+	o, err := optionsOf(req)
 	if err != nil {
 		return nil, err
 	}
-	l, err := open(f, o, req.Schema)
+	in, err := open(f, o, req.Schema)
 	if err != nil {
 		return nil, err
 	}
-	if !o.sparse {
-		if err := checkKeys(l, o, req.Schema); err != nil {
-			l.Source.Close()
+	if !o.sparse && position == nil {
+		if err := in.checkKeys(f, o); err != nil {
+			in.Source.Close()
 			return nil, err
 		}
 	}
-	return l.Read(req, position)
+	if !in.empty {
+		in.OnEnd = func() { noteUnseen(req, f.Name, in.columns) }
+	}
+	return in.Read(req, position)
+}
+
+// Lacks implements [format.Format]. It goes by the first rows, and leaves it to reading to give NULL for other keys that are absent.
+func (Format) Lacks(f format.File, req connect.ReadRequest, supplied []string) ([]string, error) {
+	o, err := optionsOf(req)
+	if err != nil || len(supplied) == 0 {
+		return nil, err
+	}
+	o.strict = false
+	in, err := open(f, o, table.Strings(supplied))
+	if err != nil {
+		return nil, err
+	}
+	defer in.Source.Close()
+	in.Sample(func(*table.Table) bool { return false })
+	return in.columns.unseen(), nil
 }
 
 // Names implements [format.Format]. Every row that was written has all the keys.
@@ -77,90 +99,46 @@ func (Format) Names(f format.File, options map[string]string) ([]string, error) 
 	if err != nil {
 		return nil, err
 	}
-	l, err := open(f, o, nil)
+	in, err := open(f, o, nil)
 	if err != nil {
 		return nil, err
 	}
-	defer l.Source.Close()
-	var keys keySet
-	keys.listen(l).Sample(func(*table.Table) bool { return false })
-	return keys.names, nil
+	defer in.Source.Close()
+	keys := keySet{flat: true}
+	keys.listen(in).Sample(func(*table.Table) bool { return false })
+	return keys.paths, nil
 }
 
-// Infer implements [format.Format]. It reads the whole file.
-func (Format) Infer(f format.File, options map[string]string) (graph.Schema, error) {
-	o, err := parseReadOptions(options)
-	if err != nil {
-		return nil, err
-	}
-	names, err := allKeys(f, o)
-	if err != nil {
-		return nil, err
-	}
-	loose := o
-	loose.strict = false // The columns are strings until their types are known.
-	schema, err := table.Infer(names, func(schema graph.Schema) (table.Layout, error) { return open(f, loose, schema) }, kindsOf)
-	if err != nil || !o.strict {
-		return schema, err
-	}
-	return schema, checkKinds(f, o, schema)
+// input is an open file.
+type input struct {
+	table.Layout
+	columns *columns
+	framing framing
+	empty   bool // it has no object
 }
 
-// kindsOf keeps strings of digits as text.
-func kindsOf(text []byte, quoted bool) cell.Kinds {
-	switch {
-	case !quoted:
-		return cell.Bools | cell.Numbers
-	case isNonFinite(text):
-		return cell.Floats
-	}
-	return cell.Times
-}
-
-// checkKinds fails if some key has values of several kinds, which strict reading refuses.
-func checkKinds(f format.File, o readOptions, schema graph.Schema) error {
-	l, err := open(f, o, schema)
-	if err != nil {
-		return err
-	}
-	return l.Walk(table.Strings(schema.Names()), func(*table.Table) error { return nil })
-}
-
-func open(f format.File, o readOptions, schema graph.Schema) (table.Layout, error) {
+func open(f format.File, o readOptions, schema graph.Schema) (input, error) {
 	if err := textfile.CheckSchema(schema); err != nil {
-		return table.Layout{}, err
+		return input{}, err
 	}
 	src, err := textfile.Open(f, o.encoding)
 	if err != nil {
-		return table.Layout{}, err
+		return input{}, err
 	}
-	if err := checkLines(src); err != nil {
-		src.Close()
-		return table.Layout{}, err
+	in := input{columns: newColumns(schema, o.strict), empty: src.Whole && bytes.IndexByte(src.Head, '{') < 0}
+	if !o.stored {
+		in.framing = framingOf(src)
 	}
-	columns := newColumns(schema, o.strict)
-	return table.Layout{
+	in.Layout = table.Layout{
 		Source: src, First: textfile.Position{Line: 1}, ChunkSize: o.chunkSize, Cut: textfile.LastLine,
-		NewScanner: func() table.Scanner { return &scanner{columns: columns} },
+		NewScanner: func() table.Scanner { return newScanner(in.columns, in.framing) },
 		Spelling:   o.spelling,
-	}, nil
-}
-
-// checkLines refuses JSON that is not in lines, of which every line would be a bad row.
-func checkLines(src *textfile.Source) error {
-	text := bytes.TrimLeft(src.Head, " \t\r\n")
-	end, _ := textfile.LineEnd(text, 0)
-	var cause string
-	if bytes.HasPrefix(text, []byte{'['}) {
-		cause = "the file is a JSON array, not JSON Lines"
-	} else if string(bytes.TrimSpace(text[:end])) == "{" {
-		cause = "an object is spread over several lines"
 	}
-	if cause == "" {
-		return nil
+	switch {
+	case in.framing.freeForm():
+		in.Cut, in.Blank = cutObjects, isBlank
+	case !o.stored:
+		in.Tail.Checked, in.Blank = true, isBlank
 	}
-	line := 1 + textfile.CountLines(src.Head[:len(src.Head)-len(text)])
-	return &connect.RowError{Place: textfile.Place(src.Name, line), Cause: cause, Fix: oneALine}
+	return in, nil
 }
-
-const oneALine = "write one whole object on each line, with nothing between them"

@@ -43,15 +43,61 @@ func TestRead(t *testing.T) {
 		{Name: "half a pair", Schema: "k", File: `{"k":"\ud83d"}`, Fails: "surrogate"},
 		{Name: "not UTF-8", Schema: "k", File: "{\"k\":\"\xe9\"}", Fails: "option encoding"},
 		{Name: "cut short", Schema: "v int64", File: lines(`{"v":1}`, "", `{"v":2,"x":"`, `{"v":3}`), Want: rows("1", "3"), Fails: "src, line 3: not a valid JSON object"},
-		{Name: "two objects", Schema: "v int64", File: `{"v":1}{"v":2}`, Fails: "text follows the object"},
-		{Name: "an array", Schema: kv, File: "\n[{\"v\":1}]", Fails: "line 2: the file is a JSON array"},
-		{Name: "indented", Schema: kv, File: "{\n \"v\": 1\n}", Fails: "spread over several lines"},
+		{Name: "text after an object", Schema: "v int64", File: `{"v":1},`, Fails: "text follows the object"},
 		{Name: "deep", Schema: "v", File: `{"v":` + strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth) + "}", Fails: "limit of 1000 levels"},
 		{Name: "strict text", Schema: "k", Options: "strict=true", File: `{"k":1}`, Fails: "not the kind of JSON value"},
 		{Name: "strict number", Schema: "v int64", Options: "strict=true", File: `{"v":"1"}`, Fails: "not the kind of JSON value"},
 		{Name: "strict NaN", Schema: "v float64", Options: "strict=true", File: `{"v":NaN}`, Fails: "not a valid JSON object"},
 		{Name: "unknown option", Schema: kv, Options: "date_ordr=dmy", Fails: `did you mean "date_order"?`},
 	})
+}
+
+func TestFramings(t *testing.T) {
+	const a, b = `{"k":"}{\"","v":1}`, "{\r\n \"v\": 2,\r\n \"x\": [{}]\r\n}"
+	both := rows(`}{"|1`, "∅|2")
+	texttest.Run(t, Format{}, []texttest.Case{
+		{Name: "an array", Schema: kv, File: "\n[" + a + ",\n" + b + "]\n\n", Want: both},
+		{Name: "an empty array", Schema: kv, File: "[ ]"},
+		{Name: "indented", Schema: kv, File: b + "\n" + a, Want: rows(both[1], both[0])},
+		{Name: "broken after a key", Schema: kv, File: "{\"k\":\"a\",\n \"v\":1}{\"v\":2}", Want: rows("a|1", "∅|2")},
+		{Name: "no line ends", Schema: kv, File: a + `{"v":2}`, Want: both},
+		{Name: "some line ends", Schema: kv, File: lines(`{"v":0}`, a+` {"v":2}`), Want: rows("∅|0", both[0], both[1])},
+		{Name: "a value's own lines", Schema: "x", File: "[{\"x\":[1,\n2]}]", Want: rows("[1,\n2]")},
+		{Name: "a bad value", Schema: kv, File: "[" + b + ",\n{\"v\":\"x\"}," + a + "]", Want: rows(both[1], both[0]), Fails: `line 5, column "v"`},
+		{Name: "a key twice", Schema: kv, File: `[{"v":1,"v":2},` + a + "]", Want: both[:1], Fails: "this key twice"},
+		{Name: "cut after an object", Schema: kv, File: "[" + a + ",\n" + a + ",\n", Fails: "line 2: the array is not closed"},
+		{Name: "cut inside one", Schema: kv, File: "[" + a + ",\n{\"v\":", Fails: "line 2: not a valid JSON object"},
+		{Name: "two arrays", Schema: kv, File: "[" + a + "]\n[" + a + "]", Fails: "line 1: text follows the array"},
+		{Name: "numbers", Schema: kv, File: "[1, 2]", Fails: "each row must be an object"},
+	})
+	const many = 200_000 // Their one line is longer than a head.
+	got := texttest.Read(Format{}, texttest.File(strings.Repeat(`{"v":1}`, many)), texttest.Request(texttest.Schema("v int64"), nil), texttest.Plan{})
+	if len(got.Rows) != many {
+		t.Errorf("got %d rows and %q", len(got.Rows), got.Err)
+	}
+}
+
+func TestDottedNames(t *testing.T) {
+	const event = `{"op":"c","before":null,"after":{"id":1,"at":{"x":2}}}`
+	late := strings.Repeat(`{"op":"c","user":{"id":1}}`+"\n", 10_100) + `{"id":2}`
+	texttest.Run(t, Format{}, []texttest.Case{
+		{Name: "inside", Schema: "after.id int64; after.at.x int64; before.id int64", File: event, Want: rows("1|2|∅")},
+		{Name: "the object too", Schema: "after.at; after.at.x int64", File: event, Want: rows(`{"x":2}|2`)},
+		{Name: "the very name prevails", Schema: "a.b int64", File: lines(`{"a":{"b":1},"a.b":2}`, `{"a.b":3,"a":{"b":4}}`, `{"a":{"b":5}}`),
+			Want: rows("2", "3", "5")},
+		{Name: "a dot in an inner key", Schema: "a.b.c int64", File: lines(`{"a":{"b.c":1}}`, `{"a.b":{"c":2}}`), Want: rows("1", "2")},
+		{Name: "no object", Schema: "a.b", File: lines(`{"a":{"b":"x"}}`, `{"a":[{"b":1}]}`, `{"a":"b"}`), Want: rows("x", "∅", "∅")},
+		{Name: "twice", Schema: "a.b", File: `{"a":{"b":1},"a":{"b":2}}`, Fails: "this key twice"},
+		{Name: "only nested", Schema: "op; id int64", File: event, Fails: `"after.id"; declare it by that dotted name`},
+		{Name: "only in an array", Schema: "id int64", File: `{"data":[{"id":1}]}`, Fails: `"data[].id"; declare the array as a string`},
+		{Name: "nested, and sparse", Schema: "op; id int64", Options: "sparse=true", File: event, Want: rows("c|∅")},
+		{Name: "a slip inside", Schema: "op; after.ID", File: event, Fails: `one like it: "after.id"`},
+		{Name: "words joined otherwise", Schema: "k; paid_at", File: `{"k":1,"Paid At":2}`, Fails: `one like it: "Paid At"`},
+	})
+	got := texttest.Read(Format{}, texttest.File(late), texttest.Request(texttest.Schema("op; id int64"), nil), texttest.Plan{})
+	if len(got.Rows) != 10_101 || got.Lines()[10_100] != "∅|2" {
+		t.Errorf("a key of the rows' own, past the head: got %d rows and %q", len(got.Rows), got.Err)
+	}
 }
 
 func TestStoredNeedsEveryKey(t *testing.T) {
@@ -67,7 +113,7 @@ func TestInfer(t *testing.T) {
 		{"types", "", lines(`{"b":true,"i":1,"f":1,"d":"2026-01-31","t":"2026-01-31T10:00:00Z","n":null}`, `{"f":2.000,"late":"x"}`),
 			"b bool, i int64, f float64, d date, t timestamp, n string, late string"},
 		{"text", "", lines(`{"zip":"12","mixed":1,"nested":{"a":1},"huge":12345678901234567890,"flag":"true"}`, `{"mixed":"x"}`),
-			"zip string, mixed string, nested string, huge string, flag string"},
+			"zip string, mixed string, nested string, nested.a int64, huge string, flag string"},
 		{"our own NaN", "strict=true", lines(`{"f":"NaN"}`, `{"f":1.0}`), "f float64"},
 		{"mixed, under strict", "strict=true", lines(`{"v":1}`, `{"v":"x"}`), "not the kind of JSON value"},
 		{"a bad row", "", lines(`{"v":1}`, `{`), "line 2"},
@@ -75,9 +121,9 @@ func TestInfer(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			options := texttest.Options(c.options)
-			schema, err := Format{}.Infer(texttest.File(c.file), options)
-			if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && schema.String() != c.want {
-				t.Errorf("got (%s) and %v, want %s", schema, err, c.want)
+			got, err := Format{}.Infer(texttest.File(c.file), options)
+			if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && got.Schema.String() != c.want {
+				t.Errorf("got (%s) and %v, want %s", got.Schema, err, c.want)
 			}
 			texttest.Inferred(t, Format{}, c.file, options)
 		})

@@ -1,6 +1,7 @@
 package jsonl
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,98 +11,158 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
-	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 )
 
-// keySet is keys in the order in which they first came, until it is full.
+// element stands in a path between an array and the keys of the objects in it.
+const element = "[]."
+
+// keySet is the paths of keys, in the order in which they first came, until it is full.
 type keySet struct {
-	names []string
+	paths []string
 	has   map[string]bool
 	size  int
+	flat  bool // it takes only the keys of the rows themselves
 }
 
-func (k *keySet) full() bool { return len(k.names) > textfile.MaxColumns || k.size > textfile.HeadSize }
+func (k *keySet) full() bool { return len(k.paths) > textfile.MaxColumns || k.size > textfile.HeadSize }
 
-// listen makes l, which must declare no column, add the keys that it scans to the set.
-func (k *keySet) listen(l table.Layout) table.Layout {
-	k.has = map[string]bool{}
-	none := newColumns(nil, false)
-	l.NewScanner = func() table.Scanner {
-		return &scanner{columns: none, onKey: func(name []byte) {
-			if !k.has[string(name)] && !k.full() && utf8.Valid(name) {
-				k.names, k.has[string(name)] = append(k.names, string(name)), true
-				k.size += len(name)
-			}
-		}}
+// add reports whether the key's value is to be looked into.
+func (k *keySet) add(path []byte) bool {
+	if !k.has[string(path)] && !k.full() && utf8.Valid(path) {
+		k.paths, k.has[string(path)] = append(k.paths, string(path)), true
+		k.size += len(path)
 	}
-	return l
+	return !k.flat && k.has[string(path)]
 }
 
-// allKeys returns the keys of the whole file, but for the empty one, which cannot name a column.
-func allKeys(f format.File, o readOptions) ([]string, error) {
-	l, err := open(f, o, nil)
-	if err != nil {
-		return nil, err
+// scanner returns one that adds the keys that it meets to the set, and declares no column.
+func (k *keySet) scanner(f framing) *scanner {
+	if k.has == nil {
+		k.has = map[string]bool{}
 	}
-	var keys keySet
-	err = keys.listen(l).Walk(nil, func(*table.Table) error {
-		if keys.full() {
-			return fmt.Errorf("%s: more keys than the limit of %d, or of %d MiB in all: declare the ones that you need", f.Name, textfile.MaxColumns, textfile.HeadSize>>20)
-		}
-		return nil
-	})
-	names := slices.DeleteFunc(keys.names, func(name string) bool { return name == "" })
-	if err == nil && len(names) == 0 {
-		err = fmt.Errorf("%s: no object has a key, so there is no column to infer", f.Name)
-	}
-	return names, err
+	s := newScanner(newColumns(nil, false), f)
+	s.found = k
+	return s
 }
 
-// checkKeys guards against a wrong name, which would give a column of NULLs. A
-// declared key may be absent from the file's head, unless all are or a key that
-// is not declared resembles it.
-func checkKeys(l table.Layout, o readOptions, schema graph.Schema) error {
-	var keys keySet
-	lacks := func(c graph.Column) bool { return !keys.has[c.Name] }
-	keys.listen(l).Sample(func(*table.Table) bool { return slices.ContainsFunc(schema, lacks) })
-	if keys.full() {
-		return nil // What is absent is not known.
-	}
-	declared := newColumns(schema, false).index
-	others := slices.DeleteFunc(slices.Clone(keys.names), func(name string) bool {
-		_, ok := declared[name]
-		return ok || name == ""
-	})
-	for _, c := range schema {
-		if !lacks(c) || len(others) == 0 && (!o.stored || len(keys.names) == 0) {
+// listen returns the layout of a file, with such scanners.
+func (k *keySet) listen(in input) table.Layout {
+	in.NewScanner = func() table.Scanner { return k.scanner(in.framing) }
+	return in.Layout
+}
+
+// nested returns the fault of the first of some declared keys that the set has only inside an object, or nil.
+func (k *keySet) nested(names []string, declared *columns) *connect.RowError {
+	others := k.undeclared(declared)
+	for _, name := range names {
+		path := format.Nested(name, others)
+		if path == "" {
 			continue
 		}
-		err := &connect.RowError{
-			Place: l.Source.Name, Column: c.Name,
-			Fix: `declare the key as the file spells it, or set the option sparse to "true" if it may be absent`,
+		bad := &connect.RowError{
+			Column: name, Cause: "no row has this key, but an object inside one does", Value: path,
+			Fix: "declare it by that dotted name, and rename it in a select",
 		}
-		err.Value = resembling(c.Name, others)
-		if err.Value != "" {
-			err.Cause = "the first rows lack this key, but have one like it"
+		if strings.Contains(path, element) {
+			bad.Fix = "declare the array as a string, explode it, and take the key with json_extract_string"
+		}
+		return bad
+	}
+	return nil
+}
+
+func (k *keySet) undeclared(c *columns) []string {
+	return slices.DeleteFunc(slices.Clone(k.paths), func(path string) bool {
+		_, declared := c.index[path]
+		return declared || path == ""
+	})
+}
+
+// checkKeys guards against a wrong name, which would give a column of NULLs. A declared key may be absent from the
+// file's head, unless all are, or one that is not declared resembles it, or the file has it only inside an object.
+func (in input) checkKeys(f format.File, o readOptions) error {
+	in.Sample(func(*table.Table) bool { return len(in.columns.unseen()) > 0 })
+	lacked := in.columns.unseen()
+	if len(lacked) == 0 {
+		return nil
+	}
+	var keys keySet
+	keys.listen(in).Sample(func(*table.Table) bool { return !keys.full() })
+	if keys.nested(lacked, in.columns) != nil && !o.stored {
+		never, err := neverSeen(f, o, lacked)
+		if err != nil {
 			return err
 		}
-		if o.stored || !slices.ContainsFunc(schema, func(c graph.Column) bool { return !lacks(c) }) {
-			err.Cause, err.Value = "the first rows lack this key, and have only", strings.Join(keys.names, ", ")
-			return err
+		if bad := keys.nested(never, in.columns); bad != nil {
+			bad.Place = f.Name
+			return bad
+		}
+	}
+	others := keys.undeclared(in.columns)
+	if len(others) == 0 && (!o.stored || len(keys.paths) == 0) {
+		return nil
+	}
+	for _, name := range lacked {
+		if near := resembling(name, others); near != "" {
+			return &connect.RowError{
+				Place: f.Name, Column: name, Cause: "the first rows lack this key, but have one like it", Value: near,
+				Fix: `declare the key as the file spells it; or, if that is another key, set the option sparse to "true"`,
+			}
+		}
+	}
+	hasParent := func(path string) bool { return in.columns.parents[path] }
+	if o.stored || len(lacked) == len(in.columns.schema) && !slices.ContainsFunc(others, hasParent) {
+		return &connect.RowError{
+			Place: f.Name, Column: lacked[0], Cause: "the first rows lack this key, and have only", Value: strings.Join(keys.paths, ", "),
+			Fix: "declare the keys as the file spells them",
 		}
 	}
 	return nil
 }
 
-func resembling(name string, others []string) string {
-	for _, other := range others {
-		if strings.EqualFold(strings.TrimSpace(other), name) {
-			return other
+// resembling returns one of some paths that is like a name, or "". In one object, only the keys themselves are compared.
+func resembling(name string, paths []string) string {
+	parent := name[:strings.LastIndexByte(name, '.')+1]
+	var siblings []string
+	for _, path := range paths {
+		if format.JoinName(path) == format.JoinName(name) {
+			return path
+		}
+		if key, ok := strings.CutPrefix(path, parent); ok && !strings.Contains(key, ".") {
+			siblings = append(siblings, key)
 		}
 	}
-	if len(name) < 4 { // Any two short names are a letter or two apart.
-		return ""
+	if near := format.Resembling(name[len(parent):], siblings); near != "" {
+		return parent + near
 	}
-	return suggest.Nearest(name, others)
+	return ""
+}
+
+var errAllSeen = errors.New("every key has been seen")
+
+// neverSeen reads as much of a file as it takes to tell which of some keys no row has.
+func neverSeen(f format.File, o readOptions, names []string) ([]string, error) {
+	o.strict = false
+	schema := table.Strings(names)
+	in, err := open(f, o, schema)
+	if err != nil {
+		return nil, err
+	}
+	err = in.Skim(schema, func(*table.Table) error {
+		if len(in.columns.unseen()) == 0 {
+			return errAllSeen
+		}
+		return nil
+	})
+	if _, unreadable := errors.AsType[*connect.RowError](err); unreadable || errors.Is(err, errAllSeen) { // Reading meets that fault too.
+		return nil, nil
+	}
+	return in.columns.unseen(), err
+}
+
+// noteUnseen tells of the declared keys that no row had.
+func noteUnseen(req connect.ReadRequest, place string, c *columns) {
+	for _, name := range c.unseen() {
+		format.Note(req, place, fmt.Sprintf("no row has the key %q, so that is NULL throughout", name))
+	}
 }

@@ -21,7 +21,7 @@ func optionSets() []string {
 }
 
 func schemas() []string {
-	return []string{"k; v", "k; v int64", "v float64; k decimal(6,2)", "k date; v timestamp", "k bool"}
+	return []string{"k; v", "k; v int64", "v float64; k decimal(6,2)", "k date; v timestamp", "k bool", "v.k; k; v"}
 }
 
 func checkAnyText(t texttest.Failer, data, schema, options string, chunk int) {
@@ -34,7 +34,8 @@ func checkAnyText(t texttest.Failer, data, schema, options string, chunk int) {
 
 // checkAgainstLibrary checks that a line is a row just if encoding/json takes it, and has the same text.
 func checkAgainstLibrary(t texttest.Failer, line string) {
-	if !strings.HasPrefix(line, "{") || !utf8.ValidString(line) || len(line) > maxDepth {
+	several := nextObject([]byte(line), 0) < len(line)
+	if !strings.HasPrefix(line, "{") || !utf8.ValidString(line) || len(line) > maxDepth || several {
 		return
 	}
 	read := func(schema string) texttest.Result {
@@ -54,17 +55,17 @@ func checkAgainstLibrary(t texttest.Failer, line string) {
 
 func TestAnyTextReadsTheSameInAnyChunks(t *testing.T) {
 	value := rapid.OneOf(
-		rapid.SampledFrom([]string{"1", "-0.5e1", "null", "true", `"a"`, `"\u00e9\n"`, `""`, `"13/1/2026"`, `[1,{"k":[]}]`, "NaN"}),
+		rapid.SampledFrom([]string{"1", "-0.5e1", "null", "true", `"a"`, `"\u00e9\n"`, `""`, `"13/1/2026"`, `[1,{"k":[]}]`, "NaN", "{\n\"k\":1}"}),
 		texttest.Pieces(4, "{", "}", "[", "]", `"`, `\`, ":", ",", "0", "1", ".", "e", "-", " ", `\ud83d`, "\xff"))
 	line := rapid.Custom(func(t *rapid.T) string {
 		var members []string
 		for _, key := range rapid.SliceOfN(rapid.SampledFrom([]string{`"k":`, `"v":`, ` "v" : `, `"x":`, `"\u006b":`}), 0, 3).Draw(t, "keys") {
 			members = append(members, key+value.Draw(t, "value"))
 		}
-		return "{" + strings.Join(members, ",") + "}" + rapid.SampledFrom([]string{"\n", "\r\n", "\r", " \n\n", ""}).Draw(t, "end")
+		return "{" + strings.Join(members, ",") + "}" + rapid.SampledFrom([]string{"\n", "\r\n", "\r", " \n\n", "", ",", "]"}).Draw(t, "end")
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		data := strings.Join(rapid.SliceOfN(line, 0, 8).Draw(t, "lines"), "")
+		data := rapid.SampledFrom([]string{"", "", "["}).Draw(t, "start") + strings.Join(rapid.SliceOfN(line, 0, 8).Draw(t, "lines"), "")
 		checkAnyText(t, data, rapid.SampledFrom(schemas()).Draw(t, "schema"), rapid.SampledFrom(optionSets()).Draw(t, "options"), rapid.IntRange(1, 30).Draw(t, "chunk"))
 	})
 }

@@ -48,6 +48,7 @@ type Layout struct {
 	body     graph.Schema     // the columns that the value holds
 	key      *graph.Column
 	format   func() parser
+	objects  *jsonl.Objects // if the format is JSON
 	decoders sync.Pool
 }
 
@@ -56,7 +57,7 @@ type Layout struct {
 func NewLayout(req connect.ReadRequest, in *option.Parser, rules Rules) *Layout {
 	l := &Layout{req: req, place: rules.Place, fields: map[string]Field{}, body: req.Schema}
 	if req.Stored {
-		l.format = func() parser { return jsonParser(jsonl.Exact(), l.body) }
+		l.readJSON(jsonl.Exact())
 		return l
 	}
 	for _, name := range slices.Sorted(maps.Keys(rules.Fields)) {
@@ -73,10 +74,21 @@ func NewLayout(req connect.ReadRequest, in *option.Parser, rules Rules) *Layout 
 		}
 		l.format = func() parser { return parseText }
 	default:
-		dialect := jsonl.DialectOf(in)
-		l.format = func() parser { return jsonParser(dialect, l.body) }
+		l.readJSON(jsonl.DialectOf(in, req.Resumed))
 	}
 	return l
+}
+
+func (l *Layout) readJSON(dialect jsonl.Dialect) {
+	l.objects = dialect.Objects(l.body)
+	l.format = func() parser { return jsonParser(l.objects) }
+}
+
+// Report gives the request its notes on all that has been read. Call it as the input is closed.
+func (l *Layout) Report() {
+	if l.objects != nil && !l.req.Stored {
+		l.objects.Report(l.req)
+	}
 }
 
 func (l *Layout) takeField(in *option.Parser, optionName string, field Field) {

@@ -10,15 +10,14 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/jsonl"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
-	"github.com/pipeplan/pipeplan/graph"
 )
 
 // parser adds a row to b, which is empty, for each value but those for which it
 // calls drop: with a fault, or with nil if the value just gives no row.
 type parser func(values [][]byte, b *column.Batch, drop func(i int, fault *connect.RowError))
 
-func jsonParser(dialect jsonl.Dialect, schema graph.Schema) parser {
-	decoder := dialect.Decoder(schema)
+func jsonParser(objects *jsonl.Objects) parser {
+	decoder := objects.Decoder()
 	var filled [][]byte
 	var places []int
 	return func(values [][]byte, b *column.Batch, drop func(int, *connect.RowError)) {

@@ -76,6 +76,9 @@ func (s *split) advance(ctx context.Context, b *vec.Batch) error {
 	}
 	defer l.decoders.Put(d)
 	dropped := d.decode(messages, b)
+	if err := d.checkKeys(messages); err != nil {
+		return err
+	}
 	for _, i := range slices.Sorted(maps.Keys(dropped)) {
 		fault := dropped[i]
 		if fault == nil {
@@ -133,6 +136,23 @@ func (d *decoder) decode(messages []Message, b *vec.Batch) map[int]*connect.RowE
 		}
 	}
 	return dropped
+}
+
+// checkKeys fails if the messages that were just decoded show a declared key to be wrong. That is no row's fault, so it is not set aside.
+func (d *decoder) checkKeys(messages []Message) error {
+	if d.objects == nil {
+		return nil
+	}
+	d.values = d.values[:0]
+	for _, i := range d.kept {
+		d.values = append(d.values, messages[i].Value)
+	}
+	i, bad := d.objects.Check(d.values)
+	if bad == nil {
+		return nil
+	}
+	bad.Place = d.place(messages[d.kept[i]])
+	return bad
 }
 
 // open checks a message's size, and reads its key if that is a column.

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"unicode/utf8"
 
@@ -27,18 +28,31 @@ type decoder struct {
 	spare vec.Vector // for the columns that are only checked
 }
 
-// decode fills b with the good rows, and leaves the others in Faults, in order.
-func (d *decoder) decode(b *vec.Batch, valid bool) {
+// noTail is an offset that no row ends after.
+const noTail = math.MaxInt32
+
+// decode fills b with the good rows, and leaves the others in Faults, in order. Those that end after tail are checked in every column.
+func (d *decoder) decode(b *vec.Batch, valid bool, tail int32) {
 	d.bad = d.bad[:0]
+	last := len(d.Rows) // the first row in the tail
+	for last > 0 && d.Rows[last-1].End > tail {
+		last--
+	}
 	if len(d.Rows) > 0 {
 		d.checkText(valid)
 		for c, column := range d.schema {
-			if place := d.wanted[c]; place >= 0 {
+			switch place := d.wanted[c]; {
+			case place >= 0:
 				d.column(c, b.Cols[place])
-			} else if d.checksAll && column.Type != graph.String() { // Any text is a string.
+			case column.Type == graph.String(): // Any text is a string.
+			case d.checksAll:
 				d.spare.Type = value.Type(column.Type)
 				d.spare.Reset()
 				d.column(c, &d.spare)
+			default:
+				for row := last; row < len(d.Rows); row++ {
+					d.readCell(c, row)
+				}
 			}
 		}
 	}
@@ -149,16 +163,24 @@ func (d *decoder) readPlain(c int, v *vec.Vector) []uint32 {
 	return d.odd
 }
 
-// readOdd returns a cell's value. It marks a NULL in v, and refuses the row if the cell does not fit.
+// readOdd returns a cell's value, and marks a NULL in v.
 func (d *decoder) readOdd(c int, v *vec.Vector, row int) value.Scalar {
-	text, _ := d.Cell(row, c)
-	got, problem := d.spelling.Read(text, v.Type)
+	got := d.readCell(c, row)
 	if got.Null {
 		v.SetNull(row)
-	} else if problem != cell.None {
+	}
+	return got
+}
+
+// readCell refuses the row if the cell does not fit.
+func (d *decoder) readCell(c, row int) value.Scalar {
+	text, _ := d.Cell(row, c)
+	t := value.Type(d.schema[c].Type)
+	got, problem := d.spelling.Read(text, t)
+	if problem != cell.None {
 		d.refuse(row, func() Fault {
-			cause, fix := problem.Explain(v.Type)
-			return Fault{Column: d.schema[c].Name, Cause: cause, Value: string(text), Fix: fix}
+			cause, fix := problem.Explain(t)
+			return Fault{Column: d.schema[c].Name, Cause: cause, Value: string(text), Fix: fix, Stray: problem.Foreign()}
 		})
 	}
 	return got

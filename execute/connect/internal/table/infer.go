@@ -7,6 +7,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
 )
@@ -23,8 +24,18 @@ func Strings(names []string) graph.Schema {
 // Walk shows every row of the file to visit, and fails at the first bad record.
 // The schema is all strings. Walk takes charge of the Source.
 func (l Layout) Walk(schema graph.Schema, visit func(*Table) error) error {
+	return l.walk(connect.ReadRequest{Schema: schema}, visit)
+}
+
+// Skim is Walk, but passes over the bad records that can be set aside.
+func (l Layout) Skim(schema graph.Schema, visit func(*Table) error) error {
+	return l.walk(connect.ReadRequest{Schema: schema, Reject: func(*connect.RowError) error { return nil }}, visit)
+}
+
+func (l Layout) walk(req connect.ReadRequest, visit func(*Table) error) error {
 	defer l.Source.Close()
-	r, err := l.open(connect.ReadRequest{Schema: schema, BatchRows: 1024}, nil)
+	req.BatchRows = 1024
+	r, err := l.open(req, nil)
 	ctx, none := context.Background(), vec.NewBatch(nil)
 	for err == nil {
 		var next connect.Split
@@ -52,7 +63,7 @@ type AllowedKinds func(text []byte, quoted bool) cell.Kinds
 // The types decide which cells are evidence of the spelling, and the spelling
 // decides which types fit. So the file is read again until the two agree, which
 // is nearly always after one pass.
-func Infer(names []string, open func(graph.Schema) (Layout, error), allowed AllowedKinds) (graph.Schema, error) {
+func Infer(names []string, open func(graph.Schema) (Layout, error), allowed AllowedKinds) (format.Inferred, error) {
 	texts, schema := Strings(names), Strings(names)
 	guesses := make([]cell.Guess, len(names))
 	narrow := func(t *Table, spelling cell.Spelling, hopeful bool) {
@@ -68,19 +79,29 @@ func Infer(names []string, open func(graph.Schema) (Layout, error), allowed Allo
 	for pass := 0; ; pass++ {
 		l, err := open(texts)
 		if err != nil {
-			return nil, err
+			return format.Inferred{}, err
 		}
 		if pass == 0 {
 			l.Sample(func(t *Table) bool { narrow(t, l.Spelling, true); return true })
 		}
-		spelling := l.settle(schema)
+		spelling, _ := l.settle(schema)
 		if pass > 0 && spelling == tried {
 			l.Source.Close()
-			return schema, nil
+			return inferredFrom(schema, guesses), nil
 		}
 		tried = spelling
 		if err := l.Walk(texts, func(t *Table) error { narrow(t, spelling, false); return nil }); err != nil {
-			return nil, err
+			return format.Inferred{}, err
 		}
 	}
+}
+
+func inferredFrom(schema graph.Schema, guesses []cell.Guess) format.Inferred {
+	inferred := format.Inferred{Schema: schema}
+	for c, guess := range guesses {
+		if guess.Empty() {
+			inferred.Empty = append(inferred.Empty, schema[c].Name)
+		}
+	}
+	return inferred
 }

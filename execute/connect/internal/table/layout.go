@@ -9,14 +9,19 @@ import (
 
 // Layout is a text file whose format has found out where its records are.
 type Layout struct {
-	Source    *textfile.Source
-	First     textfile.Position // of the first record
-	ChunkSize int
-	Cut       textfile.Cut
+	Source     *textfile.Source
+	First      textfile.Position // of the first record
+	ChunkSize  int
+	Cut        textfile.Cut
+	NewScanner func() Scanner
+
 	// Blank, unless nil, reports whether text holds only lines that are skipped, or the
 	// start of one. It makes the reader look ahead, to tell each Scanner which chunk is the last.
-	Blank      func(text []byte) bool
-	NewScanner func() Scanner
+	Blank func(text []byte) bool
+	// Tail needs Blank.
+	Tail Tail
+	// OnEnd, unless nil, is called as the reader is closed, if it has given all of the file.
+	OnEnd func()
 
 	// Spelling is what the options say. The file's head settles the rest.
 	Spelling   cell.Spelling
@@ -28,7 +33,10 @@ const sampleRows = 10_000
 
 // Sample scans the first records, a few at a time, for as long as visit returns true.
 func (l Layout) Sample(visit func(*Table) bool) {
-	text := l.Source.Sample(l.First, l.Cut).Text
+	text := l.Source.Sample(l.First, l.cut).Text
+	if l.Source.Whole {
+		text, _ = l.withoutFooter(text)
+	}
 	scanner := l.NewScanner()
 	scanner.Start(text, l.Source.Whole)
 	var t Table
@@ -38,8 +46,8 @@ func (l Layout) Sample(visit func(*Table) bool) {
 	}
 }
 
-// settle returns the spelling of the file, if its columns are those of schema.
-func (l Layout) settle(schema graph.Schema) cell.Spelling {
+// settle returns the spelling of the file, if its columns are those of schema, and the guesses that it rests on.
+func (l Layout) settle(schema graph.Schema) (cell.Spelling, []string) {
 	var open []int
 	for c, column := range schema {
 		if l.Spelling.Open(value.Type(column.Type)) {
@@ -58,5 +66,5 @@ func (l Layout) settle(schema graph.Schema) cell.Spelling {
 			return true
 		})
 	}
-	return l.Spelling.Settle(evidence, l.PointUsual)
+	return l.Spelling.Settle(evidence, l.PointUsual), l.Spelling.Guesses(evidence)
 }

@@ -48,7 +48,7 @@ func (m *Messages) Decode(messages [][]byte, b *vec.Batch, bad func(message int,
 	m.scanner.Start(text, true)
 	m.text, _ = m.scan(m.scanner, text, len(messages))
 	b.Reset()
-	m.decode(b, utf8.Valid(m.text))
+	m.decode(b, utf8.Valid(m.text), noTail)
 	for _, f := range m.Faults {
 		if f.Cause == textfile.EncodingCause {
 			f.Cause, f.Fix = "not valid UTF-8", ""

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 )
@@ -19,6 +21,8 @@ type reader struct {
 	at     textfile.Position
 	ahead  *workspace // holds the next chunk, if that has been read
 	err    error      // what Next returns once nothing is ahead
+
+	unread atomic.Int64 // splits that have not been scanned to their ends
 
 	blank   decoder // what each workspace's starts as
 	maxRows int
@@ -67,8 +71,12 @@ func (l Layout) open(req connect.ReadRequest, position []byte) (*reader, error) 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", l.Source.Name, err)
 	}
-	spelling := l.settle(req.Schema)
-	chunks, err := l.Source.Chunks(at, l.ChunkSize, l.Cut)
+	if position != nil {
+		l.OnEnd = nil
+	}
+	spelling, guesses := l.settle(req.Schema)
+	format.Note(req, l.Source.Name, append(guesses, l.Source.Guesses...)...)
+	chunks, err := l.Source.Chunks(at, l.ChunkSize, l.cut)
 	return &reader{
 		layout: l, chunks: chunks, at: at, reject: req.Reject,
 		maxRows: max(1, min(req.BatchRows, maxCells/(len(req.Schema)+1))),
@@ -89,9 +97,11 @@ func (r *reader) Next(ctx context.Context) (connect.Split, error) {
 	}
 	r.ahead, r.at = nil, w.chunk.End
 	// Whoever reads a chunk has it in cache, and so should be the one to decode it.
-	if r.layout.Blank != nil && r.layout.Blank(r.chunks.Peek()) {
+	next := r.chunks.Peek()
+	if r.layout.Blank != nil && (len(next) == 0 || r.layout.Blank(next)) {
 		r.readAhead(ctx)
 	}
+	r.unread.Add(1)
 	return &split{reader: r, w: w, last: errors.Is(r.err, io.EOF)}, nil
 }
 
@@ -135,6 +145,9 @@ func (r *reader) give(w *workspace) {
 func (r *reader) Position() []byte { return r.at.Encode() }
 
 func (r *reader) Close() error {
+	if r.layout.OnEnd != nil && errors.Is(r.err, io.EOF) && r.unread.Load() == 0 {
+		r.layout.OnEnd()
+	}
 	r.layout.Source.Close()
 	for _, memory := range r.accounts {
 		memory.Release()

@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"unicode/utf8"
 
@@ -19,6 +20,7 @@ type split struct {
 
 	started bool
 	valid   bool  // the chunk is all UTF-8
+	tail    int32 // the rows that end after this offset are the file's last
 	counted int32 // the offset that w.chunk.Line has been brought up to
 	err     error // what Read returns from now on
 }
@@ -48,25 +50,46 @@ func (s *split) advance(ctx context.Context, b *vec.Batch) error {
 	}
 	w := s.w
 	if !s.started {
-		if w.scanner == nil {
-			w.scanner = s.reader.layout.NewScanner()
+		s.err = s.start()
+		if s.err != nil {
+			return s.err
 		}
-		w.scanner.Start(w.chunk.Text, s.last)
-		s.started, s.valid = true, utf8.Valid(w.chunk.Text)
 	}
 	var more bool
 	w.chunk.Text, more = w.scan(w.scanner, w.chunk.Text, s.reader.maxRows)
 	if !more {
 		s.err = io.EOF
+		s.reader.unread.Add(-1)
 	}
 	b.Reset()
-	w.decode(b, s.valid)
+	w.decode(b, s.valid, s.tail)
 	for _, f := range w.Faults {
 		if err := s.report(f); err != nil {
 			s.err = err
 			return err
 		}
 	}
+	return nil
+}
+
+func (s *split) start() error {
+	w, l := s.w, s.reader.layout
+	if s.last {
+		var enough bool
+		w.chunk.Text, enough = l.withoutFooter(w.chunk.Text)
+		if !enough {
+			return fmt.Errorf("%s: it has fewer lines below its header than the option footer_lines leaves out", l.Source.Name)
+		}
+	}
+	s.tail = noTail
+	if s.last && l.Tail.Checked {
+		s.tail = int32(l.TailStart(w.chunk.Text))
+	}
+	if w.scanner == nil {
+		w.scanner = l.NewScanner()
+	}
+	w.scanner.Start(w.chunk.Text, s.last)
+	s.started, s.valid = true, utf8.Valid(w.chunk.Text)
 	return nil
 }
 
@@ -79,6 +102,9 @@ func (s *split) report(f Fault) error {
 		Place:  textfile.Place(s.reader.layout.Source.Name, chunk.Line),
 		Column: f.Column, Cause: f.Cause, Value: f.Value, Fix: f.Fix,
 		Row: string(chunk.Text[f.Start:f.End]),
+	}
+	if advice := s.reader.layout.Tail.Advice; advice != nil && f.Stray && f.End > s.tail {
+		err.Fix = advice(chunk.Text, int(f.Start)) + err.Fix
 	}
 	if f.Fatal || s.reader.reject == nil {
 		return err

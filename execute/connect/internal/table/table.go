@@ -2,7 +2,8 @@
 // cells of some rows, and one typed loop for each column then reads them.
 //
 // Where bad rows are set aside, every declared column is checked, wanted or not, so
-// that which rows are left does not depend on what a job needs.
+// that which rows are left does not depend on what a job needs. So it is in a
+// file's last rows, where a total would otherwise be summed with the others.
 package table
 
 import (
@@ -45,6 +46,8 @@ type Fault struct {
 	Column, Cause, Value, Fix string
 	// Fatal means that the record may have swallowed others, so it cannot be set aside.
 	Fatal bool
+	// Stray means that it may be no row of the table at all, but a note or a total.
+	Stray bool
 }
 
 // scan fills t from a chunk's text, and keeps the padding that the typed loops

@@ -41,7 +41,7 @@ func (p Position) Resume(stored []byte) (Position, error) {
 
 // Chunk is some whole records.
 type Chunk struct {
-	// Text ends with a line end, even if the file does not.
+	// Text ends with a line end, even if the file or the last record does not.
 	Text []byte
 	Line int64    // of the first record
 	End  Position // of the record after the last
@@ -126,7 +126,7 @@ func (c *Chunker) Next(buf []byte, memory *budget.Account) (Chunk, error) {
 	}
 	c.carry = append(c.carry[:0], buf[whole:]...)
 	chunk := Chunk{Text: endLine(buf[:whole]), Line: c.at.Line}
-	c.at = Position{c.at.Offset + int64(whole), c.at.Line + CountLines(chunk.Text)}
+	c.at = Position{c.at.Offset + int64(whole), c.at.Line + CountLines(chunk.Text[:whole])}
 	chunk.End = c.at
 	return chunk, nil
 }

@@ -42,12 +42,12 @@ func TakeEncoding(in *option.Parser, guess bool) Encoding {
 	return Encoding{name: name}
 }
 
-// choose returns the decoder, which is nil for UTF-8, and the length of the byte-order mark.
-func (e Encoding) choose(head []byte, whole bool) (decoder transform.Transformer, mark int, err error) {
-	name := e.name
+// choose returns the name of a file's encoding, and the length of its byte-order mark.
+func (e Encoding) choose(head []byte, whole bool) (name string, mark int, err error) {
+	name = e.name
 	switch {
 	case bytes.HasPrefix(head, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(head, []byte("\x00\x00\xfe\xff")):
-		return nil, 0, errors.New("UTF-32 is not read: save the file as UTF-8")
+		return "", 0, errors.New("UTF-32 is not read: save the file as UTF-8")
 	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
 		name, mark = "utf-8", 3
 	case bytes.HasPrefix(head, []byte("\xff\xfe")):
@@ -57,12 +57,17 @@ func (e Encoding) choose(head []byte, whole bool) (decoder transform.Transformer
 	case e.guess:
 		name = guessEncoding(head, whole)
 	}
+	return name, mark, nil
+}
+
+// decoder returns that of the encoding which was chosen, or nil for UTF-8.
+func (e Encoding) decoder(name string) (transform.Transformer, error) {
 	if name == "" || name == "utf-8" {
-		return nil, mark, nil
+		return nil, nil
 	}
 	enc, err := htmlindex.Get(name)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	strict := strictDecoder{Transformer: enc.NewDecoder()}
 	switch {
@@ -73,9 +78,17 @@ func (e Encoding) choose(head []byte, whole bool) (decoder transform.Transformer
 	case e.guess:
 		strict.findFault = findWesternFault
 	default:
-		return transform.Chain(enc.NewDecoder(), strictDecoder{Transformer: transform.Nop, findFault: findReplacement}), 0, nil
+		return transform.Chain(enc.NewDecoder(), strictDecoder{Transformer: transform.Nop, findFault: findReplacement}), nil
 	}
-	return strict, mark, nil
+	return strict, nil
+}
+
+func guessedEncoding(name string) string {
+	note := "the text is not UTF-8, and was taken to be " + name
+	if name == "windows-1252" {
+		return note + `; if letters come out wrong, set the option encoding, such as "windows-1250" for Central Europe`
+	}
+	return note + "; the option encoding settles it"
 }
 
 // guessEncoding makes the two guesses that the first release promised, and never grows: any other

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -49,7 +50,9 @@ func TestDecoding(t *testing.T) {
 			}
 			data, want := strings.Repeat(space, spaces)+c.data, strings.Repeat(" ", spaces)+c.want
 			for _, r := range []io.Reader{strings.NewReader(data), iotest.OneByteReader(strings.NewReader(data))} {
-				decoder, _, err := c.encoding.choose([]byte(c.head), true)
+				name, _, errName := c.encoding.choose([]byte(c.head), true)
+				decoder, err := c.encoding.decoder(name)
+				err = errors.Join(errName, err)
 				if err != nil {
 					t.Fatal(err)
 				}

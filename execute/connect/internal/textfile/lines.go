@@ -47,3 +47,23 @@ func LastLine(text []byte) int {
 	}
 	return 0
 }
+
+// LastLines returns where the last n lines of text start, or -1 if it has fewer. Text ends with a line end. Blank
+// lines count only if they lie between others, and between says so.
+func LastLines(text []byte, n int, blank func([]byte) bool, between bool) int {
+	start, begun := len(text), false
+	for n > 0 {
+		if start == 0 {
+			return -1
+		}
+		end := start
+		line := bytes.TrimSuffix(bytes.TrimSuffix(text[:end], []byte("\n")), []byte("\r"))
+		start = bytes.LastIndexAny(line, "\r\n") + 1
+		filled := !blank(text[start:end])
+		begun = begun || filled
+		if filled || begun && between {
+			n--
+		}
+	}
+	return start
+}

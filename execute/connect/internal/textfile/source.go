@@ -29,6 +29,8 @@ type Source struct {
 	// Head is the first HeadSize bytes, and Whole says that there are no more.
 	Head  []byte
 	Whole bool
+	// Guesses tell what has been assumed of the file, with no option or mark to go by. Its format adds its own.
+	Guesses []string
 
 	rest    io.Reader // what follows Head
 	release func()
@@ -52,9 +54,16 @@ func (s *Source) readHead(enc Encoding, expected int) error {
 	if err := s.fillHead(expected); err != nil {
 		return err
 	}
-	decoder, mark, err := enc.choose(s.Head, s.Whole)
+	name, mark, err := enc.choose(s.Head, s.Whole)
 	if err != nil {
 		return err
+	}
+	decoder, err := enc.decoder(name)
+	if err != nil {
+		return err
+	}
+	if decoder != nil && enc.guess && mark == 0 {
+		s.Guesses = append(s.Guesses, guessedEncoding(name))
 	}
 	s.Head = s.Head[mark:]
 	if decoder != nil {

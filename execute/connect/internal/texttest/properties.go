@@ -83,10 +83,11 @@ func same(a, b Result) bool { return reflect.DeepEqual(a, b) }
 // Inferred checks that if a schema can be inferred from data, every row can be read with it.
 func Inferred(t Failer, f format.Format, data string, options map[string]string) {
 	t.Helper()
-	schema, err := f.Infer(File(data), options)
+	inferred, err := f.Infer(File(data), options)
 	if err != nil {
 		return
 	}
+	schema := inferred.Schema
 	if got := Read(f, File(data), Request(schema, options), Plan{}); got.Err != "" || len(got.Aside) > 0 {
 		t.Fatalf("%q as (%s) with %v: %s %+v", data, schema, options, got.Err, got.Aside)
 	}

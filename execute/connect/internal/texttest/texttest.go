@@ -83,6 +83,8 @@ func (r Result) Lines() []string {
 type Plan struct {
 	Backward bool // cut all the splits, then read the last first
 	Reopen   bool // resume from the position after every split
+	// NoneAside fails at the first bad row. It does change the Result.
+	NoneAside bool
 }
 
 // Read reads a whole file, and sets its bad rows aside.
@@ -92,6 +94,9 @@ func Read(f format.Format, file format.File, req connect.ReadRequest, plan Plan)
 	req.Reject = func(e *connect.RowError) error {
 		current.Aside = append(current.Aside, *e)
 		return nil
+	}
+	if plan.NoneAside {
+		req.Reject = nil
 	}
 	var pending []func()
 	drain := func() {

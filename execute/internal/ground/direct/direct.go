@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 // Refusal says why some rows must pass through the host. It quotes no data, and follows "since".
@@ -63,9 +64,16 @@ type File struct {
 	// Path is under the root, and has no link in it.
 	Path     string
 	Encoding Encoding
-	// Fields are those to tell its reader of. A column that none of them gives is NULL.
-	Fields []Field
-	Rows   int64
+	// Fields are those to tell its reader of. A column that none of them gives is NULL, unless it is among the Constants.
+	Fields    []Field
+	Constants []Constant
+	Rows      int64
+}
+
+// Constant is the value that a file's path gives to a column.
+type Constant struct {
+	Column string
+	Value  value.Scalar
 }
 
 // Field is a column as a file holds it.

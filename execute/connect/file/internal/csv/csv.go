@@ -24,11 +24,7 @@ func (Format) CheckRead(options map[string]string) error {
 
 // Read implements [format.Format].
 func (Format) Read(f format.File, req connect.ReadRequest, position []byte) (connect.Reader, error) {
-	parse := parseReadOptions
-	if req.Stored {
-		parse = parseStoredOptions
-	}
-	o, err := parse(req.Options)
+	o, err := optionsOf(req)
 	if err != nil {
 		return nil, err
 	}
@@ -58,19 +54,19 @@ func (Format) Names(f format.File, options map[string]string) ([]string, error) 
 }
 
 // Infer implements [format.Format]. It reads the whole file.
-func (Format) Infer(f format.File, options map[string]string) (graph.Schema, error) {
+func (Format) Infer(f format.File, options map[string]string) (format.Inferred, error) {
 	o, err := parseReadOptions(options)
 	if err != nil {
-		return nil, err
+		return format.Inferred{}, err
 	}
 	src, err := textfile.Open(f, o.encoding)
 	if err != nil {
-		return nil, err
+		return format.Inferred{}, err
 	}
 	names, err := newHead(src, o).guessNames()
 	src.Close()
 	if err != nil {
-		return nil, err
+		return format.Inferred{}, err
 	}
 	return table.Infer(names,
 		func(schema graph.Schema) (table.Layout, error) { return open(f, o, schema) },
@@ -82,18 +78,20 @@ func open(f format.File, o readOptions, schema graph.Schema) (table.Layout, erro
 	if err != nil {
 		return table.Layout{}, err
 	}
-	s, first, err := newHead(src, o).locate(schema)
+	s, err := newHead(src, o).locate(schema)
 	if err != nil {
 		src.Close()
 		return table.Layout{}, err
 	}
+	src.Guesses = append(src.Guesses, s.guesses...)
 	l := table.Layout{
-		Source: src, First: first, ChunkSize: o.chunkSize, Cut: s.cut,
-		NewScanner: func() table.Scanner { return &scanner{shape: s} },
-		Spelling:   o.spelling, PointUsual: s.separator == ',',
+		Source: src, First: s.first, ChunkSize: o.chunkSize, Cut: s.cut,
+		Spelling: o.spelling, PointUsual: s.separator == ',',
 	}
-	if s.totalRow != keepTotal {
+	l.NewScanner = func() table.Scanner { return &scanner{shape: s, layout: &l} }
+	if !o.stored {
 		l.Blank = func(text []byte) bool { return s.skipBlank && s.isBlank(text) }
+		l.Tail = table.Tail{Checked: true, Footer: o.footerLines, Advice: s.footerAdvice}
 	}
 	return l, nil
 }

@@ -10,10 +10,11 @@ import (
 // dialect is the grammar of a file.
 //
 // A quote opens a cell only as its first byte, and elsewhere is text. The cell
-// then runs to the next quote that is not doubled.
+// then runs to the next quote that is neither doubled nor escaped.
 type dialect struct {
 	separator byte
 	quotes    bool
+	escape    byte // unless 0: inside quotes, a quote or another of itself that follows it is text
 	padded    bool // the spaces after a separator are no part of the cell
 	lenient   bool // spaces may follow a closing quote
 }
@@ -31,7 +32,7 @@ const (
 type field struct {
 	start, end int  // of its text, inside any quotes
 	stop       int  // the offset of the separator or line end that follows
-	escaped    bool // its text has doubled quotes
+	escaped    bool // its text has doubled quotes, or escapes
 	flaw       flaw
 }
 
@@ -46,10 +47,8 @@ func (d dialect) field(text []byte, at int, first bool) field {
 		stop := nextStop(text, at, d.separator)
 		return field{start: at, end: stop, stop: stop}
 	}
-	f := field{start: at + 1, end: nextQuote(text, at+1)}
-	for f.end < len(text) && text[f.end+1] == '"' {
-		f.escaped, f.end = true, nextQuote(text, f.end+2)
-	}
+	f := field{start: at + 1}
+	f.end, f.escaped = d.closingQuote(text, f.start)
 	if f.end >= len(text) {
 		return field{start: f.start, end: len(text) - 1, stop: len(text) - 1, flaw: unclosed}
 	}
@@ -63,14 +62,49 @@ func (d dialect) field(text []byte, at int, first bool) field {
 	return f
 }
 
-// unescape appends the text of a cell that has doubled quotes.
-func unescape(dst, text []byte) []byte {
+// closingQuote returns the offset of the quote that closes a cell, or one beyond the text.
+func (d dialect) closingQuote(text []byte, at int) (end int, escaped bool) {
 	for {
-		i := bytes.IndexByte(text, '"')
-		if i < 0 {
+		end = d.nextMark(text, at)
+		switch {
+		case end >= len(text):
+			return end, escaped
+		case d.isPair(text[end], text[end+1]):
+			at, escaped = end+2, true
+		case text[end] == '"':
+			return end, escaped
+		default:
+			at = end + 1
+		}
+	}
+}
+
+// nextMark is nextQuote, but stops at an escape too.
+func (d dialect) nextMark(text []byte, at int) int {
+	if d.escape == 0 {
+		return nextQuote(text, at)
+	}
+	for at < len(text) && text[at] != '"' && text[at] != d.escape {
+		at++
+	}
+	return at
+}
+
+// isPair reports whether a quote or an escape, and the byte after it, stand for that byte.
+func (d dialect) isPair(mark, next byte) bool { return next == '"' || next == mark }
+
+// unescape appends the text of a cell that has doubled quotes or escapes.
+func (d dialect) unescape(dst, text []byte) []byte {
+	for {
+		i := d.nextMark(text, 0)
+		if i+1 >= len(text) {
 			return append(dst, text...)
 		}
-		dst, text = append(dst, text[:i+1]...), text[min(i+2, len(text)):]
+		if d.isPair(text[i], text[i+1]) {
+			dst, text = append(append(dst, text[:i]...), text[i+1]), text[i+2:]
+		} else {
+			dst, text = append(dst, text[:i+1]...), text[i+1:]
+		}
 	}
 }
 
@@ -95,7 +129,7 @@ func (d dialect) cut(text []byte) int {
 	}
 	// Most often the last line end is outside quotes.
 	end := textfile.LastLine(text)
-	if !d.endsInQuotes(text[:end]) {
+	if d.escape == 0 && !d.endsInQuotes(text[:end]) {
 		return end
 	}
 	return d.lastRecord(text[:end])
@@ -127,9 +161,9 @@ func (d dialect) startsCell(text []byte, at int) bool {
 	return c == '\n' || c == '\r'
 }
 
-// lastRecord returns the start of the record whose quote is open at the end of text.
+// lastRecord returns the start of the record whose quote is open at the end of text, or else that end.
 func (d dialect) lastRecord(text []byte) int {
-	for start, at := 0, 0; ; {
+	for start, at := 0, 0; at < len(text); {
 		f := d.field(text, at, at == start)
 		switch {
 		case f.flaw == unclosed:
@@ -141,4 +175,5 @@ func (d dialect) lastRecord(text []byte) int {
 			start = at
 		}
 	}
+	return len(text)
 }

@@ -11,6 +11,9 @@ import (
 // searchLines is how far down a header is looked for, and how many rows show a file's shape.
 const searchLines = 100
 
+// usualSeparators are those that are tried, the likeliest first.
+const usualSeparators = ",;\t|"
+
 // head is the start of a file, in which the header and the dialect are found.
 type head struct {
 	readOptions
@@ -24,6 +27,12 @@ type head struct {
 func newHead(src *textfile.Source, o readOptions) *head {
 	h := &head{readOptions: o, name: src.Name, size: len(src.Head), whole: src.Whole, top: textfile.Position{Line: 1}}
 	h.text = src.Sample(h.top, textfile.LastLine).Text
+	if h.whole { // If it has too few lines, reading its rows says so.
+		blank := func(line []byte) bool { return len(bytes.Trim(line, usualSeparators+" \r\n")) == 0 }
+		if end := textfile.LastLines(h.text, o.footerLines, blank, true); end > 0 {
+			h.text = h.text[:end]
+		}
+	}
 	end, next := textfile.LineEnd(h.text, 0)
 	hint, ok := bytes.CutPrefix(bytes.Trim(h.text[:end], `"`), []byte("sep="))
 	if ok && len(hint) == 1 && canSeparate(hint[0]) && !o.strict {
@@ -41,7 +50,7 @@ func (h *head) position(offset int) textfile.Position {
 
 // dialects lists those that the file may have, the likeliest first.
 func (h *head) dialects() []dialect {
-	separators := ",;\t|"
+	separators := usualSeparators
 	if h.separator != 0 {
 		separators = string(rune(h.separator))
 	}
@@ -84,7 +93,7 @@ func (d dialect) record(text []byte, start int) record {
 		}
 		if cell := text[f.start:f.end]; len(r.cells) <= textfile.MaxColumns {
 			if f.escaped {
-				cell = unescape(nil, cell)
+				cell = d.unescape(nil, cell)
 			}
 			r.cells = append(r.cells, string(cell))
 		}
@@ -103,13 +112,20 @@ func (r record) filled() (n int) {
 	return n
 }
 
+// trails reports whether a separator ends the record.
+func (r record) trails() bool { return len(r.cells) > 1 && r.cells[len(r.cells)-1] == "" }
+
 // records returns the first records from an offset on that are not blank.
 func (h *head) records(d dialect, at int) []record {
+	return d.records(h.text, at, searchLines)
+}
+
+func (d dialect) records(text []byte, at, most int) []record {
 	var all []record
-	for at < len(h.text) && len(all) < searchLines {
-		r := d.record(h.text, at)
+	for at < len(text) && len(all) < most {
+		r := d.record(text, at)
 		at = r.next
-		if !d.isBlank(h.text[r.start:r.end]) {
+		if !d.isBlank(text[r.start:r.end]) {
 			all = append(all, r)
 		}
 	}

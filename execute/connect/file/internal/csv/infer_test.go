@@ -18,6 +18,9 @@ func TestInfer(t *testing.T) {
 		{"settled by options", "date_order=dmy decimal_mark=,", "d;n\n01/02/2026;1,234\n", "d date, n float64"},
 		{"evidence from what proves to be text", "", "a;b\n1,5;1,234\n" + strings.Repeat("1;1\n", 11_000) + "x;1\n", "a string, b string"},
 		{"a total", "total_row=skip", "id,v\n1,2\nTotal,2\n", "id int64, v int64"},
+		{"a separator ends the header", "", "a,b,\n1,2\n3,4\n", "a int64, b int64"},
+		{"a separator ends the rows", "", "a,b\n1,2,\n3,4,\n", "a int64, b int64"},
+		{"amounts and a footer", "currency=€ footer_lines=2", "a;b\n1;2,50 €\nEnd\nof file\n", "a int64, b float64"},
 		{"one column", "", "name\nAnn\nBo\n", "name string"},
 		{"row labels", "", ",v\n0,1.5\n", "v float64"},
 		{"no header", "header=false", "1\ta\n", "column1 int64, column2 string"},
@@ -29,9 +32,9 @@ func TestInfer(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			options := texttest.Options(c.options)
-			schema, err := Format{}.Infer(texttest.File(c.file), options)
-			if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && schema.String() != c.want {
-				t.Errorf("got (%s) and %v, want %s", schema, err, c.want)
+			got, err := Format{}.Infer(texttest.File(c.file), options)
+			if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && got.Schema.String() != c.want {
+				t.Errorf("got (%s) and %v, want %s", got.Schema, err, c.want)
 			}
 			texttest.Inferred(t, Format{}, c.file, options)
 		})

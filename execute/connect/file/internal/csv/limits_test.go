@@ -72,10 +72,10 @@ func TestBadPositions(t *testing.T) {
 }
 
 func TestUnwantedColumnIsCheckedOnlyWhereRowsAreSetAside(t *testing.T) {
-	for want, reject := range map[int]func(*connect.RowError) error{2: nil, 1: func(*connect.RowError) error { return nil }} {
+	for want, reject := range map[int]func(*connect.RowError) error{6: nil, 5: func(*connect.RowError) error { return nil }} {
 		req := texttest.Request(texttest.Schema(kv), nil)
 		req.Columns, req.Reject = req.Schema[:1], reject
-		r, err := Format{}.Read(texttest.File("k,v\na,x\nb,2\n"), req, nil)
+		r, err := Format{}.Read(texttest.File("k,v\na,x\n"+strings.Repeat("b,2\n", 5)), req, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

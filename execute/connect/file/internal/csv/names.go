@@ -61,7 +61,12 @@ func (h *head) table(d dialect, at int) []record {
 			}
 		}
 	}
-	return slices.DeleteFunc(rows, func(r record) bool { return len(r.cells) != width })
+	first := slices.IndexFunc(rows, func(r record) bool { return len(r.cells) == width })
+	if above := first - 1; above >= 0 && h.header && h.rowWidth(rows[above], rows[first:]) == width {
+		first = above // It is a header that differs from its rows by a separator at the end.
+	}
+	top := rows[first].start
+	return slices.DeleteFunc(rows, func(r record) bool { return len(r.cells) != width && r.start != top })
 }
 
 func likelier(a, b []record) bool {

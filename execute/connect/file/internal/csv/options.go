@@ -5,22 +5,53 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
 )
 
 type readOptions struct {
-	dialect      // with no separator, if that is to be found
-	strict       bool
-	guessPadding bool
-	header       bool
-	headerLine   int // or 0, to find it
-	skipBlank    bool
-	totalRow     totalRule
-	encoding     textfile.Encoding
-	spelling     cell.Spelling
-	chunkSize    int
+	dialect        // with no separator, if that is to be found
+	strict         bool
+	guessPadding   bool
+	header         bool
+	headerLine     int // or 0, to find it
+	skipBlank      bool
+	totalRow       rowRule
+	repeatedHeader rowRule
+	footerLines    int
+	sparse         bool
+	stored         bool // it is exactly what was written
+	encoding       textfile.Encoding
+	spelling       cell.Spelling
+	chunkSize      int
+}
+
+const mostFooterLines = 1000
+
+// rowRule is what to do with a row that looks like something else. The zero rule makes it a bad row.
+type rowRule string
+
+const (
+	skipRow rowRule = "skip"
+	keepRow rowRule = "keep"
+)
+
+func takeRowRule(in *option.Parser, name string, strict bool) rowRule {
+	rule := rowRule(in.Choice(name, string(skipRow), string(keepRow)))
+	if rule == "" && strict {
+		return keepRow
+	}
+	return rule
+}
+
+// optionsOf returns those of a request.
+func optionsOf(req connect.ReadRequest) (readOptions, error) {
+	if req.Stored {
+		return parseStoredOptions(req.Options)
+	}
+	return parseReadOptions(req.Options)
 }
 
 func parseReadOptions(given map[string]string) (readOptions, error) {
@@ -34,10 +65,13 @@ func parseReadOptions(given map[string]string) (readOptions, error) {
 	padding, blank := in.Choice("space_after_separator", "skip", "keep"), in.Choice("blank_rows", "skip", "keep")
 	o.padded, o.guessPadding = padding == "skip", padding == "" && !o.strict
 	o.skipBlank = blank == "skip" || blank == "" && !o.strict
-	o.totalRow = totalRule(in.Choice("total_row", string(skipTotal), string(keepTotal)))
+	o.totalRow, o.repeatedHeader = takeRowRule(in, "total_row", o.strict), takeRowRule(in, "repeated_header", o.strict)
+	o.footerLines = in.Int("footer_lines", 0, 0, mostFooterLines)
+	o.sparse = in.Bool("sparse", false)
+	o.escape = takeEscape(in, o.dialect)
 	o.lenient = !o.strict
 	if o.strict {
-		o.separator, o.headerLine, o.totalRow = cmp.Or(o.separator, ','), cmp.Or(o.headerLine, 1), cmp.Or(o.totalRow, keepTotal)
+		o.separator, o.headerLine = cmp.Or(o.separator, ','), cmp.Or(o.headerLine, 1)
 	}
 	if o.padded && o.separator == ' ' {
 		in.Refuse("space_after_separator", `"keep" when the separator is a space`)
@@ -52,7 +86,8 @@ func parseStoredOptions(given map[string]string) (readOptions, error) {
 	w, err := parseWriteOptions(in, true)
 	return readOptions{
 		dialect: dialect{separator: w.separator, quotes: true},
-		strict:  true, header: w.header, headerLine: 1, totalRow: keepTotal, spelling: cell.Exact(), chunkSize: size,
+		strict:  true, stored: true, header: w.header, headerLine: 1, totalRow: keepRow, repeatedHeader: keepRow,
+		spelling: cell.Exact(), chunkSize: size,
 	}, err
 }
 
@@ -68,6 +103,21 @@ func takeSeparator(in *option.Parser) byte {
 		return text[0]
 	}
 	in.Refuse("separator", `"tab" or one ASCII character that is no part of a number or a time, such as "," or ";"`)
+	return 0
+}
+
+// takeEscape returns the option escape, or 0 if quotes are only doubled.
+func takeEscape(in *option.Parser, d dialect) byte {
+	text, ok := in.Text("escape")
+	switch {
+	case !ok || text == `"`:
+	case len(text) != 1 || !canSeparate(text[0]) || text[0] <= ' ' || strings.Contains(usualSeparators, text) || text[0] == d.separator:
+		in.Refuse("escape", `one ASCII sign that separates no cells, such as a backslash`)
+	case !d.quotes:
+		in.Refuse("escape", `left out when the option quotes is "false"`)
+	default:
+		return text[0]
+	}
 	return 0
 }
 

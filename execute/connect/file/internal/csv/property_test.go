@@ -25,7 +25,11 @@ func TestRoundTrip(t *testing.T) {
 }
 
 func optionSets() []string {
-	return []string{"", "strict=true", "quotes=false", "space_after_separator=skip", "blank_rows=keep total_row=skip", "header=false", "decimal_mark=, date_order=mdy century_start=1950 zone=Europe/Paris epoch_unit=s"}
+	return []string{
+		"", "strict=true", "quotes=false", "space_after_separator=skip", "blank_rows=keep total_row=skip", "header=false",
+		"decimal_mark=, date_order=mdy century_start=1950 zone=Europe/Paris epoch_unit=s",
+		`escape=\ currency=é`, "footer_lines=2 repeated_header=skip",
+	}
 }
 
 func schemas() []string {
@@ -39,9 +43,9 @@ func checkAnyText(t texttest.Failer, data, schema, options string, chunk int) {
 
 func TestAnyTextReadsTheSameInAnyChunks(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		pieces := []string{"a,1\n", "a,1\r\n", "1", ",", "\n", "\r", "\r\n", " ", "Total,1", "1.5", "\xff", "é"}
+		pieces := []string{"a,1\n", "a,1\r\n", "1", ",", "\n", "\r", "\r\n", " ", "Total,1", "1.5", "\xff", "é", "k,v\n", "a,1,\n"}
 		if rapid.Bool().Draw(t, "quotes") {
-			pieces = append(pieces, `"`, `""`, `"a",`, "\"\n,\",2\n", `, "`)
+			pieces = append(pieces, `"`, `""`, `"a",`, "\"\n,\",2\n", `, "`, `\`)
 		}
 		data := rapid.SampledFrom([]string{"k,v\n", "k,v\r\n", "k\n", "k, v\r"}).Draw(t, "header") + texttest.Pieces(60, pieces...).Draw(t, "body")
 		checkAnyText(t, data, rapid.SampledFrom(schemas()).Draw(t, "schema"), rapid.SampledFrom(optionSets()).Draw(t, "options"), rapid.IntRange(1, 20).Draw(t, "chunk"))

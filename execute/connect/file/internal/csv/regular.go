@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
@@ -12,7 +13,7 @@ const maxStops = 1 << 18
 
 // scanRegular takes rows that have no quotes. It lists every separator and line
 // end without asking which is which, and then checks that they fall into rows of
-// the right width, none blank, with LF or CRLF throughout. If not, it takes nothing.
+// the right width, none blank or stray, with LF or CRLF throughout. If not, it takes nothing.
 func (s *scanner) scanRegular(t *table.Table, most int) bool {
 	text, width := s.text, len(s.slots)
 	stride := width
@@ -31,6 +32,11 @@ func (s *scanner) scanRegular(t *table.Table, most int) bool {
 		return false
 	}
 
+	// Mostly a row can be a stray only if it is about as long as the header.
+	header, extra := int32(len(s.headerText)), uint32(len(byteOrderMark))
+	if s.trailing || t.Bounds[rows*stride] > s.totalAt {
+		extra = math.MaxUint32
+	}
 	t.Rows = vec.Resize(t.Rows, rows)
 	for row := range t.Rows {
 		b := t.Bounds[row*stride:]
@@ -39,6 +45,9 @@ func (s *scanner) scanRegular(t *table.Table, most int) bool {
 			return false
 		}
 		if c := text[start]; (c <= ' ' || c == s.separator) && s.skipBlank && s.isBlank(text[start:end]) {
+			return false
+		}
+		if uint32(end-start-header) <= extra && s.suspect(start, end) {
 			return false
 		}
 		t.Rows[row] = table.Span{Start: start, End: end}

@@ -3,7 +3,6 @@ package csv
 import (
 	"bytes"
 	"fmt"
-	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/textfile"
@@ -11,38 +10,23 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 )
 
-// shape is all that scanning needs to know of a file.
-type shape struct {
-	dialect
-	skipBlank bool
-	totalRow  totalRule
-
-	places []int // for each declared column, its place in the file
-	paired []int // table.Paired, for as many
-	slots  []int // for each of the file's columns, its entry in paired, or -1
-}
-
-func newShape(d dialect, o readOptions, width int, places []int) *shape {
-	paired := table.Paired(len(places))
-	slots := slices.Repeat([]int{-1}, width)
-	for c, place := range places {
-		slots[place] = paired[c]
-	}
-	return &shape{dialect: d, skipBlank: o.skipBlank, totalRow: o.totalRow, places: places, paired: paired, slots: slots}
-}
-
 // scanner is a table.Scanner.
 type scanner struct {
 	*shape
+	layout  *table.Layout
 	text    []byte
 	at      int
-	last    bool
-	regular bool // scanRegular is worth trying
+	regular bool  // scanRegular is worth trying
+	totalAt int32 // where the file's totals start, or the end of the text
+	noted   bool  // a note follows them
 }
 
 func (s *scanner) Start(text []byte, last bool) {
-	s.text, s.at, s.last = text, 0, last
+	s.text, s.at, s.totalAt = text, 0, int32(len(text))
 	s.regular = !s.padded && (!s.quotes || bytes.IndexByte(text, '"') < 0)
+	if last && s.totalRow != keepRow {
+		s.findTotal(s.layout.TailStart(text))
+	}
 }
 
 func (s *scanner) Scan(t *table.Table, most int) bool {
@@ -53,9 +37,6 @@ func (s *scanner) Scan(t *table.Table, most int) bool {
 			s.scanRecord(t)
 		}
 	}
-	if s.last && s.totalRow != keepTotal {
-		s.checkTotal(t)
-	}
 	return s.at < len(s.text)
 }
 
@@ -63,7 +44,7 @@ func (s *scanner) Scan(t *table.Table, most int) bool {
 func (s *scanner) scanRecord(t *table.Table) {
 	text, start := s.text, s.at
 	bounds := t.Bounds[len(t.Rows)*t.Stride:]
-	slots, separator := s.slots, s.separator
+	slots, separator, quotes, doubles := s.slots, s.separator, s.quotes, s.escape == 0
 	cells, worst, stop := 0, sound, start-1
 	for more := true; more; cells, more = cells+1, text[stop] == separator {
 		at, slot := stop+1, -1
@@ -73,10 +54,10 @@ func (s *scanner) scanRecord(t *table.Table) {
 		// The two common cases are what field would find, without the call.
 		var found bool
 		before, end := at-1, 0
-		if c := text[at]; c == '"' && s.quotes {
+		if c := text[at]; c == '"' && quotes {
 			before, end = at, nextQuote(text, at+1)
 			stop = end + 1
-			found = stop < len(text) && (text[stop] == separator || text[stop] == '\n')
+			found = doubles && stop < len(text) && (text[stop] == separator || text[stop] == '\n')
 		} else if found = c != ' '; found {
 			end = nextStop(text, at, separator)
 			stop = end
@@ -85,7 +66,7 @@ func (s *scanner) scanRecord(t *table.Table) {
 			f := s.field(text, at, cells == 0)
 			before, end, stop, worst = f.start-1, f.end, f.stop, max(worst, f.flaw)
 			if f.escaped && slot >= 0 {
-				before, end = t.Spill(unescape(t.Text, text[f.start:f.end]))
+				before, end = t.Spill(s.unescape(t.Text, text[f.start:f.end]))
 			}
 		}
 		if slot >= 0 {
@@ -96,8 +77,9 @@ func (s *scanner) scanRecord(t *table.Table) {
 	span, record := table.Span{Start: int32(start), End: int32(stop)}, text[start:stop]
 	switch {
 	case worst != sound:
-		t.Faults = append(t.Faults, quoteFault(span, record, worst))
+		t.Faults = append(t.Faults, s.quoteFault(span, record, worst))
 	case s.skipBlank && s.isBlank(record):
+	case s.suspect(span.Start, span.End) && s.takeStray(t, span, cells):
 	case cells != len(s.slots):
 		t.Faults = append(t.Faults, s.widthFault(span, record, cells))
 	default:
@@ -105,10 +87,9 @@ func (s *scanner) scanRecord(t *table.Table) {
 	}
 }
 
-func quoteFault(span table.Span, record []byte, worst flaw) table.Fault {
+func (s *scanner) quoteFault(span table.Span, record []byte, worst flaw) table.Fault {
 	f := table.Fault{
-		Span: span, Cause: "text follows a closing quote", Value: string(record),
-		Fix:   `double each quote inside a quoted cell, or set the option quotes to "false"`,
+		Span: span, Cause: "text follows a closing quote", Value: string(record), Fix: s.quoteFix(record),
 		Fatal: worst == unclosed || textfile.CountLines(record) > 0,
 	}
 	if f.Fatal {
@@ -117,15 +98,35 @@ func quoteFault(span table.Span, record []byte, worst flaw) table.Fault {
 	return f
 }
 
+const setEscape = `if a backslash escapes a quote, as Spark writes it, set the option escape to "\\"`
+
+func (d dialect) mayEscape(record []byte) bool {
+	return d.quotes && d.escape == 0 && bytes.Contains(record, []byte(`\"`))
+}
+
+// quoteFix returns the cure for a record whose quotes do not pair up.
+func (d dialect) quoteFix(record []byte) string {
+	switch {
+	case d.mayEscape(record):
+		return setEscape
+	case d.escape != 0:
+		return "escape each quote inside a quoted cell"
+	}
+	return `double each quote inside a quoted cell; or, if no cell of the file is quoted, set the option quotes to "false"`
+}
+
 func (s *scanner) widthFault(span table.Span, record []byte, cells int) table.Fault {
 	f := table.Fault{
-		Span: span, Value: string(record),
+		Span: span, Value: string(record), Stray: true,
 		Cause: fmt.Sprintf("%s where the file has %s", phrase.Count(cells, "cell"), phrase.Count(len(s.slots), "column")),
 		Fix:   "mend or remove the row",
 	}
-	if cells > len(s.slots) {
-		f.Fix = "put quotes around cells that hold the separator, or set the option separator"
-	} else if s.isBlank(record) {
+	switch {
+	case s.mayEscape(record):
+		f.Fix, f.Stray = setEscape, false
+	case cells > len(s.slots):
+		f.Fix, f.Stray = "put quotes around cells that hold the separator, or set the option separator", false
+	case s.isBlank(record):
 		f.Fix = `set the option blank_rows to "skip"`
 	}
 	return f

@@ -63,8 +63,8 @@ func newChunk(b binding, passing *[]byte, memory *buffers) *chunk {
 	}
 }
 
-func (c *chunk) reset(file io.ReaderAt, g *rowGroup) {
-	c.pages.reset(file, g.Chunks[c.field.leaf].Meta, c.field.optional)
+func (c *chunk) reset(file io.ReaderAt, g *rowGroup, overrun int64) {
+	c.pages.reset(file, g.Chunks[c.field.leaf].Meta, overrun, c.field.defined)
 	c.unseen, c.rows, c.hasDictionary = g.Rows, 0, false
 }
 
@@ -214,12 +214,18 @@ func (c *chunk) append(dst *vec.Vector, n int, sel []uint32) error {
 }
 
 func (c *chunk) readInPage(dst *vec.Vector, n int, sel []uint32) error {
-	if !c.field.optional || c.levels.skipRun(1, n) {
+	defined := c.field.defined
+	if defined == 0 || c.levels.skipRun(defined, n) {
 		return c.readValues(dst, n, sel)
 	}
 	c.present = vec.Resize(c.present, n)
-	if !c.levels.read(c.present) || !allBelow(c.present, 2) {
+	if !c.levels.read(c.present) || !allBelow(c.present, defined+1) {
 		return errLevels()
+	}
+	if defined > 1 { // A lower level says which of the structs around it is NULL.
+		for i, level := range c.present {
+			c.present[i] = level / defined
+		}
 	}
 	count, known := 0, len(c.faults)
 	for _, p := range c.present {

@@ -5,10 +5,12 @@ import (
 	"encoding/hex"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	spec "github.com/parquet-go/parquet-go/format"
 
+	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
@@ -67,6 +69,8 @@ func conversionOf(f *field, t value.Type, strict bool) (conversion, bool) {
 		return conversion{}, true
 	case m == integer && k == value.Float64:
 		return integerToFloat(f), true
+	case m == decimal && k == value.Float64:
+		return decimalToFloat(f), true
 	case (m == integer || m == decimal) && t.Wide():
 		return numberToWide(f, t), true
 	case (m == integer || m == decimal) && t.Exact():
@@ -146,6 +150,25 @@ func toTimestamp(f *field, strict bool) conversion {
 		return scaled(1000, value.MinTimestamp/1000, value.MaxTimestamp/1000, "milliseconds")
 	}
 	return scaled(1, value.MinTimestamp, value.MaxTimestamp, "microseconds")
+}
+
+// inZone takes the timestamps that c gives for the readings of a zone's clocks.
+func inZone(c conversion, zone cell.Zone) conversion {
+	return conversion{one: func(dst, raw *vec.Vector, i int) *misfit {
+		if m := c.one(dst, raw, i); m != nil {
+			return m
+		}
+		last := dst.Len() - 1
+		wall := dst.Ints[last]
+		instant, problem := zone.Instant(wall)
+		if problem != cell.None {
+			dst.Truncate(last)
+			cause, fix := problem.Explain(dst.Type)
+			return &misfit{cause: cause, fix: fix, text: strings.TrimSuffix(string(value.AppendInt(nil, wall, dst.Type)), "Z")}
+		}
+		dst.Ints[last] = instant
+		return nil
+	}}
 }
 
 func timeToText(perSecond int64) conversion {

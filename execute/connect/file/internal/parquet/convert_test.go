@@ -56,6 +56,8 @@ func TestConversions(t *testing.T) {
 		{library.Uint(64), int64(math.MinInt64), "float64", "9223372036854776000.0"},
 		{library.Int(64), int64(-1 << 53), "float64", "-9007199254740992.0"},
 		{library.Int(64), int64(1<<53 + 1), "float64", "!more digits than a float64 keeps"},
+		{library.Decimal(2, 9, library.Int32Type), int32(-1999), "float64", "-19.99"},
+		{library.Decimal(18, 38, library.FixedLenByteArrayType(16)), fixed(16, "1234567890123456789012"), "float64", "1234.567890123457"},
 		{library.Int(64), int64(-12), "decimal(4,2)", "-12.00"},
 		{library.Int(64), int64(math.MinInt64), "decimal(21,2)", "-9223372036854775808.00"},
 		{library.Int(64), int64(math.MinInt64), "decimal(20,2)", "!does not fit decimal(20,2): too large for this type"},
@@ -101,7 +103,7 @@ func TestLossyTypesAreRefused(t *testing.T) {
 	for as, node := range map[string]library.Node{
 		"int64":        library.Leaf(library.DoubleType),
 		"decimal(9,2)": library.Leaf(library.FloatType),
-		"float64":      library.Decimal(2, 9, library.Int32Type),
+		"float64":      library.Date(),
 		"date":         library.Timestamp(library.Microsecond),
 		"timestamp":    library.Int(64),
 		"bool":         library.Int(8),

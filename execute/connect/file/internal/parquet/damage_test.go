@@ -77,7 +77,8 @@ func TestDamageIsRefusedInLittleMemory(t *testing.T) {
 
 // readAnything reads a file as it is inferred, and looks at the cells of its first batches. It also describes and scans it.
 func readAnything(data []byte) error {
-	schema, err := Format{}.Infer(fileOf(data), nil)
+	inferred, err := Format{}.Infer(fileOf(data), nil)
+	schema := inferred.Schema
 	if err != nil || len(schema) == 0 {
 		return err
 	}

@@ -58,13 +58,18 @@ func (Format) Describe(f format.File, req connect.ReadRequest) (_ direct.File, e
 		kind, known := b.directKind(r.strict)
 		field := direct.Field{Name: b.field.name, Kind: kind, Precision: b.field.precision, Scale: b.field.scale}
 		if req.Columns.Index(c.Name) < 0 {
-			if known { // An engine judges by it what share of the file it reads.
+			if known && b.field.depth == 0 { // An engine judges by it what share of the file it reads.
 				described.Fields = append(described.Fields, field)
 			}
 			continue
 		}
 		obstacle := cmp.Or(r.unusualPages(b.field, &details), details.otherCalendar(b))
-		if !known {
+		switch {
+		case b.field.depth > 0:
+			obstacle = "is a field of a struct"
+		case b.zoned:
+			obstacle = "is read by the option zone"
+		case !known:
 			obstacle = fmt.Sprintf("is %s, and is declared as %s", b.field.describe(), b.Type)
 		}
 		if obstacle != "" {

@@ -17,7 +17,8 @@ type meaning uint8
 
 const (
 	unsupported meaning = iota
-	nested
+	nested              // a list or a map
+	structure
 	nothing // every value is NULL
 	boolean
 	integer
@@ -30,46 +31,65 @@ const (
 	instant
 )
 
-// field is a column at the top of a file's schema.
+// field is a column of a file, or a field of a struct, which then has a dotted name.
 type field struct {
 	name     string
-	leaf     int // its place among a row group's chunks
-	optional bool
+	leaf     int    // its place among a row group's chunks
+	depth    int    // how many structs it lies in
+	defined  uint32 // the definition level of a value: how many of it and those structs may be NULL
 	physical spec.Type
 	width    int // the bytes of a plain value; 0 for BOOLEAN and BYTE_ARRAY
 
 	meaning          meaning
 	unsigned         bool
 	utf8             bool // the file says that its bytes are text
+	local            bool // its timestamps were read off a clock, in a zone that the file does not give
 	unordered        bool // the format gives its values no order
 	precision, scale int
 	perSecond        int64  // a time's units in a second
 	annotation       string // for messages
 }
 
-// fields lists the columns at the top of the schema, which is a tree in preorder.
+// deepestStruct bounds the length of a dotted name.
+const deepestStruct = 32
+
+// fields lists the columns at the top of the schema, which is a tree in preorder, and after each struct its own.
 func (m *footer) fields() ([]field, error) {
 	if len(m.Schema) == 0 {
 		return nil, damaged("it has no schema")
 	}
+	type group struct {
+		field
+		left int32 // its children that are still to come
+	}
 	var fields []field
-	leaves, below := 0, int64(0) // below counts what is still to come under the last field
+	leaves, names := 0, 0
+	open := []group{{field: field{meaning: structure, depth: -1}, left: m.Schema[0].NumChildren.V}}
 	for i := range m.Schema[1:] {
 		e := &m.Schema[1+i]
-		if e.NumChildren.V < 0 {
+		if len(open) == 0 || open[len(open)-1].left <= 0 || e.NumChildren.V < 0 {
 			return nil, damaged("its schema is not a tree")
 		}
-		if below == 0 {
-			fields = append(fields, fieldOf(e, leaves))
-		} else {
-			below--
+		parent := &open[len(open)-1]
+		parent.left--
+		f := field{meaning: nested}
+		if parent.meaning == structure {
+			f = fieldOf(e, leaves, &parent.field)
+			fields = append(fields, f)
+			names += len(f.name)
 		}
-		below += int64(e.NumChildren.V)
+		if names > maxFooterBytes {
+			return nil, fmt.Errorf("the dotted names of its fields are over the limit of %d MiB", maxFooterBytes>>20)
+		}
 		if isLeaf(e) {
 			leaves++
 		}
+		open = append(open, group{field: f, left: e.NumChildren.V})
+		for len(open) > 0 && open[len(open)-1].left == 0 {
+			open = open[:len(open)-1]
+		}
 	}
-	if below != 0 || len(fields) != int(m.Schema[0].NumChildren.V) {
+	if len(open) > 0 && open[len(open)-1].left != 0 {
 		return nil, damaged("its schema is not a tree")
 	}
 	return fields, nil
@@ -77,10 +97,21 @@ func (m *footer) fields() ([]field, error) {
 
 func isLeaf(e *spec.SchemaElement) bool { return e.Type.Valid && e.NumChildren.V == 0 }
 
-func fieldOf(e *spec.SchemaElement, leaf int) field {
-	f := field{name: e.Name, leaf: leaf, optional: e.RepetitionType.V == spec.Optional, physical: e.Type.V}
-	if !isLeaf(e) || !f.optional && e.RepetitionType.V != spec.Required {
+func fieldOf(e *spec.SchemaElement, leaf int, parent *field) field {
+	f := field{name: e.Name, leaf: leaf, depth: parent.depth + 1, defined: parent.defined, physical: e.Type.V}
+	if f.depth > 0 {
+		f.name = parent.name + "." + e.Name
+	}
+	optional := e.RepetitionType.V == spec.Optional
+	if optional {
+		f.defined++
+	}
+	repeated := !optional && e.RepetitionType.V != spec.Required
+	if repeated || !isLeaf(e) {
 		f.meaning = nested
+		if !repeated && e.LogicalType.Value == nil && !e.ConvertedType.Valid && f.depth < deepestStruct {
+			f.meaning = structure
+		}
 		return f
 	}
 	switch f.physical {
@@ -140,7 +171,7 @@ func (f *field) annotate(logical spec.LogicalTypeValue) {
 		f.perSecond = perSecond(t.Unit)
 		m, ok = timeOfDay, isInt && f.perSecond > 0
 	case *spec.TimestampType:
-		f.perSecond = perSecond(t.Unit)
+		f.perSecond, f.local = perSecond(t.Unit), !t.IsAdjustedToUTC
 		m, ok = instant, f.physical == spec.Int64 && f.perSecond > 0
 	case *spec.NullType:
 		m, ok = nothing, f.meaning != unsupported
@@ -199,6 +230,10 @@ func (f *field) rawType() value.Type {
 		return value.Of(value.Float64)
 	}
 	return value.Of(value.String)
+}
+
+func (f *field) readable() bool {
+	return f.meaning != nested && f.meaning != structure && f.meaning != unsupported
 }
 
 func (f *field) isUint64() bool { return f.unsigned && f.physical == spec.Int64 }

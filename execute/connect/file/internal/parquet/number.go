@@ -200,3 +200,24 @@ func integerToFloat(f *field) conversion {
 		return nil
 	}}
 }
+
+// decimalToFloat gives the nearest float64.
+func decimalToFloat(f *field) conversion {
+	const exactDigits, exactPower = 1 << 53, 22 // A quotient of two such floats is rounded once.
+	divisor := math.Pow10(f.scale)
+	return conversion{one: func(dst, raw *vec.Vector, i int) *misfit {
+		n, ok := f.digits(raw, i)
+		if ok && -exactDigits <= n && n <= exactDigits && f.scale <= exactPower {
+			dst.AppendFloat(float64(n) / divisor)
+			return nil
+		}
+		var buf [96]byte
+		text, _ := f.appendNumber(buf[:0], raw, i)
+		x, err := value.ParseFloat(text)
+		if err != nil {
+			return tooWide()
+		}
+		dst.AppendFloat(x)
+		return nil
+	}}
+}

@@ -47,7 +47,7 @@ type page struct {
 type pages struct {
 	file      io.ReaderAt
 	codec     spec.CompressionCodec
-	optional  bool
+	levelBits uint   // of each row's definition level
 	from, end int64  // the part of the file that is still to be read
 	unused    []byte // read, and in buffer
 	unopened  int    // the size of the body that follows the last header, until it is opened
@@ -58,9 +58,9 @@ type pages struct {
 	decompressor     decompressor
 }
 
-func (p *pages) reset(file io.ReaderAt, meta *chunkMeta, optional bool) {
-	p.file, p.codec, p.optional = file, meta.Codec, optional
-	p.from, p.end, p.unused, p.unopened = meta.start(), meta.start()+meta.Bytes, nil, 0
+func (p *pages) reset(file io.ReaderAt, meta *chunkMeta, overrun int64, defined uint32) {
+	p.file, p.codec, p.levelBits = file, meta.Codec, uint(bits.Len32(defined))
+	p.from, p.end, p.unused, p.unopened = meta.start(), meta.start()+meta.Bytes+overrun, nil, 0
 }
 
 // want reads until n bytes are unused, or the chunk ends.
@@ -203,16 +203,16 @@ func errLevels() error { return damaged("a page's record of its NULLs cannot be 
 func (p *pages) version1(h *dataPageHeader, body []byte, size int) (page, error) {
 	data, err := p.expand(body, size)
 	pg := page{count: int(h.Rows), encoding: h.Encoding, values: data}
-	if err != nil || !p.optional {
+	if err != nil || p.levelBits == 0 {
 		return pg, err
 	}
 	switch n := (pg.count + 7) / 8; {
 	case h.Definitions == spec.RLE:
 		if levels, rest, ok := cutPrefixed(data); ok {
-			pg.levels, pg.values = hybrid{data: levels, width: 1}, rest
+			pg.levels, pg.values = hybrid{data: levels, width: p.levelBits}, rest
 			return pg, nil
 		}
-	case h.Definitions == spec.BitPacked && n >= 0 && n <= len(data): // One run, highest bit first.
+	case h.Definitions == spec.BitPacked && p.levelBits == 1 && n >= 0 && n <= len(data): // One run, highest bit first.
 		for i, b := range data[:n] {
 			data[i] = bits.Reverse8(b)
 		}
@@ -229,7 +229,7 @@ func (p *pages) version2(h *spec.DataPageHeaderV2, body []byte, size int) (_ pag
 	if start < 0 || end < start || end > len(body) {
 		return page{}, errLevels()
 	}
-	pg := page{count: int(h.NumValues), encoding: h.Encoding, levels: hybrid{data: body[start:end], width: 1}, values: body[end:]}
+	pg := page{count: int(h.NumValues), encoding: h.Encoding, levels: hybrid{data: body[start:end], width: p.levelBits}, values: body[end:]}
 	if !h.IsCompressed.Valid || h.IsCompressed.V {
 		pg.values, err = p.expand(pg.values, size-end)
 	}

@@ -1,4 +1,4 @@
-// Package parquet reads and writes Parquet files of flat columns.
+// Package parquet reads the flat columns of Parquet files and the fields of their structs, and writes flat columns.
 //
 // It takes parquet-go's metadata, bit packing, encoders and codecs, and walks the
 // pages itself. The library's page reader allocates whatever a count in the file
@@ -10,6 +10,8 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 )
@@ -35,7 +37,7 @@ var errWrapped = errors.New("a Parquet file compresses its own pages, and cannot
 
 // CheckRead implements [format.Format].
 func (Format) CheckRead(options map[string]string) error {
-	_, err := isStrict(options)
+	_, err := parseReadOptions(options)
 	return err
 }
 
@@ -45,10 +47,26 @@ func (Format) CheckWrite(options map[string]string, _ bool) error {
 	return err
 }
 
-func isStrict(options map[string]string) (bool, error) {
+type readOptions struct {
+	strict bool // names must match exactly, and no fraction of a second is cut off
+	sparse bool
+	stored bool
+	zone   cell.Zone
+}
+
+func parseReadOptions(options map[string]string) (readOptions, error) {
 	in := option.NewParser(options)
-	strict := in.Bool("strict", false)
-	return strict, in.Err("reading Parquet")
+	o := readOptions{strict: in.Bool("strict", false), sparse: in.Bool("sparse", false), zone: cell.TakeZone(in)}
+	return o, in.Err("reading Parquet")
+}
+
+// optionsOf returns those of a request.
+func optionsOf(req connect.ReadRequest) (readOptions, error) {
+	if !req.Stored {
+		return parseReadOptions(req.Options)
+	}
+	_, err := compressionOf(req.Options)
+	return readOptions{strict: true, stored: true}, err
 }
 
 func compressionOf(options map[string]string) (string, error) {

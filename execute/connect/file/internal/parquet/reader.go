@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -69,11 +70,7 @@ func (Format) Scan(f format.File, req connect.ReadRequest, filters []connect.Fil
 }
 
 func openReader(f format.File, req connect.ReadRequest) (*reader, error) {
-	strict, err := isStrict(req.Options)
-	if req.Stored {
-		strict = true
-		_, err = compressionOf(req.Options)
-	}
+	o, err := optionsOf(req)
 	if err != nil {
 		return nil, err
 	}
@@ -81,16 +78,13 @@ func openReader(f format.File, req connect.ReadRequest) (*reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newReader(f, meta, fields, req, strict)
+	return newReader(f, meta, fields, req, o)
 }
 
 // Names implements [format.Format].
-func (Format) Names(f format.File, _ map[string]string) (names []string, err error) {
+func (Format) Names(f format.File, _ map[string]string) ([]string, error) {
 	_, fields, err := open(f)
-	for _, field := range fields {
-		names = append(names, field.name)
-	}
-	return names, err
+	return namesOf(fields), err
 }
 
 func open(f format.File) (meta *footer, fields []field, err error) {
@@ -104,12 +98,17 @@ func open(f format.File) (meta *footer, fields []field, err error) {
 	return meta, fields, nil
 }
 
-func newReader(f format.File, meta *footer, fields []field, req connect.ReadRequest, strict bool) (*reader, error) {
-	bindings, err := bind(fields, req.Schema, strict)
+func newReader(f format.File, meta *footer, fields []field, req connect.ReadRequest, o readOptions) (*reader, error) {
+	bindings, err := meta.bind(fields, req.Schema, o)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
 	}
-	r := &reader{file: f, req: req, strict: strict, meta: meta, bindings: bindings}
+	r := &reader{file: f, req: req, strict: o.strict, meta: meta, bindings: bindings}
+	for _, c := range req.Schema {
+		if found := bindings[c.Name].field.name; found != c.Name {
+			format.Note(req, f.Name, format.Renamed(c.Name, found))
+		}
+	}
 	for _, c := range req.Columns {
 		b, ok := bindings[c.Name]
 		if !ok || b.Column != c {
@@ -178,9 +177,29 @@ func (r *reader) borrow(ctx context.Context, g *rowGroup) (c *cursor) {
 	}
 	r.mu.Unlock()
 	for _, chunk := range c.chunks {
-		chunk.reset(r.file.Data, g)
+		chunk.reset(r.file.Data, g, r.overrun(g, chunk.field))
 	}
 	return c
+}
+
+// overrun returns how far a column's pages may run past its recorded size. Before 1.2.9, parquet-mr left the
+// header of the dictionary out of that. They never run into the next column, or past the file.
+func (r *reader) overrun(g *rowGroup, f *field) int64 {
+	const longestHeader = 100
+	version, isJava := strings.CutPrefix(r.meta.Writer, "parquet-mr")
+	old := func(series string) bool { return strings.HasPrefix(version, " version "+series) }
+	if !isJava || version != "" && !slices.ContainsFunc([]string{"1.0.", "1.1.", "1.2."}, old) {
+		return 0
+	}
+	own := g.Chunks[f.leaf].Meta
+	end := own.start() + own.Bytes
+	room := min(longestHeader, r.file.Size-end)
+	for _, other := range g.Chunks {
+		if other.Meta != nil && other.Meta.start() > own.start() {
+			room = min(room, other.Meta.start()-end)
+		}
+	}
+	return max(room, 0)
 }
 
 func (r *reader) giveBack(c *cursor) {

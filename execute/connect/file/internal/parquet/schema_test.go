@@ -40,9 +40,11 @@ func TestNames(t *testing.T) {
 		{schema: "Id int64", refusal: `could be the file's "ID" or its "id"`},
 		{schema: "name string; Name string", refusal: "could both be"},
 		{schema: "quantity int64", refusal: `the file has ["list" "Name"`},
-		{schema: "list int64", refusal: "a list, a map or a struct"},
-		{schema: "bare int64", refusal: "a list, a map or a struct"},
-		{schema: "Point float64", refusal: "a list, a map or a struct"},
+		{schema: "list int64", refusal: "a list or a map"},
+		{schema: "bare int64", refusal: "a list or a map"},
+		{schema: "Point float64", refusal: `is a struct: declare its fields, as in "Point.X"`},
+		{schema: "X float64", refusal: `a struct has it: declare it as "Point.X"`},
+		{schema: "point.y float64", want: []string{"0.0", "0.0"}},
 		{schema: "Name int64", refusal: "is BYTE_ARRAY (STRING), which cannot be read as int64: declare it as string"},
 	} {
 		req := request(schemaOf(t, c.schema))
@@ -91,7 +93,7 @@ func TestInfer(t *testing.T) {
 		data []byte
 		want string
 	}{
-		{mixedFile(t), "Name string, ID int64, id int64, small int64, large string"},
+		{mixedFile(t), "Name string, Point.X float64, Point.Y float64, ID int64, id int64, small int64, large string"},
 		{wide(2, "-999999999999999999"), "c decimal(18,2)"},
 		{wide(2, "1000000000000000000"), "c string"},
 		{wide(20, "1"), "c string"},
@@ -99,8 +101,8 @@ func TestInfer(t *testing.T) {
 	} {
 		got, err := Format{}.Infer(fileOf(c.data), nil)
 		must(t, err)
-		if got.String() != c.want {
-			t.Errorf("inferred %q, want %q", got, c.want)
+		if got.Schema.String() != c.want {
+			t.Errorf("inferred %q, want %q", got.Schema, c.want)
 		}
 	}
 }

@@ -109,8 +109,9 @@ func TestComesBackExactly(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Fatal(diff)
 		}
-		inferred, err := Format{}.Infer(fileOf(data), nil)
+		found, err := Format{}.Infer(fileOf(data), nil)
 		must(t, err)
+		inferred := found.Schema
 		for i, c := range schema {
 			if value.Type(inferred[i].Type).Wide() {
 				t.Fatalf("a wide decimal is inferred: %s", inferred)

@@ -1,0 +1,125 @@
+package file
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
+)
+
+// This file has the columns that a file's path gives: those of folders named key=value, and the option file_column.
+
+// hiveNull is the value in the name of the folder for NULL.
+const hiveNull = "__HIVE_DEFAULT_PARTITION__"
+
+// isPartitionFolder reports whether a folder's name is key=value. As in Spark, the key may start with an underscore.
+func isPartitionFolder(name string) bool {
+	return strings.IndexByte(name, '=') > 0 && name[0] != '.'
+}
+
+// folderValue is a folder named key=value.
+type folderValue struct {
+	key, text string // unescaped
+	null      bool
+}
+
+// folderValues returns those on the path of a file, the outermost first.
+func folderValues(name string) (values []folderValue) {
+	if !strings.Contains(name, "=") {
+		return nil
+	}
+	for folder := range strings.SplitSeq(path.Dir(name), "/") {
+		if isPartitionFolder(folder) {
+			key, text, _ := strings.Cut(folder, "=")
+			values = append(values, folderValue{key: unescapeFolder(key), text: unescapeFolder(text), null: text == hiveNull})
+		}
+	}
+	return values
+}
+
+// unescapeFolder undoes each %XX. Unlike in a URL, any other percent sign is text.
+func unescapeFolder(text string) string {
+	var plain []byte
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		if c == '%' && i+2 < len(text) {
+			if n, err := strconv.ParseUint(text[i+1:i+3], 16, 8); err == nil {
+				c, i = byte(n), i+2
+			}
+		}
+		plain = append(plain, c)
+	}
+	return string(plain)
+}
+
+// pathRules is how an input's options say that paths are read.
+type pathRules struct {
+	fileColumn string
+	strict     bool
+	spelling   cell.Spelling
+}
+
+// takePathRules takes the option file_column, and looks at those that the format takes too.
+func takePathRules(in *option.Parser, req connect.ReadRequest) pathRules {
+	shared := option.NewParser(req.Options) // The format refuses their bad values.
+	r := pathRules{strict: shared.Bool("strict", false)}
+	r.spelling = cell.FromOptions(shared, r.strict)
+	name, given := in.Text("file_column")
+	if given && (name == "" || req.Schema != nil && !slices.Contains(req.Schema, graph.Column{Name: name, Type: graph.String()})) {
+		in.Refuse("file_column", "a declared column of the type string")
+	}
+	r.fileColumn = name
+	return r
+}
+
+// folderOf returns the innermost of some folders that has a column's name: the very one, or unless strict, in another case.
+func (r pathRules) folderOf(column string, values []folderValue) (folderValue, bool) {
+	for _, exact := range [...]bool{true, r.strict} {
+		for _, v := range slices.Backward(values) {
+			if v.key == column || !exact && strings.EqualFold(v.key, column) {
+				return v, true
+			}
+		}
+	}
+	return folderValue{}, false
+}
+
+// supplied returns those of some columns that the folders on a file's path have values for.
+func (r pathRules) supplied(name string, columns graph.Schema) (names []string) {
+	values := folderValues(name)
+	for _, c := range columns {
+		if _, found := r.folderOf(c.Name, values); found {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// value returns that of a column which a file lacks. It is NULL unless the path gives one.
+func (r pathRules) value(name string, c graph.Column) (value.Scalar, error) {
+	v, found := r.folderOf(c.Name, folderValues(name))
+	switch {
+	case c.Name == r.fileColumn:
+		return value.Scalar{Text: name}, nil
+	case !found || v.null:
+		return value.Scalar{Null: true}, nil
+	case c.Type == graph.String():
+		return value.Scalar{Text: v.text}, nil
+	}
+	read, problem := r.spelling.Read([]byte(v.text), value.Type(c.Type))
+	if problem != cell.None {
+		cause, fix := problem.Explain(value.Type(c.Type))
+		if problem.Foreign() {
+			fix = "rename the folder, or declare the column as string"
+		}
+		return read, &connect.RowError{Place: name, Column: c.Name, Cause: fmt.Sprintf("its folder's value is %s", cause), Value: v.text, Fix: fix}
+	}
+	return read, nil
+}

@@ -1,0 +1,64 @@
+package format
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/pipeplan/pipeplan/internal/ground/suggest"
+)
+
+// FoldName returns a column's name without its differences of case, spacing and Unicode form.
+func FoldName(name string) string {
+	words := strings.Fields(strings.TrimPrefix(name, "\ufeff"))
+	return norm.NFC.String(cases.Fold().String(strings.Join(words, " ")))
+}
+
+// JoinName also drops what stands between its words, so that "Paid At", "paid_at" and "paidAt" are one. A sign, as in "-1", stays.
+func JoinName(name string) string {
+	var joined []rune
+	for _, r := range FoldName(name) {
+		hyphen := r == '-' && len(joined) > 0 && unicode.IsLetter(joined[len(joined)-1])
+		if r != ' ' && r != '_' && !hyphen {
+			joined = append(joined, r)
+		}
+	}
+	return string(joined)
+}
+
+// Renamed is the note on a declared column that a file spells otherwise.
+func Renamed(declared, found string) string {
+	return fmt.Sprintf("the column %q was taken to be the declared %q", found, declared)
+}
+
+// Absent is the note on a declared column that a file lacks.
+func Absent(declared string) string {
+	return fmt.Sprintf("there is no column %q, so that is NULL", declared)
+}
+
+// Resembling returns the one of some names that was most likely meant by another, or "".
+func Resembling(name string, others []string) string {
+	joined := JoinName(name)
+	for _, other := range others {
+		if JoinName(other) == joined {
+			return other
+		}
+	}
+	if len(name) < 4 { // Any two short names are a letter or two apart.
+		return ""
+	}
+	return suggest.Nearest(name, others)
+}
+
+// Nested returns the first of some dotted paths that leads to a name inside an object or a struct, or "".
+func Nested(name string, paths []string) string {
+	for _, path := range paths {
+		if strings.HasSuffix(path, "."+name) {
+			return path
+		}
+	}
+	return ""
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -45,10 +46,10 @@ func TestFoldersGiveColumns(t *testing.T) {
 	const columns = "v int64, day date, shop string"
 	r := newRig(t)
 	r.write("t/day=2026-01-01/shop=a%2Fb%3d 5%/p.csv", "v", "1")
-	r.write("t/day=2026-01-01/shop=__HIVE_DEFAULT_PARTITION__/p.json", `{"v":2}`)
-	r.write("t/day=2026-01-02/_n=1/SHOP=/p.csv", "v,day", "3,2020-02-02")
+	r.write("t/day=2026-01-01/shop=__HIVE_DEFAULT_PARTITION__/p.jsonl", `{"v":2}`)
+	r.write("t/day=2026-01-02/n=1/SHOP=/p.csv", "v,day", "3,2020-02-02")
 	r.parquet("t/day=__HIVE_DEFAULT_PARTITION__/shop=NULL/p.parquet", "v int64", "v", "4")
-	r.write("t/_temporary/day=2026-01-03/shop=c/p.csv", "v", "9")
+	r.write("t/_attempt=1/day=2026-01-03/shop=c/p.csv", "v", "9")
 	must(t, os.WriteFile(filepath.Join(r.Root, "t/day=2026-01-01/none.parquet"), nil, 0o666))
 	for _, uri := range []string{"t", "t/", "t/day=*", "t/*/"} {
 		report := r.run(copied(t, uri, columns, ""))
@@ -56,10 +57,10 @@ func TestFoldersGiveColumns(t *testing.T) {
 		const note = `input "in": t/day=2026-01-01/none.parquet: there is nothing in it, so it was taken to have no rows`
 		equal(t, "notes", report.Notes, []string{note})
 	}
-	r.run(copied(t, "t/day=2026-01-02/", "v int64, _n int64, file string", "file_column=file"))
-	r.holds("x.csv", "3,1,t/day=2026-01-02/_n=1/SHOP=/p.csv")
+	r.run(copied(t, "t/day=2026-01-02/", "v int64, n int64, file string", "file_column=file"))
+	r.holds("x.csv", "3,1,t/day=2026-01-02/n=1/SHOP=/p.csv")
 
-	_ = r.fails(copied(t, "t/", "v int64, shop int64", ""), "its folder's value is not an int64")
+	_ = r.fails(copied(t, "t/", "v int64, shop int64", ""), "in its folder's name: not an int64")
 	_ = r.fails(copied(t, "t/", "v int64", "file_column=v"), "a declared column of the type string")
 	if os.Symlink("..", filepath.Join(r.Root, "t/day=2026-01-01/up=1")) == nil {
 		_ = r.fails(copied(t, "t/", columns, ""), "a link to a folder that it lies in")
@@ -124,6 +125,9 @@ func TestTheSchemaOfAFolder(t *testing.T) {
 	r := newRig(t)
 	r.write("j/day=2026-01-01/n=07/p.json", `{"v":1,"w":null,"user":{"id":1}}`)
 	r.write("j/day=2026-01-02/n=08/p.json", `[{"v":1.5,"w":true,"late":"x"}]`)
+	r.write("j/day=2026-01-02/n=08/q.json", `[]`)
+	r.write("c/a.csv", "PaidAt", "1")
+	r.write("c/b.csv", "paid_at", "1.5")
 	r.parquet("p/a.parquet", "v int64, w int64", "v,w", "1,")
 	r.parquet("p/b.parquet", "v decimal(9,2), w string, late date", "v,w,late", "1.5,x,")
 	r.parquet("q/a.parquet", "v int64", "v", "1")
@@ -132,7 +136,8 @@ func TestTheSchemaOfAFolder(t *testing.T) {
 		{uri: "j", want: "v float64, w bool, user string, user.id int64, late string, day date, n string"},
 		{uri: "j/day=2026-01-02", options: "file_column=f", want: "v float64, w bool, late string, day date, n string, f string"},
 		{uri: "j/*1/*/*.json", want: "v int64, w string, user string, user.id int64, day date, n string"},
-		{uri: "p/*.parquet", options: "sparse=true", want: "v decimal(18,2), w string, late date"},
+		{uri: "p/*.parquet", options: "sparse=true", want: "v decimal(21,2), w string, late date"},
+		{uri: "c", want: "PaidAt float64"},
 		{uri: "p/", fails: `lacks the column "late", which others have: set the option sparse`},
 		{uri: "q", fails: "no type reads both"},
 		{uri: "q/*.csv", fails: "no file matches"},
@@ -145,5 +150,36 @@ func TestTheSchemaOfAFolder(t *testing.T) {
 		must(t, err)
 		equal(t, c.uri, got.String(), c.want)
 		r.run(copied(t, c.uri, c.want, c.options))
+	}
+}
+
+func TestAKeyOfTheRowsOwnPrevailsOverTheFolder(t *testing.T) {
+	r := newRig(t)
+	const own = `{"v":2,"day":"2026-05-05"}`
+	r.write("t/day=2026-01-01/a.jsonl", strings.Repeat(`{"v":1}`+"\n", 200)+own)
+	filtered := compile(t, plan.Spec{}, input("in", "t/", "v int64, day date"),
+		node("f", graph.Filter{Where: "day = DATE '2026-05-05'"}, "in"), output("x", "x.csv", "f"))
+	r.run(filtered)
+	r.holds("x.csv", "2,2026-05-05")
+	r.write("t/day=2026-01-01/a.jsonl", strings.Repeat(`{"v":1}`+"\n", 200_000)+own)
+	_ = r.fails(copied(t, "t/", "v int64, day date", ""), "line 200001", "the first rows lacked it")
+}
+
+func TestADescriptionBesideThePartsIsNoRow(t *testing.T) {
+	r := newRig(t)
+	r.write("t/a.csv", "v", "1")
+	r.write("t/manifest.json", `{"v":2}`)
+	_ = r.fails(copied(t, "t/", "v int64", ""), "manifest.json", "use a glob")
+}
+
+func TestAMarkedJobQuotesNoFolderValue(t *testing.T) {
+	r := newRig(t)
+	r.write("t/ssn=secret/a.csv", "v;w", "1;2")
+	marked := plan.Spec{Markings: markings.Policy{Labels: map[string]markings.Label{"in": {Markings: []string{"pii"}}}}}
+	for _, columns := range []string{"v int64, ssn string", "v int64, ssn int64"} {
+		report, _ := r.try(t.Context(), compile(t, marked, input("in", "t/", columns), output("x", "x.csv", "in")))
+		if text := report.String(); strings.Contains(text, "secret") || !strings.Contains(text, "t/ssn=…/a.csv") {
+			t.Errorf("the report is:\n%s", text)
+		}
 	}
 }

@@ -122,6 +122,10 @@ func (a *attempt) run(ctx context.Context) (result execute.Result, err error) {
 		err = a.explain(err)
 	}
 	result.Notes = append(result.Notes, a.notes...)
+	if a.guarded() {
+		fault.RedactNotes(result.Notes)
+		err = fault.WithoutFolderValues(err)
+	}
 	return result, err
 }
 

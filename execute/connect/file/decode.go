@@ -65,6 +65,7 @@ func (in *input) ownColumns(f *opened, req connect.ReadRequest) (graph.Schema, e
 		return req.Schema, nil
 	}
 	lacked, err := f.kind.format.Lacks(f.data, req, supplied)
+	f.data.Supplied = slices.DeleteFunc(supplied, func(name string) bool { return !slices.Contains(lacked, name) })
 	return slices.DeleteFunc(req.Schema, func(c graph.Column) bool { return slices.Contains(lacked, c.Name) }), err
 }
 

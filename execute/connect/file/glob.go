@@ -159,10 +159,9 @@ func asMeant(dir *disk.Dir, folder entry, text string) segment {
 }
 
 // children returns what a segment matches in a folder. A pattern matches a hidden name only if it starts with
-// the same character, or that of a folder such as _key=value. It adds what that took to an effort.
+// the same character. It adds what that took to an effort.
 func children(dir *disk.Dir, folder entry, s segment, took *effort) ([]entry, error) {
 	names := []string{s.text}
-	hidden := func(name string) bool { return s.pattern && dataset.Hidden(name) && name[0] != s.text[0] }
 	if s.pattern {
 		var err error
 		if names, err = dir.List(folder.real); err != nil && !disk.Missing(err) {
@@ -171,7 +170,7 @@ func children(dir *disk.Dir, folder entry, s segment, took *effort) ([]entry, er
 		took.names += len(names)
 		names = slices.DeleteFunc(names, func(name string) bool {
 			ok, _ := path.Match(s.text, name)
-			return !ok || dataset.Reserved(name) || hidden(name) && !isPartitionFolder(name)
+			return !ok || dataset.Reserved(name) || dataset.Hidden(name) && name[0] != s.text[0]
 		})
 	}
 	var found []entry
@@ -181,10 +180,9 @@ func children(dir *disk.Dir, folder entry, s segment, took *effort) ([]entry, er
 		if e.real, e.info, err = dataset.Resolve(dir, folder.real, name); err != nil {
 			return nil, err
 		}
-		switch {
-		case e.info != nil && (e.info.IsDir() || !hidden(name)):
+		if e.info != nil {
 			found = append(found, e)
-		case e.info == nil && s.pattern && e.real != path.Join(folder.real, name):
+		} else if s.pattern && e.real != path.Join(folder.real, name) {
 			return nil, fmt.Errorf("%q is a link to %q, which is not there", e.name, e.real)
 		}
 	}

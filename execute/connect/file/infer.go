@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,6 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/jsonl"
 	"github.com/pipeplan/pipeplan/graph"
 )
 
@@ -124,13 +124,14 @@ type inferredColumn struct {
 }
 
 func (u *union) add(f *opened, inferred format.Inferred) error {
-	u.files, u.has = append(u.files, f), append(u.has, inferred.Schema)
+	var has graph.Schema
 	for _, c := range inferred.Schema {
-		known := u.find(c.Name)
+		known := u.find(c.Name, f, inferred.Schema)
 		if known == nil {
 			known = &inferredColumn{Column: c}
 			u.columns = append(u.columns, known)
 		}
+		has = append(has, known.Column)
 		switch {
 		case slices.Contains(inferred.Empty, c.Name):
 		case known.typedBy == nil:
@@ -144,19 +145,28 @@ func (u *union) add(f *opened, inferred format.Inferred) error {
 			known.Type = wider
 		}
 	}
+	u.files, u.has = append(u.files, f), append(u.has, has)
 	return nil
 }
 
-func (u *union) find(name string) *inferredColumn {
-	if i := slices.IndexFunc(u.columns, func(c *inferredColumn) bool { return c.Name == name }); i >= 0 {
-		return u.columns[i]
+// find returns the known column that reading would take one of a file's own for, or nil.
+func (u *union) find(name string, f *opened, own graph.Schema) *inferredColumn {
+	at := slices.IndexFunc(u.columns, func(c *inferredColumn) bool { return c.Name == name })
+	if at < 0 && !f.kind.keyed() && f.kind.options["strict"] != "true" {
+		at = slices.IndexFunc(u.columns, func(c *inferredColumn) bool {
+			return own.Index(c.Name) < 0 && format.JoinName(c.Name) == format.JoinName(name)
+		})
 	}
-	return nil
+	if at < 0 {
+		return nil
+	}
+	return u.columns[at]
 }
 
 // widerType returns a type that reads the values of two others. If there is none it gives string, which reads any text.
 func widerType(a, b graph.Type) (_ graph.Type, ok bool) {
-	const narrowDigits = 18
+	const int64Digits = 19
+	whole := func(t graph.Type) int { return cmp.Or(t.Precision(), int64Digits) - t.Scale() }
 	are := func(kinds ...graph.Kind) bool {
 		return slices.Contains(kinds, a.Kind()) && slices.Contains(kinds, b.Kind())
 	}
@@ -164,7 +174,8 @@ func widerType(a, b graph.Type) (_ graph.Type, ok bool) {
 	case are(graph.KindDate, graph.KindTimestamp):
 		return graph.Timestamp(), true
 	case are(graph.KindInt64, graph.KindDecimal):
-		return graph.Decimal(narrowDigits, max(a.Scale(), b.Scale())), true
+		scale := max(a.Scale(), b.Scale())
+		return graph.Decimal(max(whole(a), whole(b))+scale, scale), true
 	case are(graph.KindInt64, graph.KindDecimal, graph.KindFloat64):
 		return graph.Float64(), true
 	}
@@ -185,10 +196,9 @@ func (u *union) schema(in *input) (graph.Schema, error) {
 		}
 	}
 	for i, f := range u.files {
-		_, keyed := f.kind.format.(jsonl.Format) // Any key may be absent.
 		supplied := in.paths.supplied(f.entry.name, schema)
 		lacks := func(c graph.Column) bool { return u.has[i].Index(c.Name) < 0 && !slices.Contains(supplied, c.Name) }
-		if at := slices.IndexFunc(schema, lacks); at >= 0 && !keyed && in.req.Options["sparse"] != "true" {
+		if at := slices.IndexFunc(schema, lacks); at >= 0 && !f.kind.keyed() && in.req.Options["sparse"] != "true" {
 			const cause = `%q lacks the column %q, which others have: set the option sparse to "true"`
 			return nil, fmt.Errorf(cause, f.entry.name, schema[at].Name)
 		}

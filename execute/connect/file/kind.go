@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect/file/internal/csv"
@@ -97,7 +98,28 @@ func (k kind) file(name string, f dataset.Labelled, changed error) format.File {
 	return format.File{Name: name, Data: steady{f, changed}, Size: f.Info.Size(), Compression: k.compression}
 }
 
+// keyed reports whether each row names its own columns, exactly, and may leave any out.
+func (k kind) keyed() bool {
+	_, isJSON := k.format.(jsonl.Format)
+	return isJSON
+}
+
 func (k kind) columnar() bool {
 	_, isParquet := k.format.(parquet.Format)
 	return isParquet
+}
+
+// checkJSON refuses a .json file among those of another format, where it is most likely a description of them.
+func checkJSON(files []entry) error {
+	has := func(extensions ...string) int {
+		return slices.IndexFunc(files, func(e entry) bool {
+			base, _ := splitExtension(path.Base(e.name))
+			return slices.Contains(extensions, base)
+		})
+	}
+	at := has(".json")
+	if at < 0 || has(".csv", ".tsv", ".txt", ".parquet") < 0 {
+		return nil
+	}
+	return fmt.Errorf("%q lies among files of another format, and may only describe them: use a glob that matches just the data", files[at].name)
 }

@@ -1,7 +1,6 @@
 package file
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -19,7 +18,7 @@ import (
 // hiveNull is the value in the name of the folder for NULL.
 const hiveNull = "__HIVE_DEFAULT_PARTITION__"
 
-// isPartitionFolder reports whether a folder's name is key=value. As in Spark, the key may start with an underscore.
+// isPartitionFolder reports whether a folder's name is key=value.
 func isPartitionFolder(name string) bool {
 	return strings.IndexByte(name, '=') > 0 && name[0] != '.'
 }
@@ -119,7 +118,7 @@ func (r pathRules) value(name string, c graph.Column) (value.Scalar, error) {
 		if problem.Foreign() {
 			fix = "rename the folder, or declare the column as string"
 		}
-		return read, &connect.RowError{Place: name, Column: c.Name, Cause: fmt.Sprintf("its folder's value is %s", cause), Value: v.text, Fix: fix}
+		return read, &connect.RowError{Place: name, Column: c.Name, Cause: "in its folder's name: " + cause, Value: v.text, Fix: fix}
 	}
 	return read, nil
 }

@@ -118,6 +118,11 @@ func (in *input) start(ctx context.Context) error {
 	if in.writers != nil {
 		return nil
 	}
+	if _, chosen := in.req.Options["format"]; !chosen {
+		if err := checkJSON(l.files); err != nil {
+			return err
+		}
+	}
 	if in.req.Stored {
 		if err := l.checkWhole(in.req.URI); err != nil {
 			return err

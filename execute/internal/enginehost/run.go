@@ -63,7 +63,12 @@ func (h Host) Attempt(ctx context.Context, req execute.Request, do func(*Run) (e
 		_ = r.driver.Close() // Their rows are published or discarded by now.
 	}
 	r.claimed.Report(ctx, &result)
-	return result, r.conclude(err)
+	err = r.conclude(err)
+	if r.withholds() {
+		fault.RedactNotes(result.Notes)
+		err = fault.WithoutFolderValues(err)
+	}
+	return result, err
 }
 
 func (r *Run) begin(ctx context.Context) (err error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -57,4 +58,24 @@ func Censor(bad *connect.RowError) *connect.RowError {
 		bare.Cause += " (the value is withheld, because the job is marked)"
 	}
 	return &bare
+}
+
+// WithoutFolderValues returns a marked job's error without those in its paths. errors.Is and errors.As still reach it.
+func WithoutFolderValues(err error) error {
+	if err == nil || uri.Redact(err.Error()) == err.Error() {
+		return err
+	}
+	return redacted{err}
+}
+
+type redacted struct{ error }
+
+func (r redacted) Error() string { return uri.Redact(r.error.Error()) }
+func (r redacted) Unwrap() error { return r.error }
+
+// RedactNotes does the same to its notes, in place.
+func RedactNotes(notes []string) {
+	for i, note := range notes {
+		notes[i] = uri.Redact(note)
+	}
 }

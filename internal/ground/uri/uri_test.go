@@ -63,3 +63,16 @@ func TestMeetAgreesWithMatch(t *testing.T) {
 		}
 	})
 }
+
+func TestRedact(t *testing.T) {
+	for message, want := range map[string]string{
+		`t/ssn=1/city=New York/a.csv, line 2: no`: `t/ssn=…/city=…/a.csv, line 2: no`,
+		`input "a": ssn=1/a.csv and ssn=2/b.csv`:  `input "a": ssn=…/a.csv and ssn=…/b.csv`,
+		`mkdir t/ssn=1: denied, as is "t/ssn=2"`:  `mkdir t/ssn=…: denied, as is "t/ssn=…"`,
+		"the check `a = b / 2` is not true":       "the check `a = b / 2` is not true",
+	} {
+		if got := Redact(message); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
 	"github.com/pipeplan/pipeplan/markings"
 )
 
@@ -58,7 +59,8 @@ func Admit(name string, stored, assumed markings.Label) error {
 	if assumed.Covers(stored) {
 		return nil
 	}
-	return fmt.Errorf("%q is stored with the label %q, but the plan assumed %q: declare that label on the input", name, stored, assumed)
+	const cause = "%q is stored with the label %q, but the plan assumed %q: declare that label on the input"
+	return fmt.Errorf(cause, uri.Redact(name), stored, assumed)
 }
 
 // Open opens a plain file whose path has no symbolic link in it. Its history combines

@@ -48,7 +48,7 @@ type Inferred struct {
 }
 
 // ErrEmpty is the fault of a file that has nothing in it, where its format needs something.
-var ErrEmpty = errors.New("the file is empty, without even a header: export it again")
+var ErrEmpty = errors.New("the file is empty")
 
 // Note passes notes on a place to a request, if that takes them.
 func Note(req connect.ReadRequest, place string, texts ...string) {
@@ -65,6 +65,8 @@ type File struct {
 	Data        io.ReaderAt
 	Size        int64
 	Compression Compression // as the name's extension says
+	// Supplied names the columns that its folders give, since Lacks found it not to have them.
+	Supplied []string
 }
 
 // Compression is how a whole text file is compressed.

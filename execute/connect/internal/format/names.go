@@ -17,13 +17,23 @@ func FoldName(name string) string {
 	return norm.NFC.String(cases.Fold().String(strings.Join(words, " ")))
 }
 
-// JoinName also drops what stands between its words, so that "Paid At", "paid_at" and "paidAt" are one. A sign, as in "-1", stays.
+// JoinName also drops what stands between its words, so that "Paid At", "paid_at" and "paidAt" are one.
+// Numbers stay apart, and keep their signs.
 func JoinName(name string) string {
 	var joined []rune
+	parted := false // a sign has been dropped since the last letter or digit
 	for _, r := range FoldName(name) {
-		hyphen := r == '-' && len(joined) > 0 && unicode.IsLetter(joined[len(joined)-1])
-		if r != ' ' && r != '_' && !hyphen {
-			joined = append(joined, r)
+		last := rune(0)
+		if len(joined) > 0 {
+			last = joined[len(joined)-1]
+		}
+		switch {
+		case r == ' ' || r == '_' || r == '-' && unicode.IsLetter(last):
+			parted = true
+		case parted && unicode.IsDigit(last) && unicode.IsDigit(r):
+			joined, parted = append(joined, '_', r), false
+		default:
+			joined, parted = append(joined, r), false
 		}
 	}
 	return string(joined)

@@ -1,6 +1,7 @@
 package jsonl
 
 import (
+	"fmt"
 	"sync/atomic"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
@@ -15,6 +16,8 @@ type columns struct {
 	parents map[string]bool // what comes before any dot of a name
 	paired  []int
 	seen    []atomic.Bool
+	// supplied are the keys that the first rows lacked, so that the values of the folders stand for them in all.
+	supplied []string
 }
 
 func newColumns(schema graph.Schema, strict bool) *columns {
@@ -47,4 +50,12 @@ func (c *columns) unseen() (names []string) {
 		}
 	}
 	return names
+}
+
+// notes tell of those keys.
+func (c *columns) notes() (notes []string) {
+	for _, name := range c.unseen() {
+		notes = append(notes, fmt.Sprintf("no row has the key %q, so that is NULL throughout", name))
+	}
+	return notes
 }

@@ -1,7 +1,7 @@
 package jsonl
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,7 +47,7 @@ func kindsOf(text []byte, quoted bool) cell.Kinds {
 	return cell.Times
 }
 
-// checkKinds fails if some key has values of several kinds, which strict reading refuses.
+// checkKinds fails at a bad row, as where some key has values of several kinds, which strict reading refuses.
 func checkKinds(f format.File, o readOptions, schema graph.Schema) error {
 	in, err := open(f, o, schema)
 	if err != nil {
@@ -82,12 +82,10 @@ func allKeys(f format.File, o readOptions) ([]string, error) {
 		names = append(append(names, name), fields...)
 	}
 	if len(names) == 0 {
-		return nil, fmt.Errorf("%s: no object has a key, so there is no column to infer", f.Name)
+		return nil, cmp.Or(checkKinds(f, o, nil), fmt.Errorf("%s: %w of keys, so there is no column to infer", f.Name, format.ErrEmpty))
 	}
 	return names, nil
 }
-
-var errFull = errors.New("the set is full")
 
 // gather reads a file until the set is full.
 func (k *keySet) gather(f format.File, o readOptions) error {
@@ -95,15 +93,7 @@ func (k *keySet) gather(f format.File, o readOptions) error {
 	if err != nil {
 		return err
 	}
-	err = k.listen(in).Walk(nil, func(*table.Table) error {
-		if k.full() {
-			return errFull
-		}
-		return nil
-	})
-	if errors.Is(err, errFull) {
-		return nil
-	}
+	_, err = k.listen(in).Skim(nil, func(*table.Table) bool { return !k.full() })
 	return err
 }
 

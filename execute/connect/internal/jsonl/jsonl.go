@@ -4,6 +4,8 @@ package jsonl
 
 import (
 	"bytes"
+	"slices"
+	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
@@ -72,12 +74,12 @@ func (Format) Read(f format.File, req connect.ReadRequest, position []byte) (con
 		}
 	}
 	if !in.empty {
-		in.OnEnd = func() { noteUnseen(req, f.Name, in.columns) }
+		in.LastNotes = in.columns.notes
 	}
 	return in.Read(req, position)
 }
 
-// Lacks implements [format.Format]. It goes by the first rows, and leaves it to reading to give NULL for other keys that are absent.
+// Lacks implements [format.Format]. It goes by the file's head, and leaves it to reading to give NULL for other keys that are absent.
 func (Format) Lacks(f format.File, req connect.ReadRequest, supplied []string) ([]string, error) {
 	o, err := optionsOf(req)
 	if err != nil || len(supplied) == 0 {
@@ -89,7 +91,12 @@ func (Format) Lacks(f format.File, req connect.ReadRequest, supplied []string) (
 		return nil, err
 	}
 	defer in.Source.Close()
-	in.Sample(func(*table.Table) bool { return false })
+	mayHave := func(name string) bool {
+		return bytes.Contains(in.Source.Head, []byte(name[strings.LastIndexByte(name, '.')+1:]+`"`))
+	}
+	if slices.ContainsFunc(supplied, mayHave) {
+		in.Sample(func(*table.Table) bool { return len(in.columns.unseen()) > 0 })
+	}
 	return in.columns.unseen(), nil
 }
 
@@ -126,6 +133,7 @@ func open(f format.File, o readOptions, schema graph.Schema) (input, error) {
 		return input{}, err
 	}
 	in := input{columns: newColumns(schema, o.strict), empty: src.Whole && bytes.IndexByte(src.Head, '{') < 0}
+	in.columns.supplied = f.Supplied
 	if !o.stored {
 		in.framing = framingOf(src)
 	}

@@ -94,7 +94,12 @@ func TestDottedNames(t *testing.T) {
 		{Name: "a slip inside", Schema: "op; after.ID", File: event, Fails: `one like it: "after.id"`},
 		{Name: "words joined otherwise", Schema: "k; paid_at", File: `{"k":1,"Paid At":2}`, Fails: `one like it: "Paid At"`},
 	})
-	got := texttest.Read(Format{}, texttest.File(late), texttest.Request(texttest.Schema("op; id int64"), nil), texttest.Plan{})
+	wrapped := `{"data":[` + strings.Repeat(`{"id":1},`, 200_000) + `{}]}`
+	got := texttest.Read(Format{}, texttest.File(wrapped), texttest.Request(texttest.Schema("id"), nil), texttest.Plan{})
+	if !strings.Contains(got.Err, "data[].id") {
+		t.Errorf("one row, longer than a head: got %+v", got)
+	}
+	got = texttest.Read(Format{}, texttest.File(late), texttest.Request(texttest.Schema("op; id int64"), nil), texttest.Plan{})
 	if len(got.Rows) != 10_101 || got.Lines()[10_100] != "∅|2" {
 		t.Errorf("a key of the rows' own, past the head: got %d rows and %q", len(got.Rows), got.Err)
 	}

@@ -1,8 +1,6 @@
 package jsonl
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -88,6 +86,12 @@ func (in input) checkKeys(f format.File, o readOptions) error {
 	}
 	var keys keySet
 	keys.listen(in).Sample(func(*table.Table) bool { return !keys.full() })
+	if len(keys.paths) == 0 && !in.Source.Whole { // Its first row is longer than a head.
+		if err := keys.gatherFirst(f, o); err != nil {
+			return err
+		}
+		lacked = slices.DeleteFunc(lacked, func(name string) bool { return keys.has[name] })
+	}
 	if keys.nested(lacked, in.columns) != nil && !o.stored {
 		never, err := neverSeen(f, o, lacked)
 		if err != nil {
@@ -99,7 +103,7 @@ func (in input) checkKeys(f format.File, o readOptions) error {
 		}
 	}
 	others := keys.undeclared(in.columns)
-	if len(others) == 0 && (!o.stored || len(keys.paths) == 0) {
+	if len(lacked) == 0 || len(others) == 0 && (!o.stored || len(keys.paths) == 0) {
 		return nil
 	}
 	for _, name := range lacked {
@@ -138,7 +142,15 @@ func resembling(name string, paths []string) string {
 	return ""
 }
 
-var errAllSeen = errors.New("every key has been seen")
+// gatherFirst adds the keys of a file's first rows, however long they are.
+func (k *keySet) gatherFirst(f format.File, o readOptions) error {
+	in, err := open(f, o, nil)
+	if err != nil {
+		return err
+	}
+	_, err = k.listen(in).Skim(nil, func(*table.Table) bool { return false })
+	return err
+}
 
 // neverSeen reads as much of a file as it takes to tell which of some keys no row has.
 func neverSeen(f format.File, o readOptions, names []string) ([]string, error) {
@@ -148,21 +160,9 @@ func neverSeen(f format.File, o readOptions, names []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = in.Skim(schema, func(*table.Table) error {
-		if len(in.columns.unseen()) == 0 {
-			return errAllSeen
-		}
-		return nil
-	})
-	if _, unreadable := errors.AsType[*connect.RowError](err); unreadable || errors.Is(err, errAllSeen) { // Reading meets that fault too.
-		return nil, nil
+	whole, err := in.Skim(schema, func(*table.Table) bool { return len(in.columns.unseen()) > 0 })
+	if !whole {
+		return nil, err
 	}
-	return in.columns.unseen(), err
-}
-
-// noteUnseen tells of the declared keys that no row had.
-func noteUnseen(req connect.ReadRequest, place string, c *columns) {
-	for _, name := range c.unseen() {
-		format.Note(req, place, fmt.Sprintf("no row has the key %q, so that is NULL throughout", name))
-	}
+	return in.columns.unseen(), nil
 }

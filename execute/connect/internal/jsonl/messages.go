@@ -5,6 +5,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
@@ -75,6 +76,6 @@ func (o *Objects) Check(messages [][]byte) (int, *connect.RowError) {
 // Report notes the declared keys that no message had.
 func (o *Objects) Report(req connect.ReadRequest) {
 	if o.decoded.Load() > 0 {
-		noteUnseen(req, req.URI, o.columns)
+		format.Note(req, req.URI, o.columns.notes()...)
 	}
 }

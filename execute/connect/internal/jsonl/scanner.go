@@ -2,6 +2,7 @@ package jsonl
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
@@ -230,6 +231,13 @@ func (s *scanner) scanKey(l *level, n, at int) (_ *key, next int) {
 		s.name, whole = unescape(s.name, name)
 	} else {
 		s.name = append(s.name, name...)
+	}
+	if i := slices.Index(s.supplied, string(s.name)); i >= 0 {
+		s.fault = table.Fault{
+			Column: s.supplied[i], Cause: "this row has the key, but the first rows lacked it, so the folder's value was taken for all",
+			Fix: "write the key in every row of the file, or in none", Fatal: true,
+		}
+		return nil, invalid
 	}
 	k := &s.unkept
 	if next-at <= longestKept && n <= len(l.keys) && n < textfile.MaxColumns {

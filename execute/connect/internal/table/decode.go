@@ -51,7 +51,7 @@ func (d *decoder) decode(b *vec.Batch, valid bool, tail int32) {
 				d.column(c, &d.spare)
 			default:
 				for row := last; row < len(d.Rows); row++ {
-					d.readCell(c, row)
+					d.checkCell(c, row)
 				}
 			}
 		}
@@ -170,6 +170,14 @@ func (d *decoder) readOdd(c int, v *vec.Vector, row int) value.Scalar {
 		v.SetNull(row)
 	}
 	return got
+}
+
+// checkCell refuses the row if the cell is nothing like a value of its type. One that is only spelt otherwise is no sign of a footer.
+func (d *decoder) checkCell(c, row int) {
+	text, _ := d.Cell(row, c)
+	if _, problem := d.spelling.Read(text, value.Type(d.schema[c].Type)); problem.Foreign() {
+		d.readCell(c, row)
+	}
 }
 
 // readCell refuses the row if the cell does not fit.

@@ -27,9 +27,22 @@ func (l Layout) Walk(schema graph.Schema, visit func(*Table) error) error {
 	return l.walk(connect.ReadRequest{Schema: schema}, visit)
 }
 
-// Skim is Walk, but passes over the bad records that can be set aside.
-func (l Layout) Skim(schema graph.Schema, visit func(*Table) error) error {
-	return l.walk(connect.ReadRequest{Schema: schema, Reject: func(*connect.RowError) error { return nil }}, visit)
+var errEnough = errors.New("enough has been read")
+
+// Skim is Walk for as long as visit returns true, and reports whether it came to the end. It leaves bad records to
+// whoever reads the file next: it passes over those that can be set aside, and stops at any other.
+func (l Layout) Skim(schema graph.Schema, visit func(*Table) bool) (whole bool, err error) {
+	req := connect.ReadRequest{Schema: schema, Reject: func(*connect.RowError) error { return nil }}
+	err = l.walk(req, func(t *Table) error {
+		if !visit(t) {
+			return errEnough
+		}
+		return nil
+	})
+	if _, bad := errors.AsType[*connect.RowError](err); bad || errors.Is(err, errEnough) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 func (l Layout) walk(req connect.ReadRequest, visit func(*Table) error) error {

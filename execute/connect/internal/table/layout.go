@@ -20,8 +20,8 @@ type Layout struct {
 	Blank func(text []byte) bool
 	// Tail needs Blank.
 	Tail Tail
-	// OnEnd, unless nil, is called as the reader is closed, if it has given all of the file.
-	OnEnd func()
+	// LastNotes, unless nil, is asked as the reader is closed, if it has given all of the file.
+	LastNotes func() []string
 
 	// Spelling is what the options say. The file's head settles the rest.
 	Spelling   cell.Spelling

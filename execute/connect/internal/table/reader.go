@@ -22,11 +22,11 @@ type reader struct {
 	ahead  *workspace // holds the next chunk, if that has been read
 	err    error      // what Next returns once nothing is ahead
 
-	unread atomic.Int64 // splits that have not been scanned to their ends
+	unread atomic.Int64 // splits that have not been read to their ends
 
 	blank   decoder // what each workspace's starts as
 	maxRows int
-	reject  func(*connect.RowError) error
+	req     connect.ReadRequest
 
 	mu       sync.Mutex
 	idle     []*workspace
@@ -72,13 +72,13 @@ func (l Layout) open(req connect.ReadRequest, position []byte) (*reader, error) 
 		return nil, fmt.Errorf("%s: %w", l.Source.Name, err)
 	}
 	if position != nil {
-		l.OnEnd = nil
+		l.LastNotes = nil
 	}
 	spelling, guesses := l.settle(req.Schema)
 	format.Note(req, l.Source.Name, append(guesses, l.Source.Guesses...)...)
 	chunks, err := l.Source.Chunks(at, l.ChunkSize, l.cut)
 	return &reader{
-		layout: l, chunks: chunks, at: at, reject: req.Reject,
+		layout: l, chunks: chunks, at: at, req: req,
 		maxRows: max(1, min(req.BatchRows, maxCells/(len(req.Schema)+1))),
 		blank:   decoder{schema: req.Schema, wanted: wanted, checksAll: req.Reject != nil, spelling: spelling, can: spelling.Shortcuts()},
 	}, err
@@ -145,8 +145,8 @@ func (r *reader) give(w *workspace) {
 func (r *reader) Position() []byte { return r.at.Encode() }
 
 func (r *reader) Close() error {
-	if r.layout.OnEnd != nil && errors.Is(r.err, io.EOF) && r.unread.Load() == 0 {
-		r.layout.OnEnd()
+	if r.layout.LastNotes != nil && errors.Is(r.err, io.EOF) && r.unread.Load() == 0 {
+		format.Note(r.req, r.layout.Source.Name, r.layout.LastNotes()...)
 	}
 	r.layout.Source.Close()
 	for _, memory := range r.accounts {

@@ -59,7 +59,6 @@ func (s *split) advance(ctx context.Context, b *vec.Batch) error {
 	w.chunk.Text, more = w.scan(w.scanner, w.chunk.Text, s.reader.maxRows)
 	if !more {
 		s.err = io.EOF
-		s.reader.unread.Add(-1)
 	}
 	b.Reset()
 	w.decode(b, s.valid, s.tail)
@@ -68,6 +67,9 @@ func (s *split) advance(ctx context.Context, b *vec.Batch) error {
 			s.err = err
 			return err
 		}
+	}
+	if !more {
+		s.reader.unread.Add(-1)
 	}
 	return nil
 }
@@ -104,10 +106,10 @@ func (s *split) report(f Fault) error {
 		Row: string(chunk.Text[f.Start:f.End]),
 	}
 	if advice := s.reader.layout.Tail.Advice; advice != nil && f.Stray && f.End > s.tail {
-		err.Fix = advice(chunk.Text, int(f.Start)) + err.Fix
+		err.Fix = advice(chunk.Text, f) + err.Fix
 	}
-	if f.Fatal || s.reader.reject == nil {
+	if f.Fatal || s.reader.req.Reject == nil {
 		return err
 	}
-	return s.reader.reject(err)
+	return s.reader.req.Reject(err)
 }

@@ -11,12 +11,12 @@ const TailLines = 5
 
 // Tail is how the end of a file is read. The reader keeps all the lines that it concerns in the last chunk.
 type Tail struct {
-	// Checked means that the rows in the last [TailLines] must fit in every declared column, wanted or not.
+	// Checked means that the rows in the last [TailLines] may hold no text that is foreign to its column, wanted or not.
 	Checked bool
 	// Footer is how many lines below the table are left out. Blank ones at the very end do not count.
 	Footer int
 	// Advice, unless nil, returns what to say before the cure of a stray record among those rows, or "".
-	Advice func(text []byte, start int) string
+	Advice func(text []byte, f Fault) string
 }
 
 func (l Layout) isBlank(line []byte) bool {

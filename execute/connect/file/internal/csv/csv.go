@@ -89,6 +89,12 @@ func open(f format.File, o readOptions, schema graph.Schema) (table.Layout, erro
 		Spelling: o.spelling, PointUsual: s.separator == ',',
 	}
 	l.NewScanner = func() table.Scanner { return &scanner{shape: s, layout: &l} }
+	l.LastNotes = func() []string {
+		if s.skippedTotal.Load() {
+			return []string{"a last row was taken to be a total, and was left out"}
+		}
+		return nil
+	}
 	if !o.stored {
 		l.Blank = func(text []byte) bool { return s.skipBlank && s.isBlank(text) }
 		l.Tail = table.Tail{Checked: true, Footer: o.footerLines, Advice: s.footerAdvice}

@@ -172,7 +172,7 @@ func (h *head) noHeader() error {
 		const cause = "%s: no header ends within the limit of %d MiB from the start: check the file's line ends and quotes"
 		return fmt.Errorf(cause, h.name, textfile.HeadSize>>20)
 	case len(strings.TrimSpace(string(h.text))) == 0:
-		return fmt.Errorf("%s: %w", h.name, format.ErrEmpty)
+		return fmt.Errorf("%s: %w, without even a header: export it again", h.name, format.ErrEmpty)
 	case h.headerLine > 0:
 		return fmt.Errorf("%s: line %d, where the table should start, is blank or missing: set the option header_line", h.name, h.headerLine)
 	}

@@ -48,15 +48,16 @@ func (h *head) lacksByPosition(declared, supplied []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, _, most := h.fit(at, len(declared))
+	d, _, most := h.fit(at, len(declared))
 	var lacked []string
 	own := slices.DeleteFunc(slices.Clone(declared), func(name string) bool { return slices.Contains(supplied, name) })
 	for n := len(own); n > 0 && (h.sparse || n == len(own)); n-- {
-		if n == 1 && most > 0 { // Any line is one cell, with a separator that it does not have.
-			break
+		fitting, _, rows := h.fit(at, n)
+		if n == 1 { // Any line is one cell, with a separator that it does not have.
+			fitting, rows = d, h.count(d, at, 1)
 		}
-		if _, _, rows := h.fit(at, n); rows > most {
-			lacked, most = slices.Concat(supplied, own[n:]), rows
+		if rows > most {
+			d, lacked, most = fitting, slices.Concat(supplied, own[n:]), rows
 		}
 	}
 	if most == 0 {

@@ -17,6 +17,8 @@ func TestFooters(t *testing.T) {
 		{Name: "where no text belongs", Schema: "k date; c; v int64", Options: "total_row=skip", File: "k,c,v\nTotal,all shops,1\n"},
 		{Name: "a note follows", Schema: kv, File: "k,v\na,1\nTotal,1\n\nMade by us,\n", Want: rows("a|1"), Fails: `footer_lines to "3"`},
 		{Name: "a note follows one that is skipped", Schema: kv, Options: "total_row=skip", File: "k,v\nTotal,1\nMade by us,\n", Fails: "looks like a note"},
+		{Name: "a note of two cells follows", Schema: kv, File: "k,v\nTotal,1\nPrinted by,Bo\n", Fails: "looks like a total"},
+		{Name: "a slip in the last row", Schema: kv, File: "k,v\n4,n/b\n", Fails: `"n/b"; mend the cell`},
 		{Name: "left out", Schema: kv, Options: "footer_lines=3", File: "k,v\ra,1\rSumme,1\r\r\"Made by\r,\r\r", Want: rows("a|1")},
 		{Name: "all left out", Schema: kv, Options: "footer_lines=1", File: "k,v\nSumme,0"},
 		{Name: "too few to leave out", Schema: kv, Options: "footer_lines=2", File: "k,v\nSumme,0", Fails: "fewer lines"},
@@ -54,6 +56,7 @@ func TestOtherWritersHabits(t *testing.T) {
 			Want: rows("a|1200.50", "b|-5.00", "c|-6.00", "d|-7.00", "e|8.00"), Fails: "line 7"},
 		{Name: "a code", Schema: "k; v float64", Options: "currency=EUR", File: "k;v\na;1,5\u00a0EUR\nb;EUR\n", Want: rows("a|1.5"), Fails: "line 3"},
 		{Name: "words joined otherwise", Schema: "paid_at; id", File: "ID,Paid At\n1,2\n", Want: rows("2|1")},
+		{Name: "numbers are not joined", Schema: "k; q11", File: "k,q1_1\n", Fails: `no column "q11"`},
 		{Name: "a slip", Schema: "k; amount", File: "k,amounts\n", Fails: `but has one like it: "amounts"`},
 	})
 }
@@ -68,6 +71,7 @@ func TestEveryGuessIsNoted(t *testing.T) {
 		{"", "Sales\nk,v,d\n", "line 2 was taken to be the header"},
 		{"", "k, v, d\na, 1, 2026-01-31\n", "spaces after a separator"},
 		{"", "k,v,d,\na,1,2026-01-31\n", "separator at the end"},
+		{"total_row=skip", "k,v,d\nTotal,1,\n", "taken to be a total"},
 		{"", "K,v,d\n", `"K" was taken to be the declared "k"`},
 		{"separator=;", "k;v;d\na;1,5;\n", "taken to be a comma"},
 		{"separator=;", "k;v;d\na;1.5;\nb;1,234;\n", "taken to be a point"},
@@ -97,6 +101,7 @@ func TestLacks(t *testing.T) {
 		{"sparse=true", "k^v\n", rows("day")},
 		{"header=false", "a,1\n", rows("day")},
 		{"header=false", "a,b,1\n", nil},
+		{"header=false sparse=true", "a\nb,c,d\ne\n", rows("day", "v")},
 		{"header=false sparse=true", "a\n", rows("day", "v")},
 	} {
 		req := texttest.Request(texttest.Schema("k; day; v"), texttest.Options(c.options))

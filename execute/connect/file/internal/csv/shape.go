@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/table"
@@ -13,11 +14,12 @@ import (
 
 // shape is all that scanning needs to know of a file.
 type shape struct {
-	readOptions // with the dialect that was found
-	first       textfile.Position
-	headerText  string // unless a row like it is kept
-	trailing    bool   // each row ends with a separator that the header lacks
-	guesses     []string
+	readOptions  // with the dialect that was found
+	first        textfile.Position
+	headerText   string // unless a row like it is kept
+	trailing     bool   // each row ends with a separator that the header lacks
+	guesses      []string
+	skippedTotal atomic.Bool
 
 	places []int  // for each declared column, its place in the file
 	paired []int  // table.Paired, for as many

@@ -44,6 +44,7 @@ func (s *scanner) takeStray(t *table.Table, span table.Span, cells int) bool {
 	case !s.isTotal(r):
 		f.Cause, f.Fix, f.Stray = "this follows a total, and looks like a note", "remove it", true
 	case s.totalRow == skipRow:
+		s.skippedTotal.Store(true)
 		return true
 	case s.noted:
 		f.Cause, f.Fix, f.Stray = "this looks like a total of the rows above", `set the option total_row to "keep"`, true
@@ -71,7 +72,9 @@ func (s *scanner) findTotal(tail int) {
 
 // isNote reports whether a record is a line of text, to which a spreadsheet may have added empty cells.
 func (s *shape) isNote(r record) bool {
-	return len(r.cells) != len(s.slots) || len(r.cells) > 1 && r.filled() == 1
+	text := strings.Join(r.cells, "")
+	wordy := strings.ContainsFunc(text, unicode.IsLetter) && (r.filled() == 1 || !strings.ContainsFunc(text, unicode.IsDigit))
+	return len(r.cells) != len(s.slots) || len(r.cells) > 1 && wordy
 }
 
 // isTotal reports whether a record has a word for a total, and then one or more numbers. Its other words
@@ -96,11 +99,15 @@ func (s *shape) isTotal(r record) bool {
 	return numbers > 0 && (words == 0 || s.typed[label])
 }
 
-// footerAdvice is a [table.Tail.Advice]. It gives none if a row follows, which would be lost.
-func (s *shape) footerAdvice(text []byte, start int) string {
+// footerAdvice is a [table.Tail.Advice]. It gives none if the record starts as a row does, or one follows: that would be lost.
+func (s *shape) footerAdvice(text []byte, f table.Fault) string {
+	start := int(f.Start)
 	records := s.records(text, start, math.MaxInt)
 	isRow := func(r record) bool { return !s.isNote(r) && !s.isTotal(r) }
 	if len(records) == 0 || slices.ContainsFunc(records[1:], isRow) {
+		return ""
+	}
+	if first := strings.Join(records[0].cells, ""); f.Column != "" && !strings.HasPrefix(first, f.Value) && isRow(records[0]) {
 		return ""
 	}
 	end := records[len(records)-1].next
@@ -108,5 +115,5 @@ func (s *shape) footerAdvice(text []byte, start int) string {
 		end = len(text)
 	}
 	lines := s.footerLines + int(textfile.CountLines(text[start:end]))
-	return fmt.Sprintf(`if the table ends above this line, set the option footer_lines to "%d"; otherwise `, lines)
+	return fmt.Sprintf(`if the table ends above this line, and so in every file, set the option footer_lines to "%d"; otherwise `, lines)
 }

@@ -100,16 +100,15 @@ func (m *footer) bind(fields []field, declared graph.Schema, o readOptions) (map
 	return bindings, nil
 }
 
-// allNull reports whether the footer counts as many NULLs in a field as the file has rows, which are not none.
+// allNull reports whether the footer counts as many NULLs in a field as the file has rows.
 func (m *footer) allNull(f *field) bool {
 	if !f.readable() {
 		return false
 	}
-	hasRows := func(g rowGroup) bool { return g.Rows > 0 }
 	hasValues := func(g rowGroup) bool {
 		return f.leaf >= len(g.Chunks) || g.Chunks[f.leaf].Meta == nil || g.Chunks[f.leaf].Meta.Statistics.Nulls != g.Rows
 	}
-	return slices.ContainsFunc(m.Groups, hasRows) && !slices.ContainsFunc(m.Groups, hasValues)
+	return !slices.ContainsFunc(m.Groups, hasValues)
 }
 
 // Lacks implements [format.Format].
@@ -150,7 +149,8 @@ func missing(name string, fields []field, o readOptions) error {
 	if path := format.Nested(name, names); path != "" {
 		return fmt.Errorf("no column %q, but a struct has it: declare it as %q, and rename it in a select", name, path)
 	}
-	if nearest := suggest.Nearest(name, names); nearest != "" {
+	readable := namesOf(slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return !f.readable() }))
+	if nearest := suggest.Nearest(name, readable); nearest != "" {
 		return fmt.Errorf("no column %q: did you mean %q?", name, nearest)
 	}
 	has := fmt.Sprintf("%q", names)

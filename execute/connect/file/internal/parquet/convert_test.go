@@ -109,7 +109,7 @@ func TestLossyTypesAreRefused(t *testing.T) {
 		"bool":         library.Int(8),
 		"string":       library.Date(),
 	} {
-		_, err := readRows(foreign(t, node, nil), request(schemaOf(t, "c "+as)))
+		_, err := readRows(foreign(t, node, []any{library.ZeroValue(node.Type().Kind())}), request(schemaOf(t, "c "+as)))
 		wantError(t, err, "cannot be read as "+as)
 	}
 }

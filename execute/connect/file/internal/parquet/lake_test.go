@@ -47,6 +47,9 @@ func TestAColumnOfNullsHasAnyType(t *testing.T) {
 	if got := outcome(t, foreign(t, node, []any{nil, nil}), req); got != "NULL, NULL" {
 		t.Errorf("got %s", got)
 	}
+	if got := outcome(t, foreign(t, node, nil), req); got != "" {
+		t.Errorf("with no rows, got %s", got)
+	}
 	_, err := readRows(foreign(t, node, []any{nil, int32(1)}), req)
 	wantError(t, err, "cannot be read as string")
 }

@@ -46,7 +46,7 @@ func TestMisfitSuggestsAWideTypeOnlyIfThatCuresIt(t *testing.T) {
 			t.Errorf("%s as %s: got %v, want the fix %q", c.node.Type(), c.as, err, c.fix)
 		}
 	}
-	_, err := readRows(foreign(t, wideNode(2), nil), request(schemaOf(t, "c date")))
+	_, err := readRows(foreign(t, wideNode(2), []any{fixed(16, "1")}), request(schemaOf(t, "c date")))
 	wantError(t, err, "declare it as decimal(38,2), and CAST")
 }
 

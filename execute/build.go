@@ -115,7 +115,7 @@ func (b *build) link(jobs []plan.Job) []*jobRun {
 		for _, name := range job.After {
 			if before := byName[name]; before != nil {
 				r.after = append(r.after, before)
-				if before.resume == Replay {
+				if before.resume == Replay && job.Mode == graph.Stream { // A batch job may hold rows whose files are gone.
 					r.resume = Replay
 				}
 			}

@@ -43,9 +43,9 @@ type Request struct {
 	Build string `json:"build"`
 	// Attempt counts from 1.
 	Attempt int `json:"attempt"`
-	// Force runs a batch job even if nothing has changed since it last succeeded.
+	// Force runs a batch job even if nothing has changed since it last succeeded, and builds its replaced outputs in full.
 	Force bool `json:"force,omitempty"`
-	// Resume says how a stream job treats its saved state.
+	// Resume says how a stream job, or an incremental one, treats what it has saved.
 	Resume Resume `json:"resume,omitempty"`
 	// Progress, unless nil, may be called from time to time, by one goroutine at a
 	// time, until Run returns. A stream job must call it to report [Progress.Resumed].
@@ -62,6 +62,7 @@ const (
 	// the windows that began before.
 	Reset Resume = "reset"
 	// Replay starts again from the beginning, and clears the outputs where the sink can. A job does so once for a build ID.
+	// Of a batch job it clears the outputs that are upserted, or appended to incrementally.
 	Replay Resume = "replay"
 )
 

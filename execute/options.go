@@ -37,8 +37,8 @@ type Options struct {
 	Build string
 	// Force runs batch jobs even if nothing has changed since they last succeeded.
 	Force bool
-	// Resume says how stream jobs treat their saved state, by their names. Replaying
-	// a job replays those downstream too.
+	// Resume says how jobs treat what they have saved, by their names. Replaying a stream job replays those
+	// downstream too. A batch job can only be replayed, and only if it is incremental or upserts.
 	Resume map[string]Resume
 
 	// Events, unless nil, gets news of the jobs, from one goroutine at a time. It
@@ -52,16 +52,24 @@ func (o Options) choose(p *plan.Plan) ([]plan.Job, error) {
 	if o.Concurrency < 0 || o.Retries < 0 || o.Backoff < 0 {
 		faults = append(faults, errors.New("the options Concurrency, Retries and Backoff cannot be negative"))
 	}
-	var streams []string
+	var resumable []string
+	kind := "stream job"
 	for _, job := range p.Jobs {
-		if p.Mode == graph.Stream {
-			streams = append(streams, job.Name)
+		if p.Mode == graph.Stream || slices.ContainsFunc(job.Steps, isIncremental) {
+			resumable = append(resumable, job.Name)
 		}
 	}
+	if p.Mode != graph.Stream && len(resumable) > 0 {
+		kind = "incremental job"
+	}
 	for _, name := range diag.Keys(o.Resume) {
-		if !slices.Contains(streams, name) {
-			faults = append(faults, fmt.Errorf("the plan has no stream job %q to resume; %s", name, suggest.Fix(name, "stream jobs", streams)))
-		} else if how := o.Resume[name]; how != "" && how != Reset && how != Replay {
+		how := o.Resume[name]
+		switch {
+		case !slices.Contains(resumable, name):
+			faults = append(faults, fmt.Errorf("the plan has no %s %q to resume; %s", kind, name, suggest.Fix(name, kind+"s", resumable)))
+		case how != "" && how != Replay && p.Mode != graph.Stream:
+			faults = append(faults, fmt.Errorf("job %q is a batch, and cannot resume by %q: use %q", name, how, Replay))
+		case how != "" && how != Reset && how != Replay:
 			faults = append(faults, fmt.Errorf("job %q cannot resume by %q: use %q or %q", name, how, Reset, Replay))
 		}
 	}
@@ -86,3 +94,5 @@ func (o Options) choose(p *plan.Plan) ([]plan.Job, error) {
 	slices.Reverse(jobs)
 	return jobs, errors.Join(faults...)
 }
+
+func isIncremental(step plan.Step) bool { return step.IsSink() && step.Dataset.Incremental != nil }

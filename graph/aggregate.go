@@ -17,14 +17,14 @@ type Aggregate struct {
 	// Columns are each "function(expression) AS name".
 	Columns []string `json:"columns,omitempty"`
 	Window  *Window  `json:"window,omitempty"`
-	// Phase, unless empty, makes this one half of an aggregate that is split between pipelines.
+	// Phase, unless empty, makes this one part of an aggregate that is split between pipelines.
 	Phase Phase `json:"phase,omitempty"`
 	// Of gives a Merge the columns that the Partial read, where that is in another
 	// pipeline. They settle the type of a sum, min, max, min_by or max_by.
 	Of Schema `json:"of,omitempty"`
 }
 
-// Phase is half of an [Aggregate].
+// Phase is a part of an [Aggregate].
 type Phase string
 
 // The phases.
@@ -33,7 +33,13 @@ const (
 	Partial Phase = "partial"
 	// Merge finishes the rows of Partials that have the same By, Columns and Window.
 	Merge Phase = "merge"
+	// Combine makes one row of the Partials' rows of each group, which is still for a Merge to finish.
+	// It has no Window: put the windows' bounds in By.
+	Combine Phase = "combine"
 )
+
+// takesStates reports whether the parent of an aggregate in this phase gives states, and not rows.
+func (p Phase) takesStates() bool { return p == Merge || p == Combine }
 
 // Name returns "aggregate".
 func (Aggregate) Name() string { return "aggregate" }
@@ -65,12 +71,19 @@ func (op aggregateOp) Features() []string {
 	if w := op.declared.Window; w != nil && w.Unit != "" {
 		return []string{"window unit"}
 	}
+	if op.declared.Phase == Combine {
+		return []string{operator.CombineFeature}
+	}
 	return nil
 }
 
 func (op aggregateOp) check(n *nodeCheck) Schema {
 	d := op.declared
-	oneOf(n, d.Phase, "phase", Partial, Merge)
+	oneOf(n, d.Phase, "phase", Partial, Merge, Combine)
+	if d.Phase == Combine && d.Window != nil {
+		n.fail("bad-field", `put "window_start" and "window_end" in by`, "the phase combine has no window")
+		return nil
+	}
 	if len(d.By) == 0 && len(d.Columns) == 0 && d.Window == nil {
 		n.fail("bad-field", `give it keys in "by", or columns such as "count(*) AS n"`, "it gives nothing")
 	}
@@ -104,7 +117,7 @@ func (op aggregateOp) check(n *nodeCheck) Schema {
 func (n *nodeCheck) aggregateColumn(op Aggregate, item expr.Item) (Column, bool) {
 	var call *expr.Aggregate
 	var err error
-	if op.Phase == Merge {
+	if op.Phase.takesStates() {
 		call, err = n.mergeCall(op, item)
 	} else {
 		call, err = n.scopeOf(n.in[0]).CheckAggregate(item.Expr)
@@ -119,7 +132,7 @@ func (n *nodeCheck) aggregateColumn(op Aggregate, item expr.Item) (Column, bool)
 		n.fail("not-mergeable", "use a mergeable function (approx_quantile for a median), or drop the phase or the sessions",
 			"the states of %s cannot be merged, as phases and sessions need", call.Func)
 	}
-	if op.Phase == Partial {
+	if op.Phase == Partial || op.Phase == Combine {
 		return Column{item.Name, String()}, true
 	}
 	return Column{item.Name, Type(call.Type)}, true
@@ -133,6 +146,9 @@ func (n *nodeCheck) mergeCall(op Aggregate, item expr.Item) (*expr.Aggregate, er
 	}
 	if c, ok := n.column(n.in[0], item.Name, "columns"); ok && c.Type != String() {
 		n.fail("type-mismatch", "declare it as a string", "the states in %q are text, not %s", c.Name, c.Type)
+	}
+	if op.Phase == Combine { // It gives states again, whatever their types.
+		return call, nil
 	}
 	of := op.Of
 	if of == nil && call.TypedByArgument {
@@ -177,7 +193,7 @@ func (op aggregateOp) Reads(_ int, _, gives Schema) (names []string, all bool) {
 	for _, item := range op.Columns {
 		switch {
 		case gives.Index(item.Name) < 0:
-		case d.Phase == Merge:
+		case d.Phase.takesStates():
 			names = append(names, item.Name)
 		default:
 			names = item.Expr.Columns(names)
@@ -197,11 +213,11 @@ func (op aggregateOp) Before(_ int, parent Schema, column string) *expr.Expr {
 
 func (op aggregateOp) Strategies(s step) strategies {
 	wanted := func(name string) bool { return s.Unknown || s.Out.Index(name) >= 0 }
-	calls, err := op.Calls(s.Scope, op.declared.Phase == Merge, wanted)
+	calls, err := op.Calls(s.Scope, op.declared.Phase.takesStates(), wanted)
 	allowed := strategies{
 		Rollup:  operator.Choice{Safe: err == nil},
 		Whole:   "an aggregate with no key needs all rows together",
-		Partial: op.declared.Phase == Partial,
+		Partial: op.declared.Phase == Partial || op.declared.Phase == Combine,
 	}
 	for _, call := range calls {
 		if !call.Mergeable {
@@ -223,7 +239,7 @@ func (op aggregateOp) states(in Schema, calls []operator.Call) (schema Schema) {
 	schema = append(schema, in.pick(op.declared.By)...)
 	for _, call := range calls {
 		fields := call.State
-		if op.declared.Phase == Merge { // Its states say their own types, and stay as text.
+		if op.declared.Phase.takesStates() { // Its states say their own types, and stay as text.
 			fields = []value.Field{{Name: "state", Type: value.Of(value.String)}}
 		}
 		for _, f := range fields {
@@ -282,7 +298,7 @@ func (op aggregateOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage,
 	for _, item := range op.Columns {
 		switch {
 		case s.Out.Index(item.Name) < 0:
-		case d.Phase == Merge:
+		case d.Phase.takesStates():
 			calls[item.Name] = t.Hash(item.Expr.String(), in[0].Columns[item.Name])
 		default:
 			calls[item.Name] = t.Expression(item.Expr, in[0])

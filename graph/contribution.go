@@ -61,7 +61,7 @@ func (n *nodeCheck) receivedContribution(op Input) {
 	if c.Logic == "" || c.Time != "" {
 		n.fail("bad-field", "federate the pipeline again", `an input's contribution needs "logic", and has no "time"`)
 	}
-	if op.MaxBadRows > 0 || op.Static || op.Time != nil && (op.Time.Delay > 0 || op.Time.MaxAhead > 0) {
-		n.fail("bad-field", "set those on the nodes' inputs", "a contribution has no max_bad_rows, static, delay or max_ahead")
+	if op.MaxBadRows > 0 || op.Static || op.Incremental || op.Time != nil && (op.Time.Delay > 0 || op.Time.MaxAhead > 0) {
+		n.fail("bad-field", "set those on the nodes' inputs", "a contribution has no max_bad_rows, static, incremental, delay or max_ahead")
 	}
 }

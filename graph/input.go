@@ -24,6 +24,8 @@ type Input struct {
 	Time *EventTime `json:"time,omitempty"`
 	// Static makes this a bounded table in a stream pipeline.
 	Static bool `json:"static,omitempty"`
+	// Incremental says that data is only added to it, so that a batch job need read only what it has not read before.
+	Incremental bool `json:"incremental,omitempty"`
 	// Contribution, unless nil, makes this what one node of a federation has sent.
 	Contribution *Contribution `json:"contribution,omitempty"`
 }
@@ -58,7 +60,14 @@ type inputOp struct {
 func (op Input) with(x expressions) parsed { return inputOp{Input: op, expressions: x} }
 
 func (inputOp) Parents() (least, most int) { return 0, 0 }
-func (op inputOp) Features() []string      { return op.Contribution.features() }
+
+func (op inputOp) Features() []string {
+	features := op.Contribution.features()
+	if op.Incremental {
+		features = append(features, operator.IncrementalInputFeature)
+	}
+	return features
+}
 
 func (op inputOp) check(n *nodeCheck) Schema {
 	n.uri(op.URI, false)

@@ -20,6 +20,7 @@ func TestEachFieldChangesTheLineage(t *testing.T) {
 		"Aggregate.Of", "Custom.Schema", "Explode.As", // These only give types and names.
 		"Custom.State", "Custom.Preserves", "Custom.Volatile", // These describe what it does, and change nothing.
 		"Output.URI", "Output.Options", "Output.Write", "Output.Expect", // It passes its rows on.
+		"Output.PartitionBy", "Output.Key", "Output.LatestBy", "Output.DeleteWhere", "Input.Incremental", // Nor do these change them.
 		"Input.Contribution", "Output.Contribution", // No job goes on with another: plan.State has its ID.
 	)
 	for _, op := range graph.Operators().All() {

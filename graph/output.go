@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"slices"
+
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 )
@@ -15,6 +17,17 @@ type Output struct {
 	Expect *Expect `json:"expect,omitempty"`
 	// Contribution, unless nil, makes this what one node of a federation sends to the merge.
 	Contribution *Contribution `json:"contribution,omitempty"`
+
+	// PartitionBy lays a folder out as subfolders named key=value, with a level for each of these columns.
+	PartitionBy []string `json:"partition_by,omitempty"`
+
+	// Key lists the columns that identify a row of an [Upsert]. NULLs equal each other.
+	Key []string `json:"key,omitempty"`
+	// LatestBy lists the columns by which the greatest row of a key stays. NULL is the least, and on a tie
+	// the new row stays. With none, a new row replaces the stored one, and two that differ fail the job.
+	LatestBy []string `json:"latest_by,omitempty"`
+	// DeleteWhere, unless empty, is a condition under which the row that would stay deletes its key. An older row cannot bring that back.
+	DeleteWhere string `json:"delete_where,omitempty"`
 }
 
 // WriteMode says what becomes of what an [Output] held before. The zero value is
@@ -23,11 +36,13 @@ type WriteMode string
 
 // The ways to write.
 const (
-	Replace WriteMode = "replace"
-	Append  WriteMode = "append"
+	Replace           WriteMode = "replace"
+	Append            WriteMode = "append"
+	ReplacePartitions WriteMode = "replace_partitions" // only the subfolders that get rows are replaced
+	Upsert            WriteMode = "upsert"             // of the stored and the new rows of a key, one stays
 )
 
-// Expect is what must hold of the rows that one run writes.
+// Expect is what must hold of an output's rows: of those that one run writes, if it appends or replaces partitions.
 type Expect struct {
 	// Unique lists columns in which no two rows are equal. NULLs equal each other.
 	Unique []string  `json:"unique,omitempty"`
@@ -52,6 +67,9 @@ func (op Output) mapText(m textMap) Op {
 		expect.Checks = each(expect.Checks, m.condition)
 		op.Expect = &expect
 	}
+	if op.DeleteWhere != "" { // It is the last of the conditions.
+		op.DeleteWhere = m.condition(op.DeleteWhere)
+	}
 	return op
 }
 
@@ -71,11 +89,27 @@ type outputOp struct {
 func (op Output) with(x expressions) parsed { return outputOp{Output: op, expressions: x} }
 
 func (outputOp) Parents() (least, most int) { return 1, 1 }
-func (op outputOp) Features() []string      { return op.Contribution.features() }
+func (outputOp) Key(int) []string           { return nil }
+
+func (op outputOp) Features() []string {
+	features := op.Contribution.features()
+	if op.Write == ReplacePartitions {
+		features = append(features, operator.ReplacePartitionsFeature)
+	}
+	if op.Write == Upsert || op.hasUpsertFields() {
+		features = append(features, operator.UpsertFeature)
+	}
+	if len(op.PartitionBy) > 0 {
+		features = append(features, operator.PartitionByFeature)
+	}
+	return features
+}
 
 func (op outputOp) check(n *nodeCheck) Schema {
 	n.uri(op.URI, true)
-	oneOf(n, op.Write, "write", Replace, Append)
+	oneOf(n, op.Write, "write", Replace, Append, ReplacePartitions, Upsert)
+	op.checkPartitionBy(n)
+	op.checkUpsert(n)
 	n.conditions(op.Conditions)
 	if op.Expect != nil {
 		n.columns(n.in[0], op.Expect.Unique, "unique")
@@ -87,6 +121,40 @@ func (op outputOp) check(n *nodeCheck) Schema {
 		n.sentContribution(*op.Contribution)
 	}
 	return n.passOn()
+}
+
+func (op outputOp) checkPartitionBy(n *nodeCheck) {
+	columns := n.columns(n.in[0], op.PartitionBy, "partition_by")
+	isFloat := func(c Column) bool { return c.Type == Float64() }
+	switch {
+	case len(op.PartitionBy) == 0 && op.Write == ReplacePartitions:
+		n.fail("bad-field", `list their columns in "partition_by"`, "it replaces partitions, and has none")
+	case len(op.PartitionBy) == 0:
+	case op.Contribution != nil:
+		n.fail("bad-field", "remove it", "a contribution has no partition_by")
+	case len(columns) == len(n.in[0]) && n.in[0] != nil:
+		n.fail("bad-field", "leave one out of it, or add a column", "partition_by has every column, which leaves none for the files")
+	case op.Write == Upsert && slices.ContainsFunc(columns, isFloat):
+		n.fail("type-mismatch", "cast it to a decimal first", "an upsert cannot be partitioned by a float64, since 0 and -0 are two folders")
+	}
+}
+
+func (op Output) hasUpsertFields() bool {
+	return len(op.Key)+len(op.LatestBy) > 0 || op.DeleteWhere != ""
+}
+
+func (op outputOp) checkUpsert(n *nodeCheck) {
+	n.columns(n.in[0], op.Output.Key, "key")
+	n.columns(n.in[0], op.LatestBy, "latest_by")
+	switch {
+	case op.Write != Upsert && op.hasUpsertFields():
+		n.fail("bad-field", `set write to "upsert", or remove them`, "only an upsert has a key, latest_by and delete_where")
+	case op.Write != Upsert:
+	case len(op.Output.Key) == 0:
+		n.fail("bad-field", `list the columns that identify a row in "key"`, "an upsert needs a key")
+	case op.Contribution != nil:
+		n.fail("bad-field", "upsert in the merge", "a contribution cannot be upserted")
+	}
 }
 
 func (outputOp) GivesAll() bool                                       { return true }

@@ -1,6 +1,7 @@
 package grouping
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,13 +48,16 @@ func (c *cutter) checkWrites() {
 	for i := range c.g.Len() {
 		id := c.g.Node(i).ID
 		op, ok := c.g.Node(i).Op.(graph.Output)
-		switch appends := op.Write == graph.Append || c.Mode == graph.Stream; {
+		oneFile := op.URI != "" && uri.Scheme(op.URI) == "" && !strings.HasSuffix(op.URI, "/")
+		const toFolder = `name a folder, ending in "/", and its format in the options`
+		switch {
 		case !ok:
-		case c.Mode == graph.Stream && op.Write == graph.Replace:
-			c.faults.Errorf("bad-write", []string{id}, "remove its write mode", "output %q cannot replace, since a stream only appends", id)
-		case appends && op.URI != "" && uri.Scheme(op.URI) == "" && !strings.HasSuffix(op.URI, "/"):
-			c.faults.Errorf("bad-write", []string{id}, `name a folder, ending in "/", and its format in the options`,
-				"output %q appends, and %q is a single file", id, op.URI)
+		case c.Mode == graph.Stream && op.Write != "" && op.Write != graph.Append:
+			c.faults.Errorf("bad-write", []string{id}, "remove its write mode", "output %q cannot %s, since a stream only appends", id, op.Write)
+		case oneFile && len(op.PartitionBy) > 0:
+			c.faults.Errorf("bad-write", []string{id}, toFolder, "output %q has partition_by, and %q is a single file", id, op.URI)
+		case oneFile && (logic.KeepsRows(op) || c.Mode == graph.Stream):
+			c.faults.Errorf("bad-write", []string{id}, toFolder, "output %q %ss, and %q is a single file", id, cmp.Or(op.Write, graph.Append), op.URI)
 		}
 	}
 }
@@ -92,7 +96,7 @@ func (c *cutter) checkRereads() {
 				}
 			}
 			for _, p := range step.From {
-				c.checkAppended(job, job.Steps[p], n.ID)
+				c.checkRead(job, job.Steps[p], n.ID)
 			}
 		}
 	}
@@ -106,12 +110,19 @@ func (c *cutter) checkRereads() {
 	}
 }
 
-func (c *cutter) checkAppended(job Job, read Step, reader string) {
+// checkRead refuses a reader of an output that could not be given all its rows.
+func (c *cutter) checkRead(job Job, read Step, reader string) {
 	n := c.g.Node(read.Node)
-	if op, ok := n.Op.(graph.Output); ok && op.Write == graph.Append && !read.Stored && c.Mode != graph.Stream {
-		c.faults.Errorf("reads-own-append", []string{reader, n.ID},
+	op, _ := n.Op.(graph.Output)
+	nodes := []string{reader, n.ID}
+	switch {
+	case c.Mode != graph.Stream && logic.KeepsRows(op) && !read.Stored:
+		c.faults.Errorf("reads-own-append", nodes,
 			fmt.Sprintf("move %.200q to another job to read all its rows, or read %.200q for just the new ones", n.ID, n.From[0]),
-			"%q reads the appended output %q in that output's own job %q, where it would see only this run's rows", reader, n.ID, job.Name)
+			"%q reads the output %q, which keeps old rows, in that output's own job %q, where it would see only this run's", reader, n.ID, job.Name)
+	case c.Mode == graph.Stream && len(op.PartitionBy) > 0 && read.Stored:
+		c.faults.Errorf("bad-write", nodes, "put them in one group, or read another output that has no partition_by",
+			"%q reads %q from another job of a stream, and its subfolders do not keep the order of its rows", reader, n.ID)
 	}
 }
 

@@ -124,6 +124,8 @@ func (s Source) check(n graph.Node, schema graph.Schema, faults *diag.List, m *m
 		faults.Errorf("bad-source", []string{n.ID}, fix, "source %q: "+format, append([]any{n.ID}, args...)...)
 	}
 	written, location := logic.IsOutput(n.Op), logic.URI(n.Op)
+	input, _ := n.Op.(graph.Input)
+	output, _ := n.Op.(graph.Output)
 	switch {
 	case !logic.IsDataset(n.Op):
 		fail("name an input or an output", "it is a %s", n.Op.Name())
@@ -133,6 +135,10 @@ func (s Source) check(n graph.Node, schema graph.Schema, faults *diag.List, m *m
 		fail("give both; a partitioner that is not murmur2, crc32 or fnv1a may have any name", "a key goes with a partitioner")
 	case s.Partitions == 0 && (len(s.Key) > 0 || s.Take != nil):
 		fail("declare how many partitions it has", "a key or a take needs the count of partitions")
+	case s.Partitions > 0 && len(output.PartitionBy) > 0:
+		fail("remove one of them", "an output with partition_by cannot also have a count of partitions")
+	case s.ReadOnce() && input.Incremental:
+		fail("remove one of them", "an incremental input must be rewindable, since a full build reads it again")
 	case s.Take != nil && written:
 		fail("put it on the input", "an output cannot take partitions")
 	case s.Take != nil && (s.Take.Shard < 0 || s.Take.Shard >= s.Take.Of || s.Take.Of > s.Partitions):

@@ -11,6 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/planning/cluster"
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/partition"
 )
@@ -48,8 +49,10 @@ func newAdviser(spec Spec, opts AdviceOptions, search *meter.Meter) (*adviser, e
 			switch {
 			case !stored || !step.IsSource():
 				continue
-			case op.Write == graph.Append && a.Mode != graph.Stream:
-				why = fmt.Sprintf("in one job, the readers of the appended output %q would see only its new rows", step.ID)
+			case logic.KeepsRows(op) && a.Mode != graph.Stream:
+				why = fmt.Sprintf("in one job, the readers of %q, which keeps old rows, would see only its new rows", step.ID)
+			case job.takesIncrementally(step.ID):
+				why = fmt.Sprintf("job %q remembers which parts of %q it has taken", job.Name, step.ID)
 			case forced || step.Dataset.Source.Partitions > 0:
 				why = fmt.Sprintf("a strategy may rest on how %q is partitioned when it is read back", step.ID)
 			default:

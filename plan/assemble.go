@@ -11,6 +11,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/grouping"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -43,6 +44,9 @@ func (c *compiler) job(j int) Job {
 			job.Steps[s].Merged = append(job.Steps[s].Merged, c.g.Node(twin).ID)
 			job.Steps[s].Pinned = job.Steps[s].Pinned || c.pins(c.g.Node(twin).ID)
 			job.Steps[s].addMeta(c.g.Node(twin))
+		}
+		if !step.Stored && c.increments[step.Node].takesNewRows() {
+			job.Features = append(job.Features, operator.IncrementalFeature)
 		}
 		if !step.Stored {
 			job.Functions = append(job.Functions, c.g.Calls(step.Node)...)
@@ -104,6 +108,8 @@ func (c *compiler) dataset(n graph.Node, step grouping.Step, orderedBy string) *
 		c.datasets[key] = d
 		if step.Stored { // The job that writes it has come before.
 			c.datasets[datasetKey{step.Node, false}].ReadBack = true
+		} else {
+			d.Incremental = c.increments[step.Node]
 		}
 	}
 	return c.datasets[key]

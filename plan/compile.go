@@ -88,6 +88,10 @@ func runPasses(ctx context.Context, spec Spec) (*compiler, error) {
 		c.checkSenders()
 		c.checkOmitted()
 	}
+	if c.faults.Err() == nil && !c.meter.Stopped() {
+		c.planIncrements()
+		c.warnRepeatedAppends()
+	}
 	if c.meter.Stopped() { // The other faults may then be false.
 		return nil, c.meter.Err()
 	}
@@ -123,7 +127,8 @@ type compiler struct {
 	faults  diag.List
 	meter   *meter.Meter // the one that g carries to the passes
 
-	datasets map[datasetKey]*Dataset
+	increments map[int]*Incremental // by an output's node
+	datasets   map[datasetKey]*Dataset
 }
 
 // group binds the graph and cuts it into jobs. It returns no compiler if there is no graph to go on with.

@@ -41,6 +41,18 @@ func faultCases() []faultCase {
 	}
 	all = append(all, faultCase{severity, "bad-version", "", "upgrade", []byte(`{"version": 2, "vertices": []}`)})
 	add("bad-json", "n", `did you mean "where"?`, "", in, `n filter in "were": "v > 0"`, last)
+	const growing, appended = `in input - "uri": "in/*.csv", "incremental": true`, `out output n "uri": "out/", "write": "append"`
+	add("needs-all-rows", "n out", "replace the output", "", growing, sum, appended)
+	add("mixed-inputs", "other out", "incremental too", "", growing, other, "n union in,other", appended)
+	add("bad-write", "out in", "upsert or append", "", growing, `out output in "write": "replace_partitions", "partition_by": ["k"]`)
+	add("bad-write", "out", "name a folder", "", in, `out output in "uri": "x.csv", "partition_by": ["k"]`)
+	add("bad-write", "out", "remove its write mode", stream, in, `out output in "write": "upsert", "key": ["k"]`)
+	add("bad-field", "out", "identify a row", "", in, `out output in "write": "upsert"`)
+	add("bad-field", "out", `set write to "upsert"`, "", in, `out output in "latest_by": ["v"]`)
+	add("bad-field", "out", "partition_by", "", in, `out output in "write": "replace_partitions"`)
+	add("bad-source", "out", "remove one", `"sources": {"out": {"partitions": 2}}`, in, `out output in "partition_by": ["k"]`)
+	all = append(all, faultCase{graph.Warning, "append-repeats", "out in", "incremental",
+		documentOf("", `in input - "uri": "in/*.csv"`, "n union in", appended)})
 	add("bad-id", "", "give every node an ID", "", in, out, " output in")
 	add("duplicate-id", "out", "rename", "", in, out, out)
 	add("unknown-node", "out", `did you mean "in"?`, "", in, "out output inn")

@@ -53,6 +53,11 @@ type OutputChange struct {
 	// Retyped names the columns of an appended output whose stored rows have another type than the new ones will.
 	Retyped []string `json:"retyped,omitempty"`
 
+	// FullBuild, unless empty, says why an output that is built incrementally will next be built in full.
+	// MustReplay says why one that keeps old rows cannot go on until its job is replayed.
+	FullBuild  string `json:"full_build,omitempty"`
+	MustReplay string `json:"must_replay,omitempty"`
+
 	// Narrowed is what readers newly need, and Widened what they need no longer. An
 	// added output's label counts as Narrowed.
 	Narrowed markings.Label `json:"narrowed,omitzero"`
@@ -89,9 +94,10 @@ func (c *Changes) WidensAccess() bool {
 
 func (o OutputChange) widens() bool { return !o.Widened.IsZero() || len(o.Granted) > 0 }
 
-// LosesState reports whether a stream job cannot go on from its snapshot.
+// LosesState reports whether a stream job cannot go on from its snapshot, or an output from what it has taken.
 func (c *Changes) LosesState() bool {
-	return slices.ContainsFunc(c.Streams, func(s StreamChange) bool { return len(s.Replay) > 0 })
+	mustReplay := func(o OutputChange) bool { return o.MustReplay != "" }
+	return slices.ContainsFunc(c.Outputs, mustReplay) || slices.ContainsFunc(c.Streams, func(s StreamChange) bool { return len(s.Replay) > 0 })
 }
 
 // Diff says what deploying the next plan over the old one does. A nil plan is an empty one.
@@ -103,6 +109,7 @@ func Diff(old, next *Plan) *Changes {
 		o := d.old.Outputs[id]
 		c.Outputs = append(c.Outputs, OutputChange{ID: Change[string]{Old: id}, URI: Change[string]{Old: o.URI}, Job: Change[string]{Old: o.Job}})
 	}
+	d.rebuilt = map[string]bool{}
 	d.compared = map[string]*comparedJob{}
 	d.changed = map[[2]digest][]string{}
 	d.oldLogic = newLogicHasher(func(output string) string { return output })
@@ -129,6 +136,7 @@ type differ struct {
 	oldJobs, nextJobs map[string]*Job
 	was               map[string]string       // by new ID: the old one
 	moved             map[string]bool         // by new ID: its rows may change
+	rebuilt           map[string]bool         // by new ID: its old parts will be replaced
 	compared          map[string]*comparedJob // the old jobs that have been needed, by name
 	oldLogic          *logicHasher
 	changed           map[[2]digest][]string // the settings that differ, by the old and the new digest
@@ -207,10 +215,15 @@ func (d *differ) output(job *comparedJob, s int) (c OutputChange, differs bool) 
 	if !slices.Equal(before.Schema, after.Schema) {
 		c.OldSchema, c.NewSchema = before.Schema, after.Schema
 	}
-	if write, _ := job.Steps[s].Op.(graph.Output); !c.URI.differs() && (write.Write == graph.Append || job.Mode == graph.Stream) {
+	if write, _ := job.Steps[s].Op.(graph.Output); !c.URI.differs() && (logic.KeepsRows(write) || job.Mode == graph.Stream) {
 		c.Retyped = logic.Retyped(before.Schema, after.Schema)
 	}
-	runsOtherwise := c.ID.differs() || c.Job.differs() || c.Profile.differs() || c.Compute.differs() || len(c.Settings) > 0
+	if written && !c.URI.differs() {
+		c.FullBuild, c.MustReplay = d.restart(oldJob.Job, oldJob.Steps[at], job.Job, job.Steps[s])
+	}
+	d.rebuilt[id] = c.FullBuild+c.MustReplay != "" || c.URI.differs()
+	runsOtherwise := c.FullBuild+c.MustReplay != "" || c.ID.differs() || c.Job.differs()
+	runsOtherwise = runsOtherwise || c.Profile.differs() || c.Compute.differs() || len(c.Settings) > 0
 	accessChanges := c.widens() || !c.Narrowed.IsZero() || len(c.Voided) > 0
 	return c, d.moved[id] || runsOtherwise || accessChanges || len(c.OldSchema)+len(c.NewSchema) > 0
 }

@@ -13,7 +13,8 @@ import (
 // String returns the changes as text that is safe to print, with the totals last.
 func (c *Changes) String() string {
 	var out page
-	var added, removed, widened, voided, lost int
+	var added, removed, widened, voided int
+	lost := map[string]bool{} // by job
 	for _, o := range c.Outputs {
 		switch {
 		case o.ID.Old == "":
@@ -27,6 +28,9 @@ func (c *Changes) String() string {
 			o.describe(&out)
 		}
 		voided += len(o.Voided)
+		if o.MustReplay != "" {
+			lost[o.Job.New] = true
+		}
 		if o.widens() {
 			widened++
 		}
@@ -40,7 +44,7 @@ func (c *Changes) String() string {
 	for _, s := range c.Streams {
 		s.describe(&out)
 		if len(s.Replay) > 0 {
-			lost++
+			lost[s.Job] = true
 		}
 		out.line("")
 	}
@@ -54,7 +58,7 @@ func (c *Changes) String() string {
 		widensOn += " and " + phrase.Count(len(c.Inputs), "input")
 	}
 	out.line("Total: %d added, %d changed, %d removed. Access widens on %s, %s voided, and state is lost in %s.", added,
-		len(c.Outputs)-added-removed, removed, widensOn, phrase.Count(voided, "removal"), phrase.Count(lost, "job"))
+		len(c.Outputs)-added-removed, removed, widensOn, phrase.Count(voided, "removal"), phrase.Count(len(lost), "job"))
 	return out.String()
 }
 
@@ -82,6 +86,12 @@ func (o OutputChange) describe(out *page) {
 	}
 	if len(o.Through) > 0 {
 		out.entry("logic", "it reads %s, whose rows may change", phrase.List(o.Through, 6))
+	}
+	if o.FullBuild != "" {
+		out.entry("build", "the next one is in full, since %s", o.FullBuild)
+	}
+	if o.MustReplay != "" {
+		out.entry("build", "it fails until job %s is replayed, since %s", o.Job.New, o.MustReplay)
 	}
 	describeSchemas(out, o.OldSchema, o.NewSchema)
 	if len(o.Retyped) > 0 {

@@ -131,7 +131,7 @@ func (s Spec) Document() ([]byte, error) {
 	return text.Bytes(), err
 }
 
-func hasKey[V any](m map[string]V, key string) bool {
+func hasKey[K comparable, V any](m map[K]V, key K) bool {
 	_, ok := m[key]
 	return ok
 }

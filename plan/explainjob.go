@@ -151,14 +151,24 @@ func explainOutput(out *page, step Step, o Output) {
 	if o.URI != "" {
 		text += " to " + o.URI
 	}
-	if op, _ := step.Op.(graph.Output); op.Write == graph.Append {
+	op, _ := step.Op.(graph.Output)
+	if len(op.PartitionBy) > 0 {
+		text += " by " + strings.Join(op.PartitionBy, ", ")
+	}
+	switch op.Write {
+	case graph.Append:
 		text += ", appending"
+	case graph.ReplacePartitions:
+		text += ", replacing the partitions that get rows"
+	case graph.Upsert:
+		text += ", upserting by " + strings.Join(op.Key, ", ")
 	}
 	if o.Label.IsZero() {
 		out.entry("writes", "%s (unmarked)", text)
 	} else {
 		out.entry("writes", "%s (marked %s)", text, o.Label)
 	}
+	explainIncremental(out, step.Dataset.Incremental)
 	if !o.Inherited.IsZero() {
 		out.detail("it has %s only because it shares this job; none of that data flows into it", o.Inherited)
 	}
@@ -175,6 +185,21 @@ func explainOutput(out *page, step Step, o Output) {
 		out.detail("exactly once: %s", g.Reason)
 	} else if g.Reason != "" {
 		out.detail("at most once: %s", g.Reason)
+	}
+}
+
+func explainIncremental(out *page, how *Incremental) {
+	if how == nil || len(how.Inputs) == 0 {
+		return
+	}
+	heading := map[Method]string{FullBuild: "in full", AddParts: "by parts", MergeStates: "by states", NewRows: "by new rows"}[how.Method]
+	out.detail("%s: %s", heading, how.Reason)
+	if how.Method == AddParts || how.Method == MergeStates {
+		causes := "a file that is changed or removed, or new logic, parameters or labels"
+		if len(how.Lookups) > 0 {
+			causes = "a change in " + phrase.List(how.Lookups, 6) + ", " + causes
+		}
+		out.detail("in full after %s", causes)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -169,6 +170,11 @@ func (f *federator) check(ctx context.Context) error {
 	}
 	places := uri.Index{Meter: m}
 	for i := range f.whole.Len() {
+		id, how := f.whole.Node(i).ID, f.compiled.increments[i]
+		if how.takesNewRows() {
+			f.faults.Errorf("bad-federation", []string{id}, "replace that output, or run the pipeline whole",
+				"output %q takes only what is new in %s, and the nodes would send it all in each round", id, phrase.Names(how.Inputs))
+		}
 		if location := logic.URI(f.compiled.g.Node(i).Op); location != "" {
 			places.Add(location, i)
 		}

@@ -123,6 +123,8 @@ type Dataset struct {
 	// Contribution, unless empty, is the ID of the federation's contribution that it is. A node and the
 	// merge have the same one only if they agree on the logic, the labels, the partitions and the parameters.
 	Contribution string `json:"contribution,omitempty"`
+	// Incremental is set on an output that a batch job computes from incremental inputs, or upserts.
+	Incremental *Incremental `json:"incremental,omitempty"`
 }
 
 // Output is what a plan says of one output.

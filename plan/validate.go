@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/partition"
 )
@@ -50,6 +51,8 @@ func (j Job) fault() string {
 			return fmt.Sprintf("step %q has the wrong parents", step.ID)
 		case step.Dataset != nil && len(step.Dataset.Source.Key) > 0 && step.Dataset.Source.Partitions < 1:
 			return fmt.Sprintf("step %q has a key and no partitions", step.ID)
+		case step.IsSink() && !j.fitsIncremental(step):
+			return fmt.Sprintf("the incremental build of %q does not fit its steps", step.ID)
 		case step.IsSink():
 			written = append(written, step.ID)
 		}
@@ -89,6 +92,23 @@ func (j Job) fault() string {
 		return fmt.Sprintf("step %q is not in exactly one stage", j.Steps[s].ID)
 	}
 	return ""
+}
+
+func (j Job) fitsIncremental(sink Step) bool {
+	op, _ := sink.Op.(graph.Output)
+	how := sink.Dataset.Incremental
+	if how == nil {
+		return op.Write != graph.Upsert
+	}
+	if (how.Method == NewRows) != (op.Write == graph.Upsert || op.Write == graph.Append) {
+		return false
+	}
+	ids := make(map[string]bool, len(j.Steps))
+	for _, step := range j.Steps {
+		ids[step.ID] = true
+	}
+	lacks := func(id string) bool { return !ids[id] }
+	return !slices.ContainsFunc(slices.Concat(how.Inputs, how.Lookups, how.Saved), lacks)
 }
 
 func (s Step) hasItsParents(op logic.Operator) bool {

@@ -39,6 +39,7 @@ func commands() []command {
 		{"advise", "FILE", "propose groups that compute shared logic once", 1, 1, adviseCommand, false},
 		{"diff", "OLD NEW", "say what deploying one pipeline over another changes", 2, 2, diffCommand, false},
 		{"federate", "FILE", "cut a pipeline into documents for some nodes and their merge", 1, 1, federateCommand, false},
+		{"compact", "FOLDER", "merge the small parts of an output", 1, 1, compactCommand, true},
 		{"schema", "PATH", "infer a schema from a data file, or a folder or a glob of them", 1, 1, schemaCommand, true},
 	}
 }

@@ -25,10 +25,10 @@ func runCommand(c *call) func(context.Context, []string) error {
 	c.BoolVar(&config.ShowMarkedValues, "show-marked", false, "let the errors and progress of marked jobs quote data")
 	c.Var(&outputs, "output", "build only the job of this `output` (may be repeated)")
 	c.BoolVar(&opts.Upstream, "upstream", false, "with -output, also build the jobs that it comes after")
-	c.BoolVar(&opts.Force, "force", false, "run batch jobs even if nothing has changed")
+	c.BoolVar(&opts.Force, "force", false, "run batch jobs even if nothing has changed, and build replaced outputs in full")
 	c.IntVar(&opts.Retries, "retries", 0, "how many more attempts a failed batch job gets")
 	c.Var(&reset, "reset", "let this stream `job` drop the state that an edit has lost (may be repeated)")
-	c.Var(&replay, "replay", "start this stream `job` from the beginning, with its outputs cleared (may be repeated)")
+	c.Var(&replay, "replay", "start this stream or incremental `job` from the beginning, with its outputs cleared (may be repeated)")
 	places, engine := connectionFlags(c), engineFlags(c)
 	return func(ctx context.Context, operands []string) (err error) {
 		if opts.Retries < 0 || config.SnapshotEvery < 0 {

@@ -36,6 +36,14 @@ type WriteRequest struct {
 
 	// Append adds the rows to what the place holds. Otherwise they replace it.
 	Append bool
+	// PartitionBy lists the columns by whose values the place is divided, as a folder is into subfolders. With
+	// ReplacePartitions, only the divisions that get rows are replaced, and label and history add up as for an append.
+	// A sink gets them only if it claims "write partition_by", and "write replace_partitions" or "write upsert".
+	PartitionBy       []string
+	ReplacePartitions bool
+	// Upsert means that the runner has merged the rows with those that they replace, and will read them back to do so
+	// again, perhaps with other columns. The label to store is then that of [PrepareRequest.History] too.
+	Upsert bool
 
 	// Writers is how many writers the runner will use; at least 1. If Partitioned,
 	// writer i has the rows of partition i, and a later read that declares as many
@@ -81,6 +89,11 @@ type PrepareRequest struct {
 	// Clear makes an appending output drop what the place held, as a replacing
 	// one does. A stream that is replayed from its start sets it once.
 	Clear bool
+	// Keep makes a replacing output add to what the place holds, as an appending one does. A sink
+	// gets it only if it claims "write incremental".
+	Keep bool
+	// Emptied, unless nil, has a row of PartitionBy's values for each division that an upsert replaces even if it gets no rows.
+	Emptied *column.Batch
 	// History is that of these rows, for a [Historian] to store with them. It is nil if the executor keeps none.
 	History *History
 }

@@ -48,6 +48,8 @@ type ReadRequest struct {
 	// Resumed means that the job has saved positions in this input, so a partition
 	// that it opens without one has appeared since the job first started.
 	Resumed bool
+	// Saved has those positions, by partition.
+	Saved map[string][]byte
 
 	// BatchRows is the most rows to put in one batch. It is at least 1.
 	BatchRows int

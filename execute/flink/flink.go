@@ -26,6 +26,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -100,7 +101,9 @@ func (e *Executor) Check(job plan.Job) error {
 }
 
 // Claims implements [execute.Claimer].
-func (*Executor) Claims(feature string) bool { return logic.Tabled(feature) }
+func (*Executor) Claims(feature string) bool {
+	return logic.Tabled(feature) || feature == operator.PartitionByFeature || feature == operator.IncrementalInputFeature
+}
 
 // Run implements [execute.Executor]. It counts the rows of inputs and outputs only. When
 // ctx ends, it commits what it has read with a savepoint, from which the next run resumes.

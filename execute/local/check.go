@@ -8,6 +8,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
+	"github.com/pipeplan/pipeplan/execute/internal/nightly"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/graph"
@@ -34,6 +35,9 @@ func (r *Executor) Check(job plan.Job) error {
 		faults = append(faults, fault.Blame(step, fault.Guard(func() error { return r.checkStep(job, s) })))
 	}
 	if err := errors.Join(faults...); err != nil {
+		return err
+	}
+	if err := nightly.Check(r.places, job); err != nil {
 		return err
 	}
 	// Wiring the job compiles its expressions and loads its zones. The host's steps are not started.

@@ -39,7 +39,10 @@ func is[E error](err error) bool {
 	return ok
 }
 
-func (a *attempt) guarded() bool { return !a.Job.Label.IsZero() && !a.config.ShowMarkedValues }
+func (a *attempt) guarded() bool {
+	marked := !a.Job.Label.IsZero() || a.night != nil && !a.night.Label().IsZero()
+	return marked && !a.config.ShowMarkedValues
+}
 
 // explain takes marked data out of a job's error, and marks one that another attempt cannot mend.
 func (a *attempt) explain(err error) error {

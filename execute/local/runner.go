@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +24,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/execute/internal/nightly"
 	"github.com/pipeplan/pipeplan/execute/local/internal/flow"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
@@ -48,7 +50,8 @@ func New(c Config) *Executor {
 
 // Claims implements [execute.Claimer].
 func (*Executor) Claims(feature string) bool {
-	return logic.Tabled(feature) || feature == logic.DiskFeature || feature == operator.ContributionFeature
+	others := []string{logic.DiskFeature, operator.ContributionFeature, operator.CombineFeature, operator.IncrementalInputFeature}
+	return logic.Tabled(feature) || logic.Written(feature) || slices.Contains(others, feature)
 }
 
 // Rewrite returns a job as Run would run it now, with the reasons. It asks the sources for their
@@ -68,7 +71,7 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 	if req.Progress == nil {
 		req.Progress = func(execute.Progress) {}
 	}
-	if req.Job.Mode == graph.Stream {
+	if req.Job.Mode == graph.Stream || nightly.Wants(req.Job) {
 		req.Build = cmp.Or(req.Build, disk.NewID())
 	}
 	a := &attempt{Executor: r, Request: req, memory: req.Job.Profile.Memory}
@@ -101,8 +104,10 @@ func (a *attempt) waitFor(ctx context.Context, place *admission) error {
 }
 
 func (a *attempt) run(ctx context.Context) (result execute.Result, err error) {
-	a.running = a.places.Rewrite(ctx, a.Job)
-	a.running.Job.Profile.Memory = a.memory
+	if !nightly.Wants(a.Job) { // Each of its passes is rewritten, once it is known what that reads.
+		a.running = a.places.Rewrite(ctx, a.Job)
+		a.running.Job.Profile.Memory = a.memory
+	}
 	a.outputs = a.places.Outputs(a.Job, connections.Key(a.Job), a.Build)
 	err = fault.Guard(func() (err error) {
 		if a.config.State != "" { // It holds rows, so it is made before the commit log can make it for all to read.
@@ -138,6 +143,7 @@ type attempt struct {
 	memory  profiles.Size // the profile's, or less in a pool
 	outputs *connections.Outputs
 	aside   asideFile
+	night   *nightly.Night // if the job is incremental
 
 	mu    sync.Mutex
 	notes []string
@@ -154,6 +160,9 @@ func (a *attempt) note(format string, args ...any) {
 
 func (a *attempt) claim(ctx context.Context) error {
 	return a.outputs.Claim(ctx, func(declared plan.Job, s int) int {
+		if nightly.Wants(declared) {
+			return nightly.Writers(declared, s)
+		}
 		return flow.Writers(a.running.Job, connections.RunningSink(a.running.Job, declared.Steps[s]))
 	})
 }
@@ -167,10 +176,21 @@ func (a *attempt) prepare(ctx context.Context, req connect.PrepareRequest) ([]co
 
 // flowConfig adds to the host's code what one attempt reads and writes.
 func (a *attempt) flowConfig() flow.Config {
-	c := a.Executor.flowConfig()
-	c.Outputs, c.Scans, c.Scratch = map[int]connect.Output{}, a.running.Scans, a.scratch
+	outputs := map[string]connect.Output{}
 	for s, output := range a.outputs.ByStep {
-		c.Outputs[connections.RunningSink(a.running.Job, a.Job.Steps[s])] = output
+		outputs[a.Job.Steps[s].ID] = output
+	}
+	return a.flowConfigOf(a.running, outputs)
+}
+
+// flowConfigOf is that of a job as it runs, given its outputs by ID.
+func (a *attempt) flowConfigOf(running rewrite.Result, outputs map[string]connect.Output) flow.Config {
+	c := a.Executor.flowConfig()
+	c.Outputs, c.Scans, c.Scratch = map[int]connect.Output{}, running.Scans, a.scratch
+	for s, step := range running.Job.Steps {
+		if step.IsSink() {
+			c.Outputs[s] = outputs[step.ID]
+		}
 	}
 	c.Open, c.SetAside = a.outputs.Open, a.setAside
 	if a.config.Pool != nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/enginehost"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/sqlgen"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
@@ -92,6 +93,9 @@ func (e *Executor) Check(job plan.Job) error {
 	if !path.IsAbs(root) {
 		return fmt.Errorf("ClusterRoot is %q: give the root's absolute path on Spark's machines, with no scheme", root)
 	}
+	if err := checkIncremental(job); err != nil {
+		return err
+	}
 	if _, err := sqlgen.Spark(job, sqlgen.SparkFiles{Root: root}); err != nil {
 		return err
 	}
@@ -101,7 +105,30 @@ func (e *Executor) Check(job plan.Job) error {
 
 // Claims implements [execute.Claimer].
 func (*Executor) Claims(feature string) bool {
-	return logic.Tabled(feature) || feature == operator.ContributionFeature
+	others := []string{operator.ContributionFeature, operator.IncrementalInputFeature}
+	return logic.Tabled(feature) || logic.Written(feature) || slices.Contains(others, feature)
+}
+
+// checkIncremental refuses the outputs for which a full build would not do.
+func checkIncremental(job plan.Job) error {
+	var faults []error
+	for _, step := range job.Steps {
+		if step.IsSink() && step.Dataset.Incremental != nil && step.Dataset.Incremental.Method == plan.NewRows {
+			const cause = "Spark cannot upsert, or append only what is new: run this job on the local runner, or replace the output"
+			faults = append(faults, fault.Blame(step, errors.New(cause)))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// fullBuilds returns a note for each output that the plan would build incrementally.
+func fullBuilds(job plan.Job) (notes []string) {
+	for _, step := range job.Steps {
+		if step.IsSink() && step.Dataset.Incremental != nil && step.Dataset.Incremental.Method != plan.FullBuild {
+			notes = append(notes, fmt.Sprintf("%q was built in full, since Spark keeps no record of what it has taken", step.ID))
+		}
+	}
+	return notes
 }
 
 // Run implements [execute.Executor]. It counts the rows of inputs and outputs only.
@@ -124,7 +151,7 @@ func (e *Executor) build(ctx context.Context, req execute.Request, run *engineho
 	a := newAttempt(e.config, run, rewritten.Job)
 	err = a.compute(ctx)
 	result = run.Result()
-	result.Notes = a.notes
+	result.Notes = append(fullBuilds(req.Job), a.notes...)
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return result, err
 	}

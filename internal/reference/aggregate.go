@@ -12,6 +12,7 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // state is all that an aggregate function has been given, a row of arguments at a time.
@@ -21,7 +22,7 @@ type state struct {
 }
 
 func (e *evaluator) aggregate(op graph.Aggregate, out *table, in table) error {
-	calls, errCalls := e.op.Parsed().Calls(e.scope(in), op.Phase == graph.Merge, func(string) bool { return true })
+	calls, errCalls := e.op.Parsed().Calls(e.scope(in), logic.TakesStates(op), func(string) bool { return true })
 	groups, errGroups := in.groups(op.By)
 	if err := cmp.Or(errCalls, errGroups, in.exact(timeColumns(op))); err != nil {
 		return err
@@ -30,7 +31,7 @@ func (e *evaluator) aggregate(op graph.Aggregate, out *table, in table) error {
 		groups = append(groups, nil)
 	}
 	for _, call := range calls {
-		if op.Phase == graph.Merge {
+		if logic.TakesStates(op) {
 			out.faults[call.Name] = in.faults[call.Name]
 		} else {
 			out.faults[call.Name] = in.fault(call.Parsed.Columns(nil))
@@ -52,7 +53,7 @@ func (e *evaluator) aggregate(op graph.Aggregate, out *table, in table) error {
 			for _, call := range calls {
 				var c cell
 				if out.faults[call.Name] == nil {
-					c, err = e.summarize(op.Phase, call, in, p.rows)
+					c, err = e.summarize(op, call, in, p.rows)
 					out.faults[call.Name] = e.at(err)
 				}
 				row = append(row, c)
@@ -63,10 +64,10 @@ func (e *evaluator) aggregate(op graph.Aggregate, out *table, in table) error {
 	return nil
 }
 
-func (e *evaluator) summarize(phase graph.Phase, call operator.Call, in table, rows [][]cell) (cell, error) {
+func (e *evaluator) summarize(op graph.Aggregate, call operator.Call, in table, rows [][]cell) (cell, error) {
 	s := &state{Aggregate: call.Aggregate}
 	for _, row := range rows {
-		if phase == graph.Merge {
+		if logic.TakesStates(op) {
 			part := row[in.schema.Index(call.Name)].state
 			if part == nil {
 				return cell{}, ErrUndecided // Only the executor that wrote a state's text can read it.
@@ -91,7 +92,7 @@ func (e *evaluator) summarize(phase graph.Phase, call operator.Call, in table, r
 		s.args = append(s.args, args)
 	}
 	switch finish := e.host.Aggregates[s.Func]; {
-	case phase == graph.Partial:
+	case op.Phase == graph.Partial || op.Phase == graph.Combine:
 		return cell{slack: anyValue, state: s}, nil
 	case !s.Host:
 		return s.finish()

@@ -125,7 +125,7 @@ func (e *evaluator) windowValue(call operator.WindowCall, s series, i int) (cell
 	}
 	switch {
 	case call.Aggregate != nil:
-		return e.summarize("", operator.Call{Aggregate: call.Aggregate}, s.in, s.frame(i))
+		return e.summarize(graph.Aggregate{}, operator.Call{Aggregate: call.Aggregate}, s.in, s.frame(i))
 	case call.Func == expr.RowNumber:
 		return cell{Scalar: integer(i + 1)}, nil
 	case call.Func == expr.Rank:

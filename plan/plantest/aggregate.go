@@ -51,6 +51,10 @@ func (p *pipeline) partials(op graph.Aggregate, in *node) *node {
 	if draw.OneIn(p.t, 2) {
 		states = p.add(graph.Union{}, states, p.add(op, p.filter(in)))
 	}
+	if op.Window == nil && draw.OneIn(p.t, 3) {
+		op.Phase = graph.Combine
+		states = p.add(op, states)
+	}
 	if !states.static && draw.OneIn(p.t, 2) {
 		states, p.writes = p.add(graph.Output{URI: "memory://" + p.fresh("states")}, states), true
 	}

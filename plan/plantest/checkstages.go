@@ -184,7 +184,7 @@ func (j jobChecker) mergeable(step plan.Step) bool {
 	case graph.Aggregate:
 		scope := logic.Scope(j.schema(j.job.Steps[step.From[0]]), j.g.Functions())
 		wanted := func(name string) bool { return j.schema(step) == nil || step.Schema.Index(name) >= 0 }
-		calls, err := parsed(op).Parsed().Calls(scope, op.Phase == graph.Merge, wanted)
+		calls, err := parsed(op).Parsed().Calls(scope, logic.TakesStates(op), wanted)
 		return err == nil && !slices.ContainsFunc(calls, func(c operator.Call) bool { return !c.Mergeable })
 	}
 	return false

@@ -11,12 +11,9 @@ package file
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -32,8 +29,10 @@ type Connector struct{ root disk.Root }
 // New returns a connector for the files under root, which must exist when it is used.
 func New(root string) *Connector { return &Connector{disk.Root{Path: root}} }
 
-// Claims implements execute.Claimer: a dataset may have wide decimals.
-func (*Connector) Claims(feature string) bool { return feature == logic.WideFeature }
+// Claims implements execute.Claimer: a dataset may have wide decimals, and be written in every way.
+func (*Connector) Claims(feature string) bool {
+	return feature == logic.WideFeature || logic.Written(feature)
+}
 
 func (c *Connector) open() (*disk.Dir, error) {
 	if c.root.Path == "" {
@@ -79,10 +78,12 @@ func historyOf(ctx context.Context, dir *disk.Dir, uri string) (h connect.Histor
 		return h, false, err
 	}
 	for _, folder := range slices.Sorted(maps.Keys(l.outputs)) {
-		h = h.Append(l.outputs[folder].History())
+		if whole := l.outputs[folder].OutputFolder(folder); whole == folder || !l.outputs[whole].Exists() {
+			h = h.Append(l.outputs[folder].History())
+		}
 	}
 	for _, e := range l.files {
-		if _, isPart := l.outputs[path.Dir(e.real)].Part(path.Base(e.real)); isPart {
+		if _, isPart := l.part(e); isPart {
 			continue
 		}
 		f, err := l.guard.Open(e.real)
@@ -93,39 +94,4 @@ func historyOf(ctx context.Context, dir *disk.Dir, uri string) (h connect.Histor
 		h = h.Append(f.History)
 	}
 	return h, len(l.outputs)+len(l.files) > 0, nil
-}
-
-// Version implements [connect.Versioner], from the names, sizes, times, identities
-// and stored labels of the files. It gives "" for files that are missing or cannot
-// be read, and leaves it to the job to say why.
-func (c *Connector) Version(ctx context.Context, req connect.ReadRequest) (string, error) {
-	version, _ := c.version(ctx, req.URI)
-	return version, context.Cause(ctx)
-}
-
-func (c *Connector) version(ctx context.Context, uri string) (string, error) {
-	dir, err := c.open()
-	if err != nil {
-		return "", err
-	}
-	defer dir.Close()
-	l, err := list(ctx, dir, uri)
-	if err != nil || l.missing() {
-		return "", err
-	}
-	sum := sha256.New()
-	for _, folder := range slices.Sorted(maps.Keys(l.outputs)) {
-		s := l.outputs[folder]
-		fmt.Fprintf(sum, "%q %s %q\n", folder, s.Generation, [2]any{s.Label.Markings, s.Label.Organizations})
-	}
-	for _, e := range l.files {
-		f, err := l.guard.Open(e.real)
-		if err != nil {
-			return "", err
-		}
-		f.Close()
-		fmt.Fprintf(sum, "%q %d %d %d %q\n", e.name, f.Info.Size(), f.Info.ModTime().UnixNano(), disk.Identity(f.Info),
-			[2]any{f.Label.Markings, f.Label.Organizations})
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/history"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
@@ -44,11 +45,14 @@ func (in *input) constants(f *opened, columns graph.Schema) (*vec.Batch, error) 
 	row := vec.NewBatch(columns)
 	row.N = 1
 	for i, c := range columns {
-		if in.req.Stored {
-			row.Cols[i].AppendNull()
-			continue
+		v := value.Scalar{Null: true}
+		var err error
+		switch {
+		case f.Folder.Last.PartitionBy.Index(c.Name) >= 0 && c.Name != in.paths.fileColumn:
+			v, err = leafValue(f.entry, c)
+		case !in.req.Stored:
+			v, err = in.paths.value(f.entry.name, c)
 		}
-		v, err := in.paths.value(f.entry.name, c)
 		if err != nil {
 			return nil, err
 		}
@@ -169,7 +173,7 @@ type completingSplit struct {
 func (s *completingSplit) Read(ctx context.Context, b *column.Batch) error {
 	s.own.Reset()
 	err := s.Split.Read(ctx, s.own)
-	if err != nil && err != io.EOF { //nolint:errorlint // an error that wraps io.EOF is a file cut short
+	if err != nil && !isEnd(err) {
 		return err
 	}
 	return cmp.Or(s.complete((*vec.Sealed)(b).Open(), (*vec.Sealed)(s.own).Open()), err)

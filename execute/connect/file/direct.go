@@ -112,6 +112,9 @@ func (o *output) Stage() (folder string, e direct.Encoding, err error) {
 	if !strings.HasSuffix(o.req.URI, "/") {
 		return "", e, direct.Refusal("it is one file, and not a folder of parts")
 	}
+	if o.commit.IsTree() {
+		return "", e, direct.Refusal("it has partition_by")
+	}
 	if e, err = o.kind.encoding(o.kind.options); err != nil {
 		return "", e, err
 	}
@@ -166,7 +169,7 @@ func (o *output) Describe(name string) (direct.File, error) {
 func (o *output) Adopt(writer int, f direct.File) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	staged := dataset.Staged{Name: "adopted-" + strconv.Itoa(len(o.adopted)), Writer: writer}
+	staged := dataset.Staged{Name: "adopted-" + strconv.Itoa(len(o.finished)), Writer: writer}
 	err := o.begin()
 	if err == nil {
 		err = o.dir.SyncFile(f.Path)
@@ -177,6 +180,6 @@ func (o *output) Adopt(writer int, f direct.File) error {
 	if err != nil {
 		return o.fail(err)
 	}
-	o.adopted = append(o.adopted, staged)
+	o.finished = append(o.finished, staged)
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // asWritten returns the input's request with one file's options. A part of a folder may have been written
@@ -15,7 +16,10 @@ func (in *input) asWritten(f *opened) (req connect.ReadRequest, err error) {
 	req = in.req
 	req.Options = f.kind.options
 	part, isPart := f.Folder.Part(path.Base(f.entry.real))
-	if !isPart || f.Folder.Last.Clear {
+	if req.Stored {
+		req.Schema = logic.Without(req.Schema, f.Folder.Last.PartitionBy.Names())
+	}
+	if !isPart || f.Output.Last.Clear && !f.Output.Last.Upsert {
 		return req, nil
 	}
 	layout, recorded := f.Folder.Layout(part)

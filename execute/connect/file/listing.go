@@ -20,7 +20,7 @@ type listing struct {
 }
 
 // list needs no lock, and so no right to write. It reads each output's state before
-// and after the names: if the generation is the same, then the parts that the first
+// and after the names: if they have the same files, then the parts that the first
 // state counts were all there in between.
 func list(ctx context.Context, dir *disk.Dir, uri string) (listing, error) {
 	const mostTries = 20
@@ -34,38 +34,50 @@ func list(ctx context.Context, dir *disk.Dir, uri string) (listing, error) {
 		if err != nil {
 			return listing{}, err
 		}
-		if !maps.EqualFunc(before, after, func(a, b dataset.State) bool { return a.Generation == b.Generation }) {
+		if !maps.EqualFunc(before, after, dataset.State.SameFiles) {
 			before = after
 			continue
 		}
-		m.files = slices.DeleteFunc(m.files, func(e entry) bool {
-			s := before[path.Dir(e.real)]
-			p, ours := s.Part(path.Base(e.real))
-			return ours && p.Number >= s.Count(p.Writer)
+		l := listing{matches: m, outputs: before, guard: dataset.NewGuard(dir)}
+		l.files = slices.DeleteFunc(l.files, func(e entry) bool {
+			p, ours := l.part(e)
+			return ours && p.Number >= before[path.Dir(e.real)].Count(p.Writer)
 		})
-		if err := m.check(dir, uri, before); err != nil {
-			return listing{}, err
-		}
-		return listing{m, before, dataset.NewGuard(dir)}, nil
+		l.dropCovered()
+		return l, l.check(dir, uri, before)
 	}
 	return listing{}, dataset.Changed(uri)
 }
 
-// states returns those of the folder outputs that m looked into.
+// part recognizes a file that a folder output wrote.
+func (l listing) part(e entry) (dataset.Part, bool) {
+	s, ours := l.outputs[path.Dir(e.real)]
+	if !ours {
+		return dataset.Part{}, false
+	}
+	return s.Part(path.Base(e.real))
+}
+
+// states returns those of the folder outputs that m looked into, and of those that have such a folder for a subfolder.
 func (m matches) states(ctx context.Context, dir *disk.Dir) (map[string]dataset.State, error) {
 	folders := slices.Clone(m.searched)
 	for _, e := range m.files {
 		folders = append(folders, path.Dir(e.real))
 	}
-	slices.Sort(folders)
-	states := map[string]dataset.State{}
-	for _, folder := range slices.Compact(folders) {
+	states, loaded := map[string]dataset.State{}, map[string]bool{}
+	for i := 0; i < len(folders); i++ {
+		folder := folders[i]
+		if loaded[folder] {
+			continue
+		}
 		s, err := dataset.LoadSettled(ctx, dir, dataset.Place{Folder: folder})
 		if err != nil {
 			return nil, err
 		}
+		loaded[folder] = true
 		if s.Exists() {
 			states[folder] = s
+			folders = append(folders, s.OutputFolder(folder))
 		}
 	}
 	return states, nil
@@ -84,14 +96,20 @@ func (l listing) missing() bool {
 // checkWhole fails unless a folder that was last replaced holds just what was written.
 func (l listing) checkWhole(uri string) error {
 	s, ours := l.outputs[l.folder]
-	if !ours || !s.Last.Clear {
+	if !ours || !s.Last.Whole() {
 		return nil
 	}
-	written := 0
+	lacking := 0
 	for _, n := range s.Parts {
-		written += n
+		lacking += n
 	}
-	if _, all := l.byWriter(s, l.folder); !all || len(l.files) != written {
+	for _, e := range l.files {
+		p, isPart := l.part(e)
+		folder := path.Dir(e.real)
+		ours = ours && isPart && l.outputs[folder].OutputFolder(folder) == l.folder
+		lacking -= p.Count()
+	}
+	if !ours || lacking != 0 {
 		return fmt.Errorf("files have been added to %q or removed from it since it was written: build it again", uri)
 	}
 	return nil

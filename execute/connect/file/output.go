@@ -18,21 +18,25 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/history"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/graph"
 )
 
 type output struct {
-	req    connect.WriteRequest
-	kind   kind
-	commit dataset.Commit
-	dir    *disk.Dir
-	claim  *dataset.Claim
+	req     connect.WriteRequest
+	columns graph.Schema // that the files have
+	kind    kind
+	commit  dataset.Commit
+	dir     *disk.Dir
+	claim   *dataset.Claim
 
-	mu      sync.Mutex
-	stage   *dataset.Stage   // nil until something is written after the last Prepare
-	files   []*stagedFile    // one for each writer of a folder, or one for all of them
-	adopted []dataset.Staged // what an engine wrote
-	fault   error            // why the staged rows are incomplete
-	closed  bool
+	mu       sync.Mutex
+	stage    *dataset.Stage   // nil until something is written after the last Prepare
+	files    []*stagedFile    // one for each writer of a folder, or one for all of them
+	dividers []*divider       // in their place, if it has subfolders
+	finished []dataset.Staged // by those, or by an engine
+	created  int              // files, in all
+	fault    error            // why the staged rows are incomplete
+	closed   bool
 }
 
 type stagedFile struct {
@@ -50,19 +54,28 @@ func (o *output) Write(ctx context.Context, writer int, b *column.Batch) error {
 	case b.Len() == 0:
 		return nil
 	}
-	file, within := writer%len(o.files), writer/len(o.files)
-	o.mu.Lock()
-	f, err := o.file(file)
-	o.mu.Unlock()
-	if err == nil {
-		err = f.encoder.Write(ctx, within, (*vec.Sealed)(b).Open())
-	}
-	if err != nil {
+	if err := o.write(ctx, writer, (*vec.Sealed)(b).Open()); err != nil {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		return o.fail(err)
 	}
 	return nil
+}
+
+func (o *output) write(ctx context.Context, writer int, b *vec.Batch) (err error) {
+	if o.commit.IsTree() {
+		if o.dividers[writer] == nil {
+			o.dividers[writer] = newDivider(ctx, o, writer)
+		}
+		return o.dividers[writer].write(ctx, b)
+	}
+	o.mu.Lock()
+	f, err := o.file(writer % len(o.files))
+	o.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return f.encoder.Write(ctx, writer/len(o.files), b)
 }
 
 // fail keeps a file that lacks rows from being prepared.
@@ -82,27 +95,46 @@ func (o *output) begin() (err error) {
 }
 
 // file returns the i'th staged file, and starts it if need be.
-func (o *output) file(i int) (*stagedFile, error) {
-	if err := o.begin(); err != nil || o.files[i] != nil {
-		return o.files[i], err
+func (o *output) file(i int) (_ *stagedFile, err error) {
+	if err = o.begin(); err == nil && o.files[i] == nil {
+		o.files[i], err = o.create(dataset.Staged{Writer: i}, o.req.Writers/len(o.files))
 	}
-	f := &stagedFile{Staged: dataset.Staged{Name: strconv.Itoa(i), Writer: i}}
+	return o.files[i], err
+}
+
+// create names and starts a file, which some writers will fill. The lock is held.
+func (o *output) create(staged dataset.Staged, writers int) (*stagedFile, error) {
+	if err := o.begin(); err != nil {
+		return nil, err
+	}
+	staged.Name = strconv.Itoa(o.created)
+	o.created++
+	f := &stagedFile{Staged: staged}
 	var err error
 	if f.file, err = o.dir.Create(path.Join(o.stage.Folder(), f.Name)); err != nil {
 		return nil, err
 	}
-	if f.encoder, err = o.kind.format.Write(f.file, o.kind.compression, o.req.Schema, o.kind.options, o.req.Writers/len(o.files)); err != nil {
+	if f.encoder, err = o.kind.format.Write(f.file, o.kind.compression, o.columns, o.kind.options, writers); err != nil {
 		f.file.Close()
 		return nil, err
 	}
-	o.files[i] = f
 	return f, nil
 }
 
-func (o *output) Prepare(_ context.Context, req connect.PrepareRequest) (connect.Token, error) {
+func (f *stagedFile) finish() error { return errors.Join(f.encoder.Close(), f.file.Finish()) }
+
+func (f *stagedFile) abandon() {
+	f.file.Close()
+	_ = f.encoder.Close() // only to free it
+}
+
+func (o *output) Prepare(ctx context.Context, req connect.PrepareRequest) (token connect.Token, err error) {
+	err = o.finishDividers(ctx)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	token, err := o.prepare(req)
+	if err == nil {
+		token, err = o.prepare(req)
+	}
 	if err != nil {
 		return nil, o.fail(err)
 	}
@@ -114,42 +146,51 @@ func (o *output) prepare(req connect.PrepareRequest) (connect.Token, error) {
 	if err := o.begin(); err != nil {
 		return nil, err
 	}
+	commit := o.commit
+	commit.Extends, commit.Final = commit.Clear && req.Keep && !req.Clear, req.Final
+	commit.Clear = commit.Clear && !req.Keep || req.Clear
+	if !commit.Clear && commit.Extension == "" {
+		return nil, errors.New("it is one file, which cannot be added to")
+	}
 	// A table with no rows still gets a file, which shows its columns to other programs.
-	written := len(o.adopted) > 0 || slices.ContainsFunc(o.files, func(f *stagedFile) bool { return f != nil })
-	if !o.req.Append && !o.req.Stream && !written {
+	written := len(o.finished) > 0 || slices.ContainsFunc(o.files, func(f *stagedFile) bool { return f != nil })
+	if commit.Clear && !o.req.Append && !o.req.Stream && !commit.IsTree() && !written {
 		if _, err := o.file(0); err != nil {
 			return nil, err
 		}
 	}
-	staged := o.adopted
-	o.adopted = nil
+	staged := o.finished
+	o.finished = nil
 	for i, f := range o.files {
 		if f == nil {
 			continue
 		}
 		o.files[i] = nil
-		if err := errors.Join(f.encoder.Close(), f.file.Finish()); err != nil {
+		if err := f.finish(); err != nil {
 			return nil, err
 		}
 		staged = append(staged, f.Staged)
 	}
-	commit := o.commit
-	commit.Clear, commit.Final = commit.Clear || req.Clear, req.Final
 	record := dataset.Record{History: history.Of(o.req, req, len(staged) > 0), Options: o.kind.options}
-	return o.stage.Seal(commit, record, staged)
+	return o.stage.Seal(commit, record, staged, o.leavesOf(req.Emptied)...)
 }
 
 // discard drops what has not been prepared.
 func (o *output) discard() error {
 	for _, f := range o.files {
 		if f != nil {
-			f.file.Close()
-			_ = f.encoder.Close() // only to free it
+			f.abandon()
+		}
+	}
+	for _, d := range o.dividers {
+		if d != nil {
+			d.abandon()
 		}
 	}
 	clear(o.files)
+	clear(o.dividers)
 	stage := o.stage
-	o.stage, o.adopted, o.fault = nil, nil, nil
+	o.stage, o.finished, o.fault = nil, nil, nil
 	if stage != nil {
 		return stage.Discard()
 	}

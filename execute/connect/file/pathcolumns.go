@@ -1,13 +1,17 @@
 package file
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
@@ -56,6 +60,50 @@ func unescapeFolder(text string) string {
 		plain = append(plain, c)
 	}
 	return string(plain)
+}
+
+// folderName returns that of the folder for a column's value, which is NULL if text is nil.
+func folderName(column string, text []byte) string {
+	name := escapeFolder(column, dataset.Hidden(column)) + "="
+	if text == nil {
+		return name + hiveNull
+	}
+	return name + escapeFolder(string(text), string(text) == hiveNull || strings.EqualFold(string(text), "null"))
+}
+
+// escapeFolder writes as %XX each byte that a file system, a glob or an engine could take for more than text, and the first if asked to.
+func escapeFolder(text string, first bool) string {
+	var escaped []byte
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRuneInString(text[i:])
+		last := i+size == len(text)
+		plain := unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' || r == '.' && !last
+		if plain && (i > 0 || !first) {
+			escaped = append(escaped, text[i:i+size]...)
+		} else {
+			for _, c := range []byte(text[i : i+size]) {
+				escaped = fmt.Appendf(escaped, "%%%02X", c)
+			}
+		}
+		i += size
+	}
+	return string(escaped)
+}
+
+// leafValue returns that of a column by which one of our own outputs is partitioned, exactly as it was written.
+func leafValue(e entry, c graph.Column) (value.Scalar, error) {
+	v, found := pathRules{strict: true}.folderOf(c.Name, folderValues(e.real))
+	if found && v.null {
+		return value.Scalar{Null: true}, nil
+	}
+	read, err := value.Parse([]byte(v.text), value.Type(c.Type))
+	if !found || err != nil {
+		return read, &connect.RowError{
+			Place: e.name, Column: c.Name, Value: v.text, Cause: fmt.Sprintf("its folders have no name that gives it as %s", c.Type),
+			Fix: "declare the column as it was written, and leave the folders as they were",
+		}
+	}
+	return read, nil
 }
 
 // pathRules is how an input's options say that paths are read.

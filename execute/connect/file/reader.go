@@ -22,6 +22,7 @@ type position struct {
 	Version    int    `json:"version"`
 	Generation string `json:"generation,omitempty"` // of the folder, if the files are a writer's parts
 	File       int    `json:"file"`
+	Last       int    `json:"last,omitempty"`   // if that is a merged part, the last that it stands for
 	Within     []byte `json:"within,omitempty"` // the format's position; nil before the file's first split
 	Mark       string `json:"mark,omitempty"`   // of the last file that was read from
 }
@@ -94,7 +95,7 @@ func (r *reader) resume(ctx context.Context) error {
 func (r *reader) advance(ctx context.Context) error {
 	f, err := r.files.open(&r.at)
 	was := r.suspended
-	if was != nil && f != nil && !unchanged(was.info, f.Info) {
+	if was != nil && f != nil && was.name == f.entry.name && !unchanged(was.info, f.Info) {
 		f.Close()
 		f, err = nil, dataset.ErrChanged
 	}
@@ -142,7 +143,7 @@ func (r *reader) suspend(ctx context.Context) {
 	defer r.turn.Unlock()
 	d := r.current
 	_, err := d.Next(ctx) // Its split or its fault comes again when the file is opened at the position.
-	if err == io.EOF {    //nolint:errorlint // as in Next
+	if isEnd(err) {
 		r.pass()
 	} else {
 		r.suspended = &entry{name: d.file.entry.name, info: d.file.Info}
@@ -152,7 +153,7 @@ func (r *reader) suspend(ctx context.Context) {
 
 // pass moves the position past the current file.
 func (r *reader) pass() {
-	r.at.File++
+	r.at.File, r.at.Last = max(r.at.File, r.at.Last)+1, 0
 	r.at.Within, r.at.Mark = nil, r.current.mark
 	r.given = 0
 }
@@ -194,7 +195,7 @@ func (r *reader) Next(ctx context.Context) (connect.Split, error) {
 			splits = r.splitsPerOpening()
 		}
 		s, err := r.take(ctx, splits)
-		if err != io.EOF { //nolint:errorlint // an error that wraps io.EOF is a file cut short
+		if !isEnd(err) {
 			return s, err
 		}
 		r.pass()
@@ -224,7 +225,7 @@ func (r *reader) take(ctx context.Context, n int) (connect.Split, error) {
 	var parts []connect.Split
 	for len(parts) < n {
 		s, err := d.Next(ctx)
-		if err == io.EOF && len(parts) > 0 { //nolint:errorlint // as in Next
+		if isEnd(err) && len(parts) > 0 {
 			break
 		}
 		if s == nil || err != nil {
@@ -273,7 +274,7 @@ type split struct {
 func (s *split) Read(ctx context.Context, b *column.Batch) error {
 	for len(s.parts) > 0 {
 		err := s.parts[0].Read(ctx, b)
-		if err != io.EOF { //nolint:errorlint // as in Next
+		if !isEnd(err) {
 			return err
 		}
 		s.parts = s.parts[1:]
@@ -285,3 +286,6 @@ func (s *split) Read(ctx context.Context, b *column.Batch) error {
 	}
 	return io.EOF
 }
+
+// isEnd takes only io.EOF itself. An error that wraps it is a file that was cut short.
+func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // as said

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // CheckWrite implements [connect.WriteChecker].
@@ -28,8 +29,10 @@ func checkWrite(req connect.WriteRequest) (k kind, err error) {
 		return k, fmt.Errorf("the output %q is the root itself: name a file or a folder in it", req.URI)
 	case !folder && (req.Append || req.Stream):
 		return k, fmt.Errorf("%q is one file, and appending needs a folder of parts: end the URI with /", req.URI)
-	case !folder && req.Partitioned && req.Writers > 1:
+	case !folder && (req.Partitioned && req.Writers > 1 || len(req.PartitionBy) > 0):
 		return k, fmt.Errorf("%q is one file, and partitions need a folder of parts: end the URI with /", req.URI)
+	case len(logic.Pick(req.Schema, req.PartitionBy)) < len(req.PartitionBy), req.Partitioned && len(req.PartitionBy) > 0:
+		return k, fmt.Errorf("%q cannot be partitioned by %q: use its own columns, and no count of partitions", req.URI, req.PartitionBy)
 	case req.Writers > dataset.MostWriters:
 		return k, fmt.Errorf("%q would have %d writers, and the most is %d", req.URI, req.Writers, dataset.MostWriters)
 	}
@@ -49,11 +52,15 @@ func (c *Connector) Create(_ context.Context, req connect.WriteRequest) (connect
 		return nil, err
 	}
 	req.Writers = max(req.Writers, 1)
-	o := &output{req: req, kind: k, commit: dataset.Commit{Clear: !req.Append, Writers: 1, Stream: req.Stream, Build: req.Build}}
+	o := &output{req: req, kind: k, columns: logic.Without(req.Schema, req.PartitionBy)}
+	o.commit = dataset.Commit{
+		Clear: !req.Append && !req.ReplacePartitions, Writers: 1, Stream: req.Stream, Build: req.Build,
+		Upsert: req.Upsert, PartitionBy: logic.Pick(req.Schema, req.PartitionBy), ReplacePartitions: req.ReplacePartitions,
+	}
 	if strings.HasSuffix(req.URI, "/") {
 		o.commit.Extension, o.commit.Writers, o.commit.Partitioned = k.extension, req.Writers, req.Partitioned
 	}
-	o.files = make([]*stagedFile, o.commit.Writers)
+	o.files, o.dividers = make([]*stagedFile, o.commit.Writers), make([]*divider, req.Writers)
 	if o.dir, err = c.open(); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -97,6 +98,7 @@ type input struct {
 	writers *writers           // if the partitions are the writers of a stream
 	groups  map[string][]entry // otherwise the files of each, once listed
 	begun   map[string]entry   // the files of a followed listing that have been opened
+	fresh   map[string]bool    // unless nil, the names of the only files whose rows are given
 }
 
 // start makes the first listing, and checks all of it before any row is read.
@@ -106,7 +108,7 @@ func (in *input) start(ctx context.Context) error {
 	}
 	l := in.listing
 	if l.missing() && !in.follow {
-		return fmt.Errorf("no file matches %q", in.req.URI)
+		return errNoMatch(in.req.URI)
 	}
 	for _, folder := range l.searched {
 		if len(l.files) == 0 || folder == l.folder {
@@ -118,17 +120,33 @@ func (in *input) start(ctx context.Context) error {
 	if in.writers != nil {
 		return nil
 	}
+	if err := in.checkListing(); err != nil {
+		return err
+	}
+	return in.checkFiles(ctx)
+}
+
+func errNoMatch(uri string) error { return fmt.Errorf("no file matches %q", uri) }
+
+// checkListing fails if the files are not all of the data, or not only that.
+func (in *input) checkListing() error {
 	if _, chosen := in.req.Options["format"]; !chosen {
-		if err := checkJSON(l.files); err != nil {
+		if err := checkJSON(in.listing.files); err != nil {
 			return err
 		}
 	}
 	if in.req.Stored {
-		if err := l.checkWhole(in.req.URI); err != nil {
-			return err
-		}
+		return in.listing.checkWhole(in.req.URI)
 	}
-	return in.checkFiles(ctx)
+	return nil
+}
+
+// given returns those of some listed files whose rows the input gives.
+func (in *input) given(files []entry) []entry {
+	if in.fresh == nil {
+		return files
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(e entry) bool { return !in.fresh[e.name] })
 }
 
 // checkFiles fails unless each file is the one that was listed, and may be read.
@@ -156,7 +174,7 @@ func (in *input) relist(ctx context.Context) (err error) {
 	s := l.outputs[l.folder]
 	folder := l.folder != "" || strings.HasSuffix(in.req.URI, "/") && !isPattern(in.req.URI)
 	awaited := in.follow && folder && (in.req.Stored || declared && len(l.files) == 0)
-	if s.Streamed || s.Last.Partitioned && declared || awaited {
+	if !s.Last.IsTree() && (s.Streamed || s.Last.Partitioned && declared || awaited) {
 		in.writers, err = newWriters(in, s)
 	} else if in.follow && declared {
 		err = fmt.Errorf(`%q cannot both have declared partitions and gain files: drop the option "follow", or the partitions`, in.req.URI)
@@ -189,6 +207,11 @@ func (in *input) refresh(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if in.req.Stream {
+		if err := in.avoidRepeats(); err != nil {
+			return err
+		}
+	}
 	for _, e := range in.listing.files {
 		was, begun := in.begun[e.name]
 		if begun && !unchanged(was.info, e.info) {
@@ -200,12 +223,16 @@ func (in *input) refresh(ctx context.Context) (err error) {
 }
 
 func (in *input) group() ([]string, error) {
-	names, groups, err := in.listing.partitions(in.req.URI, in.req.Partitions)
+	l := in.listing
+	if in.req.Partitions == 0 {
+		l.files = in.given(l.files)
+	}
+	names, groups, err := l.partitions(in.req.URI, in.req.Partitions)
 	if len(names) > 0 {
 		in.groups = make(map[string][]entry, len(names))
 	}
 	for i, name := range names {
-		in.groups[name] = groups[i]
+		in.groups[name] = in.given(groups[i])
 	}
 	return names, err
 }

@@ -14,7 +14,6 @@ import (
 // Statistics implements [connect.Estimator]. It looks at a few files, spread over the listing, and
 // takes the others to be like them: at the footer of a Parquet file, and the first lines of a text file.
 func (c *Connector) Statistics(ctx context.Context, req connect.ReadRequest) (rewrite.Statistics, error) {
-	const mostSampled = 16
 	in, err := c.input(req)
 	if err != nil {
 		return rewrite.Statistics{}, err
@@ -23,7 +22,12 @@ func (c *Connector) Statistics(ctx context.Context, req connect.ReadRequest) (re
 	if err := in.start(ctx); err != nil { // It checks the label of every file, and not only of the samples.
 		return rewrite.Statistics{}, err
 	}
-	files := in.listing.files
+	return in.statistics(req)
+}
+
+func (in *input) statistics(req connect.ReadRequest) (rewrite.Statistics, error) {
+	const mostSampled = 16
+	files := in.given(in.listing.files)
 	samples := min(len(files), mostSampled)
 	all := rewrite.Statistics{Rereads: samples > 0}
 	var sampled format.Statistics

@@ -133,12 +133,32 @@ func (w *writerParts) open(at *position) (*opened, error) {
 		}
 		return nil, nil
 	}
-	name := s.PartName(w.writer, at.File)
+	if at.Within == nil {
+		if err := w.choose(at); err != nil {
+			return nil, err
+		}
+	}
+	name := s.NameOf(dataset.Part{Writer: w.writer, Number: at.File, Last: max(at.File, at.Last), Generation: s.Generation})
 	e := entry{name: path.Join(w.in.req.URI, name), real: path.Join(w.place.Folder, name)}
-	if _, err := w.in.dir.Lstat(e.real); disk.Missing(err) {
-		return nil, fmt.Errorf("%q was removed before the stream had read it: restore it, or replay the job", e.name)
+	if _, err := dataset.Stat(w.in.dir, e.real); disk.Missing(err) {
+		return nil, fmt.Errorf("%q was removed before the stream had read it, by hand or by a compaction: restore it, or replay the job", e.name)
 	}
 	return w.in.openFile(w.guard, e)
+}
+
+// choose sets which part is to be read from its start: the one of that number, or once that is retired, the longest that begins with it.
+func (w *writerParts) choose(at *position) error {
+	at.Last = 0
+	if _, err := w.in.dir.Lstat(path.Join(w.place.Folder, w.known.PartName(w.writer, at.File))); !disk.Missing(err) {
+		return err
+	}
+	parts, err := partsWithRetired(w.in.dir, w.place.Folder, w.known)
+	for _, p := range parts {
+		if p.Writer == w.writer && p.Number == at.File {
+			at.Last = max(at.Last, p.Last)
+		}
+	}
+	return err
 }
 
 // oldest returns the number of the writer's first part that has not been removed.

@@ -130,3 +130,40 @@ func TestNoSecretInAPlanReportOrError(t *testing.T) {
 		}
 	}
 }
+
+func TestATopicIsAnIncrementalInput(t *testing.T) {
+	b := newBroker(t, kfake.SeedTopics(1, "t", "u"))
+	root := t.TempDir()
+	executor := runner(b.connect(kafka.Config{}), local.Config{Root: root})
+	appending := copying("batch", `, "incremental": true`)
+	const summing = `{"version": 1, "nodes": [
+		{"id": "in", "op": "input", "uri": "kafka://main/t", "schema": [{"name": "n", "type": "int64"}], "incremental": true},
+		{"id": "sum", "op": "aggregate", "from": ["in"], "columns": ["sum(n) AS n"]},
+		{"id": "out", "op": "output", "from": ["sum"], "uri": "sum.csv"}]}`
+	night := func(read int64, sum string) {
+		t.Helper()
+		report, err := build(t.Context(), summing, executor, execute.Options{})
+		connecttest.OK(t, err)
+		got, err := os.ReadFile(filepath.Join(root, "sum.csv"))
+		connecttest.OK(t, err)
+		connecttest.Equal(t, []any{report.Jobs[0].Rows["in"], string(got)}, []any{read, "n\n" + sum + "\n"})
+		_, err = build(t.Context(), appending, executor, execute.Options{})
+		connecttest.OK(t, err)
+	}
+	b.produce(numbers(0, 1, 2)...)
+	night(2, "3")
+	b.produce(numbers(0, 4)...)
+	night(1, "7")
+	night(0, "7")
+	connecttest.OK(t, b.DeleteRecords("t", 0, 1))
+	night(2, "6")
+	b.grow("t", 1)
+	b.produce(numbers(1, 8)...)
+	night(1, "14")
+	connecttest.Equal(t, b.values("u"), []string{`{"n":1}`, `{"n":2}`, `{"n":4}`, `{"n":8}`})
+
+	b.produce(numbers(0, 16, 32)...)
+	connecttest.OK(t, b.DeleteRecords("t", 0, 4))
+	_, err := build(t.Context(), appending, executor, execute.Options{})
+	permanent(t, err, "expired before they were read")
+}

@@ -69,6 +69,14 @@ func (c *Cluster) parseRead(req connect.ReadRequest) (r reading, err error) {
 // Open implements [connect.Source]. It fixes where each partition starts and, in a
 // batch job, where it ends.
 func (c *Cluster) Open(ctx context.Context, req connect.ReadRequest) (connect.Input, error) {
+	in, err := c.open(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return in, nil
+}
+
+func (c *Cluster) open(ctx context.Context, req connect.ReadRequest) (*input, error) {
 	r, err := c.parseRead(req)
 	if err != nil {
 		return nil, execute.Permanent(err)

@@ -120,7 +120,7 @@ func (o *output) Prepare(_ context.Context, req connect.PrepareRequest) (connect
 	s := o.store
 	s.lock()
 	defer s.mu.Unlock()
-	req.Clear = req.Clear || !o.req.Append
+	req.Clear = req.Clear || !o.req.Append && !req.Keep
 	p := &prepared{o.table, o.feed, o.req, o.rows, req}
 	if o.closed || o.table.closed {
 		return nil, fmt.Errorf("%q is closed", o.req.URI)
@@ -178,7 +178,7 @@ func (s *Store) Commit(_ context.Context, token connect.Token) error {
 	}
 	hasRows := slices.ContainsFunc(p.rows, func(rows pile) bool { return len(rows) > 0 })
 	f.history = f.history.Append(history.Of(p.req, p.PrepareRequest, hasRows))
-	p.table.appended = p.req.Append
+	p.table.appended = p.req.Append || p.req.Upsert
 	p.table.add(f, p.req.Schema, p.rows, s.tick())
 	f.spread, f.ended, f.build = byChance, p.Final, p.req.Build
 	if p.req.Partitioned {

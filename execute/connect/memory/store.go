@@ -23,6 +23,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
@@ -44,8 +45,10 @@ type watcher struct {
 	wake  func()
 }
 
-// Claims implements execute.Claimer: a dataset may have wide decimals.
-func (*Store) Claims(feature string) bool { return feature == logic.WideFeature }
+// Claims implements execute.Claimer: a dataset may have wide decimals, be upserted, and be built by parts.
+func (*Store) Claims(feature string) bool {
+	return feature == logic.WideFeature || feature == operator.UpsertFeature || feature == operator.IncrementalFeature
+}
 
 func (s *Store) lock() {
 	s.mu.Lock()

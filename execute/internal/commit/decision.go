@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
 )
@@ -64,18 +62,6 @@ func mayTouch(stored []byte, uris []string) bool {
 	return slices.ContainsFunc(places, func(p string) bool {
 		return slices.ContainsFunc(uris, func(location string) bool { return uri.Overlap(p, location) })
 	})
-}
-
-// sinks finds the sink of every entry, so that none is published if one cannot be.
-func (d decision) sinks(find Sinks) ([]connect.Sink, error) {
-	targets := make([]connect.Sink, len(d.Entries))
-	for i, e := range d.Entries {
-		var err error
-		if targets[i], err = find(e.URI); err != nil {
-			return nil, fmt.Errorf("publishing %q: %w", e.URI, err)
-		}
-	}
-	return targets, nil
 }
 
 func digest(s string) string {

@@ -25,19 +25,24 @@ type Sinks func(uri string) (connect.Sink, error)
 
 // Log is safe for concurrent use, and many may share a root. It holds nothing
 // open between calls.
-type Log struct{ decisions, builds shelf }
+type Log struct {
+	// Root is where it is kept. It has no path if that is in memory.
+	Root disk.Root
+
+	decisions, builds shelf
+}
 
 // New returns the log under root/.pipeplan, or one in memory if root is "".
 func New(root string) *Log {
 	if root == "" {
-		return &Log{new(memoryShelf), new(memoryShelf)}
+		return &Log{decisions: new(memoryShelf), builds: new(memoryShelf)}
 	}
 	return On(disk.Root{Path: root})
 }
 
 // On returns the log under a root.
 func On(root disk.Root) *Log {
-	return &Log{diskShelf{root, ".pipeplan/commits"}, diskShelf{root, ".pipeplan/builds"}}
+	return &Log{Root: root, decisions: diskShelf{root, ownFolder + "commits"}, builds: diskShelf{root, ownFolder + "builds"}}
 }
 
 // Commit makes the decision durable, commits each token, and then remembers the
@@ -51,7 +56,7 @@ func (l *Log) Commit(ctx context.Context, sinks Sinks, job, build string, entrie
 	if build != "" {
 		d.Job, d.Build, d.Receipt = digest(job), digest(build), receipt
 	}
-	targets, err := d.sinks(sinks)
+	targets, err := l.targets(d, sinks)
 	if err != nil {
 		return false, err
 	}
@@ -79,7 +84,7 @@ func (l *Log) Commit(ctx context.Context, sinks Sinks, job, build string, entrie
 }
 
 // finish carries out a decision that the caller holds.
-func (l *Log) finish(ctx context.Context, id string, d decision, targets []connect.Sink) error {
+func (l *Log) finish(ctx context.Context, id string, d decision, targets []committer) error {
 	var faults []error
 	for i, e := range d.Entries {
 		if err := targets[i].Commit(ctx, e.Token); err != nil {

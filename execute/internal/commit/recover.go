@@ -52,7 +52,7 @@ func (l *Log) adopt(ctx context.Context, sinks Sinks, id string, wait bool) erro
 	if err != nil {
 		return fmt.Errorf("its record %w", err)
 	}
-	targets, err := d.sinks(sinks)
+	targets, err := l.targets(d, sinks)
 	if err != nil {
 		return err
 	}

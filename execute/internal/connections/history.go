@@ -15,8 +15,8 @@ import (
 	"github.com/pipeplan/pipeplan/plan"
 )
 
-// history asks the connector of a step's dataset. One that keeps none has only unrecorded rows.
-func (r *Registry) history(ctx context.Context, step plan.Step) (h connect.History, found bool, err error) {
+// History asks the connector of a step's dataset. One that keeps none has only unrecorded rows.
+func (r *Registry) History(ctx context.Context, step plan.Step) (h connect.History, found bool, err error) {
 	uri := logic.URI(step.Op)
 	historian, ok := Optional[connect.Historian](r, uri)
 	if !ok {
@@ -50,11 +50,11 @@ func (o *Outputs) Admit(ctx context.Context) error {
 			o.ledger.versions[step.ID] = o.registry.Version(ctx, step)
 		}
 		stored := step.IsSource() && step.Dataset.Stored
-		appended := step.IsSink() && appends(o.job, step)
+		appended := step.IsSink() && keepsRows(o.job, step)
 		if !stored && !appended {
 			continue
 		}
-		h, _, err := o.registry.history(ctx, step)
+		h, _, err := o.registry.History(ctx, step)
 		if err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func (o *Outputs) noteColumns(step plan.Step, h connect.History) {
 		o.notes = append(o.notes, fmt.Sprintf("the rows that %q holds already have another type in %s; "+
 			"they are converted as they are read, and a value that does not fit fails its reader", step.ID, phrase.Names(retyped)))
 	}
-	if step.IsSink() || o.job.Mode == graph.Stream || h.Schema == nil || !appends(o.job, step) {
+	if step.IsSink() || o.job.Mode == graph.Stream || h.Schema == nil || !keepsRows(o.job, step) {
 		return
 	}
 	for _, c := range step.Schema {
@@ -89,6 +89,11 @@ func (o *Outputs) Open(ctx context.Context, step plan.Step, req connect.ReadRequ
 	if err != nil {
 		return nil, err
 	}
+	return o.OpenIn(ctx, source, step, req)
+}
+
+// OpenIn is Open, of a source that gives only some of the step's data.
+func (o *Outputs) OpenIn(ctx context.Context, source connect.Source, step plan.Step, req connect.ReadRequest) (connect.Input, error) {
 	req.Build = o.ledger.build
 	req.Note = func(place, text string) { o.remarks.add(step.ID, place, text) }
 	merges := slices.DeleteFunc(slices.Clone(o.takes), func(t *takes) bool { return !slices.Contains(t.inputs, step.ID) })
@@ -122,7 +127,7 @@ func (o *Outputs) Report(ctx context.Context, result *execute.Result) {
 		if o.ByStep[s] == nil {
 			continue
 		}
-		h, found, err := o.registry.history(context.WithoutCancel(ctx), step)
+		h, found, err := o.registry.History(context.WithoutCancel(ctx), step)
 		if err != nil || !found { // The label is then left out, which claims nothing.
 			continue
 		}

@@ -136,7 +136,13 @@ func (o *Outputs) Sweep(ctx context.Context) error {
 
 // Prepare makes what has been written durable, and not yet visible. It fails if an approval does not cover
 // what was read, or if that has a duplicate's states twice.
-func (o *Outputs) Prepare(ctx context.Context, req connect.PrepareRequest) (entries []commit.Entry, err error) {
+func (o *Outputs) Prepare(ctx context.Context, req connect.PrepareRequest) ([]commit.Entry, error) {
+	return o.PrepareEach(ctx, func(string) *connect.PrepareRequest { return &req })
+}
+
+// PrepareEach is Prepare with a request for each output, by its ID. One with none is left as it
+// is. The History of a request, if it has one, is that of stored rows which live on in the new ones.
+func (o *Outputs) PrepareEach(ctx context.Context, request func(id string) *connect.PrepareRequest) (entries []commit.Entry, err error) {
 	for _, t := range o.takes {
 		if _, err := t.judge(); err != nil {
 			return nil, err
@@ -147,7 +153,15 @@ func (o *Outputs) Prepare(ctx context.Context, req connect.PrepareRequest) (entr
 		return nil, err
 	}
 	err = o.each(func(step plan.Step, out connect.Output) error {
-		req.History = new(histories[step.ID])
+		asked := request(step.ID)
+		if asked == nil {
+			return nil
+		}
+		req, history := *asked, histories[step.ID]
+		if req.History != nil {
+			history = req.History.Append(history)
+		}
+		req.History = &history
 		token, err := out.Prepare(ctx, req)
 		entries = append(entries, commit.Entry{URI: logic.URI(step.Op), Token: token})
 		return err

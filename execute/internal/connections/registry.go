@@ -12,6 +12,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
@@ -32,6 +33,9 @@ type Registry struct {
 func New(root string, sources map[string]connect.Source, sinks map[string]connect.Sink, log *commit.Log) *Registry {
 	return &Registry{root, file.New(root), maps.Clone(sources), maps.Clone(sinks), log}
 }
+
+// Root returns the folder whose .pipeplan holds the log of commits. It has no path if that is in memory.
+func (r *Registry) Root() disk.Root { return r.log.Root }
 
 // find looks a URI up by its scheme and connection, and then by its scheme. A path belongs to files.
 func find[C any](r *Registry, location string, registered map[string]C, files C, role string) (none C, err error) {
@@ -110,8 +114,10 @@ func claimed(connector any, step plan.Step) error {
 	if err != nil {
 		return err
 	}
-	executors := func(feature string) bool { return feature == operator.ContributionFeature }
-	features := slices.DeleteFunc(op.Features(), executors)
+	var features []string
+	if step.IsSink() { // What is read is only rows, however they were written.
+		features = slices.DeleteFunc(op.Features(), func(feature string) bool { return feature == operator.ContributionFeature })
+	}
 	if logic.HasWide(step.Dataset.Schema) {
 		features = append(features, logic.WideFeature)
 	}

@@ -39,6 +39,10 @@ func writeRequest(job plan.Job, s int, writers Writers, build string) connect.Wr
 		URI: declared.URI, Options: declared.Options, Schema: d.Schema, Append: appends(job, step),
 		Writers: writers(job, s), Partitioned: d.Source.Partitions > 0 && !oneFile, Key: d.Source.Key,
 		Label: d.Label, ReadBack: d.ReadBack, Stream: stream, Build: build,
+		PartitionBy: declared.PartitionBy, ReplacePartitions: declared.Write == graph.ReplacePartitions,
+	}
+	if declared.Write == graph.Upsert {
+		req.Upsert, req.ReadBack, req.ReplacePartitions = true, true, len(declared.PartitionBy) > 0
 	}
 	if d.Contribution != "" {
 		req.Schema = contribution.Tagged(req.Schema)
@@ -48,4 +52,8 @@ func writeRequest(job plan.Job, s int, writers Writers, build string) connect.Wr
 
 func appends(job plan.Job, sink plan.Step) bool {
 	return job.Mode == graph.Stream || sink.Op.(graph.Output).Write == graph.Append
+}
+
+func keepsRows(job plan.Job, sink plan.Step) bool {
+	return job.Mode == graph.Stream || logic.KeepsRows(sink.Op.(graph.Output))
 }

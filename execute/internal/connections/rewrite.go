@@ -13,13 +13,20 @@ import (
 
 // Rewrite rewrites a job by what its connectors can tell of its sources.
 func (r *Registry) Rewrite(ctx context.Context, job plan.Job) rewrite.Result {
+	return Rewrite(ctx, job, func(step plan.Step) connect.Source {
+		source, _ := r.Source(logic.URI(step.Op)) // One that is missing implements nothing.
+		return source
+	})
+}
+
+// Rewrite is [Registry.Rewrite], given the source of each step.
+func Rewrite(ctx context.Context, job plan.Job, sourceOf func(plan.Step) connect.Source) rewrite.Result {
 	if !rewrite.Wants(job) {
 		return rewrite.Result{Job: job}
 	}
 	known := map[string]rewrite.Statistics{}
 	for _, step := range job.Steps {
-		source, _ := r.Source(logic.URI(step.Op)) // One that is missing implements nothing.
-		estimator, ok := source.(connect.Estimator)
+		estimator, ok := sourceOf(step).(connect.Estimator)
 		if !step.IsSource() || !ok {
 			continue
 		}

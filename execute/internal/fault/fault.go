@@ -35,6 +35,9 @@ func Instead(err, cause error) error {
 	return cause
 }
 
+// ErrBroken is in the error of an expectation that does not hold.
+var ErrBroken = errors.New("an expectation is broken")
+
 // Panic is the error of a job in which something panicked: most likely the host's code.
 type Panic struct{ Value any }
 

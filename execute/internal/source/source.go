@@ -94,6 +94,10 @@ func (s *Source) Open(ctx context.Context) error {
 	}
 	if s.Streams {
 		req.Wake, req.Resumed = s.wake, len(s.saved) > 0
+		req.Saved = make(map[string][]byte, len(s.saved))
+		for name, saved := range s.saved {
+			req.Saved[name] = saved.Position
+		}
 	}
 	s.input = s.shared()
 	s.borrowed = s.input != nil

@@ -103,7 +103,7 @@ func (g *generator) orderBy(terms []expr.Order, in relation) []string {
 
 // calls returns those of an aggregate's columns that are needed, and can be computed.
 func (g *generator) calls(op graph.Aggregate, gives graph.Schema) []operator.Call {
-	if op.Phase == graph.Merge {
+	if logic.TakesStates(op) {
 		g.refuse("merge partial states")
 		return nil
 	}

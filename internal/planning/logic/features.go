@@ -56,6 +56,9 @@ func Tabled(feature string) bool {
 	return slices.Contains([]string{"function", "operator", "syntax", "type", "join", "window"}, family)
 }
 
+// Written reports whether a feature is a way to write an output.
+func Written(feature string) bool { return strings.HasPrefix(feature, "write ") }
+
 // ErrUnclaimed is in the error of [Claimed].
 var ErrUnclaimed = errors.New("a newer feature is not claimed")
 

@@ -2,10 +2,11 @@
 package logic
 
 import (
+	"strings"
+
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
-	"strings"
 )
 
 // Operator answers all that is asked about an operator.
@@ -142,3 +143,11 @@ func EventTime(op graph.Op, orderedBy string) graph.EventTime {
 	}
 	return graph.EventTime{Column: orderedBy}
 }
+
+// TakesStates reports whether an aggregate's parent gives the states of partial phases, and not rows.
+func TakesStates(op graph.Aggregate) bool {
+	return op.Phase == graph.Merge || op.Phase == graph.Combine
+}
+
+// KeepsRows reports whether an output of a batch keeps rows that an earlier run wrote, beyond what this one would give.
+func KeepsRows(op graph.Output) bool { return op.Write != "" && op.Write != graph.Replace }

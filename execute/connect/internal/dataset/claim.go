@@ -90,18 +90,26 @@ func (c *Claim) Check(commit Commit) error {
 	case !s.Settled():
 		return nil // it is checked again when that commit is finished
 	}
-	if err := s.accepts(c.place, commit); err != nil || !commit.Clear && (!commit.Partitioned || s.Last.Partitioned) {
+	if err := s.accepts(c.place, commit); err != nil {
 		return err
 	}
-	strangers, err := s.Strangers(c.dir, c.place.Folder)
-	if err != nil || len(strangers) == 0 {
+	newlyDivided := commit.Partitioned && !s.Last.Partitioned || commit.IsTree() && !s.Last.IsTree()
+	if !commit.Clear && !newlyDivided {
+		return nil
+	}
+	found, err := survey(c.dir, c.place.Folder, s)
+	if err != nil || len(found.strangers) == 0 {
 		return err
 	}
 	if now, err := Load(c.dir, c.place); err != nil || !now.Settled() || now.Generation != s.Generation {
 		return err // someone is finishing an earlier commit
 	}
-	return fmt.Errorf("%q holds %q, which is not a part of this output and will not be deleted or mixed with it: move it away, or write elsewhere",
-		c.place, strangers[0])
+	return errStranger(c.place, found.strangers[0])
+}
+
+func errStranger(p Place, name string) error {
+	const cause = "%q holds %q, which is not a part of this output and will not be deleted or mixed with it: move it away, or write elsewhere"
+	return fmt.Errorf(cause, p, name)
 }
 
 func (c *Claim) checkFile() error {

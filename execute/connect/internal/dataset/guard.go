@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -23,6 +24,25 @@ import (
 type Guard struct {
 	dir    *disk.Dir
 	bySize func() (map[int64][]found, error)
+	states sync.Map // by Place: the last decodedState, since a folder's is read for each of its files
+}
+
+type decodedState struct {
+	record []byte
+	state  State
+}
+
+func (g *Guard) load(p Place) (State, error) {
+	return load(g.dir, p, func(p Place, record []byte) (State, error) {
+		if last, known := g.states.Load(p); known && bytes.Equal(last.(decodedState).record, record) {
+			return last.(decodedState).state, nil
+		}
+		s, err := decodeState(p, record)
+		if err == nil {
+			g.states.Store(p, decodedState{record: record, state: s})
+		}
+		return s, err
+	})
 }
 
 type found struct {
@@ -32,7 +52,7 @@ type found struct {
 
 // NewGuard returns a guard that uses dir.
 func NewGuard(dir *disk.Dir) *Guard {
-	return &Guard{dir, sync.OnceValues(func() (map[int64][]found, error) {
+	return &Guard{dir: dir, bySize: sync.OnceValues(func() (map[int64][]found, error) {
 		files := map[int64][]found{}
 		return files, indexGuarded(dir, ".", false, files)
 	})}
@@ -44,8 +64,8 @@ type Labelled struct {
 	Info fs.FileInfo
 	// History has its label. It is Unrecorded unless the file is an output, or a part of one.
 	connect.History
-	// Folder is the state of the folder that it lies in.
-	Folder State
+	// Folder is the state of the folder that it lies in. Output is the same, unless that is a subfolder of an output.
+	Folder, Output State
 }
 
 // ErrChanged is the fault of a file that is not what it was when it was listed.
@@ -64,9 +84,9 @@ func Admit(name string, stored, assumed markings.Label) error {
 }
 
 // Open opens a plain file whose path has no symbolic link in it. Its history combines
-// those stored for each of its names under the root, and for their folders.
+// those stored for each of its names under the root, and for their folders. A part may have been retired.
 func (g *Guard) Open(name string) (Labelled, error) {
-	f, err := g.dir.Open(name)
+	f, err := orRetired(g.dir, name, g.dir.Open)
 	if disk.Missing(err) {
 		return Labelled{}, Changed(name)
 	} else if err != nil {
@@ -95,7 +115,7 @@ func (g *Guard) names(name string, f *Labelled) ([]string, error) {
 		return nil, fmt.Errorf("%q has several hard links, and the search for their labels failed: %w; read a copy instead", name, err)
 	}
 	for _, twin := range index[f.Info.Size()] {
-		if twin.name != name && os.SameFile(twin.info, f.Info) {
+		if twin.name != name && !isRetired(twin.name, name) && os.SameFile(twin.info, f.Info) {
 			names = append(names, twin.name)
 		}
 	}
@@ -112,21 +132,29 @@ func (g *Guard) describe(name string, f *Labelled) error {
 		if slices.ContainsFunc(strings.Split(twin, "/"), Reserved) {
 			return fmt.Errorf("%q %w", name, errReserved)
 		}
-		own, errOwn := Load(g.dir, FileAt(twin))
-		folder, errFolder := Load(g.dir, Place{Folder: path.Dir(twin)})
+		place := Place{Folder: path.Dir(twin)}
+		own, errOwn := g.load(FileAt(twin))
+		folder, errFolder := g.load(place)
 		if err := cmp.Or(errOwn, errFolder); err != nil {
 			return err
 		}
+		output := folder
+		if folder.Last.Leaf {
+			if output, err = g.load(place.output(folder.Last)); err != nil {
+				return err
+			}
+			f.History = f.Append(folder.History())
+		}
 		if twin == name {
-			f.Folder = folder
+			f.Folder, f.Output = folder, output
 		}
 		_, isPart := folder.Part(path.Base(twin))
 		written = written || isPart || own.Exists()
-		f.History = f.Append(folder.History()).Append(own.History())
+		f.History = f.Append(output.History()).Append(own.History())
 
 		// A label covers what is visible. The file had this name before the label
 		// was read, and if it has it still, then that label was this file's.
-		now, err := g.dir.Lstat(twin)
+		now, err := Stat(g.dir, twin)
 		if err != nil && !disk.Missing(err) {
 			return err
 		} else if err != nil || !os.SameFile(now, f.Info) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/markings"
 )
 
@@ -22,7 +23,23 @@ type Commit struct {
 	Stream      bool   `json:"stream,omitempty"`
 	Final       bool   `json:"final,omitempty"`
 	Build       string `json:"build,omitempty"`
+
+	// Extends means that the files are added to an output that is replaced as a rule, and so must stay whole.
+	Extends bool `json:"extends,omitempty"`
+	// Upsert means that they hold rows of earlier commits too, and may be read with other columns than they have.
+	Upsert bool `json:"upsert,omitempty"`
+	// PartitionBy are the columns whose values name the subfolders that the files go to. With ReplacePartitions, those are cleared.
+	PartitionBy       graph.Schema `json:"partition_by,omitempty"`
+	ReplacePartitions bool         `json:"replace_partitions,omitempty"`
+	// Leaf means that the place is one of those subfolders, and this its share of the commit.
+	Leaf bool `json:"leaf,omitempty"`
 }
+
+// IsTree reports whether the place is a folder whose parts lie in subfolders.
+func (c Commit) IsTree() bool { return len(c.PartitionBy) > 0 && !c.Leaf }
+
+// Whole reports whether the place holds all the parts that its state counts, and no other file.
+func (c Commit) Whole() bool { return c.Clear || c.Extends }
 
 func (c Commit) valid() bool {
 	return c.Writers >= 1 && c.Writers <= MostWriters &&
@@ -30,6 +47,9 @@ func (c Commit) valid() bool {
 }
 
 func (c Commit) spread() string {
+	if len(c.PartitionBy) > 0 {
+		return fmt.Sprintf("subfolders by (%s)", c.PartitionBy)
+	}
 	if c.Partitioned {
 		return fmt.Sprintf("%d partitions", c.Writers)
 	}
@@ -40,6 +60,8 @@ func (c Commit) spread() string {
 type Staged struct {
 	Name   string `json:"name"`
 	Writer int    `json:"writer"`
+	// Leaf is the subfolder that it goes to, if the commit has PartitionBy.
+	Leaf string `json:"leaf,omitempty"`
 }
 
 // manifest is what a token holds.
@@ -49,6 +71,8 @@ type manifest struct {
 	Label markings.Label `json:"label"`
 	Files []sealedFile   `json:"files"`
 	Commit
+	// Emptied are subfolders that are cleared even if they get no file.
+	Emptied []string `json:"emptied,omitempty"`
 	// Record is nil in a token of version 1.
 	Record *Record `json:"record,omitempty"`
 }
@@ -61,7 +85,7 @@ type sealedFile struct {
 
 func tokenFormat() disk.Format { return disk.Format{Kind: "files", Version: 2} }
 
-func (m *manifest) stage() string { return m.Place.side(stagePrefix + m.ID) }
+func (m *manifest) stage() string { return m.Place.output(m.Commit).side(stagePrefix + m.ID) }
 
 // valid checks all that becomes a path or an index.
 func (m *manifest) valid() bool {
@@ -72,7 +96,14 @@ func (m *manifest) valid() bool {
 	plain := func(name string) bool {
 		return clean(name) && name != "." && path.Base(name) == name && !strings.Contains(name, `\`)
 	}
+	isLeaf := func(name string) bool {
+		return clean(name) && strings.Count(name, "/") == len(m.PartitionBy)-1 && name != "."
+	}
+	fits := func(f sealedFile) bool {
+		return plain(f.Name) && f.Writer >= 0 && f.Writer < m.Writers && (m.IsTree() && isLeaf(f.Leaf) || !m.IsTree() && f.Leaf == "")
+	}
 	return disk.IsID(m.ID) && m.Commit.valid() && clean(m.Place.Folder) &&
 		(m.Place.File == "" || plain(m.Place.File) && m.Clear && len(m.Files) == 1) &&
-		!slices.ContainsFunc(m.Files, func(f sealedFile) bool { return !plain(f.Name) || f.Writer < 0 || f.Writer >= m.Writers })
+		!slices.ContainsFunc(m.Files, func(f sealedFile) bool { return !fits(f) }) &&
+		!slices.ContainsFunc(m.Emptied, func(name string) bool { return !isLeaf(name) })
 }

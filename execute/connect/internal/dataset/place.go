@@ -6,6 +6,7 @@
 package dataset
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strconv"
@@ -39,6 +40,7 @@ const (
 	writerLock  = "lock"    // held from Take to Close
 	commitLock  = "commit"  // held while the state or the visible files change
 	stagePrefix = "staged-" // a folder; its ID follows
+	retiredSide = "retired" // a folder of the parts that merged ones stand for, in a subfolder for each time
 )
 
 func (p Place) side(kind string) string {
@@ -57,13 +59,31 @@ func parseSide(name string) (file, kind string, ok bool) {
 
 // Part identifies a file in a folder of parts.
 type Part struct {
-	Writer     int
-	Number     int // counts the writer's parts, from 0
-	Generation string
+	Writer int
+	// Number counts the writer's parts, from 0. Last is greater for one that was merged from those in between, and otherwise the same.
+	Number, Last int
+	Generation   string
+}
+
+// Count returns how many of the parts that were committed it stands for.
+func (p Part) Count() int { return p.Last - p.Number + 1 }
+
+// Within reports whether p is one of the parts that another was merged from.
+func (p Part) Within(merged Part) bool {
+	return p != merged && p.Writer == merged.Writer && p.Generation == merged.Generation && merged.Number <= p.Number && p.Last <= merged.Last
+}
+
+// Compare orders parts by writer and number, and a merged one before those that it stands for.
+func (p Part) Compare(other Part) int {
+	return cmp.Or(p.Writer-other.Writer, p.Number-other.Number, other.Last-p.Last)
 }
 
 func (p Part) name(extension string) string {
-	return fmt.Sprintf("part-%05d-%06d-%s%s", p.Writer, p.Number, p.Generation, extension)
+	numbers := fmt.Sprintf("%06d", p.Number)
+	if p.Last > p.Number {
+		numbers += fmt.Sprintf("_%06d", p.Last)
+	}
+	return fmt.Sprintf("part-%05d-%s-%s%s", p.Writer, numbers, p.Generation, extension)
 }
 
 func parsePart(name, extension string) (p Part, ok bool) {
@@ -71,8 +91,10 @@ func parsePart(name, extension string) (p Part, ok bool) {
 	if len(fields) != 4 || !disk.IsID(fields[3]) {
 		return p, false
 	}
+	first, last, _ := strings.Cut(fields[2], "_")
 	p.Writer, _ = strconv.Atoi(fields[1])
-	p.Number, _ = strconv.Atoi(fields[2])
+	p.Number, _ = strconv.Atoi(first)
+	p.Last, _ = strconv.Atoi(cmp.Or(last, first))
 	p.Generation = fields[3]
-	return p, p.name(extension) == name
+	return p, p.Last >= p.Number && p.name(extension) == name
 }

@@ -31,6 +31,11 @@ func Publish(ctx context.Context, dir *disk.Dir, token []byte) error {
 		return err
 	}
 	defer gate.Release()
+	return m.publish(dir)
+}
+
+// publish is called with the commit lock of the whole output.
+func (m *manifest) publish(dir *disk.Dir) error {
 	s, err := settle(dir, m.Place)
 	if err != nil {
 		return err
@@ -40,7 +45,7 @@ func Publish(ctx context.Context, dir *disk.Dir, token []byte) error {
 		if err := dir.Sync(m.Place.Folder); err != nil {
 			return err
 		}
-		return dir.RemoveAll(m.stage())
+		return m.removeStage(dir)
 	}
 	if err := s.accepts(m.Place, m.Commit); err != nil {
 		return err
@@ -54,6 +59,13 @@ func Publish(ctx context.Context, dir *disk.Dir, token []byte) error {
 	}
 	_, err = finish(dir, s)
 	return err
+}
+
+func (m *manifest) removeStage(dir *disk.Dir) error {
+	if m.Leaf { // It has the files of the other subfolders too.
+		return nil
+	}
+	return dir.RemoveAll(m.stage())
 }
 
 func (m *manifest) lost() error {
@@ -93,7 +105,7 @@ func finish(dir *disk.Dir, s State) (State, error) {
 	m := s.Pending
 	next, targets := s.after(m)
 	if m.Clear && m.Place.File == "" {
-		emptied, err := removeParts(dir, s, next)
+		emptied, err := m.clear(dir, s)
 		if err != nil {
 			return s, err
 		}
@@ -101,39 +113,64 @@ func finish(dir *disk.Dir, s State) (State, error) {
 			next.Label = s.Label
 		}
 	}
-	for i, f := range m.Files {
-		if err := m.move(dir, f, targets[i]); err != nil {
-			return s, err
-		}
-	}
-	if len(m.Files) > 0 {
-		if err := dir.Sync(m.Place.Folder); err != nil {
-			return s, err
-		}
+	if err := m.place(dir, targets); err != nil {
+		return s, err
 	}
 	if err := next.store(dir, m.Place); err != nil {
 		return s, err
 	}
-	return next, dir.RemoveAll(m.stage())
+	return next, m.removeStage(dir)
 }
 
-// removeParts removes the old generation, and reports whether no visible file of
+// clear removes the old generation, and reports whether no visible file of
 // someone else's has come in since the commit was prepared.
-func removeParts(dir *disk.Dir, old, next State) (emptied bool, err error) {
-	folder := old.Pending.Place.Folder
-	names, err := next.Strangers(dir, folder)
+func (m *manifest) clear(dir *disk.Dir, old State) (emptied bool, err error) {
+	folder := m.Place.Folder
+	found, err := survey(dir, folder, old)
 	if err != nil {
 		return false, err
 	}
-	emptied = true
-	for _, name := range names {
-		if _, ours := old.Part(name); !ours {
-			emptied = false
-		} else if err := dir.Remove(path.Join(folder, name)); err != nil {
+	filled := m.byLeaf()
+	for _, leaf := range found.leaves {
+		if filled[leaf] != nil { // Its own commit clears it.
+			continue
+		}
+		if err := removeLeaf(dir, folder, leaf); err != nil {
 			return false, err
 		}
 	}
-	return emptied, dir.Sync(folder)
+	return len(found.strangers) == 0, removeParts(dir, folder, found.parts)
+}
+
+// removeParts durably removes some of a folder's files, and the rows that compaction has put out of sight.
+func removeParts(dir *disk.Dir, folder string, names []string) error {
+	for _, name := range names {
+		if err := dir.Remove(path.Join(folder, name)); err != nil {
+			return err
+		}
+	}
+	for _, kind := range []string{retiredSide, mergeFile} {
+		if err := dir.RemoveAll(Place{Folder: folder}.side(kind)); err != nil {
+			return err
+		}
+	}
+	return dir.Sync(folder)
+}
+
+// place durably moves the files to their targets, or to their subfolders.
+func (m *manifest) place(dir *disk.Dir, targets []string) error {
+	if m.IsTree() {
+		return m.publishLeaves(dir)
+	}
+	for i, f := range m.Files {
+		if err := m.move(dir, f, targets[i]); err != nil {
+			return err
+		}
+	}
+	if len(m.Files) == 0 {
+		return nil
+	}
+	return dir.Sync(m.Place.Folder)
 }
 
 // move publishes one file, unless an earlier attempt did.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // Record is what one commit says of its rows.
@@ -63,7 +64,7 @@ func (s State) Layout(p Part) (Layout, bool) {
 func (s State) layoutsAfter(m *manifest) []Layout {
 	next := Layout{From: slices.Clone(s.Parts)}
 	if m.Record != nil {
-		next.Schema, next.Options = m.Record.History.Schema, m.Record.Options
+		next.Schema, next.Options = logic.Without(m.Record.History.Schema, m.PartitionBy.Names()), m.Record.Options
 	}
 	var last Layout
 	if len(s.Layouts) > 0 {

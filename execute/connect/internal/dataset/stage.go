@@ -45,11 +45,12 @@ func (s *Stage) Folder() string { return s.claim.place.side(stagePrefix + s.id) 
 // Discard removes the folder.
 func (s *Stage) Discard() error { return s.claim.dir.RemoveAll(s.Folder()) }
 
-// Seal returns the token that [Publish] takes. A writer's files keep the order given.
-func (s *Stage) Seal(commit Commit, record Record, files []Staged) ([]byte, error) {
+// Seal returns the token that [Publish] takes. A writer's files keep the order given. The emptied subfolders are cleared.
+func (s *Stage) Seal(commit Commit, record Record, files []Staged, emptied ...string) ([]byte, error) {
 	dir := s.claim.dir
+	m := &manifest{ID: s.id, Place: s.claim.place, Commit: commit, Emptied: emptied, Record: &record}
+	m.Label = markings.Combine(s.label, record.History.Label)
 	record.History.Label = markings.Label{}
-	m := &manifest{ID: s.id, Place: s.claim.place, Label: s.label, Commit: commit, Record: &record}
 	for _, f := range files {
 		info, err := dir.Lstat(path.Join(s.Folder(), f.Name))
 		if err != nil {
@@ -61,6 +62,9 @@ func (s *Stage) Seal(commit Commit, record Record, files []Staged) ([]byte, erro
 		return nil, fmt.Errorf("the staged files do not fit the output %q", m.Place)
 	}
 	if err := s.claim.Check(commit); err != nil {
+		return nil, err
+	}
+	if err := m.makeLeaves(dir); err != nil {
 		return nil, err
 	}
 	if err := dir.Sync(s.Folder()); err != nil {

@@ -27,7 +27,7 @@ type State struct {
 	Generation string `json:"generation,omitempty"`
 	// Streamed means that a stream made that commit.
 	Streamed bool `json:"streamed,omitempty"`
-	// Parts counts the files that each writer has committed in this generation.
+	// Parts counts the files that each writer has committed in this generation, in all subfolders.
 	Parts []int `json:"parts,omitempty"`
 
 	// Last describes the latest commit.
@@ -37,6 +37,8 @@ type State struct {
 	Recorded *connect.History `json:"history,omitempty"`
 	// Layouts are those of a folder's parts, oldest first.
 	Layouts []Layout `json:"layouts,omitempty"`
+	// Merges counts the times that parts have been about to give way to merged ones.
+	Merges int `json:"merges,omitempty"`
 }
 
 // rememberedCommits is how many tokens of a place can be committed again.
@@ -46,13 +48,20 @@ func stateFormat() disk.Format { return disk.Format{Kind: "state", Version: 2} }
 
 // Load reads the state of a place.
 func Load(dir *disk.Dir, p Place) (State, error) {
-	var s State
+	return load(dir, p, decodeState)
+}
+
+func load(dir *disk.Dir, p Place, decode func(Place, []byte) (State, error)) (State, error) {
 	record, err := dir.ReadFile(p.side(stateFile))
 	if disk.Missing(err) || errors.Is(err, syscall.ENAMETOOLONG) { // no output has such a name
-		return s, nil
+		return State{}, nil
 	} else if err != nil {
-		return s, fmt.Errorf("reading the stored label of %q: %w", p, err)
+		return State{}, fmt.Errorf("reading the stored label of %q: %w", p, err)
 	}
+	return decode(p, record)
+}
+
+func decodeState(p Place, record []byte) (s State, err error) {
 	if err = stateFormat().Decode(record, &s); err == nil && !s.valid(p) {
 		err = disk.ErrDamaged
 	}
@@ -86,8 +95,15 @@ func (s State) store(dir *disk.Dir, p Place) error {
 func (s State) Exists() bool { return s.Generation != "" || s.Pending != nil }
 
 // Settled reports whether the files that s counts are all in place. They are
-// during an append, but not while a new generation is being published.
-func (s State) Settled() bool { return s.Pending == nil || s.Generation != "" && !s.Pending.Clear }
+// during an append, but not while a new generation is being published, nor any commit to subfolders.
+func (s State) Settled() bool {
+	return s.Pending == nil || s.Generation != "" && !s.Pending.Clear && !s.Pending.IsTree()
+}
+
+// SameFiles reports whether no file that an earlier state counts has gone by a later one, and no subfolder has changed.
+func (s State) SameFiles(later State) bool {
+	return s.Generation == later.Generation && s.Merges == later.Merges && (!s.Last.IsTree() || slices.Equal(s.Commits, later.Commits))
+}
 
 // Part recognizes the name of a file of this generation.
 func (s State) Part(name string) (Part, bool) {
@@ -105,16 +121,13 @@ func (s State) Count(writer int) int {
 
 // PartName returns the name of a writer's part, in the folder.
 func (s State) PartName(writer, number int) string {
-	return Part{writer, number, s.Generation}.name(s.Last.Extension)
+	return s.NameOf(Part{Writer: writer, Number: number, Last: number, Generation: s.Generation})
 }
 
-// Strangers returns, sorted, the visible names in a folder that are not its parts.
-func (s State) Strangers(dir *disk.Dir, folder string) ([]string, error) {
-	names, err := dir.List(folder)
-	return s.StrangersAmong(names), err
-}
+// NameOf undoes [State.Part].
+func (s State) NameOf(p Part) string { return p.name(s.Last.Extension) }
 
-// StrangersAmong is [State.Strangers] for a folder's names, whose memory it uses.
+// StrangersAmong returns, sorted, those of a folder's names that are visible and not its parts. It uses their memory.
 func (s State) StrangersAmong(names []string) []string {
 	names = slices.DeleteFunc(names, func(name string) bool {
 		_, ours := s.Part(name)
@@ -156,11 +169,14 @@ func (s State) after(m *manifest) (next State, targets []string) {
 // accepts fails if a commit's files cannot be put beside those that will stay.
 func (s State) accepts(p Place, c Commit) error {
 	switch {
+	case s.Last.Leaf && !c.Leaf:
+		return fmt.Errorf("%q is a subfolder of the output %q: write to that, or elsewhere", p, p.output(s.Last))
 	case c.Clear || s.Generation == "" || slices.Max(s.Parts) == 0:
 		return nil
 	case c.Extension != s.Last.Extension:
 		return fmt.Errorf("%q holds %s files, so %s files cannot be appended: keep the format, or replace the output", p, s.Last.Extension, c.Extension)
-	case c.Partitioned != s.Last.Partitioned || c.Partitioned && c.Writers != s.Last.Writers:
+	case c.Partitioned != s.Last.Partitioned, c.Partitioned && c.Writers != s.Last.Writers,
+		!slices.Equal(c.PartitionBy, s.Last.PartitionBy):
 		return fmt.Errorf("%q has %s, so rows with %s cannot be appended: partition them as it is, or replace the output", p, s.Last.spread(), c.spread())
 	}
 	return nil
@@ -175,10 +191,11 @@ func LoadSettled(ctx context.Context, dir *disk.Dir, p Place) (State, error) {
 		if err != nil || s.Settled() {
 			return s, err
 		}
+		output := p.output(s.Pending.Commit)
 		if s.Pending.ID == orphan {
-			return s, fmt.Errorf("a commit to %q was interrupted: run the job that writes it again, which finishes that commit", p)
+			return s, fmt.Errorf("a commit to %q was interrupted: run the job that writes it again, which finishes that commit", output)
 		}
-		running, err := dir.Held(p.side(commitLock))
+		running, err := dir.Held(output.side(commitLock))
 		if running {
 			err = disk.Pause(ctx, tries)
 		} else {

@@ -84,6 +84,8 @@ type Writer interface {
 	// Write adds rows. Different writers call it at the same time, and encode in
 	// parallel. The rows of one writer keep their order. The context says where its buffers are counted.
 	Write(ctx context.Context, writer int, b *vec.Batch) error
+	// Flush writes out what one writer has gathered, and frees the memory that held it.
+	Flush(writer int) error
 	// Close finishes the file, which is valid even with no rows. It leaves the
 	// io.Writer open.
 	Close() error

@@ -14,8 +14,9 @@ func Of(write connect.WriteRequest, prepare connect.PrepareRequest, hasRows bool
 	} else if write.Build != "" {
 		h.Builds = []connect.Build{{ID: write.Build}}
 	}
-	h.Label, h.Schema = markings.Combine(write.Label), write.Schema
-	if write.Append && !hasRows {
+	h.Label, h.Schema = markings.Combine(write.Label, h.Label), write.Schema
+	keeps := write.Append || prepare.Keep || write.ReplacePartitions && !write.Upsert
+	if keeps && !hasRows {
 		h.Provenance, h.Unrecorded = nil, false
 	}
 	return h

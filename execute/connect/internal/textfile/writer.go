@@ -156,6 +156,14 @@ func (w *writer) put(data []byte) {
 	}
 }
 
+func (w *writer) Flush(writer int) error {
+	l := &w.buffers[writer]
+	err := w.flush(l)
+	l.text = nil
+	l.memory.Release()
+	return err
+}
+
 func (w *writer) Close() error {
 	defer func() {
 		for _, l := range w.buffers {

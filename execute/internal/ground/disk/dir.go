@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"strings"
+	"sync"
 	"syscall"
 )
 
@@ -24,7 +26,21 @@ func (r Root) Open() (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Dir{root, r.Before}, nil
+	d := &Dir{root: root, before: r.Before}
+	for under, before := range intercepted.Range {
+		if strings.HasPrefix(r.Path, under.(string)) {
+			d.before = before.(func(op, name string) error)
+		}
+	}
+	return d, nil
+}
+
+var intercepted sync.Map
+
+// Intercept gives every root under a path a hook, until stop is called. It is for the tests of a whole executor, which makes its own roots.
+func Intercept(under string, before func(op, name string) error) (stop func()) {
+	intercepted.Store(under, before)
+	return func() { intercepted.Delete(under) }
 }
 
 // Dir is an open [Root], safe for concurrent use. Names are slash paths inside

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"runtime"
+	"time"
 )
 
 // File is a file that is being written.
@@ -33,6 +34,14 @@ func (f *File) Write(p []byte) (int, error) {
 		return n, err
 	}
 	return f.file.Write(p)
+}
+
+// SetTime gives the file, which is all written, a time of modification.
+func (f *File) SetTime(modified time.Time) error {
+	if err := f.dir.allow("touch", f.name); err != nil {
+		return err
+	}
+	return f.dir.root.Chtimes(f.name, time.Time{}, modified)
 }
 
 // Finish makes the contents durable, and closes the file even if that fails.

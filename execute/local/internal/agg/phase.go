@@ -95,7 +95,7 @@ func (p *partial) decode(body []byte) bool {
 type merger struct {
 	check  func(types []value.Type) (*expr.Aggregate, error)
 	hosts  map[string]Host
-	result value.Type
+	result *value.Type // nil if it gives states again
 	inner  *partial
 	groups int
 	owners []uint32
@@ -104,7 +104,12 @@ type merger struct {
 // NewMerge returns the Accumulator of a call in a merge phase, which gives the type
 // result. Check returns the call for the types of its arguments.
 func NewMerge(check func([]value.Type) (*expr.Aggregate, error), result value.Type, hosts map[string]Host) Accumulator {
-	return &merger{check: check, hosts: hosts, result: result}
+	return &merger{check: check, hosts: hosts, result: &result}
+}
+
+// NewCombine is [NewMerge] for a combine phase, which gives the text of one state for each group.
+func NewCombine(check func([]value.Type) (*expr.Aggregate, error), hosts map[string]Host) Accumulator {
+	return &merger{check: check, hosts: hosts}
 }
 
 func (m *merger) Grow(n int) {
@@ -148,9 +153,9 @@ func (m *merger) start(text []byte) error {
 	if err != nil || !bytes.HasPrefix(text, []byte(expr.StateVersion+signature(call, m.hosts)+":")) {
 		return badState(text, "this is the state of another function, or of another version of it")
 	}
-	if call.Type != m.result {
+	if m.result != nil && call.Type != *m.result {
 		return &connect.RowError{
-			Cause: fmt.Sprintf("the states of %s give %s, and the plan expects %s", call.Func, call.Type, m.result),
+			Cause: fmt.Sprintf("the states of %s give %s, and the plan expects %s", call.Func, call.Type, *m.result),
 			Fix:   `list the columns that the partial phase read, with their types, in the merge's "of"`,
 		}
 	}
@@ -209,6 +214,9 @@ func (m *merger) Export(groups []uint32, state []*vec.Vector) error {
 }
 
 func (m *merger) Finish(groups []uint32, out *vec.Vector) error {
+	if m.result == nil {
+		return m.Export(groups, []*vec.Vector{out})
+	}
 	if m.inner != nil {
 		return m.inner.Accumulator.Finish(groups, out)
 	}

@@ -238,7 +238,7 @@ func (p *pass) finish() (err error) {
 		return p.finishPartitions()
 	case p.byTime != nil:
 		err = p.byTime.Advance(end)
-	case p.evicted != nil && p.declared.Phase == graph.Partial:
+	case p.evicted != nil && (p.declared.Phase == graph.Partial || p.declared.Phase == graph.Combine):
 		const copies = 4 // on its way to the text of a state
 		err = p.Memory.Hold(copies * p.Memory.Held())
 	case p.evicted != nil:

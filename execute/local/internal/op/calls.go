@@ -36,7 +36,7 @@ type call struct {
 // It returns them with the schema in which whole groups are exported.
 func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls, graph.Schema, error) {
 	e.In = []graph.Schema{rows}
-	checked, err := e.Op.Parsed().Calls(e.scope(), declared.Phase == graph.Merge, func(name string) bool { return final.Index(name) >= 0 })
+	checked, err := e.Op.Parsed().Calls(e.scope(), logic.TakesStates(declared), func(name string) bool { return final.Index(name) >= 0 })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -49,7 +49,7 @@ func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls
 	first := 0
 	var read []string
 	for _, one := range checked {
-		if declared.Phase != graph.Merge {
+		if !logic.TakesStates(declared) {
 			c.texts.hoist(one.Args, &c.rows)
 		}
 	}
@@ -60,12 +60,16 @@ func newCalls(e Env, declared graph.Aggregate, rows, final graph.Schema) (*calls
 	compiler := e.compiler().Sharing() // Each call is done with its arguments before the next computes its own.
 	for _, one := range checked {
 		f, width := call{first: first}, len(one.State)
+		check := func(types []value.Type) (*expr.Aggregate, error) { return e.scope().CheckMerge(one.Parsed, types) }
+		if logic.TakesStates(declared) {
+			width, one.Args = 1, []*expr.Expr{{Op: expr.Column, Name: one.Name, Type: value.Of(value.String)}}
+		}
 		switch declared.Phase {
 		case graph.Merge:
-			check := func(types []value.Type) (*expr.Aggregate, error) { return e.scope().CheckMerge(one.Parsed, types) }
 			result := value.Type(final[final.Index(one.Name)].Type)
-			f.create, width = func() (agg.Accumulator, error) { return agg.NewMerge(check, result, e.Aggregates), nil }, 1
-			one.Args = []*expr.Expr{{Op: expr.Column, Name: one.Name, Type: value.Of(value.String)}}
+			f.create = func() (agg.Accumulator, error) { return agg.NewMerge(check, result, e.Aggregates), nil }
+		case graph.Combine:
+			f.create = func() (agg.Accumulator, error) { return agg.NewCombine(check, e.Aggregates), nil }
 		case graph.Partial:
 			f.create = func() (agg.Accumulator, error) { return agg.NewPartial(one.Aggregate, e.Aggregates) }
 		default:

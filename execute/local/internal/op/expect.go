@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/local/internal/eval"
 	"github.com/pipeplan/pipeplan/graph"
@@ -34,7 +35,7 @@ func (x *Expectations) Observer(e Env) (func(*vec.Batch) error, error) {
 	if err != nil {
 		return nil, err
 	}
-	checks, errChecks := e.compiler().CompileAll(conditions)
+	checks, errChecks := e.compiler().CompileAll(conditions[:len(x.declared.Checks)]) // An upsert's delete_where follows them.
 	unique, errUnique := vec.Pick(e.In[0], x.declared.Unique)
 	if err := errors.Join(errChecks, errUnique); err != nil {
 		return nil, err
@@ -86,8 +87,10 @@ func (x *Expectations) repeat(old, more int32, _ []*vec.Vector, _ int) (int32, e
 type Broken struct{ What string }
 
 func (b Broken) Error() string {
-	return "an expectation is broken: " + b.What + "; mend the data or the logic, or loosen the expectation"
+	return fmt.Sprintf("%v: %s; mend the data or the logic, or loosen the expectation", fault.ErrBroken, b.What)
 }
+
+func (Broken) Unwrap() error { return fault.ErrBroken }
 
 // Verify says which expectations the rows so far break. No shard is running. Final means that no more rows will come.
 func (x *Expectations) Verify(final bool) error {

@@ -104,6 +104,15 @@ func (w *writer) Write(ctx context.Context, part int, b *vec.Batch) error {
 	return w.fail(g.add(b))
 }
 
+func (w *writer) Flush(part int) error {
+	g := w.parts[part]
+	if err := w.fail(g.flush()); err != nil {
+		return err
+	}
+	g.rows = vec.NewBatch(g.rows.Schema)
+	return g.memory.Hold(g.footer)
+}
+
 // fail records err, unless it is nil, and returns the first failure.
 func (w *writer) fail(err error) error {
 	w.mu.Lock()

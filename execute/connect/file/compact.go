@@ -1,0 +1,179 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/internal/ground/uri"
+)
+
+// CompactOptions say how [Connector.Compact] merges parts. The zero value suits most outputs.
+type CompactOptions struct {
+	// PartBytes is about the most that a merged part has. Zero means 128 MiB.
+	PartBytes int64
+	// Keep is how long the parts that were merged stay, out of sight, for the readers that had taken some of them. Zero means a week,
+	// and a negative time none. They are removed by the first compaction after that.
+	Keep time.Duration
+}
+
+// Compacted counts an output's parts, before a compaction and after it.
+type Compacted struct {
+	Before, After int
+}
+
+// Compact merges the small parts of a folder output that has been added to. The rows stay the same, in the same order, and so do the
+// label and the history. The output's job and its readers may run meanwhile, and none takes a row twice or runs again because of it.
+// If it is interrupted, the output is whole, and the next compaction goes on.
+func (c *Connector) Compact(ctx context.Context, folder string, opts CompactOptions) (done Compacted, err error) {
+	dir, err := c.open()
+	if err != nil {
+		return done, err
+	}
+	defer dir.Close()
+	in := &input{dir: dir}
+	if in.listing, err = list(ctx, dir, strings.TrimSuffix(folder, "/")+"/"); err != nil {
+		return done, err
+	}
+	s, ours := in.listing.outputs[in.listing.folder]
+	if !ours || s.Last.Leaf {
+		return done, fmt.Errorf("%q is not the folder of an output: name the one that a pipeline writes", folder)
+	}
+	if done, err = in.compact(ctx, opts); err == nil {
+		return done, nil
+	}
+	if !s.Label.IsZero() {
+		err = withoutData(err)
+	}
+	return done, fmt.Errorf("compacting %q: %w", folder, err)
+}
+
+// withoutData returns the error of a marked output without its rows' values, or its folders'.
+func withoutData(err error) error {
+	if bad, ok := errors.AsType[*connect.RowError](err); ok {
+		err = &connect.RowError{Place: bad.Place, Column: bad.Column, Cause: bad.Cause, Fix: bad.Fix}
+	}
+	if text := uri.Redact(err.Error()); text != err.Error() {
+		return errors.New(text)
+	}
+	return err
+}
+
+func (in *input) compact(ctx context.Context, opts CompactOptions) (Compacted, error) {
+	l := in.listing
+	done := Compacted{Before: len(l.files), After: len(l.files)}
+	compaction, err := dataset.BeginCompaction(in.dir, l.folder)
+	if err != nil {
+		return done, err
+	}
+	defer compaction.End()
+	for _, run := range l.smallRuns(cmp.Or(opts.PartBytes, 128<<20)) {
+		write := func(w io.Writer) error { return in.concatenate(ctx, w, run) }
+		if err := compaction.Merge(ctx, path.Dir(run[0].real), l.merged(run), newest(run), write); err != nil {
+			return done, err
+		}
+		done.After -= len(run) - 1
+	}
+	expired := time.Now().Add(-cmp.Or(opts.Keep, 7*24*time.Hour))
+	for _, folder := range slices.Sorted(maps.Keys(l.outputs)) {
+		if l.outputs[folder].OutputFolder(folder) != l.folder {
+			continue
+		}
+		if err := compaction.Tidy(ctx, folder, expired); err != nil && !errors.Is(err, dataset.ErrChanged) {
+			return done, err
+		}
+	}
+	return done, nil
+}
+
+// smallRuns returns the parts that are worth merging. It leaves each writer's last, which a stream that keeps up may be in the middle of.
+func (l listing) smallRuns(partBytes int64) (runs [][]entry) {
+	for files := l.files; len(files) > 0; {
+		all := l.mergeable(files)
+		files = files[max(len(all), 1):]
+		var run []entry
+		var size int64
+		for _, e := range all {
+			folder := path.Dir(e.real)
+			p, _ := l.part(e)
+			s := l.outputs[folder]
+			stays := p.Last == s.Count(p.Writer)-1 || e.info.Size() > partBytes/2 || s.OutputFolder(folder) != l.folder
+			if stays || size+e.info.Size() > partBytes {
+				runs, run, size = append(runs, run), nil, 0
+			}
+			if !stays {
+				run, size = append(run, e), size+e.info.Size()
+			}
+		}
+		runs = append(runs, run)
+	}
+	return slices.DeleteFunc(runs, func(run []entry) bool { return len(run) < 2 })
+}
+
+// concatenate writes the rows of some parts as one, in the layout that they share.
+func (in *input) concatenate(ctx context.Context, w io.Writer, run []entry) error {
+	first, _ := in.listing.part(run[0])
+	layout, _ := in.listing.outputs[path.Dir(run[0].real)].Layout(first)
+	k, err := kindOf(run[0].real, layout.Options)
+	if err != nil {
+		return err
+	}
+	if err := k.format.CheckWrite(k.options, true); err != nil {
+		return fmt.Errorf("its rows might not be read back as they were written: %w", err)
+	}
+	encoder, err := k.format.Write(w, k.compression, layout.Schema, k.options, 1)
+	if err != nil {
+		return err
+	}
+	req := connect.ReadRequest{Schema: layout.Schema, Columns: layout.Schema, Options: k.options, Stored: true, BatchRows: 2048}
+	for i := 0; err == nil && i < len(run); i++ {
+		err = in.copyPart(ctx, encoder, k, run[i], req)
+	}
+	return cmp.Or(err, encoder.Close())
+}
+
+func (in *input) copyPart(ctx context.Context, to format.Writer, k kind, e entry, req connect.ReadRequest) error {
+	f, err := in.listing.guard.Open(e.real)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if !unchanged(e.info, f.Info) {
+		return dataset.Changed(e.name)
+	}
+	r, err := k.format.Read(k.file(e.name, f, errChanged), req, nil)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	b := column.NewBatch(req.Columns)
+	for ctx.Err() == nil {
+		split, err := r.Next(ctx)
+		if isEnd(err) {
+			return nil
+		}
+		for err == nil {
+			b.Reset()
+			err = split.Read(ctx, b)
+			if b.Len() > 0 && (err == nil || isEnd(err)) {
+				err = cmp.Or(to.Write(ctx, 0, (*vec.Sealed)(b).Open()), err)
+			}
+		}
+		if !isEnd(err) {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}

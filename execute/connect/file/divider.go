@@ -1,0 +1,241 @@
+package file
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/graph"
+)
+
+const (
+	// gatherBytes is the most rows that a writer holds for all the subfolders together.
+	gatherBytes = 32 << 20
+	// mostWritten is how many files an output with subfolders has open, over all its writers.
+	mostWritten = 256
+	// longestName is the most bytes in a folder's name, on nearly all file systems.
+	longestName = 255
+)
+
+// divider is one writer of an output with partition_by. It gathers each subfolder's rows, and
+// writes those of the fullest when it has too many, so that small subfolders get one part each.
+type divider struct {
+	out     *output
+	writer  int
+	memory  *budget.Account
+	leaves  map[string]*leaf // by the bytes of their values
+	written []*leaf          // those with an open file, the oldest first
+	size    int              // of all that is gathered
+
+	key, lastKey []byte
+	touched      []*leaf // by the present batch
+}
+
+type leaf struct {
+	name string
+	rows *vec.Batch // nil if none are gathered
+	sel  []uint32   // of the present batch
+	file *stagedFile
+}
+
+func newDivider(ctx context.Context, o *output, writer int) *divider {
+	return &divider{out: o, writer: writer, memory: budget.From(ctx), leaves: map[string]*leaf{}}
+}
+
+func (d *divider) write(ctx context.Context, b *vec.Batch) error {
+	if err := d.sort(pick(b, d.out.commit.PartitionBy)); err != nil {
+		return err
+	}
+	rows := pick(b, d.out.columns)
+	for _, l := range d.touched {
+		if l.rows == nil {
+			l.rows = vec.NewBatch(rows.Schema)
+		} else {
+			d.size -= l.rows.Size()
+		}
+		l.rows.Append(rows.Only(l.sel))
+		l.sel = nil
+		d.size += l.rows.Size()
+	}
+	if most := d.memory.Gathering(gatherBytes); d.size > most {
+		if err := d.flushFullest(ctx, most/2); err != nil {
+			return err
+		}
+	}
+	const leafBytes = 256
+	return d.memory.Hold(d.size + leafBytes*len(d.leaves))
+}
+
+// pick returns a view of some of b's columns.
+func pick(b *vec.Batch, columns graph.Schema) *vec.Batch {
+	view := &vec.Batch{Schema: columns, N: b.N}
+	for _, c := range columns {
+		view.Cols = append(view.Cols, b.Cols[b.Schema.Index(c.Name)])
+	}
+	return view
+}
+
+// sort lists the rows of a batch, of which it is given the partitions' columns, for their leaves.
+func (d *divider) sort(values *vec.Batch) error {
+	d.touched = d.touched[:0]
+	var l *leaf
+	for row := range values.N {
+		d.key = d.key[:0]
+		for _, v := range values.Cols {
+			d.key = v.EncodeRow(d.key, row)
+		}
+		if l == nil || !bytes.Equal(d.key, d.lastKey) {
+			l = d.leaves[string(d.key)]
+		}
+		if l == nil {
+			name, err := leafName(values, row)
+			if err != nil {
+				return err
+			}
+			l = &leaf{name: name}
+			d.leaves[string(d.key)] = l
+		}
+		if len(l.sel) == 0 {
+			d.touched = append(d.touched, l)
+		}
+		l.sel = append(l.sel, uint32(row))
+		d.key, d.lastKey = d.lastKey, d.key
+	}
+	return nil
+}
+
+// leafName returns the subfolder of a row.
+func leafName(values *vec.Batch, row int) (string, error) {
+	names := make([]string, len(values.Cols))
+	for i, v := range values.Cols {
+		var text []byte
+		if !v.IsNull(row) {
+			text = v.Format([]byte{}, row)
+		}
+		names[i] = folderName(values.Schema[i].Name, text)
+		if len(names[i]) > longestName {
+			return "", &connect.RowError{
+				Column: values.Schema[i].Name, Value: string(text),
+				Cause: "the name of its folder would be longer than 255 bytes", Fix: "partition by a shorter value",
+			}
+		}
+	}
+	return strings.Join(names, "/"), nil
+}
+
+// leavesOf returns the subfolders of some rows of the partitions' columns.
+func (o *output) leavesOf(b *column.Batch) (names []string) {
+	if b == nil || !slices.Equal(b.Schema(), o.commit.PartitionBy) {
+		return nil
+	}
+	for row := range b.Len() {
+		if name, err := leafName((*vec.Sealed)(b).Open(), row); err == nil { // Otherwise there is no such folder.
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// flushFullest writes rows until no more than so many bytes are left.
+func (d *divider) flushFullest(ctx context.Context, bytes int) error {
+	gathered := slices.DeleteFunc(slices.Collect(maps.Values(d.leaves)), func(l *leaf) bool { return l.rows == nil })
+	slices.SortFunc(gathered, func(a, b *leaf) int { return cmp.Or(b.rows.N-a.rows.N, cmp.Compare(a.name, b.name)) })
+	for i := 0; i < len(gathered) && d.size > bytes; i++ {
+		if err := d.flush(ctx, gathered[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *divider) flush(ctx context.Context, l *leaf) error {
+	if l.file == nil {
+		if err := d.open(l); err != nil {
+			return err
+		}
+	}
+	rows := l.rows
+	l.rows, d.size = nil, d.size-rows.Size()
+	if err := l.file.encoder.Write(ctx, 0, rows); err != nil {
+		return err
+	}
+	return l.file.encoder.Flush(0)
+}
+
+// open starts a leaf's next part, and finishes another's if too many are open.
+func (d *divider) open(l *leaf) (err error) {
+	o := d.out
+	if len(d.written) >= max(mostWritten/o.req.Writers, 2) {
+		if err := d.finishOldest(); err != nil {
+			return err
+		}
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if l.file, err = o.create(dataset.Staged{Writer: d.writer, Leaf: l.name}, 1); err == nil {
+		d.written = append(d.written, l)
+	}
+	return err
+}
+
+func (d *divider) finishOldest() error {
+	l := d.written[0]
+	f := l.file
+	l.file, d.written = nil, d.written[1:]
+	if err := f.finish(); err != nil {
+		return err
+	}
+	d.out.mu.Lock()
+	defer d.out.mu.Unlock()
+	d.out.finished = append(d.out.finished, f.Staged)
+	return nil
+}
+
+// takeOver moves to d what another has gathered for the leaves that it has no file for.
+func (d *divider) takeOver(other *divider) {
+	for key, l := range other.leaves {
+		own := d.leaves[key]
+		if l.rows == nil || l.file != nil || own == nil || own.rows == nil {
+			continue
+		}
+		d.size -= own.rows.Size()
+		own.rows.Append(l.rows)
+		d.size += own.rows.Size()
+		other.size, l.rows = other.size-l.rows.Size(), nil
+	}
+}
+
+// finishDividers writes all that is gathered. Rows of different writers have no order among them, so they can share a part.
+func (o *output) finishDividers(ctx context.Context) error {
+	all := slices.DeleteFunc(slices.Clone(o.dividers), func(d *divider) bool { return d == nil })
+	for i, d := range all {
+		for _, other := range all[i+1:] {
+			d.takeOver(other)
+		}
+		err := d.flushFullest(ctx, -1)
+		for err == nil && len(d.written) > 0 {
+			err = d.finishOldest()
+		}
+		if err != nil {
+			return err
+		}
+		d.memory.Release()
+	}
+	clear(o.dividers)
+	return nil
+}
+
+func (d *divider) abandon() {
+	for _, l := range d.written {
+		l.file.abandon()
+	}
+	d.memory.Release()
+}

@@ -1,0 +1,104 @@
+package kafka
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+)
+
+// span is the records of a topic from some offsets up to others, by partition. The mark
+// of a [connect.Increment] has, by URI, those that have been taken.
+type span struct {
+	TopicID string  `json:"topic_id"`
+	Starts  []int64 `json:"starts"`
+	Ends    []int64 `json:"ends"`
+}
+
+func takenFormat() disk.Format { return disk.Format{Kind: "kafka-taken", Version: 1} }
+
+// Since implements [connect.Incrementer]. Records that have expired count as removed, and so does a compacted topic.
+func (c *Cluster) Since(ctx context.Context, req connect.ReadRequest, mark []byte) (inc connect.Increment, err error) {
+	taken := map[string]span{}
+	if mark != nil {
+		if err := takenFormat().Decode(mark, &taken); err != nil {
+			return inc, refuse("the record of the offsets that were taken %w", err)
+		}
+	}
+	in, err := c.open(ctx, req)
+	if err != nil {
+		return inc, err
+	}
+	defer in.Close()
+	before, known := taken[req.URI]
+	fresh := in.following(before, known)
+	if known {
+		if inc.Changed, inc.Removed, err = in.compare(ctx, before, fresh); err != nil || len(inc.Changed) > 0 {
+			return inc, err
+		}
+	}
+	inc.Removed = append(inc.Removed, slices.DeleteFunc(slices.Sorted(maps.Keys(taken)), func(uri string) bool { return uri == req.URI })...)
+	if !slices.Equal(fresh.Starts, fresh.Ends) {
+		inc.Source = newRecords{cluster: c, span: fresh}
+	}
+	taken[req.URI] = span{TopicID: fresh.TopicID, Starts: slices.Concat(before.Starts, fresh.Starts[len(before.Starts):]), Ends: fresh.Ends}
+	inc.Mark, err = takenFormat().Encode(taken)
+	return inc, err
+}
+
+// following returns the records after those of an earlier span.
+func (in *input) following(before span, known bool) span {
+	next := span{TopicID: in.first.id, Starts: make([]int64, in.count), Ends: in.ends}
+	switch {
+	case in.starts != nil:
+		copy(next.Starts, in.starts)
+	case !in.whole && !known:
+		copy(next.Starts, in.earliest)
+	}
+	copy(next.Starts, before.Ends)
+	return next
+}
+
+func (in *input) compare(ctx context.Context, before, fresh span) (changed, removed []string, err error) {
+	if before.TopicID != fresh.TopicID || len(before.Ends) > in.count || len(before.Starts) != len(before.Ends) {
+		return []string{in.URI + " (deleted and made again)"}, nil, nil
+	}
+	for p, start := range fresh.Starts {
+		place := fmt.Sprintf("%s, partition %d", in.URI, p)
+		switch {
+		case start > in.ends[p]:
+			changed = append(changed, place+" (the broker has lost records)")
+		case start < in.earliest[p]:
+			changed = append(changed, place+" (records expired before they were read)")
+		case p < len(before.Starts) && before.Starts[p] < in.earliest[p]:
+			removed = append(removed, place+" (records have expired)")
+		}
+	}
+	s, err := in.topic.settings(ctx)
+	if s.compacted {
+		removed = append(removed, in.URI+" (it is compacted)")
+	}
+	return changed, removed, err
+}
+
+// newRecords is the source of an increment.
+type newRecords struct {
+	cluster *Cluster
+	span    span
+}
+
+func (n newRecords) Open(ctx context.Context, req connect.ReadRequest) (connect.Input, error) {
+	in, err := n.cluster.open(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	if in.first.id != n.span.TopicID {
+		in.Close()
+		return nil, in.recreated()
+	}
+	in.count, in.starts, in.ends = len(n.span.Ends), n.span.Starts, n.span.Ends
+	return in, nil
+}

@@ -1,0 +1,210 @@
+package nightly
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/column"
+	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/internal/fault"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/expr"
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
+	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/unique"
+	"github.com/pipeplan/pipeplan/plan"
+)
+
+// The tables of an upsert: the night's rows, and the key and latest_by of each row that has deleted its key.
+const changesTable, deletedTable = "changes", "deleted"
+
+// Where a row comes from. On a tie the greater wins.
+const (
+	fromStored = iota
+	fromDeleted
+	fromChanges
+)
+
+// upsert merges the night's changes into an output. The job's first pass saves them. If the output
+// has partitions, a second finds those that they touch. The last writes those again, or the whole output.
+type upsert struct {
+	*target
+	schema  graph.Schema
+	names   unique.Names // of columns
+	differ  string       // the ID of the check that no two new rows of a key do
+	touched *vec.Batch   // the values of those partitions, or nil for all
+}
+
+func newUpsert(t *target) *upsert {
+	u := &upsert{target: t, schema: t.step.Dataset.Schema, names: unique.Names{}}
+	for _, c := range u.schema {
+		u.names[c.Name] = 1
+	}
+	return u
+}
+
+func (u *upsert) addChanges(d *draft) {
+	rows := d.addSteps(u.target)
+	d.writeTable(u.target, changesTable, u.schema, rows)
+	if len(u.op.LatestBy) == 0 {
+		distinct := d.add(u.step, "distinct changes", graph.Aggregate{By: u.schema.Names()}, rows)
+		u.differ = d.check(u.step, "one change for each key", graph.Expect{Unique: u.op.Key}, u.schema, distinct)
+	}
+}
+
+// explain words an error of the first pass, if it is that check's.
+func (u *upsert) explain(err error) error {
+	if node, ok := errors.AsType[*fault.NodeError](err); !ok || node.Node != u.differ || !errors.Is(err, fault.ErrBroken) {
+		return err
+	}
+	const cause = "two new rows have the same %s and differ, and nothing says which is the later: give the output a latest_by"
+	return fault.Blame(u.step, execute.Permanent(fmt.Errorf(cause, phrase.Names(u.op.Key))))
+}
+
+func (u *upsert) merge(ctx context.Context, run Runner) error {
+	if u.last != nil && u.last.Deleted && !u.hasTable(ctx, *u.last, deletedTable) {
+		return fault.Blame(u.step, u.mustReplay("its deleted keys, under %s, cannot be read", u.store.folder))
+	}
+	if len(u.op.PartitionBy) > 0 && u.stored != nil {
+		if err := u.findTouched(ctx, run); err != nil {
+			return err
+		}
+		u.request.Emptied = (*column.Batch)(vec.Seal(u.touched))
+		u.night.note("the changes to %q touch %s, and no other was written again", u.step.ID, phrase.Count(u.touched.N, "partition"))
+	}
+	d := u.newDraft()
+	defer d.close()
+	u.addMerge(d)
+	if err := d.run(ctx, run); err != nil {
+		return err
+	}
+	return fault.Blame(u.step, u.store.removeTable(u.next, changesTable))
+}
+
+func (u *upsert) newDraft() *draft {
+	d := u.night.newDraft()
+	d.spec.NoRewrite = true // Its joins hold the changes, which are the small side.
+	return d
+}
+
+func (u *upsert) readChanges(d *draft) string {
+	return d.readTable(u.target, u.next, changesTable, u.schema)
+}
+
+// readStored reads the output's rows. It may leave out those of the partitions that are not among some.
+func (u *upsert) readStored(d *draft, among *vec.Batch) string {
+	var source connect.Source = heldRows{}
+	if u.stored != nil {
+		source, _ = u.night.places.Source(u.op.URI) // It has been checked.
+	}
+	if among != nil {
+		source = newPartitionScan(source, among)
+	}
+	return d.read(u.step, "stored rows", source, u.storedStep())
+}
+
+// findTouched finds the partitions of the changes, and those that their keys are in now.
+func (u *upsert) findTouched(ctx context.Context, run Runner) error {
+	d := u.newDraft()
+	rows := u.readChanges(d)
+	inKey := operator.Among(u.op.Key)
+	if slices.ContainsFunc(u.op.PartitionBy, func(name string) bool { return !inKey(name) }) {
+		stored, _ := u.split(d, u.readStored(d, nil), rows, u.op.Key)
+		rows = d.add(u.step, "changes and their stored rows", graph.Union{}, rows, stored)
+	}
+	columns := logic.Pick(u.schema, u.op.PartitionBy)
+	found := &collector{rows: vec.NewBatch(columns)}
+	partitions := d.add(u.step, "partitions", graph.Aggregate{By: u.op.PartitionBy}, rows)
+	d.write(u.step, "touched partitions", writing{output: found, dataset: &plan.Dataset{Schema: columns}}, partitions)
+	u.touched = found.rows
+	return d.run(ctx, run)
+}
+
+func (u *upsert) addMerge(d *draft) {
+	changes, stored := u.readChanges(d), u.readStored(d, u.touched)
+	kept := ""
+	if u.touched != nil {
+		touched := d.read(u.step, "touched partitions", heldRows{rows: u.touched}, heldStep(u.touched.Schema))
+		stored, _ = u.split(d, stored, touched, u.op.PartitionBy)
+		if u.expectsOfAll() {
+			_, kept = u.split(d, u.readStored(d, nil), touched, u.op.PartitionBy)
+		}
+	}
+	changed, unchanged := u.split(d, stored, changes, u.op.Key)
+	live := u.addWinners(d, changed, changes)
+	d.writeOutput(u.target, d.add(u.step, "merged rows", graph.Union{}, unchanged, live), kept)
+}
+
+// addWinners returns the row that stays of each key, and saves the keys that are deleted.
+func (u *upsert) addWinners(d *draft, stored, changes string) string {
+	origin, dead := expr.Quote(u.names.Fresh("origin")), expr.Quote(u.names.Fresh("deleted"))
+	all := references(u.schema.Names())
+	tagged := func(rows string, columns []string, from int) string {
+		return d.add(u.step, "origins", graph.Select{Columns: append(slices.Clip(columns), fmt.Sprintf("%d AS %s", from, origin))}, rows)
+	}
+	candidates := []string{tagged(stored, all, fromStored), tagged(changes, all, fromChanges)}
+	remembered := logic.Pick(u.schema, unique.United(u.op.Key, u.op.LatestBy))
+	if u.last != nil && u.last.Deleted {
+		padded := references(remembered.Names())
+		for _, c := range logic.Without(u.schema, remembered.Names()) {
+			padded = append(padded, nullAs(c))
+		}
+		candidates = append(candidates, tagged(d.readTable(u.target, *u.last, deletedTable, remembered), padded, fromDeleted))
+	}
+	latest := graph.Sort{Per: u.op.Key, Limit: 1}
+	for _, name := range append(references(u.op.LatestBy), origin) {
+		latest.Order = append(latest.Order, name+" DESC")
+	}
+	winners := d.add(u.step, "latest rows", latest, d.add(u.step, "candidates", graph.Union{}, candidates...))
+	verdict := fmt.Sprintf("CASE WHEN %s = %d THEN TRUE WHEN %s THEN TRUE ELSE FALSE END AS %s",
+		origin, fromDeleted, cmp.Or(u.op.DeleteWhere, "FALSE"), dead)
+	winners = d.add(u.step, "delete_where", graph.Select{Columns: []string{"*", verdict}}, winners)
+	u.next.Deleted = len(u.op.LatestBy) > 0 && (u.op.DeleteWhere != "" || u.last != nil && u.last.Deleted)
+	if u.next.Deleted {
+		d.writeTable(u.target, deletedTable, remembered, u.where(d, winners, dead, remembered))
+	}
+	return u.where(d, winners, "NOT "+dead, u.schema)
+}
+
+// where returns some columns of the rows that meet a condition.
+func (u *upsert) where(d *draft, rows, condition string, columns graph.Schema) string {
+	rows = d.add(u.step, "filter", graph.Filter{Where: condition}, rows)
+	return d.add(u.step, "columns", graph.Select{Columns: references(columns.Names())}, rows)
+}
+
+// split divides some of the output's rows by whether one of some others is equal to them in a key. Unlike in a join, NULLs are equal.
+func (u *upsert) split(d *draft, rows, others string, key []string) (matched, unmatched string) {
+	var items, names []string
+	var on [][2]string
+	for _, c := range logic.Pick(u.schema, key) {
+		column := expr.Quote(c.Name)
+		for _, part := range []string{column + " IS NULL", fmt.Sprintf("coalesce(%s, CAST('%s' AS %s))", column, anyValue(c.Type), c.Type)} {
+			name := u.names.Fresh("key")
+			items, names, on = append(items, part+" AS "+expr.Quote(name)), append(names, name), append(on, [2]string{name, name})
+		}
+	}
+	count := expr.Quote(u.names.Fresh("matches"))
+	others = d.add(u.step, "keys", graph.Select{Columns: items}, others)
+	others = d.add(u.step, "distinct keys", graph.Aggregate{By: names, Columns: []string{"count(*) AS " + count}}, others)
+	rows = d.add(u.step, "keys", graph.Select{Columns: append([]string{"*"}, items...)}, rows)
+	rows = d.add(u.step, "match", graph.Join{Type: graph.LeftJoin, On: on}, rows, others)
+	return u.where(d, rows, count+" IS NOT NULL", u.schema), u.where(d, rows, count+" IS NULL", u.schema)
+}
+
+// anyValue returns the text of one of a type's.
+func anyValue(t graph.Type) string {
+	switch t {
+	case graph.Bool():
+		return "false"
+	case graph.Date(), graph.Timestamp():
+		return value.Format(value.Scalar{}, value.Type(t))
+	}
+	return "0"
+}

@@ -1,17 +1,16 @@
-// Finance is a nightly revenue pipeline: exact money, each region's own business day,
-// expectations, and a masked extract whose approval holds from one day to the next.
+// Finance is a nightly revenue pipeline: tables that take only each night's changes, exact money, each region's own
+// business day, and a masked extract whose approval holds from one day to the next. It runs some nights, takes
+// a late correction, and builds that day again.
 package main
 
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"log"
 	"os"
 	"path/filepath"
-	"strings"
 	_ "time/tzdata" // Zones must work on machines that have no database of them.
 
 	"github.com/pipeplan/pipeplan/execute"
@@ -21,41 +20,47 @@ import (
 )
 
 func main() {
-	day := flag.String("day", "2026-03-08", "the business `day` to build, from 2026-03-06 to 2026-03-10")
-	flag.Parse()
 	dir, err := os.MkdirTemp("", "finance")
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := errors.Join(run(context.Background(), dir, *day, os.Stdout), os.RemoveAll(dir)); err != nil {
+	if err := errors.Join(run(context.Background(), dir, os.Stdout), os.RemoveAll(dir)); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, dir, day string, w io.Writer) error {
-	if err := writeData(dir); err != nil {
+func run(ctx context.Context, dir string, w io.Writer) error {
+	if err := writeLookups(dir); err != nil {
 		return err
 	}
-	p, err := compile(day)
+	for day := 7; day <= 9; day++ {
+		if err := writeNight(dir, day); err != nil {
+			return err
+		}
+		if err := build(ctx, dir, fmt.Sprintf("2026-03-%02d", day), w, "The night after"); err != nil {
+			return err
+		}
+	}
+	if err := printRevenue(dir, w); err != nil {
+		return err
+	}
+	if err := writeCorrection(dir); err != nil {
+		return err
+	}
+	// A backfill is the same build for an earlier day. It replaces that partition of the sales, and no other.
+	if err := build(ctx, dir, "2026-03-07", w, "After a late correction, a backfill of"); err != nil {
+		return err
+	}
+	return printRevenue(dir, w)
+}
+
+func printRevenue(dir string, w io.Writer) error {
+	data, err := os.ReadFile(filepath.Join(dir, "revenue.csv"))
 	if err != nil {
 		return err
 	}
-	if err := build(ctx, dir, p, w, "The first build"); err != nil {
-		return err
-	}
-	for _, id := range []string{"revenue", "extract"} {
-		output := p.Outputs[id]
-		data, err := os.ReadFile(filepath.Join(dir, output.URI))
-		if err != nil {
-			return err
-		}
-		lines := strings.SplitAfter(string(data), "\n")
-		fmt.Fprintf(w, "%s (%s) begins:\n%s\n", output.URI, output.Label, strings.Join(lines[:min(4, len(lines))], ""))
-	}
-	if err := writeCustomers(dir, "mail.example.com"); err != nil {
-		return err
-	}
-	return build(ctx, dir, p, w, "After the customers have changed")
+	_, err = fmt.Fprintf(w, "%s\n", data)
+	return err
 }
 
 func compile(day string) (*plan.Plan, error) {
@@ -93,7 +98,11 @@ func approve(spec *plan.Spec) error {
 	return nil
 }
 
-func build(ctx context.Context, dir string, p *plan.Plan, w io.Writer, title string) error {
+func build(ctx context.Context, dir, day string, w io.Writer, title string) error {
+	p, err := compile(day)
+	if err != nil {
+		return err
+	}
 	runner := local.New(local.Config{
 		Root:      dir,
 		State:     filepath.Join(dir, "state"), // With this, unchanged jobs are skipped.
@@ -103,6 +112,6 @@ func build(ctx context.Context, dir string, p *plan.Plan, w io.Writer, title str
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(w, "%s:\n%s\n", title, report)
+	_, err = fmt.Fprintf(w, "%s %s:\n%s\n", title, day, report)
 	return err
 }

@@ -4,12 +4,12 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"io"
 	"math/big"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -28,14 +28,19 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// readRows returns a CSV file's rows, less its header.
-func readRows(t *testing.T, path ...string) [][]string {
+// readRows returns those of the CSV files that match a pattern, less their headers.
+func readRows(t *testing.T, pattern ...string) (all [][]string) {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join(path...))
+	names, err := filepath.Glob(filepath.Join(pattern...))
 	check(t, err)
-	rows, err := csv.NewReader(strings.NewReader(string(data))).ReadAll()
-	check(t, err)
-	return rows[1:]
+	for _, name := range names {
+		data, err := os.ReadFile(name)
+		check(t, err)
+		rows, err := csv.NewReader(strings.NewReader(string(data))).ReadAll()
+		check(t, err)
+		all = append(all, rows[1:]...)
+	}
+	return all
 }
 
 // latest keeps, for each value of the first column, the row with the greatest second column.
@@ -65,9 +70,9 @@ func expected(t *testing.T, dir, day string) (revenue [][]string, extract []stri
 		zones[region] = zone
 	}
 	inForce := latest(slices.DeleteFunc(readRows(t, dir, "rates.csv"), func(row []string) bool { return row[1] > day }))
-	refunds := latest(readRows(t, dir, "refunds.csv"))
+	refunds := latest(readRows(t, dir, "in/refunds/*"))
 	counts, totals := map[string]int{}, map[string]*big.Rat{"americas": {}, "asia": {}, "europe": {}}
-	for id, order := range latest(readRows(t, dir, "orders.csv")) {
+	for id, order := range latest(readRows(t, dir, "in/orders/*")) {
 		placed, err := time.Parse(time.RFC3339, order[2])
 		check(t, err)
 		customer, region, currency, net := order[3], order[4], order[5], number(order[6])
@@ -81,57 +86,51 @@ func expected(t *testing.T, dir, day string) (revenue [][]string, extract []stri
 		counts[region]++
 		totals[region].Add(totals[region], number(euros))
 		h := hmac.New(sha256.New, []byte("from a secret store"))
-		fmt.Fprintf(h, "customer%s@mail.example.com", customer)
+		fmt.Fprintf(h, "customer%s@example.com", customer)
 		extract = append(extract, fmt.Sprintf("%x,%s,%s", h.Sum(nil)[:16], region, euros))
 	}
 	for _, region := range []string{"americas", "asia", "europe"} {
 		revenue = append(revenue, []string{day, region, fmt.Sprint(counts[region]), totals[region].FloatString(2)})
 	}
-	return revenue, slices.Sorted(slices.Values(extract))
+	return revenue, extract
 }
 
 func TestTotalsToTheCent(t *testing.T) {
+	dir := t.TempDir()
+	var out strings.Builder
+	check(t, run(t.Context(), dir, &out))
+	var revenue [][]string
+	var extract, got []string
 	for _, day := range []string{"2026-03-07", "2026-03-08", "2026-03-09"} {
-		t.Run(day, func(t *testing.T) {
-			dir := t.TempDir()
-			var out strings.Builder
-			check(t, run(t.Context(), dir, day, &out))
-			revenue, extract := expected(t, dir, day)
-			if diff := cmp.Diff(revenue, readRows(t, dir, "revenue", day+".csv")); diff != "" {
-				t.Errorf("revenue (-want +got):\n%s", diff)
-			}
-			var got []string
-			for _, row := range readRows(t, dir, "extract", day+".csv") {
-				got = append(got, strings.Join(row, ","))
-			}
-			if diff := cmp.Diff(extract, slices.Sorted(slices.Values(got))); diff != "" {
-				t.Errorf("extract (-want +got):\n%s", diff)
-			}
-			if want := "extract/" + day + ".csv (finance)"; !strings.Contains(out.String(), want) {
-				t.Errorf("the output lacks %q:\n%s", want, &out)
-			}
-			_, second, _ := strings.Cut(out.String(), "have changed")
-			statuses := regexp.MustCompile(`(?m)^[a-z]+: [a-z]+`).FindAllString(second, -1)
-			slices.Sort(statuses)
-			if diff := cmp.Diff([]string{"extract: succeeded", "revenue: unchanged", "sales: unchanged"}, statuses); diff != "" {
-				t.Errorf("the second build (-want +got):\n%s", diff)
-			}
-		})
+		totals, rows := expected(t, dir, day)
+		revenue, extract = append(revenue, totals...), append(extract, rows...)
+	}
+	if diff := cmp.Diff(revenue, readRows(t, dir, "revenue.csv")); diff != "" {
+		t.Errorf("revenue (-want +got):\n%s", diff)
+	}
+	for _, row := range readRows(t, dir, "extract.csv") {
+		got = append(got, strings.Join(row, ","))
+	}
+	if diff := cmp.Diff(slices.Sorted(slices.Values(extract)), slices.Sorted(slices.Values(got))); diff != "" {
+		t.Errorf("extract (-want +got):\n%s", diff)
+	}
+	_, backfill, _ := strings.Cut(out.String(), "a backfill")
+	for _, want := range []string{"refunds: unchanged", `"orders" touch 1 partition`, "to extract (finance)"} {
+		if !strings.Contains(backfill, want) {
+			t.Errorf("the backfill's report lacks %q:\n%s", want, backfill)
+		}
 	}
 }
 
-func TestMissingRatePublishesNothing(t *testing.T) {
+func TestMissingRatePublishesNoSales(t *testing.T) {
 	dir := t.TempDir()
-	check(t, writeData(dir))
-	check(t, os.WriteFile(filepath.Join(dir, "rates.csv"), []byte(strings.ReplaceAll(rates, "JPY", "GBP")), 0o600))
-	p, err := compile("2026-03-08")
-	check(t, err)
-	if err := build(t.Context(), dir, p, io.Discard, ""); err == nil || !strings.Contains(err.Error(), "euros >= 0") {
+	check(t, errors.Join(writeLookups(dir), writeNight(dir, 8), write(dir, "rates.csv", []byte(strings.ReplaceAll(rates, "JPY", "GBP")))))
+	if err := build(t.Context(), dir, "2026-03-08", io.Discard, ""); err == nil || !strings.Contains(err.Error(), "euros >= 0") {
 		t.Errorf("got %v, want a broken expectation", err)
 	}
-	for id, output := range p.Outputs {
-		if _, err := os.Stat(filepath.Join(dir, output.URI)); err == nil {
-			t.Errorf("%s was published", id)
+	for _, pattern := range []string{"sales.parquet/*/part-*", "revenue.csv", "extract.csv"} {
+		if names, _ := filepath.Glob(filepath.Join(dir, pattern)); len(names) > 0 {
+			t.Errorf("%s was published", names)
 		}
 	}
 }

@@ -152,3 +152,35 @@ func TestPartitionedFoldersWrittenOnSparkAreRead(t *testing.T) {
 		t.Errorf("Spark did not read the files itself: %q", report.Notes)
 	}
 }
+
+// partitioned has an executor write the table as a partitioned folder.
+func (l lake) partitioned(on execute.Executor, format string) (folder string) {
+	folder = "ours-" + format
+	out := graph.Output{URI: folder + "/", Options: map[string]string{"format": format}, PartitionBy: lakeKeys()}
+	l.copy(on, graph.Input{URI: "awkward.parquet"}, out)
+	return folder
+}
+
+func TestDuckDBReadsOurPartitionedFolders(t *testing.T) {
+	l := newLake(t)
+	l.exec(`INSERT INTO awkward (id, shop) VALUES (100, ''), (101, 'NULL'), (102, 'é ☃')`)
+	l.exec("COPY awkward TO " + quote(l.path("awkward.parquet")))
+	for _, format := range []string{"parquet", "csv", "jsonl"} {
+		l.same(l.byDuckDB(l.partitioned(l.locally(), format), format))
+	}
+}
+
+func TestOurPartitionedFoldersAreReadOnSpark(t *testing.T) {
+	endpoint, l := sparkEndpoint(t), newLake(t)
+	for format, options := range map[string]map[string]string{"parquet": nil, "jsonl": nil, "csv": {"header": "true", "escape": `"`}} {
+		from := sparkconnect.Read{Format: strings.TrimSuffix(format, "l"), Options: options, Paths: l.onSpark(l.partitioned(l.locally(), format))}
+		l.bySpark(endpoint, from, sparkconnect.Write{Format: "parquet", Folder: l.onSpark("back-" + format)[0]})
+		l.same(quote(l.path("back-" + format + "/*.parquet")))
+	}
+	on := spark.New(spark.Config{Endpoint: endpoint, Root: l.root})
+	report := l.copy(on, graph.Input{URI: "ours-parquet/", Incremental: true}, graph.Output{URI: "again.parquet/", PartitionBy: lakeKeys()})
+	l.same(l.byDuckDB("again.parquet", "parquet"))
+	if notes := strings.Join(report.Notes, "\n"); !strings.Contains(notes, "was built in full") {
+		t.Errorf("the notes do not say how it was built: %s", notes)
+	}
+}

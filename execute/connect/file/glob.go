@@ -195,10 +195,9 @@ func children(dir *disk.Dir, folder entry, s segment, took *effort) ([]entry, er
 
 // compareNaturally orders runs of digits by their value, so that p2 precedes p10.
 func compareNaturally(a, b string) int {
-	const digits = "0123456789"
 	x, y := a, b
 	for x != "" && y != "" {
-		restX, restY := strings.TrimLeft(x, digits), strings.TrimLeft(y, digits)
+		restX, restY := afterDigits(x), afterDigits(y)
 		order := cmp.Compare(x[0], y[0])
 		if len(restX) < len(x) && len(restY) < len(y) {
 			m, n := strings.TrimLeft(x[:len(x)-len(restX)], "0"), strings.TrimLeft(y[:len(y)-len(restY)], "0")
@@ -212,4 +211,11 @@ func compareNaturally(a, b string) int {
 		x, y = restX, restY
 	}
 	return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(a, b))
+}
+
+func afterDigits(s string) string {
+	for s != "" && '0' <= s[0] && s[0] <= '9' {
+		s = s[1:]
+	}
+	return s
 }

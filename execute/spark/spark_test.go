@@ -209,3 +209,19 @@ func TestTheReportSaysWhyRowsPassThroughTheHost(t *testing.T) {
 		t.Errorf("with ThroughHost, got %q", notes)
 	}
 }
+
+func TestWhatMustTakeOnlyNewRowsIsRefused(t *testing.T) {
+	for _, out := range []graph.Output{{Write: graph.Append}, {Write: graph.Upsert, Key: []string{"n"}}} {
+		var b graph.Builder
+		out.URI = "out.parquet/"
+		b.Add("out", out, b.Add("in", graph.Input{URI: "in/", Schema: graph.Schema{{Name: "n", Type: graph.Int64()}}, Incremental: true}))
+		g, _ := b.Build()
+		p, err := plan.Compile(plan.Spec{Graph: g})
+		if err == nil {
+			_, err = execute.Build(t.Context(), p, spark.New(spark.Config{Endpoint: "sc://127.0.0.1", Root: t.TempDir()}), execute.Options{})
+		}
+		if err == nil || !strings.Contains(err.Error(), "run this job on the local runner") {
+			t.Errorf("%s: got %v", out.Write, err)
+		}
+	}
+}

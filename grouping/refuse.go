@@ -53,11 +53,13 @@ func (c *cutter) checkWrites() {
 		switch {
 		case !ok:
 		case c.Mode == graph.Stream && op.Write != "" && op.Write != graph.Append:
-			c.faults.Errorf("bad-write", []string{id}, "remove its write mode", "output %q cannot %s, since a stream only appends", id, op.Write)
+			c.faults.Errorf("bad-write", []string{id}, "remove its write mode",
+				"output %q cannot %s, since a stream only appends", id, op.Write)
 		case oneFile && len(op.PartitionBy) > 0:
 			c.faults.Errorf("bad-write", []string{id}, toFolder, "output %q has partition_by, and %q is a single file", id, op.URI)
 		case oneFile && (logic.KeepsRows(op) || c.Mode == graph.Stream):
-			c.faults.Errorf("bad-write", []string{id}, toFolder, "output %q %ss, and %q is a single file", id, cmp.Or(op.Write, graph.Append), op.URI)
+			c.faults.Errorf("bad-write", []string{id}, toFolder,
+				"output %q %ss, and %q is a single file", id, cmp.Or(op.Write, graph.Append), op.URI)
 		}
 	}
 }
@@ -119,7 +121,8 @@ func (c *cutter) checkRead(job Job, read Step, reader string) {
 	case c.Mode != graph.Stream && logic.KeepsRows(op) && !read.Stored:
 		c.faults.Errorf("reads-own-append", nodes,
 			fmt.Sprintf("move %.200q to another job to read all its rows, or read %.200q for just the new ones", n.ID, n.From[0]),
-			"%q reads the output %q, which keeps old rows, in that output's own job %q, where it would see only this run's", reader, n.ID, job.Name)
+			"%q reads the output %q, which keeps old rows, in that output's own job %q, where it would see only this run's",
+			reader, n.ID, job.Name)
 	case c.Mode == graph.Stream && len(op.PartitionBy) > 0 && read.Stored:
 		c.faults.Errorf("bad-write", nodes, "put them in one group, or read another output that has no partition_by",
 			"%q reads %q from another job of a stream, and its subfolders do not keep the order of its rows", reader, n.ID)

@@ -9,9 +9,10 @@ import (
 	"github.com/pipeplan/pipeplan/grouping"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-// warnRepeatedAppends warns of an append that reads all the files of a glob or a folder in each build.
+// warnRepeatedAppends warns of an append that reads all the files of a glob or a folder in each build, or all of an output that keeps old rows.
 func (c *compiler) warnRepeatedAppends() {
 	for _, job := range c.jobs {
 		if c.Mode != graph.Batch || !slices.ContainsFunc(job.Steps, c.appends) {
@@ -27,6 +28,10 @@ func (c *compiler) warnRepeatedAppends() {
 				if isMany && !op.Incremental && !c.usesParams(step.Node) {
 					whole[s] = n.ID
 				}
+			case graph.Output:
+				if step.Stored && logic.KeepsRows(op) {
+					whole[s] = n.ID
+				}
 			case graph.Filter, graph.Join:
 				from = from[:1] // The other side of a join is most likely a lookup.
 				if c.usesParams(step.Node) {
@@ -38,8 +43,9 @@ func (c *compiler) warnRepeatedAppends() {
 			}
 			if c.appends(step) && whole[s] != "" && c.increments[step.Node] == nil {
 				c.meter.Add(meter.Bytes, meter.Names([]string{n.ID, whole[s]}))
-				c.faults.Warnf("append-repeats", []string{n.ID, whole[s]}, `make the input "incremental", or name the night's files by a parameter`,
-					"output %q appends the rows of all the files of %q in each build, and so repeats those that are still there", n.ID, whole[s])
+				const fix = `make the input "incremental", choose the night's rows by a parameter, or replace the output`
+				c.faults.Warnf("append-repeats", []string{n.ID, whole[s]}, fix,
+					"output %q appends all the rows of %q in each build, and so repeats those that are still there", n.ID, whole[s])
 			}
 		}
 	}

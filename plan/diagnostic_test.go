@@ -53,6 +53,8 @@ func faultCases() []faultCase {
 	add("bad-source", "out", "remove one", `"sources": {"out": {"partitions": 2}}`, in, `out output in "partition_by": ["k"]`)
 	all = append(all, faultCase{graph.Warning, "append-repeats", "out in", "incremental",
 		documentOf("", `in input - "uri": "in/*.csv"`, "n union in", appended)})
+	all = append(all, faultCase{graph.Warning, "append-repeats", "out n", "replace the output",
+		documentOf("", in, `n output in "uri": "n/", "write": "upsert", "key": ["k"]`, appended)})
 	add("bad-id", "", "give every node an ID", "", in, out, " output in")
 	add("duplicate-id", "out", "rename", "", in, out, out)
 	add("unknown-node", "out", `did you mean "in"?`, "", in, "out output inn")

@@ -97,7 +97,8 @@ func (o OutputChange) widens() bool { return !o.Widened.IsZero() || len(o.Grante
 // LosesState reports whether a stream job cannot go on from its snapshot, or an output from what it has taken.
 func (c *Changes) LosesState() bool {
 	mustReplay := func(o OutputChange) bool { return o.MustReplay != "" }
-	return slices.ContainsFunc(c.Outputs, mustReplay) || slices.ContainsFunc(c.Streams, func(s StreamChange) bool { return len(s.Replay) > 0 })
+	losesState := func(s StreamChange) bool { return len(s.Replay) > 0 }
+	return slices.ContainsFunc(c.Outputs, mustReplay) || slices.ContainsFunc(c.Streams, losesState)
 }
 
 // Diff says what deploying the next plan over the old one does. A nil plan is an empty one.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // restart says why a deploy makes an output start again: with a full build, or only after a replay.
@@ -30,8 +31,12 @@ func (d *differ) restart(oldJob *Job, old Step, job *Job, next Step) (fullBuild,
 		return "", "nothing records which data its rows came from"
 	case was.takesNewRows() && job.hasOtherInput(is, oldJob, was) && oldJob.hasOtherInput(was, job, is):
 		return "", "it reads a new input in place of another, and might take the same rows again"
-	case before.Write == graph.Upsert && after.Write == graph.Upsert && was.Logic != is.Logic:
-		return "", "its key or its latest_by has changed"
+	case before.Write == graph.Upsert && was.Logic != is.Logic:
+		return "", "its rows were upserted, and not with the key and the latest_by that it has now"
+	case after.Write == graph.Upsert && logic.Without(old.Dataset.Schema, next.Dataset.Schema.Names()) != nil:
+		return "", "the columns that it drops would be erased from its stored rows"
+	case !slices.Equal(before.PartitionBy, after.PartitionBy):
+		return "", "its stored rows lie in other subfolders"
 	}
 	return "", upstream
 }

@@ -146,7 +146,8 @@ func (t *growthTrace) planReplaced(s int, how *Incremental, upstream []int) {
 	} else {
 		kept = slices.DeleteFunc(slices.Clone(upstream), func(i int) bool { return !t.steps[i].saved })
 		how.Method, how.Saved = MergeStates, t.ids(kept, func(int) bool { return true })
-		how.Reason = fmt.Sprintf("the new rows of %s are merged into the saved states of %s", phrase.Names(how.Inputs), phrase.Names(how.Saved))
+		how.Reason = fmt.Sprintf("the new rows of %s are merged into the saved states of %s",
+			phrase.Names(how.Inputs), phrase.Names(how.Saved))
 	}
 	var feeding []int
 	var columns [][]string // that each state holds

@@ -27,8 +27,10 @@ func TestThePlanSaysHowEachOutputIsBuilt(t *testing.T) {
 		{[]string{otherInput, "n union in,other", folderOfN}, "parts", "other", "add parts"},
 		{[]string{otherInput, namesByKey, `n join in,names "type": "anti", "on": [["k", "k"]]`, folderOfN}, "parts", "other", "add parts"},
 		{[]string{otherInput, namesByKey, `n join names,in "on": [["k", "k"]]`, folderOfN}, "parts", "other", "add parts"},
-		{[]string{otherInput, namesByKey, `n join names,in "type": "left", "on": [["k", "k"]]`, folderOfN}, "full", "", `join "n" needs all`},
-		{[]string{otherInput, namesByKey, `n join in,names "type": "full", "on": [["k", "k"]]`, folderOfN}, "full", "", `join "n" needs all`},
+		{[]string{otherInput, namesByKey, `n join names,in "type": "left", "on": [["k", "k"]]`, folderOfN}, "full", "",
+			`join "n" needs all`},
+		{[]string{otherInput, namesByKey, `n join in,names "type": "full", "on": [["k", "k"]]`, folderOfN}, "full", "",
+			`join "n" needs all`},
 		{[]string{`n join in,in "type": "semi", "on": [["k", "k"]]`, folderOfN}, "full", "", "a new row may change"},
 		{[]string{sum, folderOfN}, "states", "", `saved states of "n"`},
 		{[]string{sum, otherInput, namesByKey, `j join n,names "on": [["k", "k"]]`, "out output j"}, "states", "", `saved states of "n"`},
@@ -83,6 +85,7 @@ func TestDiffSaysWhatADeployRebuilds(t *testing.T) {
 		{"sum(v)", "max(v)", "totals: full"},
 		{"v > 0", "v > 1", "copy: replay, parts: full, totals: full"},
 		{`["a"]`, `["b"]`, "copy: replay, parts: full, totals: full"},
+		{`"latest_by": ["v"]`, `"latest_by": ["v"], "partition_by": ["k"]`, "table: replay"},
 		{`"latest_by": ["v"]`, `"latest_by": ["t"]`, "table: replay"},
 	} {
 		changes := plan.Diff(mustCompile(t, []byte(before)), mustCompile(t, []byte(strings.Replace(before, c.old, c.next, 1))))

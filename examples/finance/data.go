@@ -48,7 +48,8 @@ func writeNight(dir string, day int) error {
 	return errors.Join(write(dir, "in/orders/"+name, orders), write(dir, "in/refunds/"+name, refunds))
 }
 
-// writeCorrection raises the amount of an order of the 7th, and cancels another. Its last row is older than what is stored, and has no effect.
+// writeCorrection raises the amount of an order of the 7th, and cancels another.
+// Its last row is older than what is stored, and has no effect.
 func writeCorrection(dir string) error {
 	return write(dir, "in/orders/2026-03-07-late.csv", []byte(orderHeader+
 		"70000,2026-03-10T09:00:00Z,2026-03-07T12:00:00Z,1,europe,EUR,25000.00,paid\n"+

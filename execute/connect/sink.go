@@ -60,6 +60,8 @@ type WriteRequest struct {
 	// ReadBack means that another job of the plan reads the rows, which must come back as they were written.
 	ReadBack bool
 
+	// Replay means that a batch job will ask Prepare to Clear the place, so its rows need not suit those that are there.
+	Replay bool
 	// Stream means that Prepare will be called many times.
 	Stream bool
 	Build  string

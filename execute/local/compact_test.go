@@ -105,3 +105,28 @@ func TestReadersSeeEachRowOnceWhilePartsAreMerged(t *testing.T) {
 	stop()
 	must(t, <-faults)
 }
+
+func TestManySubfoldersAreListedWhileTheyAreCompacted(t *testing.T) {
+	r := newRig(t)
+	p := compile(t, plan.Spec{Profiles: shards(1)}, growing("in", "in/*.csv", "k int64, v int64"),
+		node("parts", graph.Output{URI: "parts.csv/", PartitionBy: []string{"k"}}, "in"), appended("x", "parts"))
+	for night := range 3 {
+		lines := []string{"k,v"}
+		for k := range 40 {
+			lines = append(lines, fmt.Sprint(k, ",", night))
+		}
+		r.write(fmt.Sprint("in/", night, ".csv"), lines...)
+		r.run(p)
+	}
+	done := make(chan error, 1)
+	go func() {
+		_, err := file.New(r.Root).Compact(t.Context(), "parts.csv/", file.CompactOptions{})
+		done <- err
+	}()
+	for compacting := true; compacting; compacting = len(done) == 0 {
+		report, err := r.try(t.Context(), p)
+		must(t, err)
+		equal(t, "the jobs", statuses(report), map[string]execute.Status{"parts": execute.Unchanged, "x": execute.Unchanged})
+	}
+	must(t, <-done)
+}

@@ -82,7 +82,8 @@ func TestFiltersSkipFolders(t *testing.T) {
 
 func TestOtherSystemsTablesAreRefused(t *testing.T) {
 	for log, data := range map[string]string{
-		"t/_delta_log/0.json": "t/day=1", "t/_spark_metadata/0": "t/day=1", "t/.hoodie/x": "t/day=1", "t/metadata/v1.metadata.json": "t/data",
+		"t/_delta_log/0.json": "t/day=1", "t/_spark_metadata/0": "t/day=1", "t/.hoodie/x": "t/day=1",
+		"t/metadata/v1.metadata.json": "t/data",
 	} {
 		r := newRig(t)
 		r.write(log, `{"v":2}`)

@@ -27,7 +27,8 @@ func (r *rig) writeOrders(name string, n, seq int, idOf func(i int) int) {
 	fmt.Fprintln(w, "id,shop,day,seq,note,amount")
 	for i := range n {
 		id := idOf(i)
-		fmt.Fprintf(w, "%d,%d,%d,%d,note %d,%d.%02d\n", id, random.IntN(10_000), id/100_000, seq, random.IntN(1000), random.IntN(1000), i%100)
+		fmt.Fprintf(w, "%d,%d,%d,%d,note %d,%d.%02d\n", id, random.IntN(10_000), id/100_000, seq, random.IntN(1000),
+			random.IntN(1000), i%100)
 	}
 	must(r.t, errors.Join(w.Flush(), f.Sync(), f.Close()))
 }

@@ -1,6 +1,7 @@
 package local_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -168,9 +169,10 @@ func TestAnAppendDoesNotGuessWhatItHasTaken(t *testing.T) {
 	r, p := newRig(t), nightly(t, appended("x", "in"))
 	r.write("in/1.csv", "k,v", "a,1")
 	r.run(compile(t, plan.Spec{}, input("in", "in/*.csv", "k string, v int64"), appended("x", "in")))
-	_ = r.fails(p, "nothing records which data its rows came from")
+	_ = r.fails(p, "nothing records which data its latest rows came from")
 	r.replay(p, "x")
-	_ = r.fails(compile(t, plan.Spec{}, growing("other", "in/", "k string, v int64"), appended("x", "other")), `"other" in place of "in"`)
+	_ = r.fails(compile(t, plan.Spec{}, growing("other", "in/", "k string, v int64"), appended("x", "other")),
+		`"in/" in place of "in/*.csv"`)
 	r.remove("x.csv")
 	r.reads(p, 1, "no longer holds what its last build wrote")
 	r.holds("x.csv/", "a,1")
@@ -186,6 +188,67 @@ func TestAnAppendRefusesPartsThatHaveBeenBuiltAgain(t *testing.T) {
 	r.write("in/1.csv", "k,v", "a,2")
 	_ = r.fails(p, `"parts.csv/" of "parts" changed`)
 	r.holds("x.csv/", "a,1")
+	_ = r.fails(nightly(t, output("parts", "elsewhere.csv/", "in"), appended("x", "parts")), `"elsewhere.csv/" in place of "parts.csv/"`)
+}
+
+func TestPartsGoOnAfterACrashJustPastTheirCommit(t *testing.T) {
+	r, p := newRig(t), nightly(t, output("parts", "parts.csv/", "in"), appended("x", "parts"))
+	r.write("in/1.csv", "k,v", "a,1")
+	r.run(p)
+	r.remove(".pipeplan/nightly/*/*/version")
+	r.write("in/2.csv", "k,v", "a,2")
+	r.run(p)
+	r.holds("x.csv/", "a,1", "a,2")
+}
+
+func TestAnAppendFollowsItsFiles(t *testing.T) {
+	r := newRig(t)
+	from := func(uris ...string) *plan.Plan {
+		nodes := []graph.Node{node("all", graph.Union{}), appended("x", "all")}
+		for i, uri := range uris {
+			nodes = append(nodes, growing(fmt.Sprint("in", i), uri, "k string, v int64"))
+			nodes[0].From = append(nodes[0].From, fmt.Sprint("in", i))
+		}
+		return compile(t, plan.Spec{}, nodes...)
+	}
+	r.write("in/a.csv", "k,v", "a,1")
+	r.write("in/b.csv", "k,v", "b,2")
+	must(t, os.WriteFile(filepath.Join(r.Root, "in/a2.csv"), nil, 0o666))
+	r.run(from("in/a*.csv", "in/b*.csv"))
+	_ = r.fails(from("in/*.csv"), `"in0" now reads what "in1" has`)
+	_ = r.fails(from("in/typo*.csv", "in/b*.csv"), "no file matches")
+	r.write("in/a2.csv", "k,v", "a,3")
+	must(t, os.Rename(filepath.Join(r.Root, "in"), filepath.Join(r.Root, "moved")))
+	_ = r.fails(from("in/a*.csv", "in/b*.csv"), "no file matches")
+	must(t, os.Rename(filepath.Join(r.Root, "moved"), filepath.Join(r.Root, "in")))
+	r.run(from("in/a*.csv", "in/b*.csv"))
+	must(t, os.Rename(filepath.Join(r.Root, "in"), filepath.Join(r.Root, "moved")))
+	r.run(from("moved/a*.csv", "moved/b*.csv"))
+	r.holds("x.csv/", "a,1", "b,2", "a,3")
+}
+
+func TestAnUpsertLeavesOneRowOfEachKeyThatOthersWrote(t *testing.T) {
+	r := newRig(t)
+	compiled := func(op graph.Output) *plan.Plan {
+		return compile(t, plan.Spec{}, growing("in", "in/*.csv", "k string, day int64, v int64"), node("x", op, "in"))
+	}
+	log := graph.Output{URI: "x.csv/", Write: graph.Append, PartitionBy: []string{"day"}}
+	r.write("in/1.csv", "k,day,v", "a,1,1", "a,2,2", "b,1,1", "b,1,9", "c,3,1")
+	r.run(compiled(log))
+	table := log
+	table.Write, table.Key, table.DeleteWhere = graph.Upsert, []string{"k"}, "v = 9"
+	_ = r.fails(compiled(table), "two stored rows")
+	table.LatestBy = []string{"v"}
+	r.run(compiled(table))
+	r.holds("x.csv/*/", "a,2", "c,1")
+	_ = r.fails(compiled(log), "its rows were upserted")
+
+	table.PartitionBy = []string{"k"}
+	r.replay(compiled(table), "x")
+	r.remove("x.csv/k=c") // It has expired.
+	r.write("in/2.csv", "k,day,v", "d,4,1")
+	r.run(compiled(table))
+	r.holds("x.csv/*/", "2,2", "4,1")
 }
 
 func TestUpsert(t *testing.T) {
@@ -205,8 +268,9 @@ func TestUpsert(t *testing.T) {
 		report := r.run(nightly(t, project("more", "in", "*", "v + 1 AS w"), node("x", op, "more")))
 		r.holds(uri, "a,1,", ",4,", "b,7,8")
 		equal(t, "the label", report.Labels["x"].Markings, []string{"pii"})
+		_ = r.fails(nightly(t, node("x", op, "in")), `it lacks "w"`)
 		op.Key = []string{"v"}
-		_ = r.fails(nightly(t, node("x", op, "in")), "its key or its latest_by")
+		_ = r.fails(nightly(t, node("x", op, "in")), "the key and the latest_by")
 	}
 }
 

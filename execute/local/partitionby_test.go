@@ -20,7 +20,8 @@ func TestEveryValueComesBackFromItsFolder(t *testing.T) {
 		r := newRig(t)
 		r.write("in.csv", append([]string{"s,_f,t,d,b,n"}, rows...)...)
 		op := graph.Output{URI: "t/", Options: map[string]string{"format": format}, PartitionBy: schema(columns).Names()[:5]}
-		r.run(compile(t, plan.Spec{}, node("in", graph.Input{URI: "in.csv", Schema: schema(columns), Options: map[string]string{"strict": "true"}}),
+		in := graph.Input{URI: "in.csv", Schema: schema(columns), Options: map[string]string{"strict": "true"}}
+		r.run(compile(t, plan.Spec{}, node("in", in),
 			output("direct", "direct.csv", "in"), node("t", op, "in"), output("stored", "stored.csv", "t")))
 		r.run(compile(t, plan.Spec{}, input("in", "t/", columns), output("foreign", "foreign.csv", "in")))
 		r.holds("stored.csv", r.lines("direct.csv")...)
@@ -31,7 +32,8 @@ func TestEveryValueComesBackFromItsFolder(t *testing.T) {
 func TestEachSubfolderIsGuardedAndNoMessageQuotesOne(t *testing.T) {
 	r := newRig(t)
 	write := func(spec plan.Spec, mode graph.WriteMode, by ...string) *plan.Plan {
-		return compile(t, spec, input("in", "in.csv", "k string, v int64"), node("t", graph.Output{URI: "t.csv/", Write: mode, PartitionBy: by}, "in"))
+		op := graph.Output{URI: "t.csv/", Write: mode, PartitionBy: by}
+		return compile(t, spec, input("in", "in.csv", "k string, v int64"), node("t", op, "in"))
 	}
 	r.write("in.csv", "k,v", "old,1")
 	r.run(write(plan.Spec{}, graph.ReplacePartitions, "k"))

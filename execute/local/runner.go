@@ -109,6 +109,7 @@ func (a *attempt) run(ctx context.Context) (result execute.Result, err error) {
 		a.running.Job.Profile.Memory = a.memory
 	}
 	a.outputs = a.places.Outputs(a.Job, connections.Key(a.Job), a.Build)
+	a.outputs.Replay = a.Resume == execute.Replay
 	err = fault.Guard(func() (err error) {
 		if a.config.State != "" { // It holds rows, so it is made before the commit log can make it for all to read.
 			if err := os.MkdirAll(a.config.State, 0o700); err != nil {

@@ -114,7 +114,7 @@ func checkIncremental(job plan.Job) error {
 	var faults []error
 	for _, step := range job.Steps {
 		if step.IsSink() && step.Dataset.Incremental != nil && step.Dataset.Incremental.Method == plan.NewRows {
-			const cause = "Spark cannot upsert, or append only what is new: run this job on the local runner, or replace the output"
+			const cause = "it must be given only what is new, which Spark cannot do: run this job on the local runner, or replace the output"
 			faults = append(faults, fault.Blame(step, errors.New(cause)))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/execute/local"
 	"github.com/pipeplan/pipeplan/execute/spark"
 	"github.com/pipeplan/pipeplan/graph"
@@ -107,7 +108,8 @@ func (l lake) byDuckDB(folder, format string) string {
 func TestDuckDBsPartitionedFoldersAreRead(t *testing.T) {
 	l := newLake(t)
 	for _, format := range []string{"parquet", "csv", "json"} {
-		l.exec(fmt.Sprintf("COPY awkward TO %s (FORMAT %s, PARTITION_BY (%s))", quote(l.path(format)), format, strings.Join(lakeKeys(), ", ")))
+		l.exec(fmt.Sprintf("COPY awkward TO %s (FORMAT %s, PARTITION_BY (%s))", quote(l.path(format)), format,
+			strings.Join(lakeKeys(), ", ")))
 		l.copy(l.locally(), graph.Input{URI: format + "/"}, graph.Output{URI: "ours.parquet"})
 		l.same(quote(l.path("ours.parquet")), l.byDuckDB(format, format))
 	}
@@ -121,7 +123,8 @@ func (l lake) bySpark(endpoint string, from sparkconnect.Read, to sparkconnect.W
 		from.Fields = append(from.Fields, sparkconnect.Field{Name: c.Name, Type: sparkType(c.Type), As: c.Name})
 	}
 	to.Query = "SELECT * FROM t"
-	script := sparkconnect.Script{Settings: map[string]string{"spark.sql.session.timeZone": "UTC"}, Commands: []sparkconnect.Command{from, to}}
+	script := sparkconnect.Script{Settings: map[string]string{"spark.sql.session.timeZone": "UTC"},
+		Commands: []sparkconnect.Command{from, to}}
 	l.must(sparkconnect.Server{URL: strings.Replace(endpoint, "sc://", "http://", 1)}.Run(l.Context(), script))
 }
 
@@ -170,10 +173,26 @@ func TestDuckDBReadsOurPartitionedFolders(t *testing.T) {
 	}
 }
 
+func TestDuckDBReadsEachRowOfACompactedFolderOnce(t *testing.T) {
+	l := newLake(t)
+	l.exec(fmt.Sprintf("COPY (FROM awkward LIMIT 1) TO %s", quote(l.path("one.parquet"))))
+	for range 5 {
+		l.copy(l.locally(), graph.Input{URI: "one.parquet"}, graph.Output{URI: "log.parquet/", Write: graph.Append, PartitionBy: lakeKeys()})
+	}
+	done, err := file.New(l.root).Compact(l.Context(), "log.parquet/", file.CompactOptions{})
+	l.must(err)
+	var rows int
+	l.must(l.db.QueryRowContext(l.Context(), "SELECT count(*) FROM "+l.byDuckDB("log.parquet", "parquet")).Scan(&rows))
+	if rows != 5 || done.After >= done.Before {
+		t.Errorf("got %d rows after %+v, want 5 in fewer parts", rows, done)
+	}
+}
+
 func TestOurPartitionedFoldersAreReadOnSpark(t *testing.T) {
 	endpoint, l := sparkEndpoint(t), newLake(t)
 	for format, options := range map[string]map[string]string{"parquet": nil, "jsonl": nil, "csv": {"header": "true", "escape": `"`}} {
-		from := sparkconnect.Read{Format: strings.TrimSuffix(format, "l"), Options: options, Paths: l.onSpark(l.partitioned(l.locally(), format))}
+		folder := l.partitioned(l.locally(), format)
+		from := sparkconnect.Read{Format: strings.TrimSuffix(format, "l"), Options: options, Paths: l.onSpark(folder)}
 		l.bySpark(endpoint, from, sparkconnect.Write{Format: "parquet", Folder: l.onSpark("back-" + format)[0]})
 		l.same(quote(l.path("back-" + format + "/*.parquet")))
 	}

@@ -9,13 +9,13 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
 )
@@ -43,15 +43,21 @@ func (c *Connector) Compact(ctx context.Context, folder string, opts CompactOpti
 		return done, err
 	}
 	defer dir.Close()
-	in := &input{dir: dir}
-	if in.listing, err = list(ctx, dir, strings.TrimSuffix(folder, "/")+"/"); err != nil {
+	name, err := dataset.Clean(folder)
+	if err == nil {
+		name, _, err = dataset.Resolve(dir, ".", name)
+	}
+	if err != nil {
 		return done, err
 	}
-	s, ours := in.listing.outputs[in.listing.folder]
-	if !ours || s.Last.Leaf {
+	s, err := dataset.Load(dir, dataset.Place{Folder: name})
+	if err != nil {
+		return done, err
+	}
+	if !s.Exists() || s.Last.Leaf {
 		return done, fmt.Errorf("%q is not the folder of an output: name the one that a pipeline writes", folder)
 	}
-	if done, err = in.compact(ctx, opts); err == nil {
+	if done, err = compact(ctx, dir, name, opts); err == nil {
 		return done, nil
 	}
 	if !s.Label.IsZero() {
@@ -71,61 +77,74 @@ func withoutData(err error) error {
 	return err
 }
 
-func (in *input) compact(ctx context.Context, opts CompactOptions) (Compacted, error) {
-	l := in.listing
-	done := Compacted{Before: len(l.files), After: len(l.files)}
-	compaction, err := dataset.BeginCompaction(in.dir, l.folder)
+func compact(ctx context.Context, dir *disk.Dir, output string, opts CompactOptions) (Compacted, error) {
+	compaction, err := dataset.BeginCompaction(dir, output)
 	if err != nil {
-		return done, err
+		return Compacted{}, err
 	}
 	defer compaction.End()
-	for _, run := range l.smallRuns(cmp.Or(opts.PartBytes, 128<<20)) {
-		write := func(w io.Writer) error { return in.concatenate(ctx, w, run) }
-		if err := compaction.Merge(ctx, path.Dir(run[0].real), l.merged(run), newest(run), write); err != nil {
-			return done, err
-		}
-		done.After -= len(run) - 1
+	l, err := list(ctx, dir, output+"/")
+	if err != nil {
+		return Compacted{}, err
 	}
+	done := Compacted{Before: len(l.files), After: len(l.files)}
+	runs := l.smallRuns(cmp.Or(opts.PartBytes, 128<<20))
 	expired := time.Now().Add(-cmp.Or(opts.Keep, 7*24*time.Hour))
 	for _, folder := range slices.Sorted(maps.Keys(l.outputs)) {
-		if l.outputs[folder].OutputFolder(folder) != l.folder {
+		if l.outputs[folder].OutputFolder(folder) != output { // It is another output's, behind a link.
 			continue
 		}
-		if err := compaction.Tidy(ctx, folder, expired); err != nil && !errors.Is(err, dataset.ErrChanged) {
+		fewer := 0
+		for _, run := range runs[folder] {
+			write := func(w io.Writer) error { return l.concatenate(ctx, w, run) }
+			if err := compaction.Stage(l.merged(run), newest(run), write); err != nil {
+				return done, err
+			}
+			fewer += len(run) - 1
+		}
+		if err := compaction.Publish(ctx, folder, expired); err != nil {
 			return done, err
 		}
+		done.After -= fewer
 	}
 	return done, nil
 }
 
-// smallRuns returns the parts that are worth merging. It leaves each writer's last, which a stream that keeps up may be in the middle of.
-func (l listing) smallRuns(partBytes int64) (runs [][]entry) {
+// smallRuns returns, by folder, the parts that are worth merging. It leaves each writer's last part, which a stream that keeps up may be in.
+func (l listing) smallRuns(partBytes int64) map[string][][]entry {
+	runs := map[string][][]entry{}
 	for files := l.files; len(files) > 0; {
-		all := l.mergeable(files)
-		files = files[max(len(all), 1):]
+		folder, alike := path.Dir(files[0].real), l.mergeable(files)
+		files = files[max(len(alike), 1):]
 		var run []entry
 		var size int64
-		for _, e := range all {
-			folder := path.Dir(e.real)
+		endRun := func() {
+			if len(run) > 1 {
+				runs[folder] = append(runs[folder], run)
+			}
+			run, size = nil, 0
+		}
+		for _, e := range alike {
 			p, _ := l.part(e)
-			s := l.outputs[folder]
-			stays := p.Last == s.Count(p.Writer)-1 || e.info.Size() > partBytes/2 || s.OutputFolder(folder) != l.folder
+			isLast := p.Last == l.outputs[folder].Count(p.Writer)-1
+			stays := isLast || e.info.Size() > partBytes/2
 			if stays || size+e.info.Size() > partBytes {
-				runs, run, size = append(runs, run), nil, 0
+				endRun()
 			}
 			if !stays {
-				run, size = append(run, e), size+e.info.Size()
+				run = append(run, e)
+				size += e.info.Size()
 			}
 		}
-		runs = append(runs, run)
+		endRun()
 	}
-	return slices.DeleteFunc(runs, func(run []entry) bool { return len(run) < 2 })
+	return runs
 }
 
 // concatenate writes the rows of some parts as one, in the layout that they share.
-func (in *input) concatenate(ctx context.Context, w io.Writer, run []entry) error {
-	first, _ := in.listing.part(run[0])
-	layout, _ := in.listing.outputs[path.Dir(run[0].real)].Layout(first)
+func (l listing) concatenate(ctx context.Context, w io.Writer, run []entry) error {
+	first, _ := l.part(run[0])
+	layout, _ := l.outputs[path.Dir(run[0].real)].Layout(first)
 	k, err := kindOf(run[0].real, layout.Options)
 	if err != nil {
 		return err
@@ -139,13 +158,13 @@ func (in *input) concatenate(ctx context.Context, w io.Writer, run []entry) erro
 	}
 	req := connect.ReadRequest{Schema: layout.Schema, Columns: layout.Schema, Options: k.options, Stored: true, BatchRows: 2048}
 	for i := 0; err == nil && i < len(run); i++ {
-		err = in.copyPart(ctx, encoder, k, run[i], req)
+		err = l.copyPart(ctx, encoder, k, run[i], req)
 	}
 	return cmp.Or(err, encoder.Close())
 }
 
-func (in *input) copyPart(ctx context.Context, to format.Writer, k kind, e entry, req connect.ReadRequest) error {
-	f, err := in.listing.guard.Open(e.real)
+func (l listing) copyPart(ctx context.Context, to format.Writer, k kind, e entry, req connect.ReadRequest) error {
+	f, err := l.guard.Open(e.real)
 	if err != nil {
 		return err
 	}

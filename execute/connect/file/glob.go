@@ -160,7 +160,18 @@ func asMeant(dir *disk.Dir, folder entry, text string) segment {
 
 // children returns what a segment matches in a folder. A pattern matches a hidden name only if it starts with
 // the same character. It adds what that took to an effort.
-func children(dir *disk.Dir, folder entry, s segment, took *effort) ([]entry, error) {
+func children(dir *disk.Dir, folder entry, s segment, took *effort) (found []entry, err error) {
+	if !s.pattern {
+		return matching(dir, folder, s, took)
+	}
+	err = dataset.BetweenMerges(dir, folder.real, func() (err error) {
+		found, err = matching(dir, folder, s, took)
+		return err
+	})
+	return found, err
+}
+
+func matching(dir *disk.Dir, folder entry, s segment, took *effort) ([]entry, error) {
 	names := []string{s.text}
 	if s.pattern {
 		var err error

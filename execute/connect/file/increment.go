@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -14,8 +15,9 @@ import (
 	"github.com/pipeplan/pipeplan/rewrite"
 )
 
-// taken is the mark of an [connect.Increment]: the set of files that have been read.
+// taken is the cursor of an [connect.Increment]: the set of files that have been read.
 type taken struct {
+	URI   string           `json:"uri"` // the latest
 	Files map[string]stamp `json:"files"`
 	// Generations has that of each of our own outputs that some of them are parts of, by its folder.
 	Generations map[string]string `json:"generations,omitempty"`
@@ -31,11 +33,11 @@ type stamp struct {
 	Checksum uint32 `json:"crc"`
 }
 
-// Since implements [connect.Incrementer]. A file is known by its name, and has changed if its bytes have.
-func (c *Connector) Since(ctx context.Context, req connect.ReadRequest, mark []byte) (inc connect.Increment, err error) {
+// Since implements [connect.Incrementer]. A file is known by its name, or if it is renamed by its identity, and has changed if its bytes have.
+func (c *Connector) Since(ctx context.Context, req connect.ReadRequest, cursor []byte) (inc connect.Increment, err error) {
 	var before taken
-	if mark != nil {
-		if err := takenFormat().Decode(mark, &before); err != nil {
+	if cursor != nil {
+		if err := takenFormat().Decode(cursor, &before); err != nil {
 			return inc, fmt.Errorf("the record of the files that were taken %w", err)
 		}
 	}
@@ -47,7 +49,7 @@ func (c *Connector) Since(ctx context.Context, req connect.ReadRequest, mark []b
 	if in.listing, err = list(ctx, in.dir, req.URI); err != nil {
 		return inc, err
 	}
-	if in.listing.missing() && mark == nil {
+	if in.listing.missing() && (before.URI != req.URI || !hasFolder(in.dir, req.URI)) { // Otherwise they have all been archived.
 		return inc, errNoMatch(req.URI)
 	}
 	if err := in.admitOutputs(); err != nil {
@@ -56,15 +58,25 @@ func (c *Connector) Since(ctx context.Context, req connect.ReadRequest, mark []b
 	if err := in.checkListing(); err != nil {
 		return inc, err
 	}
-	d := difference{in: in, before: before, buffer: make([]byte, 256<<10)}
+	d := difference{in: in, before: before, after: taken{URI: req.URI}, buffer: make([]byte, 256<<10)}
 	if err := d.compare(ctx); err != nil || len(d.Changed) > 0 {
 		return d.Increment, err
 	}
 	if len(d.fresh) > 0 {
 		d.Source = newFiles{connector: c, listing: in.listing, fresh: d.fresh}
 	}
-	d.Mark, err = takenFormat().Encode(d.after)
+	d.Cursor, err = takenFormat().Encode(d.after)
 	return d.Increment, err
+}
+
+// hasFolder reports whether the innermost folder that a URI names without a pattern is there.
+func hasFolder(dir *disk.Dir, uri string) bool {
+	folder := path.Dir(uri)
+	for isPattern(folder) {
+		folder = path.Dir(folder)
+	}
+	_, info, err := dataset.Resolve(dir, ".", folder)
+	return err == nil && info != nil
 }
 
 // admitOutputs checks the labels of the folders, which may have become stricter since their files were taken.
@@ -77,7 +89,7 @@ func (in *input) admitOutputs() error {
 	return nil
 }
 
-// difference is the work of comparing a listing with a mark.
+// difference is the work of comparing a listing with a cursor.
 type difference struct {
 	connect.Increment
 	in            *input
@@ -91,7 +103,7 @@ func (d *difference) compare(ctx context.Context) error {
 	l := &d.in.listing
 	d.compareGenerations()
 	u, err := l.unmerge(d.in.dir, slices.Collect(maps.Keys(d.before.Files)))
-	d.Changed = append(d.Changed, u.lost...)
+	d.Changed = append(d.Changed, u.inseparable...)
 	if err != nil || len(d.Changed) > 0 {
 		return err
 	}
@@ -102,7 +114,7 @@ func (d *difference) compare(ctx context.Context) error {
 		}
 	}
 	removed := maps.Clone(d.before.Files)
-	for _, name := range u.gone {
+	for _, name := range u.removedTaken {
 		delete(removed, name)
 	}
 	for _, e := range u.files {
@@ -111,10 +123,23 @@ func (d *difference) compare(ctx context.Context) error {
 			return err
 		}
 	}
+	d.passOverMoved(removed)
 	maps.Copy(d.after.Files, removed)
 	d.Removed = slices.SortedFunc(maps.Keys(removed), compareNaturally)
 	l.files = u.files
 	return nil
+}
+
+// passOverMoved takes a file that has only been renamed for the one that was taken.
+func (d *difference) passOverMoved(removed map[string]stamp) {
+	stamps := make(map[stamp]bool, len(removed))
+	for _, s := range removed {
+		stamps[s] = true
+	}
+	maps.DeleteFunc(d.fresh, func(name string, _ bool) bool {
+		s, listed := d.after.Files[name]
+		return listed && stamps[s]
+	})
 }
 
 // compareGenerations finds our own outputs that have been replaced. Their parts all have new names, and yet may have the old rows.
@@ -138,7 +163,7 @@ func (d *difference) compareGenerations() {
 
 func (d *difference) classify(ctx context.Context, e entry) (err error) {
 	was, known := d.before.Files[e.name]
-	if !known {
+	if !known || was.Size == 0 && e.info.Size() > 0 { // One that was empty gave no rows.
 		d.fresh[e.name] = true
 		return nil
 	}

@@ -121,5 +121,6 @@ func checkJSON(files []entry) error {
 	if at < 0 || has(".csv", ".tsv", ".txt", ".parquet") < 0 {
 		return nil
 	}
-	return fmt.Errorf("%q lies among files of another format, and may only describe them: use a glob that matches just the data", files[at].name)
+	const cause = "%q lies among files of another format, and may only describe them: use a glob that matches just the data"
+	return fmt.Errorf(cause, files[at].name)
 }

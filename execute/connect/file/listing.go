@@ -34,15 +34,12 @@ func list(ctx context.Context, dir *disk.Dir, uri string) (listing, error) {
 		if err != nil {
 			return listing{}, err
 		}
-		if !maps.EqualFunc(before, after, dataset.State.SameFiles) {
+		l := listing{matches: m, outputs: before, guard: dataset.NewGuard(dir)}
+		if !maps.EqualFunc(before, after, dataset.State.SameFiles) || slices.ContainsFunc(l.files, l.isMergedFromLater) {
 			before = after
 			continue
 		}
-		l := listing{matches: m, outputs: before, guard: dataset.NewGuard(dir)}
-		l.files = slices.DeleteFunc(l.files, func(e entry) bool {
-			p, ours := l.part(e)
-			return ours && p.Number >= before[path.Dir(e.real)].Count(p.Writer)
-		})
+		l.files = slices.DeleteFunc(l.files, l.isLater)
 		l.dropCovered()
 		return l, l.check(dir, uri, before)
 	}
@@ -57,6 +54,14 @@ func (l listing) part(e entry) (dataset.Part, bool) {
 	}
 	return s.Part(path.Base(e.real))
 }
+
+// isLater reports whether a file has rows of a commit that came after its folder's state was read.
+func (l listing) isLater(e entry) bool {
+	p, ours := l.part(e)
+	return ours && p.Last >= l.outputs[path.Dir(e.real)].Count(p.Writer)
+}
+
+func (l listing) isMergedFromLater(e entry) bool { return l.isMerged(e) && l.isLater(e) }
 
 // states returns those of the folder outputs that m looked into, and of those that have such a folder for a subfolder.
 func (m matches) states(ctx context.Context, dir *disk.Dir) (map[string]dataset.State, error) {

@@ -87,10 +87,11 @@ func partsWithRetired(dir *disk.Dir, folder string, s dataset.State) ([]dataset.
 
 // unmerged is a listing's files, for a reader that has taken some by their names before.
 type unmerged struct {
-	// files has, in place of each merged part that stands for a taken one, those that it was merged from.
+	// files has, in place of each merged part that stands for a taken one, the parts that it was merged from.
 	files []entry
-	// gone names the taken ones among those that are no longer kept, and lost the merged parts for which others are not.
-	gone, lost []string
+	// Some of those may have been removed since they were retired. removedTaken names the ones that had
+	// been taken. inseparable names the merged parts whose new rows can no longer be told from the old.
+	removedTaken, inseparable []string
 }
 
 func (l listing) unmerge(dir *disk.Dir, taken []string) (u unmerged, err error) {
@@ -98,74 +99,85 @@ func (l listing) unmerge(dir *disk.Dir, taken []string) (u unmerged, err error) 
 	for _, name := range taken {
 		takenIn[path.Dir(name)] = append(takenIn[path.Dir(name)], path.Base(name))
 	}
+	folders := map[string]*mergedFolder{} // by name
 	for _, e := range l.files {
 		if !l.isMerged(e) {
 			u.files = append(u.files, e)
 			continue
 		}
+		name := path.Dir(e.name)
+		if folders[name] == nil {
+			if folders[name], err = l.mergedFolderOf(dir, e, takenIn[name]); err != nil {
+				return u, err
+			}
+		}
 		merged, _ := l.part(e)
-		w := unmerger{unmerged: &u, dir: dir, merged: e, state: l.outputs[path.Dir(e.real)]}
-		w.taken = slices.DeleteFunc(w.state.PartsAmong(takenIn[path.Dir(e.name)]), outside(merged))
-		if len(w.taken) == 0 {
-			u.files = append(u.files, e)
-			continue
-		}
-		if w.kept, err = partsWithRetired(dir, path.Dir(e.real), w.state); err != nil {
-			return u, err
-		}
-		if err := w.divide(merged); err != nil {
+		if err := folders[name].add(&u, merged); err != nil {
 			return u, err
 		}
 	}
 	return u, nil
 }
 
-func outside(merged dataset.Part) func(dataset.Part) bool {
-	return func(p dataset.Part) bool { return !p.Within(merged) }
+// mergedFolder is one with merged parts. Its lists are sorted.
+type mergedFolder struct {
+	dir        *disk.Dir
+	name, real string
+	state      dataset.State
+	taken      []dataset.Part
+	known      []dataset.Part // those, and all that can be read
 }
 
-// unmerger takes one listed part apart.
-type unmerger struct {
-	*unmerged
-	dir         *disk.Dir
-	merged      entry
-	state       dataset.State
-	taken, kept []dataset.Part
+func (l listing) mergedFolderOf(dir *disk.Dir, e entry, taken []string) (*mergedFolder, error) {
+	f := &mergedFolder{dir: dir, name: path.Dir(e.name), real: path.Dir(e.real), state: l.outputs[path.Dir(e.real)]}
+	f.taken = f.state.PartsAmong(taken)
+	readable, err := partsWithRetired(dir, f.real, f.state)
+	f.known = slices.Concat(f.taken, readable)
+	slices.SortFunc(f.taken, dataset.Part.Compare)
+	slices.SortFunc(f.known, dataset.Part.Compare)
+	return f, err
 }
 
-// divide adds the parts that a merged one was made of, which may be merged ones too.
-func (w unmerger) divide(merged dataset.Part) error {
-	pieces, _ := dataset.Outermost(slices.DeleteFunc(slices.Concat(w.taken, w.kept), outside(merged)))
-	count := 0
-	for _, p := range pieces {
-		count += p.Count()
-		add := w.add
-		if p.Count() > 1 && slices.ContainsFunc(w.taken, func(t dataset.Part) bool { return t.Within(p) }) {
-			add = w.divide
-		}
-		if err := add(p); err != nil {
-			return err
+// partsWithin returns those of some sorted parts that a merged one stands for.
+func partsWithin(sorted []dataset.Part, merged dataset.Part) (parts []dataset.Part) {
+	first, _ := slices.BinarySearchFunc(sorted, merged, dataset.Part.Compare)
+	for _, p := range sorted[first:] {
+		if p.Within(merged) {
+			parts = append(parts, p)
+		} else if p != merged {
+			break
 		}
 	}
-	if count < merged.Count() {
-		w.lost = append(w.lost, w.merged.name)
-	}
-	return nil
+	return parts
 }
 
-func (w unmerger) add(p dataset.Part) (err error) {
-	base := w.state.NameOf(p)
-	e := entry{name: path.Join(path.Dir(w.merged.name), base), real: path.Join(path.Dir(w.merged.real), base)}
-	e.info, err = dataset.Stat(w.dir, e.real)
+// add adds a part or, if it stands for a taken one, the parts that it was merged from.
+func (f *mergedFolder) add(u *unmerged, p dataset.Part) (err error) {
+	base := f.state.NameOf(p)
+	e := entry{name: path.Join(f.name, base), real: path.Join(f.real, base)}
+	if len(partsWithin(f.taken, p)) > 0 {
+		pieces, _ := dataset.Outermost(partsWithin(f.known, p))
+		count := 0
+		for i := 0; err == nil && i < len(pieces); i++ {
+			count += pieces[i].Count()
+			err = f.add(u, pieces[i])
+		}
+		if count < p.Count() {
+			u.inseparable = append(u.inseparable, e.name)
+		}
+		return err
+	}
+	_, isTaken := slices.BinarySearchFunc(f.taken, p, dataset.Part.Compare)
+	e.info, err = dataset.Stat(f.dir, e.real)
 	switch {
 	case err == nil:
-		w.files = append(w.files, e)
+		u.files = append(u.files, e)
 	case !disk.Missing(err):
 		return err
-	case slices.Contains(w.taken, p):
-		w.gone = append(w.gone, e.name)
+	case isTaken:
+		u.removedTaken = append(u.removedTaken, e.name)
 	default:
-		w.lost = append(w.lost, w.merged.name)
+		return dataset.Changed(e.name)
 	}
 	return nil
 }
@@ -179,15 +191,15 @@ func (in *input) avoidRepeats() error {
 	if err != nil {
 		return err
 	}
-	for _, name := range u.gone {
+	for _, name := range u.removedTaken {
 		at, _ := decodePosition(in.req.Saved[name])
 		if _, begun := in.begun[name]; !begun && at.File == 0 {
-			u.lost = append(u.lost, name)
+			u.inseparable = append(u.inseparable, name)
 		}
 	}
-	if len(u.lost) > 0 {
+	if len(u.inseparable) > 0 {
 		const cause = "%q was compacted too long ago, when the stream had read only some of its rows: replay the job"
-		return execute.Permanent(fmt.Errorf(cause, u.lost[0]))
+		return execute.Permanent(fmt.Errorf(cause, u.inseparable[0]))
 	}
 	in.listing.files = u.files
 	return nil

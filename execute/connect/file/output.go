@@ -29,14 +29,14 @@ type output struct {
 	dir     *disk.Dir
 	claim   *dataset.Claim
 
-	mu       sync.Mutex
-	stage    *dataset.Stage   // nil until something is written after the last Prepare
-	files    []*stagedFile    // one for each writer of a folder, or one for all of them
-	dividers []*divider       // in their place, if it has subfolders
-	finished []dataset.Staged // by those, or by an engine
-	created  int              // files, in all
-	fault    error            // why the staged rows are incomplete
-	closed   bool
+	mu          sync.Mutex
+	stage       *dataset.Stage     // nil until something is written after the last Prepare
+	files       []*stagedFile      // one for each writer of a folder, or one for all of them
+	partitioned []*partitionWriter // in their place, if it has subfolders
+	finished    []dataset.Staged   // by those, or by an engine
+	created     int                // files, in all
+	fault       error              // why the staged rows are incomplete
+	closed      bool
 }
 
 type stagedFile struct {
@@ -64,10 +64,10 @@ func (o *output) Write(ctx context.Context, writer int, b *column.Batch) error {
 
 func (o *output) write(ctx context.Context, writer int, b *vec.Batch) (err error) {
 	if o.commit.IsTree() {
-		if o.dividers[writer] == nil {
-			o.dividers[writer] = newDivider(ctx, o, writer)
+		if o.partitioned[writer] == nil {
+			o.partitioned[writer] = newPartitionWriter(ctx, o, writer)
 		}
-		return o.dividers[writer].write(ctx, b)
+		return o.partitioned[writer].write(ctx, b)
 	}
 	o.mu.Lock()
 	f, err := o.file(writer % len(o.files))
@@ -129,7 +129,7 @@ func (f *stagedFile) abandon() {
 }
 
 func (o *output) Prepare(ctx context.Context, req connect.PrepareRequest) (token connect.Token, err error) {
-	err = o.finishDividers(ctx)
+	err = o.finishPartitions(ctx)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if err == nil {
@@ -182,13 +182,13 @@ func (o *output) discard() error {
 			f.abandon()
 		}
 	}
-	for _, d := range o.dividers {
+	for _, d := range o.partitioned {
 		if d != nil {
 			d.abandon()
 		}
 	}
 	clear(o.files)
-	clear(o.dividers)
+	clear(o.partitioned)
 	stage := o.stage
 	o.stage, o.finished, o.fault = nil, nil, nil
 	if stage != nil {

@@ -40,7 +40,8 @@ func checkWrite(req connect.WriteRequest) (k kind, err error) {
 		return k, err
 	}
 	if base, _ := splitExtension(k.extension); base == ".json" {
-		return k, fmt.Errorf("%q would hold JSON Lines, which other programs do not expect of .json: use .jsonl, or the format jsonl", req.URI)
+		const cause = "%q would hold JSON Lines, which other programs do not expect of .json: use .jsonl, or the format jsonl"
+		return k, fmt.Errorf(cause, req.URI)
 	}
 	return k, k.format.CheckWrite(k.options, req.ReadBack)
 }
@@ -57,10 +58,11 @@ func (c *Connector) Create(_ context.Context, req connect.WriteRequest) (connect
 		Clear: !req.Append && !req.ReplacePartitions, Writers: 1, Stream: req.Stream, Build: req.Build,
 		Upsert: req.Upsert, PartitionBy: logic.Pick(req.Schema, req.PartitionBy), ReplacePartitions: req.ReplacePartitions,
 	}
+	o.commit.Expirable = o.commit.IsTree() && !o.commit.Clear
 	if strings.HasSuffix(req.URI, "/") {
 		o.commit.Extension, o.commit.Writers, o.commit.Partitioned = k.extension, req.Writers, req.Partitioned
 	}
-	o.files, o.dividers = make([]*stagedFile, o.commit.Writers), make([]*divider, req.Writers)
+	o.files, o.partitioned = make([]*stagedFile, o.commit.Writers), make([]*partitionWriter, req.Writers)
 	if o.dir, err = c.open(); err != nil {
 		return nil, err
 	}
@@ -71,7 +73,9 @@ func (c *Connector) Create(_ context.Context, req connect.WriteRequest) (connect
 	// Prepare checks too, but a long job should not learn it only then. A stream
 	// may yet clear the place, and soon prepares.
 	if !req.Stream {
-		if err := o.claim.Check(o.commit); err != nil {
+		first := o.commit
+		first.Clear = first.Clear || req.Replay
+		if err := o.claim.Check(first); err != nil {
 			o.Close()
 			return nil, err
 		}

@@ -141,7 +141,8 @@ func (w *writerParts) open(at *position) (*opened, error) {
 	name := s.NameOf(dataset.Part{Writer: w.writer, Number: at.File, Last: max(at.File, at.Last), Generation: s.Generation})
 	e := entry{name: path.Join(w.in.req.URI, name), real: path.Join(w.place.Folder, name)}
 	if _, err := dataset.Stat(w.in.dir, e.real); disk.Missing(err) {
-		return nil, fmt.Errorf("%q was removed before the stream had read it, by hand or by a compaction: restore it, or replay the job", e.name)
+		const cause = "%q was removed before the stream had read it, by hand or by a compaction: restore it, or replay the job"
+		return nil, fmt.Errorf(cause, e.name)
 	}
 	return w.in.openFile(w.guard, e)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
-// span is the records of a topic from some offsets up to others, by partition. The mark
+// span is the records of a topic from some offsets up to others, by partition. The cursor
 // of a [connect.Increment] has, by URI, those that have been taken.
 type span struct {
 	TopicID string  `json:"topic_id"`
@@ -21,10 +21,10 @@ type span struct {
 func takenFormat() disk.Format { return disk.Format{Kind: "kafka-taken", Version: 1} }
 
 // Since implements [connect.Incrementer]. Records that have expired count as removed, and so does a compacted topic.
-func (c *Cluster) Since(ctx context.Context, req connect.ReadRequest, mark []byte) (inc connect.Increment, err error) {
+func (c *Cluster) Since(ctx context.Context, req connect.ReadRequest, cursor []byte) (inc connect.Increment, err error) {
 	taken := map[string]span{}
-	if mark != nil {
-		if err := takenFormat().Decode(mark, &taken); err != nil {
+	if cursor != nil {
+		if err := takenFormat().Decode(cursor, &taken); err != nil {
 			return inc, refuse("the record of the offsets that were taken %w", err)
 		}
 	}
@@ -40,12 +40,18 @@ func (c *Cluster) Since(ctx context.Context, req connect.ReadRequest, mark []byt
 			return inc, err
 		}
 	}
-	inc.Removed = append(inc.Removed, slices.DeleteFunc(slices.Sorted(maps.Keys(taken)), func(uri string) bool { return uri == req.URI })...)
+	for _, uri := range slices.Sorted(maps.Keys(taken)) {
+		if uri != req.URI {
+			inc.Removed = append(inc.Removed, uri)
+		}
+	}
 	if !slices.Equal(fresh.Starts, fresh.Ends) {
 		inc.Source = newRecords{cluster: c, span: fresh}
 	}
-	taken[req.URI] = span{TopicID: fresh.TopicID, Starts: slices.Concat(before.Starts, fresh.Starts[len(before.Starts):]), Ends: fresh.Ends}
-	inc.Mark, err = takenFormat().Encode(taken)
+	starts := slices.Clone(fresh.Starts)
+	copy(starts, before.Starts)
+	taken[req.URI] = span{TopicID: fresh.TopicID, Starts: starts, Ends: fresh.Ends}
+	inc.Cursor, err = takenFormat().Encode(taken)
 	return inc, err
 }
 

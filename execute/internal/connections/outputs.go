@@ -62,6 +62,8 @@ type Outputs struct {
 	ByStep map[int]connect.Output
 	// Littered means that they may have staged rows for which no commit is decided, which Close then discards.
 	Littered bool
+	// Replay, if it is set before Claim, means that a batch job starts its incremental outputs afresh.
+	Replay bool
 
 	registry *Registry
 	job      plan.Job
@@ -93,7 +95,9 @@ func (o *Outputs) Claim(ctx context.Context, writers Writers) error {
 		if err != nil {
 			return fault.Blame(step, err)
 		}
-		out, err := sink.Create(ctx, writeRequest(o.job, s, writers, o.ledger.build))
+		req := writeRequest(o.job, s, writers, o.ledger.build)
+		req.Replay = o.Replay && step.Dataset.Incremental != nil && step.Dataset.Incremental.Method == plan.NewRows
+		out, err := sink.Create(ctx, req)
 		if err != nil {
 			return fault.Blame(step, err)
 		}

@@ -75,8 +75,9 @@ func (n *Night) newDraft() *draft {
 		sources: map[string]reading{}, sinks: map[string]writing{}, parts: map[string]part{},
 	}
 	const profile, most = "job", math.MaxInt / 4
+	shards := profiles.Profile{Parallelism: n.Job.Profile.Parallelism}
 	d.spec = plan.Spec{
-		Profiles: profiles.Settings{Default: profile, Define: map[string]profiles.Profile{profile: {Parallelism: n.Job.Profile.Parallelism}}},
+		Profiles: profiles.Settings{Default: profile, Define: map[string]profiles.Profile{profile: shards}},
 		Sources:  map[string]partition.Source{}, Strategies: map[string]partition.Strategy{}, Checkpoints: map[string]checkpoint.Storage{},
 		NoRewrite: n.Job.NoRewrite,
 		Limits:    graph.Limits{Steps: most, Bytes: most, Terms: most, PatternSize: most, Work: most}, // The job has passed the host's.

@@ -66,7 +66,7 @@ func parents(step plan.Step, ids []string) (from []string) {
 // addOutput adds all that computes an output which is not upserted.
 func (d *draft) addOutput(t *target) {
 	rows := d.addSteps(t)
-	if t.request.Keep && t.expectsOfAll() {
+	if t.request.Keep && t.hasTableExpectations() {
 		source, _ := d.night.places.Source(t.op.URI) // It has been checked.
 		d.writeOutput(t, rows, d.read(t.step, "stored rows", source, t.storedStep()))
 	} else {
@@ -119,7 +119,8 @@ func (d *draft) addSteps(t *target) string {
 		saved := slices.Index(t.how.Saved, step.ID)
 		switch {
 		case step.IsSource():
-			ids[s], onlyNew[s] = d.addSource(s, t.fresh[step.ID]), t.fresh[step.ID] != nil && t.last != nil
+			ids[s] = d.addSource(s, t.fresh[step.ID])
+			onlyNew[s] = t.fresh[step.ID] != nil && t.last != nil
 		case step.IsSink(): // Another output may have taken other files than this one.
 			ids[s] = from[0]
 		case saved >= 0 && t.remembers():
@@ -186,7 +187,8 @@ func (d *draft) copyStep(s int, op graph.Op, from ...string) string {
 	return d.once(func() string {
 		id := d.add(d.night.Job.Steps[s], "", op, from...)
 		for _, p := range d.night.Job.Placements {
-			if p.Step == s && p.Reason == logic.ForcedReason && p.Strategy != partition.Local { // The planner finds that where it still holds.
+			forced := p.Step == s && p.Reason == logic.ForcedReason
+			if forced && p.Strategy != partition.Local { // The planner finds that where it still holds.
 				d.spec.Strategies[id] = p.Strategy
 			}
 		}

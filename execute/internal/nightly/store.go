@@ -18,14 +18,14 @@ import (
 
 // record is what an output's last build took.
 type record struct {
-	// ID names the folder of the tables that it saved. Label guards them, and the names in its marks.
+	// ID names the folder of the tables that it saved. Label guards them, and the names in its cursors.
 	ID    string         `json:"id"`
 	Label markings.Label `json:"label,omitzero"`
 	Build string         `json:"build"`
 
-	Method plan.Method `json:"method"`
-	Logic  string      `json:"logic,omitempty"` // the plan's
-	Marks  []mark      `json:"marks,omitempty"`
+	Method  plan.Method `json:"method"`
+	Logic   string      `json:"logic,omitempty"` // the plan's
+	Cursors []cursor    `json:"cursors,omitempty"`
 	// Versions are those of the other sources of a replaced output, by ID. Provenance is a hash of that of its rows.
 	Versions   map[string]string `json:"versions,omitempty"`
 	Provenance string            `json:"provenance,omitempty"`
@@ -33,11 +33,11 @@ type record struct {
 	Deleted bool `json:"deleted,omitempty"`
 }
 
-// mark is what has been taken of one input.
-type mark struct {
-	Input string `json:"input"`
-	URI   string `json:"uri"`
-	Mark  []byte `json:"mark"`
+// cursor is what has been taken of one input.
+type cursor struct {
+	Input  string `json:"input"`
+	URI    string `json:"uri"`
+	Cursor []byte `json:"cursor"`
 	// Former means that the last build no longer had the input, which may come back.
 	Former bool `json:"former,omitempty"`
 }

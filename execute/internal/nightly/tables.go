@@ -25,7 +25,12 @@ func tableStep(r record, name string, schema graph.Schema) plan.Step {
 }
 
 func (t *target) hasTable(ctx context.Context, r record, name string) bool {
-	in, err := t.store.tables.Open(ctx, connections.ReadRequest(tableStep(r, name, nil), connect.ReadRequest{BatchRows: 1}))
+	return opens(ctx, t.store.tables, tableStep(r, name, nil))
+}
+
+// opens reports whether some stored rows are there, and whole as far as their connector can tell.
+func opens(ctx context.Context, source connect.Source, step plan.Step) bool {
+	in, err := source.Open(ctx, connections.ReadRequest(step, connect.ReadRequest{BatchRows: 1}))
 	return err == nil && in.Close() == nil
 }
 

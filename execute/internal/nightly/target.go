@@ -16,7 +16,6 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
-	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
@@ -41,7 +40,9 @@ type target struct {
 	// fresh has what it reads of each input, by ID. It is nil if it reads them as any job does.
 	fresh map[string]*connect.Increment
 	// stored is the history of the rows that it keeps, and nil if it has none.
-	stored  *connect.History
+	stored *connect.History
+	// adopts means that an upsert has not itself made all those rows, so a key may be among them twice.
+	adopts  bool
 	idle    bool
 	request connect.PrepareRequest
 }
@@ -85,7 +86,7 @@ func (t *target) findObstacle() string {
 		return "its connector cannot add to what it replaces"
 	case upserts && !hasHistory:
 		return "its connector keeps no history, which the label of its old rows is in"
-	case upserts || byParts && t.expectsOfAll():
+	case upserts || byParts && t.hasTableExpectations():
 		if err := places.CheckRead(t.storedStep(), connect.ReadRequest{BatchRows: 1}); err != nil {
 			return fmt.Sprintf("its rows cannot be read back: %v", err)
 		}
@@ -93,8 +94,8 @@ func (t *target) findObstacle() string {
 	return ""
 }
 
-// expectsOfAll reports whether it expects something that no row shows by itself.
-func (t *target) expectsOfAll() bool {
+// hasTableExpectations reports whether it expects something that no row shows by itself.
+func (t *target) hasTableExpectations() bool {
 	return t.op.Expect != nil && (len(t.op.Expect.Unique) > 0 || t.op.Expect.Rows != nil)
 }
 
@@ -136,7 +137,9 @@ func (t *target) survey(ctx context.Context) (err error) {
 	return t.surveyReplaced(ctx)
 }
 
-func (t *target) noteFull(why string) { t.night.note("%q was built in full, since %s", t.step.ID, why) }
+func (t *target) noteFull(why string) {
+	t.night.note("%q needs a full build, since %s", t.step.ID, why)
+}
 
 // surveyReplaced goes on from the last build if that would give the rows of a full one.
 func (t *target) surveyReplaced(ctx context.Context) error {
@@ -157,8 +160,11 @@ func (t *target) surveyReplaced(ctx context.Context) error {
 	}
 	t.next.Provenance = fmt.Sprintf("%x", sha256.Sum256(provenance))
 
-	intact := t.last != nil && t.isAsLeft(ctx)
-	why := t.whyAfresh(ctx, intact)
+	intact, err := t.isUnmodified(ctx)
+	if err != nil {
+		return err
+	}
+	why := t.fullBuildReason(ctx, intact)
 	if why == "" {
 		if err := t.findNew(ctx); err != nil {
 			return err
@@ -176,14 +182,34 @@ func (t *target) surveyReplaced(ctx context.Context) error {
 	return nil
 }
 
-// isAsLeft reports whether the output is known to hold just what the last build wrote.
-func (t *target) isAsLeft(ctx context.Context) bool {
-	sealed := t.store.sealed(*t.last)
-	return sealed != "" && sealed == t.night.places.Version(ctx, t.step)
+// isUnmodified reports whether the output holds just what the last build wrote. If a crash has kept
+// that from noting its version, it goes by the history, and by the connector's own checks of stored rows.
+func (t *target) isUnmodified(ctx context.Context) (bool, error) {
+	if t.last == nil {
+		return false, nil
+	}
+	places := t.night.places
+	was, is := t.store.sealed(*t.last), places.Version(ctx, t.step)
+	if was != "" && is != "" {
+		return was == is, nil
+	}
+	h, _, err := places.History(ctx, t.step)
+	if err != nil || lastBuild(h) != t.last.Build {
+		return false, err
+	}
+	source, _ := places.Source(t.op.URI) // One that is missing cannot show its rows.
+	return source != nil && opens(ctx, source, t.storedStep()), ctx.Err()
 }
 
-// whyAfresh says why what the last build left is of no use, whatever has become of the inputs. Otherwise it returns "".
-func (t *target) whyAfresh(ctx context.Context, intact bool) string {
+func lastBuild(h connect.History) string {
+	if len(h.Builds) == 0 {
+		return ""
+	}
+	return h.Builds[len(h.Builds)-1].ID
+}
+
+// fullBuildReason says why what the last build left is of no use, whatever has become of the inputs. Otherwise it returns "".
+func (t *target) fullBuildReason(ctx context.Context, intact bool) string {
 	switch {
 	case t.night.Force || t.night.Resume == execute.Replay:
 		return "that was asked for"
@@ -210,64 +236,4 @@ func (t *target) whyAfresh(ctx context.Context, intact bool) string {
 		}
 	}
 	return ""
-}
-
-// surveyKept finds what is new to an output that is appended to or upserted. It cannot start afresh unless it is told to.
-func (t *target) surveyKept(ctx context.Context) error {
-	if t.night.Resume == execute.Replay {
-		t.last, t.request.Clear = nil, true
-	} else if err := t.matchStored(ctx); err != nil {
-		return err
-	}
-	if t.op.Write == graph.Upsert && t.stored != nil {
-		t.request.History = t.stored
-		t.next.Label = markings.Combine(t.next.Label, t.stored.Label)
-	}
-	if t.last != nil {
-		if t.op.Write == graph.Upsert && t.last.Method == plan.NewRows && t.last.Logic != "" && t.last.Logic != t.next.Logic {
-			return t.mustReplay("its key or its latest_by is not that of its rows")
-		}
-		t.next.Label = markings.Combine(t.next.Label, t.last.Label)
-	}
-	t.night.label = markings.Combine(t.night.label, t.next.Label)
-	if err := t.findNew(ctx); err != nil {
-		return err
-	}
-	if changed := t.describeLoss(false); changed != "" {
-		return t.mustReplay("%s, after it was taken", changed)
-	}
-	labelled := t.stored == nil || t.stored.Label.Covers(t.step.Dataset.Label)
-	t.idle = t.last != nil && len(t.inputs) > 0 && !t.hasNew() && labelled
-	return nil
-}
-
-// matchStored fails if the record might be of other rows than the output holds, and drops one whose rows are gone.
-func (t *target) matchStored(ctx context.Context) error {
-	if _, can := connections.Optional[connect.Historian](t.night.places, t.op.URI); !can {
-		return nil
-	}
-	h, found, err := t.night.places.History(ctx, t.step)
-	if err != nil {
-		return err
-	}
-	if found {
-		t.stored = &h
-	}
-	at := slices.IndexFunc(h.Builds, func(b connect.Build) bool { return t.last != nil && b.ID == t.last.Build })
-	switch {
-	case at >= 0 && h.Builds[len(h.Builds)-1].ID != t.last.Build:
-		t.night.note("another build has written to %q since this job's last, and what that one took is not known here", t.step.ID)
-	case at >= 0:
-	case found && t.op.Write == graph.Append:
-		return t.mustReplay("nothing records which data its rows came from, so they might be appended again")
-	case t.last != nil:
-		t.night.note("%q no longer holds what its last build wrote, so it was given all of %s again", t.step.ID, phrase.Names(t.how.Inputs))
-		t.last = nil
-	}
-	return nil
-}
-
-func (t *target) mustReplay(format string, args ...any) error {
-	const fix = "undo that, or replay job %q, which starts the output afresh from the data that is there now"
-	return execute.Permanent(fmt.Errorf("%s: %s", fmt.Sprintf(format, args...), fmt.Sprintf(fix, t.night.Job.Name)))
 }

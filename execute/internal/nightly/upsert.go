@@ -36,10 +36,11 @@ const (
 // has partitions, a second finds those that they touch. The last writes those again, or the whole output.
 type upsert struct {
 	*target
-	schema  graph.Schema
-	names   unique.Names // of columns
-	differ  string       // the ID of the check that no two new rows of a key do
-	touched *vec.Batch   // the values of those partitions, or nil for all
+	schema graph.Schema
+	names  unique.Names // of columns
+	// conflict is the ID of the latest check that no two rows of a key differ, and conflicting says which rows those are.
+	conflict, conflicting string
+	touched               *vec.Batch // the values of those partitions, or nil for all
 }
 
 func newUpsert(t *target) *upsert {
@@ -53,19 +54,26 @@ func newUpsert(t *target) *upsert {
 func (u *upsert) addChanges(d *draft) {
 	rows := d.addSteps(u.target)
 	d.writeTable(u.target, changesTable, u.schema, rows)
+	u.refuseConflicts(d, rows, "new")
+}
+
+// refuseConflicts checks that no two of some rows of a key differ, unless latest_by decides between them.
+func (u *upsert) refuseConflicts(d *draft, rows, which string) {
 	if len(u.op.LatestBy) == 0 {
-		distinct := d.add(u.step, "distinct changes", graph.Aggregate{By: u.schema.Names()}, rows)
-		u.differ = d.check(u.step, "one change for each key", graph.Expect{Unique: u.op.Key}, u.schema, distinct)
+		distinct := d.add(u.step, "distinct rows", graph.Aggregate{By: u.schema.Names()}, rows)
+		u.conflict = d.check(u.step, "one row for each key", graph.Expect{Unique: u.op.Key}, u.schema, distinct)
+		u.conflicting = which
 	}
 }
 
-// explain words an error of the first pass, if it is that check's.
+// explain words the error of a pass, if it is that check's.
 func (u *upsert) explain(err error) error {
-	if node, ok := errors.AsType[*fault.NodeError](err); !ok || node.Node != u.differ || !errors.Is(err, fault.ErrBroken) {
+	node, blamed := errors.AsType[*fault.NodeError](err)
+	if !blamed || node.Node != u.conflict || !errors.Is(err, fault.ErrBroken) {
 		return err
 	}
-	const cause = "two new rows have the same %s and differ, and nothing says which is the later: give the output a latest_by"
-	return fault.Blame(u.step, execute.Permanent(fmt.Errorf(cause, phrase.Names(u.op.Key))))
+	const cause = "two %s rows have the same %s and differ, and nothing says which is the later: give the output a latest_by"
+	return fault.Blame(u.step, execute.Permanent(fmt.Errorf(cause, u.conflicting, phrase.Names(u.op.Key))))
 }
 
 func (u *upsert) merge(ctx context.Context, run Runner) error {
@@ -77,13 +85,13 @@ func (u *upsert) merge(ctx context.Context, run Runner) error {
 			return err
 		}
 		u.request.Emptied = (*column.Batch)(vec.Seal(u.touched))
-		u.night.note("the changes to %q touch %s, and no other was written again", u.step.ID, phrase.Count(u.touched.N, "partition"))
+		u.night.note("the changes to %q touch %s", u.step.ID, phrase.Count(u.touched.N, "partition"))
 	}
 	d := u.newDraft()
 	defer d.close()
 	u.addMerge(d)
 	if err := d.run(ctx, run); err != nil {
-		return err
+		return u.explain(err)
 	}
 	return fault.Blame(u.step, u.store.removeTable(u.next, changesTable))
 }
@@ -115,8 +123,8 @@ func (u *upsert) findTouched(ctx context.Context, run Runner) error {
 	d := u.newDraft()
 	rows := u.readChanges(d)
 	inKey := operator.Among(u.op.Key)
-	if slices.ContainsFunc(u.op.PartitionBy, func(name string) bool { return !inKey(name) }) {
-		stored, _ := u.split(d, u.readStored(d, nil), rows, u.op.Key)
+	if u.adopts || slices.ContainsFunc(u.op.PartitionBy, func(name string) bool { return !inKey(name) }) {
+		stored, _ := u.contested(d, u.readStored(d, nil), rows)
 		rows = d.add(u.step, "changes and their stored rows", graph.Union{}, rows, stored)
 	}
 	columns := logic.Pick(u.schema, u.op.PartitionBy)
@@ -133,13 +141,24 @@ func (u *upsert) addMerge(d *draft) {
 	if u.touched != nil {
 		touched := d.read(u.step, "touched partitions", heldRows{rows: u.touched}, heldStep(u.touched.Schema))
 		stored, _ = u.split(d, stored, touched, u.op.PartitionBy)
-		if u.expectsOfAll() {
+		if u.hasTableExpectations() {
 			_, kept = u.split(d, u.readStored(d, nil), touched, u.op.PartitionBy)
 		}
 	}
-	changed, unchanged := u.split(d, stored, changes, u.op.Key)
-	live := u.addWinners(d, changed, changes)
-	d.writeOutput(u.target, d.add(u.step, "merged rows", graph.Union{}, unchanged, live), kept)
+	if u.adopts {
+		u.refuseConflicts(d, stored, "stored")
+	}
+	contested, others := u.contested(d, stored, changes)
+	live := u.addWinners(d, contested, changes)
+	d.writeOutput(u.target, d.add(u.step, "merged rows", graph.Union{}, others, live), kept)
+}
+
+// contested tells the stored rows that may give way from those that surely stay.
+func (u *upsert) contested(d *draft, stored, changes string) (contested, others string) {
+	if u.adopts {
+		return stored, d.read(u.step, "no rows", heldRows{}, heldStep(u.schema))
+	}
+	return u.split(d, stored, changes, u.op.Key)
 }
 
 // addWinners returns the row that stays of each key, and saves the keys that are deleted.
@@ -198,7 +217,7 @@ func (u *upsert) split(d *draft, rows, others string, key []string) (matched, un
 	return u.where(d, rows, count+" IS NOT NULL", u.schema), u.where(d, rows, count+" IS NULL", u.schema)
 }
 
-// anyValue returns the text of one of a type's.
+// anyValue returns the text of some value of a type.
 func anyValue(t graph.Type) string {
 	switch t {
 	case graph.Bool():

@@ -116,7 +116,8 @@ func (g *spark) read(step plan.Step, in SparkInput) {
 func byLayout(files []direct.File) (layouts [][]direct.File) {
 	for _, f := range files {
 		i := slices.IndexFunc(layouts, func(alike []direct.File) bool {
-			return slices.Equal(alike[0].Constants, f.Constants) && alike[0].Encoding == f.Encoding && slices.Equal(alike[0].Fields, f.Fields)
+			return slices.Equal(alike[0].Constants, f.Constants) && alike[0].Encoding == f.Encoding &&
+				slices.Equal(alike[0].Fields, f.Fields)
 		})
 		if i < 0 && len(layouts) > mostLayouts {
 			break

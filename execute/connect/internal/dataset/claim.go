@@ -108,8 +108,8 @@ func (c *Claim) Check(commit Commit) error {
 }
 
 func errStranger(p Place, name string) error {
-	const cause = "%q holds %q, which is not a part of this output and will not be deleted or mixed with it: move it away, or write elsewhere"
-	return fmt.Errorf(cause, p, name)
+	const cause = "%q holds %q, which is not a part of this output and will not be deleted or mixed with it"
+	return fmt.Errorf(cause+": move it away, or write elsewhere", p, name)
 }
 
 func (c *Claim) checkFile() error {

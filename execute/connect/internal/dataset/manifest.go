@@ -31,6 +31,8 @@ type Commit struct {
 	// PartitionBy are the columns whose values name the subfolders that the files go to. With ReplacePartitions, those are cleared.
 	PartitionBy       graph.Schema `json:"partition_by,omitempty"`
 	ReplacePartitions bool         `json:"replace_partitions,omitempty"`
+	// Expirable means that the output keeps old rows in such subfolders, which its owner may delete.
+	Expirable bool `json:"expirable,omitempty"`
 	// Leaf means that the place is one of those subfolders, and this its share of the commit.
 	Leaf bool `json:"leaf,omitempty"`
 }
@@ -39,7 +41,7 @@ type Commit struct {
 func (c Commit) IsTree() bool { return len(c.PartitionBy) > 0 && !c.Leaf }
 
 // Whole reports whether the place holds all the parts that its state counts, and no other file.
-func (c Commit) Whole() bool { return c.Clear || c.Extends }
+func (c Commit) Whole() bool { return (c.Clear || c.Extends) && !c.Expirable }
 
 func (c Commit) valid() bool {
 	return c.Writers >= 1 && c.Writers <= MostWriters &&

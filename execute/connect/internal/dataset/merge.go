@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
@@ -17,8 +18,10 @@ import (
 // merged one's arrival is the commit. The others are then retired: kept out of sight, for those who have begun on them.
 
 const (
-	mergeLock = "merge"   // held for all of a compaction
-	mergeFile = "merging" // the part that is being written
+	mergeLock  = "merge"   // held for all of a compaction
+	mergeStage = "merging" // a folder of the merged parts that are not yet visible
+	// retiredSuffix keeps a retired part from the globs of programs that look into hidden folders.
+	retiredSuffix = ".retired"
 )
 
 // Compaction is sole charge of merging an output's parts. Its writer and its readers go on meanwhile.
@@ -26,6 +29,7 @@ type Compaction struct {
 	dir    *disk.Dir
 	output Place
 	lock   *disk.Lock
+	staged []Part
 }
 
 // BeginCompaction fails at once if another has the output in a folder.
@@ -40,44 +44,50 @@ func BeginCompaction(dir *disk.Dir, folder string) (*Compaction, error) {
 
 // End gives up the output.
 func (c *Compaction) End() {
-	_ = c.dir.Remove(c.output.side(mergeFile)) // or else the next one does
+	_ = c.dir.RemoveAll(c.output.side(mergeStage)) // or else the next one does
 	c.lock.Release()
 }
 
-// Merge adds to one of the output's folders the part that write makes. Its time is to be that of the newest
-// which it stands for, so that it shows whether any has changed. It fails with [ErrChanged] if those have been replaced.
-func (c *Compaction) Merge(ctx context.Context, folder string, merged Part, modified time.Time, write func(io.Writer) error) error {
-	temp := c.output.side(mergeFile)
-	if err := c.dir.Remove(temp); err != nil {
+func (c *Compaction) stagedName(i int) string {
+	return path.Join(c.output.side(mergeStage), strconv.Itoa(i))
+}
+
+// Stage keeps the part that write makes, for the next Publish. Its time is to be that of
+// the newest part which it stands for, so that it shows whether any of those has changed.
+func (c *Compaction) Stage(merged Part, modified time.Time, write func(io.Writer) error) error {
+	name := c.stagedName(len(c.staged))
+	if err := errors.Join(c.dir.MkdirAll(path.Dir(name)), c.dir.Remove(name)); err != nil {
 		return err
 	}
-	f, err := c.dir.Create(temp)
+	f, err := c.dir.Create(name)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(write(f), f.SetTime(modified), f.Finish()); err != nil {
-		return err
-	}
-	return c.change(ctx, folder, func(s State) error {
-		if s.Generation != merged.Generation {
-			return Changed(folder)
-		}
-		if err := c.dir.Rename(temp, path.Join(folder, s.NameOf(merged))); err != nil {
-			return err
-		}
-		return c.retire(folder, s)
-	})
+	c.staged = append(c.staged, merged)
+	return errors.Join(write(f), f.SetTime(modified), f.Finish())
 }
 
-// Tidy retires the parts that an interrupted compaction has left in one of the folders, and removes those that were retired before a time.
-func (c *Compaction) Tidy(ctx context.Context, folder string, before time.Time) error {
+// Publish moves the staged parts to one of the output's folders, and retires all those there that a merged one stands
+// for. It removes those that were retired before a time. It fails with [ErrChanged] if the folder has been replaced.
+func (c *Compaction) Publish(ctx context.Context, folder string, expired time.Time) error {
+	staged := c.staged
+	c.staged = nil
 	return c.change(ctx, folder, func(s State) error {
+		for i, merged := range staged {
+			if s.Generation != merged.Generation {
+				return Changed(folder)
+			}
+			if err := c.dir.Rename(c.stagedName(i), path.Join(folder, s.NameOf(merged))); err != nil {
+				return err
+			}
+		}
 		if err := c.retire(folder, s); err != nil {
 			return err
 		}
 		batches, err := retiredBatches(c.dir, folder)
 		for _, batch := range batches {
-			if at, _ := strconv.ParseInt(path.Base(batch), 10, 64); err == nil && time.Unix(at, 0).Before(before) {
+			retiredAt, _ := strconv.ParseInt(path.Base(batch), 10, 64)
+			if err == nil && time.Unix(retiredAt, 0).Before(expired) {
 				err = c.dir.RemoveAll(batch)
 			}
 		}
@@ -99,17 +109,13 @@ func (c *Compaction) change(ctx context.Context, folder string, do func(State) e
 	if err != nil {
 		return err
 	}
-	if !s.Exists() {
-		return Changed(folder)
-	}
 	return do(s)
 }
 
-// retire moves away the parts that a merged one stands for. The state changes first: a listing that is under
-// way may have missed the merged part, and must not miss the others too.
+// retire moves away the parts that a merged one stands for. The state changes first, for [BetweenMerges].
 func (c *Compaction) retire(folder string, s State) error {
 	names, err := c.dir.List(folder)
-	if err != nil {
+	if err != nil && !disk.Missing(err) { // A commit may have removed a subfolder.
 		return err
 	}
 	_, covered := Outermost(s.PartsAmong(names))
@@ -123,11 +129,30 @@ func (c *Compaction) retire(folder string, s State) error {
 		return err
 	}
 	for _, p := range covered {
-		if err := c.dir.Rename(path.Join(folder, s.NameOf(p)), path.Join(batch, s.NameOf(p))); err != nil {
+		if err := c.dir.Rename(path.Join(folder, s.NameOf(p)), path.Join(batch, s.NameOf(p)+retiredSuffix)); err != nil {
 			return err
 		}
 	}
 	return c.dir.Sync(folder)
+}
+
+// BetweenMerges calls look, which lists a folder, until no compaction has begun to retire
+// its parts meanwhile. Otherwise it might miss both a merged part and those that it stands for.
+func BetweenMerges(dir *disk.Dir, folder string, look func() error) error {
+	before, err := Load(dir, Place{Folder: folder})
+	if err != nil {
+		return err
+	}
+	for {
+		if err := look(); err != nil {
+			return err
+		}
+		after, err := Load(dir, Place{Folder: folder})
+		if err != nil || after.Merges == before.Merges {
+			return err
+		}
+		before = after
+	}
 }
 
 // PartsAmong returns those that some names stand for.
@@ -165,7 +190,7 @@ func retiredBatches(dir *disk.Dir, folder string) ([]string, error) {
 	return names, err
 }
 
-// Retired returns the names of a folder's parts that are.
+// Retired returns the names that a folder's retired parts had.
 func Retired(dir *disk.Dir, folder string) (names []string, err error) {
 	batches, err := retiredBatches(dir, folder)
 	if err != nil {
@@ -176,14 +201,16 @@ func Retired(dir *disk.Dir, folder string) (names []string, err error) {
 		if err != nil && !disk.Missing(err) {
 			return nil, err
 		}
-		names = append(names, some...)
+		for _, name := range some {
+			names = append(names, strings.TrimSuffix(name, retiredSuffix))
+		}
 	}
 	return names, nil
 }
 
-// isRetired reports whether a path is where the part of some name lies once it is.
+// isRetired reports whether a path is that of the retired part which had some name.
 func isRetired(at, name string) bool {
-	return path.Base(at) == path.Base(name) && path.Dir(path.Dir(at)) == Place{Folder: path.Dir(name)}.side(retiredSide)
+	return path.Base(at) == path.Base(name)+retiredSuffix && path.Dir(path.Dir(at)) == Place{Folder: path.Dir(name)}.side(retiredSide)
 }
 
 // orRetired looks for a file under its name, and then among the retired parts of its folder.
@@ -197,7 +224,7 @@ func orRetired[T any](dir *disk.Dir, name string, look func(name string) (T, err
 		return found, errList
 	}
 	for i := 0; i < len(batches) && disk.Missing(err); i++ {
-		found, err = look(path.Join(batches[i], path.Base(name)))
+		found, err = look(path.Join(batches[i], path.Base(name)+retiredSuffix))
 	}
 	return found, err
 }

@@ -70,7 +70,8 @@ func (p Part) Count() int { return p.Last - p.Number + 1 }
 
 // Within reports whether p is one of the parts that another was merged from.
 func (p Part) Within(merged Part) bool {
-	return p != merged && p.Writer == merged.Writer && p.Generation == merged.Generation && merged.Number <= p.Number && p.Last <= merged.Last
+	related := p.Writer == merged.Writer && p.Generation == merged.Generation
+	return related && p != merged && merged.Number <= p.Number && p.Last <= merged.Last
 }
 
 // Compare orders parts by writer and number, and a merged one before those that it stands for.

@@ -149,7 +149,7 @@ func removeParts(dir *disk.Dir, folder string, names []string) error {
 			return err
 		}
 	}
-	for _, kind := range []string{retiredSide, mergeFile} {
+	for _, kind := range []string{retiredSide, mergeStage} {
 		if err := dir.RemoveAll(Place{Folder: folder}.side(kind)); err != nil {
 			return err
 		}

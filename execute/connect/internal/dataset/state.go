@@ -100,9 +100,9 @@ func (s State) Settled() bool {
 	return s.Pending == nil || s.Generation != "" && !s.Pending.Clear && !s.Pending.IsTree()
 }
 
-// SameFiles reports whether no file that an earlier state counts has gone by a later one, and no subfolder has changed.
+// SameFiles reports whether no commit between two states has removed a file, or changed a subfolder.
 func (s State) SameFiles(later State) bool {
-	return s.Generation == later.Generation && s.Merges == later.Merges && (!s.Last.IsTree() || slices.Equal(s.Commits, later.Commits))
+	return s.Generation == later.Generation && (!s.Last.IsTree() || slices.Equal(s.Commits, later.Commits))
 }
 
 // Part recognizes the name of a file of this generation.
@@ -177,7 +177,7 @@ func (s State) accepts(p Place, c Commit) error {
 		return fmt.Errorf("%q holds %s files, so %s files cannot be appended: keep the format, or replace the output", p, s.Last.Extension, c.Extension)
 	case c.Partitioned != s.Last.Partitioned, c.Partitioned && c.Writers != s.Last.Writers,
 		!slices.Equal(c.PartitionBy, s.Last.PartitionBy):
-		return fmt.Errorf("%q has %s, so rows with %s cannot be appended: partition them as it is, or replace the output", p, s.Last.spread(), c.spread())
+		return fmt.Errorf("%q has %s, so rows with %s cannot be appended: partition them as it is, or replace or replay the output", p, s.Last.spread(), c.spread())
 	}
 	return nil
 }

@@ -149,7 +149,7 @@ func (m *manifest) checkNames(dir *disk.Dir, leaves []string) error {
 				}
 			}
 			if !exists[name] {
-				const cause = "this file system cannot tell %q from another folder of %q, as one that ignores case cannot: partition by lower()"
+				const cause = "this file system cannot tell %q from another folder of %q: if they differ in case, partition by lower()"
 				return fmt.Errorf(cause, name, m.Place)
 			}
 		}

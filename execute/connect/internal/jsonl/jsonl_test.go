@@ -63,7 +63,8 @@ func TestFramings(t *testing.T) {
 		{Name: "no line ends", Schema: kv, File: a + `{"v":2}`, Want: both},
 		{Name: "some line ends", Schema: kv, File: lines(`{"v":0}`, a+` {"v":2}`), Want: rows("∅|0", both[0], both[1])},
 		{Name: "a value's own lines", Schema: "x", File: "[{\"x\":[1,\n2]}]", Want: rows("[1,\n2]")},
-		{Name: "a bad value", Schema: kv, File: "[" + b + ",\n{\"v\":\"x\"}," + a + "]", Want: rows(both[1], both[0]), Fails: `line 5, column "v"`},
+		{Name: "a bad value", Schema: kv, File: "[" + b + ",\n{\"v\":\"x\"}," + a + "]", Want: rows(both[1], both[0]),
+			Fails: `line 5, column "v"`},
 		{Name: "a key twice", Schema: kv, File: `[{"v":1,"v":2},` + a + "]", Want: both[:1], Fails: "this key twice"},
 		{Name: "cut after an object", Schema: kv, File: "[" + a + ",\n" + a + ",\n", Fails: "line 2: the array is not closed"},
 		{Name: "cut inside one", Schema: kv, File: "[" + a + ",\n{\"v\":", Fails: "line 2: not a valid JSON object"},
@@ -71,7 +72,8 @@ func TestFramings(t *testing.T) {
 		{Name: "numbers", Schema: kv, File: "[1, 2]", Fails: "each row must be an object"},
 	})
 	const many = 200_000 // Their one line is longer than a head.
-	got := texttest.Read(Format{}, texttest.File(strings.Repeat(`{"v":1}`, many)), texttest.Request(texttest.Schema("v int64"), nil), texttest.Plan{})
+	got := texttest.Read(Format{}, texttest.File(strings.Repeat(`{"v":1}`, many)),
+		texttest.Request(texttest.Schema("v int64"), nil), texttest.Plan{})
 	if len(got.Rows) != many {
 		t.Errorf("got %d rows and %q", len(got.Rows), got.Err)
 	}

@@ -55,7 +55,8 @@ func checkAgainstLibrary(t texttest.Failer, line string) {
 
 func TestAnyTextReadsTheSameInAnyChunks(t *testing.T) {
 	value := rapid.OneOf(
-		rapid.SampledFrom([]string{"1", "-0.5e1", "null", "true", `"a"`, `"\u00e9\n"`, `""`, `"13/1/2026"`, `[1,{"k":[]}]`, "NaN", "{\n\"k\":1}"}),
+		rapid.SampledFrom([]string{"1", "-0.5e1", "null", "true", `"a"`, `"\u00e9\n"`, `""`, `"13/1/2026"`, `[1,{"k":[]}]`,
+			"NaN", "{\n\"k\":1}"}),
 		texttest.Pieces(4, "{", "}", "[", "]", `"`, `\`, ":", ",", "0", "1", ".", "e", "-", " ", `\ud83d`, "\xff"))
 	line := rapid.Custom(func(t *rapid.T) string {
 		var members []string

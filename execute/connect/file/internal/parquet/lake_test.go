@@ -25,7 +25,8 @@ func TestFieldsOfStructs(t *testing.T) {
 		User *user `parquet:"user"`
 		Age  int64 `parquet:"user.age"`
 	}
-	some := []row{{Age: 1}, {User: &user{ID: 7}}, {User: &user{Home: &place{}}}, {User: &user{Age: new(int64(9)), Home: &place{new("Oslo")}}}}
+	some := []row{{Age: 1}, {User: &user{ID: 7}}, {User: &user{Home: &place{}}}, {User: &user{Age: new(int64(9)),
+		Home: &place{new("Oslo")}}}}
 	for _, version := range []int{1, 2} {
 		var out bytes.Buffer
 		must(t, library.Write(&out, some, library.DataPageVersion(version)))
@@ -87,7 +88,8 @@ func TestZone(t *testing.T) {
 
 func TestAChunkWhoseSizeLeavesOutAHeader(t *testing.T) {
 	dictionary := storedPage(t, dictionaryHeader(1), "\x07\x00\x00\x00")
-	whole := handmade(t, bare(spec.Int32), spec.Uncompressed, 2, dictionary, storedPage(t, dataHeader(2, spec.RLEDictionary), "\x01\x04\x00"))
+	whole := handmade(t, bare(spec.Int32), spec.Uncompressed, 2, dictionary, storedPage(t, dataHeader(2, spec.RLEDictionary),
+		"\x01\x04\x00"))
 	meta, _, err := open(fileOf(whole))
 	must(t, err)
 	chunk := meta.Groups[0].Chunks[0].Meta

@@ -25,9 +25,9 @@ const (
 	longestName = 255
 )
 
-// divider is one writer of an output with partition_by. It gathers each subfolder's rows, and
+// partitionWriter is one writer of an output with partition_by. It gathers each subfolder's rows, and
 // writes those of the fullest when it has too many, so that small subfolders get one part each.
-type divider struct {
+type partitionWriter struct {
 	out     *output
 	writer  int
 	memory  *budget.Account
@@ -46,32 +46,32 @@ type leaf struct {
 	file *stagedFile
 }
 
-func newDivider(ctx context.Context, o *output, writer int) *divider {
-	return &divider{out: o, writer: writer, memory: budget.From(ctx), leaves: map[string]*leaf{}}
+func newPartitionWriter(ctx context.Context, o *output, writer int) *partitionWriter {
+	return &partitionWriter{out: o, writer: writer, memory: budget.From(ctx), leaves: map[string]*leaf{}}
 }
 
-func (d *divider) write(ctx context.Context, b *vec.Batch) error {
-	if err := d.sort(pick(b, d.out.commit.PartitionBy)); err != nil {
+func (w *partitionWriter) write(ctx context.Context, b *vec.Batch) error {
+	if err := w.group(pick(b, w.out.commit.PartitionBy)); err != nil {
 		return err
 	}
-	rows := pick(b, d.out.columns)
-	for _, l := range d.touched {
+	rows := pick(b, w.out.columns)
+	for _, l := range w.touched {
 		if l.rows == nil {
 			l.rows = vec.NewBatch(rows.Schema)
 		} else {
-			d.size -= l.rows.Size()
+			w.size -= l.rows.Size()
 		}
 		l.rows.Append(rows.Only(l.sel))
 		l.sel = nil
-		d.size += l.rows.Size()
+		w.size += l.rows.Size()
 	}
-	if most := d.memory.Gathering(gatherBytes); d.size > most {
-		if err := d.flushFullest(ctx, most/2); err != nil {
+	if most := w.memory.Gathering(gatherBytes); w.size > most {
+		if err := w.flushFullest(ctx, most/2); err != nil {
 			return err
 		}
 	}
 	const leafBytes = 256
-	return d.memory.Hold(d.size + leafBytes*len(d.leaves))
+	return w.memory.Hold(w.size + leafBytes*len(w.leaves))
 }
 
 // pick returns a view of some of b's columns.
@@ -83,17 +83,17 @@ func pick(b *vec.Batch, columns graph.Schema) *vec.Batch {
 	return view
 }
 
-// sort lists the rows of a batch, of which it is given the partitions' columns, for their leaves.
-func (d *divider) sort(values *vec.Batch) error {
-	d.touched = d.touched[:0]
+// group lists the rows of a batch, of which it is given the partitions' columns, for their leaves.
+func (w *partitionWriter) group(values *vec.Batch) error {
+	w.touched = w.touched[:0]
 	var l *leaf
 	for row := range values.N {
-		d.key = d.key[:0]
+		w.key = w.key[:0]
 		for _, v := range values.Cols {
-			d.key = v.EncodeRow(d.key, row)
+			w.key = v.EncodeRow(w.key, row)
 		}
-		if l == nil || !bytes.Equal(d.key, d.lastKey) {
-			l = d.leaves[string(d.key)]
+		if l == nil || !bytes.Equal(w.key, w.lastKey) {
+			l = w.leaves[string(w.key)]
 		}
 		if l == nil {
 			name, err := leafName(values, row)
@@ -101,13 +101,13 @@ func (d *divider) sort(values *vec.Batch) error {
 				return err
 			}
 			l = &leaf{name: name}
-			d.leaves[string(d.key)] = l
+			w.leaves[string(w.key)] = l
 		}
 		if len(l.sel) == 0 {
-			d.touched = append(d.touched, l)
+			w.touched = append(w.touched, l)
 		}
 		l.sel = append(l.sel, uint32(row))
-		d.key, d.lastKey = d.lastKey, d.key
+		w.key, w.lastKey = w.lastKey, w.key
 	}
 	return nil
 }
@@ -145,25 +145,25 @@ func (o *output) leavesOf(b *column.Batch) (names []string) {
 }
 
 // flushFullest writes rows until no more than so many bytes are left.
-func (d *divider) flushFullest(ctx context.Context, bytes int) error {
-	gathered := slices.DeleteFunc(slices.Collect(maps.Values(d.leaves)), func(l *leaf) bool { return l.rows == nil })
+func (w *partitionWriter) flushFullest(ctx context.Context, bytes int) error {
+	gathered := slices.DeleteFunc(slices.Collect(maps.Values(w.leaves)), func(l *leaf) bool { return l.rows == nil })
 	slices.SortFunc(gathered, func(a, b *leaf) int { return cmp.Or(b.rows.N-a.rows.N, cmp.Compare(a.name, b.name)) })
-	for i := 0; i < len(gathered) && d.size > bytes; i++ {
-		if err := d.flush(ctx, gathered[i]); err != nil {
+	for i := 0; i < len(gathered) && w.size > bytes; i++ {
+		if err := w.flush(ctx, gathered[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *divider) flush(ctx context.Context, l *leaf) error {
+func (w *partitionWriter) flush(ctx context.Context, l *leaf) error {
 	if l.file == nil {
-		if err := d.open(l); err != nil {
+		if err := w.open(l); err != nil {
 			return err
 		}
 	}
 	rows := l.rows
-	l.rows, d.size = nil, d.size-rows.Size()
+	l.rows, w.size = nil, w.size-rows.Size()
 	if err := l.file.encoder.Write(ctx, 0, rows); err != nil {
 		return err
 	}
@@ -171,71 +171,71 @@ func (d *divider) flush(ctx context.Context, l *leaf) error {
 }
 
 // open starts a leaf's next part, and finishes another's if too many are open.
-func (d *divider) open(l *leaf) (err error) {
-	o := d.out
-	if len(d.written) >= max(mostWritten/o.req.Writers, 2) {
-		if err := d.finishOldest(); err != nil {
+func (w *partitionWriter) open(l *leaf) (err error) {
+	o := w.out
+	if len(w.written) >= max(mostWritten/o.req.Writers, 2) {
+		if err := w.finishOldest(); err != nil {
 			return err
 		}
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if l.file, err = o.create(dataset.Staged{Writer: d.writer, Leaf: l.name}, 1); err == nil {
-		d.written = append(d.written, l)
+	if l.file, err = o.create(dataset.Staged{Writer: w.writer, Leaf: l.name}, 1); err == nil {
+		w.written = append(w.written, l)
 	}
 	return err
 }
 
-func (d *divider) finishOldest() error {
-	l := d.written[0]
+func (w *partitionWriter) finishOldest() error {
+	l := w.written[0]
 	f := l.file
-	l.file, d.written = nil, d.written[1:]
+	l.file, w.written = nil, w.written[1:]
 	if err := f.finish(); err != nil {
 		return err
 	}
-	d.out.mu.Lock()
-	defer d.out.mu.Unlock()
-	d.out.finished = append(d.out.finished, f.Staged)
+	w.out.mu.Lock()
+	defer w.out.mu.Unlock()
+	w.out.finished = append(w.out.finished, f.Staged)
 	return nil
 }
 
-// takeOver moves to d what another has gathered for the leaves that it has no file for.
-func (d *divider) takeOver(other *divider) {
+// takeOver moves to w what another has gathered for the leaves that it has no file for.
+func (w *partitionWriter) takeOver(other *partitionWriter) {
 	for key, l := range other.leaves {
-		own := d.leaves[key]
+		own := w.leaves[key]
 		if l.rows == nil || l.file != nil || own == nil || own.rows == nil {
 			continue
 		}
-		d.size -= own.rows.Size()
+		w.size -= own.rows.Size()
 		own.rows.Append(l.rows)
-		d.size += own.rows.Size()
+		w.size += own.rows.Size()
 		other.size, l.rows = other.size-l.rows.Size(), nil
 	}
 }
 
-// finishDividers writes all that is gathered. Rows of different writers have no order among them, so they can share a part.
-func (o *output) finishDividers(ctx context.Context) error {
-	all := slices.DeleteFunc(slices.Clone(o.dividers), func(d *divider) bool { return d == nil })
-	for i, d := range all {
+// finishPartitions writes all that is gathered. Rows of different writers have no order among them, so they can share a part.
+func (o *output) finishPartitions(ctx context.Context) error {
+	all := slices.DeleteFunc(slices.Clone(o.partitioned), func(w *partitionWriter) bool { return w == nil })
+	for i, w := range all {
 		for _, other := range all[i+1:] {
-			d.takeOver(other)
+			w.takeOver(other)
 		}
-		err := d.flushFullest(ctx, -1)
-		for err == nil && len(d.written) > 0 {
-			err = d.finishOldest()
+		err := w.flushFullest(ctx, -1)
+		for err == nil && len(w.written) > 0 {
+			err = w.finishOldest()
 		}
 		if err != nil {
 			return err
 		}
-		d.memory.Release()
+		w.memory.Release()
 	}
-	clear(o.dividers)
+	clear(o.partitioned)
 	return nil
 }
 
-func (d *divider) abandon() {
-	for _, l := range d.written {
+func (w *partitionWriter) abandon() {
+	for _, l := range w.written {
 		l.file.abandon()
 	}
-	d.memory.Release()
+	w.memory.Release()
 }

@@ -21,12 +21,12 @@ func (n *Night) incrementer(step plan.Step) connect.Incrementer {
 	return incrementer
 }
 
-type sinceKey struct{ input, mark string }
+type sinceKey struct{ input, cursor string }
 
-func (n *Night) since(ctx context.Context, step plan.Step, mark []byte) (*connect.Increment, error) {
-	key := sinceKey{input: step.ID, mark: string(mark)}
+func (n *Night) since(ctx context.Context, step plan.Step, cursor []byte) (*connect.Increment, error) {
+	key := sinceKey{input: step.ID, cursor: string(cursor)}
 	if n.increments[key] == nil {
-		inc, err := n.incrementer(step).Since(ctx, connections.ReadRequest(step, connect.ReadRequest{Build: n.Build, BatchRows: 1}), mark)
+		inc, err := n.incrementer(step).Since(ctx, connections.ReadRequest(step, connect.ReadRequest{Build: n.Build, BatchRows: 1}), cursor)
 		if err != nil {
 			return nil, fault.Blame(step, err)
 		}
@@ -45,45 +45,63 @@ func (n *Night) version(ctx context.Context, step plan.Step) string {
 
 // findNew asks each input what it has gained since the last record, and notes that in the next.
 func (t *target) findNew(ctx context.Context) error {
-	taken, left := t.matchMarks()
-	swapped := slices.IndexFunc(left, func(m mark) bool { return !m.Former })
-	t.fresh, t.next.Marks = map[string]*connect.Increment{}, nil
+	taken, left := t.matchCursors()
+	swapped := slices.IndexFunc(left, func(c cursor) bool { return !c.Former })
+	t.fresh, t.next.Cursors = map[string]*connect.Increment{}, nil
 	for _, input := range t.inputs {
 		if taken[input.ID] == nil && swapped >= 0 {
-			return t.mustReplay("it reads %q in place of %q, and might take the same rows again", input.ID, left[swapped].Input)
+			return t.mustReplay("it reads %q in place of %q, and might take the same rows again", logic.URI(input.Op), left[swapped].URI)
+		}
+		if other := t.overlapped(input); other != "" {
+			return t.mustReplay("%q now reads what %q has, and might take the same rows again", input.ID, other)
 		}
 		inc, err := t.night.since(ctx, input, taken[input.ID])
 		if err != nil {
 			return err
 		}
 		t.fresh[input.ID] = inc
-		t.next.Marks = append(t.next.Marks, mark{Input: input.ID, URI: logic.URI(input.Op), Mark: inc.Mark})
+		t.next.Cursors = append(t.next.Cursors, cursor{Input: input.ID, URI: logic.URI(input.Op), Cursor: inc.Cursor})
 	}
-	for _, m := range left {
-		m.Former = true
-		t.next.Marks = append(t.next.Marks, m)
+	for _, c := range left {
+		c.Former = true
+		t.next.Cursors = append(t.next.Cursors, c)
 	}
 	return nil
 }
 
-// matchMarks returns the last record's mark of each input, by ID, and those that are left over. An input may have been renamed, or
-// have another URI by a parameter, and still must not be taken twice.
-func (t *target) matchMarks() (taken map[string][]byte, left []mark) {
+// overlapped returns the ID of another input whose data may be among that of one with a new URI, or "".
+func (t *target) overlapped(input plan.Step) string {
+	location := logic.URI(input.Op)
+	if t.last == nil || slices.ContainsFunc(t.last.Cursors, func(c cursor) bool { return c.URI == location }) {
+		return ""
+	}
+	for _, c := range t.last.Cursors {
+		if c.Input != input.ID && uri.Overlap(c.URI, location) {
+			return c.Input
+		}
+	}
+	return ""
+}
+
+// matchCursors returns the last record's cursor of each input, by ID, and those that are left over. An input may have been renamed, or
+// have another URI by a parameter, and still must not be taken twice. But another job's output in a new place has the old rows too.
+func (t *target) matchCursors() (taken map[string][]byte, left []cursor) {
 	taken = map[string][]byte{}
 	if t.last == nil {
 		return taken, nil
 	}
-	left = slices.Clone(t.last.Marks)
-	for _, same := range []func(m, now mark) bool{
-		func(m, now mark) bool { return m.Input == now.Input && m.URI == now.URI },
-		func(m, now mark) bool { return m.URI == now.URI },
-		func(m, now mark) bool { return m.Input == now.Input && uri.Scheme(m.URI) == uri.Scheme(now.URI) },
+	left = slices.Clone(t.last.Cursors)
+	for _, same := range []func(c cursor, input plan.Step) bool{
+		func(c cursor, input plan.Step) bool { return c.Input == input.ID && c.URI == logic.URI(input.Op) },
+		func(c cursor, input plan.Step) bool { return c.URI == logic.URI(input.Op) },
+		func(c cursor, input plan.Step) bool {
+			return c.Input == input.ID && !input.Dataset.Stored && uri.Scheme(c.URI) == uri.Scheme(logic.URI(input.Op))
+		},
 	} {
 		for _, input := range t.inputs {
-			now := mark{Input: input.ID, URI: logic.URI(input.Op)}
-			at := slices.IndexFunc(left, func(m mark) bool { return same(m, now) })
+			at := slices.IndexFunc(left, func(c cursor) bool { return same(c, input) })
 			if at >= 0 && taken[input.ID] == nil {
-				taken[input.ID] = left[at].Mark
+				taken[input.ID] = left[at].Cursor
 				left = slices.Delete(left, at, at+1)
 			}
 		}

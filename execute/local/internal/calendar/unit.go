@@ -66,7 +66,8 @@ func (u Unit) Truncate(t int64) int64 {
 // Between counts the units' boundaries from a to b.
 func (u Unit) Between(a, b int64) int64 {
 	if u.micros > 0 {
-		return (u.Truncate(b) - u.Truncate(a)) / u.micros
+		// The starts are a whole number of units apart only if the zone's offset has changed by such a number.
+		return value.FloorDiv(u.Truncate(b), u.micros) - value.FloorDiv(u.Truncate(a), u.micros)
 	}
 	return u.Number(b) - u.Number(a)
 }

@@ -12,7 +12,8 @@ import (
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-// warnRepeatedAppends warns of an append that reads all the files of a glob or a folder in each build, or all of an output that keeps old rows.
+// warnRepeatedAppends warns of an append that reads all the files of a glob or a folder in each build,
+// or all of an output that keeps old rows.
 func (c *compiler) warnRepeatedAppends() {
 	for _, job := range c.jobs {
 		if c.Mode != graph.Batch || !slices.ContainsFunc(job.Steps, c.appends) {

@@ -90,7 +90,8 @@ func (l lake) same(relations ...string) {
 	const columns = "SELECT id, note, shop, day, n, paid, price::DECIMAL(9,2), epoch_us(seen) FROM "
 	for _, relation := range relations {
 		var differences sql.NullString
-		query := `SELECT string_agg(t::VARCHAR, chr(10)) FROM ((%[1]sawkward EXCEPT ALL %[1]s%[2]s) UNION ALL (%[1]s%[2]s EXCEPT ALL %[1]sawkward)) t`
+		query := `SELECT string_agg(t::VARCHAR, chr(10))
+			FROM ((%[1]sawkward EXCEPT ALL %[1]s%[2]s) UNION ALL (%[1]s%[2]s EXCEPT ALL %[1]sawkward)) t`
 		l.must(l.db.QueryRowContext(l.Context(), fmt.Sprintf(query, columns, relation)).Scan(&differences))
 		if differences.Valid {
 			l.Errorf("%s differs in:\n%s", relation, differences.String)

@@ -33,7 +33,8 @@ type stamp struct {
 	Checksum uint32 `json:"crc"`
 }
 
-// Since implements [connect.Incrementer]. A file is known by its name, or if it is renamed by its identity, and has changed if its bytes have.
+// Since implements [connect.Incrementer]. A file is known by its name, or if it is renamed by its
+// identity, and has changed if its bytes have.
 func (c *Connector) Since(ctx context.Context, req connect.ReadRequest, cursor []byte) (inc connect.Increment, err error) {
 	var before taken
 	if cursor != nil {

@@ -177,7 +177,8 @@ func (s State) accepts(p Place, c Commit) error {
 		return fmt.Errorf("%q holds %s files, so %s files cannot be appended: keep the format, or replace the output", p, s.Last.Extension, c.Extension)
 	case c.Partitioned != s.Last.Partitioned, c.Partitioned && c.Writers != s.Last.Writers,
 		!slices.Equal(c.PartitionBy, s.Last.PartitionBy):
-		return fmt.Errorf("%q has %s, so rows with %s cannot be appended: partition them as it is, or replace or replay the output", p, s.Last.spread(), c.spread())
+		const cause = "%q has %s, so rows with %s cannot be appended: partition them as it is, or replace or replay the output"
+		return fmt.Errorf(cause, p, s.Last.spread(), c.spread())
 	}
 	return nil
 }

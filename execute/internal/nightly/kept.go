@@ -19,6 +19,9 @@ import (
 // a replaced one is built in full, this one fails until it is replayed.
 
 func (t *target) surveyKept(ctx context.Context) error {
+	if t.last != nil && t.last.Method == plan.MergeStates { // Its rows were not those of the data that it had taken.
+		t.last = nil
+	}
 	if t.night.Resume == execute.Replay {
 		t.last, t.request.Clear = nil, true
 	} else if err := t.matchStored(ctx); err != nil {

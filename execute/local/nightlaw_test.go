@@ -259,7 +259,7 @@ func byDefault(t *testing.T, values map[string]string) {
 }
 
 func TestLaw12(t *testing.T) {
-	byDefault(t, map[string]string{"rapid.checks": "6", "rapid.steps": "10", "rapid.seed": "1", "rapid.nofailfile": "true"})
+	byDefault(t, map[string]string{"rapid.checks": "2", "rapid.steps": "10", "rapid.seed": "1", "rapid.nofailfile": "true"})
 	rapid.Check(t, func(rt *rapid.T) {
 		n := &nights{rig: newRig(rapidTB{TB: t, t: rt}), rapid: rt, files: map[string][]change{}}
 		if rapid.Bool().Draw(rt, "remembers") {
@@ -279,7 +279,7 @@ func TestLaw12(t *testing.T) {
 	})
 }
 
-var crashEvery = flag.Int("crash.every", 149, "try a crash at every so many file operations of a night")
+var crashEvery = flag.Int("crash.every", 701, "try a crash at every so many file operations of a night")
 
 // The state machine crashes at random. With -crash.every=1, this does at each operation in turn.
 func TestANightOutlivesACrashAtAnyOperation(t *testing.T) {

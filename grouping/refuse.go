@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
@@ -48,7 +47,7 @@ func (c *cutter) checkWrites() {
 	for i := range c.g.Len() {
 		id := c.g.Node(i).ID
 		op, ok := c.g.Node(i).Op.(graph.Output)
-		oneFile := op.URI != "" && uri.Scheme(op.URI) == "" && !strings.HasSuffix(op.URI, "/")
+		oneFile := uri.IsFile(op.URI)
 		const toFolder = `name a folder, ending in "/", and its format in the options`
 		switch {
 		case !ok:

@@ -2,7 +2,6 @@ package partition
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
@@ -146,7 +145,7 @@ func (s Source) check(n graph.Node, schema graph.Schema, faults *diag.List, m *m
 			"there is no shard %d of %d for %d partitions", s.Take.Shard, s.Take.Of, s.Partitions)
 	case written && s.Partitioner != "" && partitioner.Named(s.Partitioner) == nil:
 		fail("use murmur2, crc32 or fnv1a", "it cannot be written with the opaque partitioner %q", s.Partitioner)
-	case written && s.Partitions > 1 && location != "" && uri.Scheme(location) == "" && !strings.HasSuffix(location, "/"):
+	case written && s.Partitions > 1 && uri.IsFile(location):
 		fail(`name a folder, ending in "/"`, "%q is one file, and cannot hold %d partitions", location, s.Partitions)
 	}
 	m.At(n.ID)

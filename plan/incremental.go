@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/dag"
@@ -180,7 +179,7 @@ func (t *growthTrace) whyFull(s int, upstream []int) string {
 		return "a contribution is sent whole in each round"
 	case at.growth == merged && len(shared) > 0:
 		return fmt.Sprintf("a duplicate, which takes a share of %s, saves no states", phrase.Names(shared))
-	case at.growth == growing && op.URI != "" && uri.Scheme(op.URI) == "" && !strings.HasSuffix(op.URI, "/"):
+	case at.growth == growing && uri.IsFile(op.URI):
 		return "one file cannot gain parts, as a folder could"
 	}
 	return ""

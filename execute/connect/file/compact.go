@@ -110,7 +110,8 @@ func compact(ctx context.Context, dir *disk.Dir, output string, opts CompactOpti
 	return done, nil
 }
 
-// smallRuns returns, by folder, the parts that are worth merging. It leaves each writer's last part, which a stream that keeps up may be in.
+// smallRuns returns, by folder, the parts that are worth merging.
+// It leaves each writer's last part, which a stream that keeps up may be in.
 func (l listing) smallRuns(partBytes int64) map[string][][]entry {
 	runs := map[string][][]entry{}
 	for files := l.files; len(files) > 0; {

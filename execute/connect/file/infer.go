@@ -39,7 +39,7 @@ func InferSchema(path string, options map[string]string) (graph.Schema, error) {
 		return nil, err
 	}
 	if len(in.listing.files) == 0 {
-		return nil, fmt.Errorf("no file matches %q", path)
+		return nil, errNoMatch(path)
 	}
 	var all union
 	for _, e := range in.listing.files {

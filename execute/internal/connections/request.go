@@ -1,8 +1,6 @@
 package connections
 
 import (
-	"strings"
-
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/contribution"
 	"github.com/pipeplan/pipeplan/graph"
@@ -34,7 +32,7 @@ type Writers func(job plan.Job, step int) int
 func writeRequest(job plan.Job, s int, writers Writers, build string) connect.WriteRequest {
 	step, stream := job.Steps[s], job.Mode == graph.Stream
 	declared, d := step.Op.(graph.Output), step.Dataset
-	oneFile := uri.Scheme(declared.URI) == "" && !strings.HasSuffix(declared.URI, "/")
+	oneFile := uri.IsFile(declared.URI)
 	req := connect.WriteRequest{
 		URI: declared.URI, Options: declared.Options, Schema: d.Schema, Append: appends(job, step),
 		Writers: writers(job, s), Partitioned: d.Source.Partitions > 0 && !oneFile, Key: d.Source.Key,

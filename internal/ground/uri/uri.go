@@ -22,6 +22,11 @@ func Scheme(uri string) string {
 	return scheme
 }
 
+// IsFile reports whether a URI is a path, and not that of a folder.
+func IsFile(uri string) bool {
+	return uri != "" && Scheme(uri) == "" && !strings.HasSuffix(uri, "/")
+}
+
 // segments splits a URI. The first is the scheme, and a URI with one has just one more.
 func segments(uri string) []string {
 	if scheme := Scheme(uri); scheme != "" {

@@ -86,7 +86,7 @@ func (c *contents) descend(dir *disk.Dir, output, name string) error {
 	switch {
 	case err != nil:
 		return err
-	case s.Exists() && place.output(s.latest()).Folder != output:
+	case s.Exists() && s.OutputFolder(place.Folder) != output:
 		c.strangers = append(c.strangers, name)
 		return nil
 	case s.Exists():

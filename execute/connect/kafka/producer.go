@@ -165,9 +165,11 @@ func (p *producer) produce(ctx context.Context, t token) error {
 		}
 		pending.Done()
 	}
+	var partition int32 // any that is written
 	err := t.eachBlock(func(records []*kgo.Record) error {
 		pending.Add(len(records))
 		for _, record := range records {
+			partition = record.Partition
 			p.client.Produce(ctx, record, done)
 		}
 		return context.Cause(ctx)
@@ -182,7 +184,21 @@ func (p *producer) produce(ctx context.Context, t token) error {
 	if id, epoch, err := p.client.ProducerID(ctx); err != nil || id != p.id || epoch != p.epoch {
 		return cmp.Or(err, error(kerr.InvalidProducerEpoch))
 	}
+	if err := p.awaitListed(ctx, partition); err != nil {
+		return err
+	}
 	return p.client.EndTransaction(ctx, kgo.TryCommit)
+}
+
+// awaitListed returns once the client lists a partition that it has written. It sends a topic's first records before it lists
+// their partitions. In between it would find none in the transaction, send no commit, and report success.
+func (p *producer) awaitListed(ctx context.Context, partition int32) error {
+	return retry(ctx, func() error {
+		if leader, _, _ := p.client.PartitionLeader(p.name, partition); leader < 0 {
+			return kerr.LeaderNotAvailable
+		}
+		return nil
+	})
 }
 
 func (p *producer) end(ctx context.Context, commit bool) error {

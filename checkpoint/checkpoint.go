@@ -105,13 +105,14 @@ func (f *finder) checkSettings() {
 	choices := []string{string(Auto), string(Memory), string(Disk), string(Never)}
 	readOnce := operator.Among(f.ReadOnce)
 	for _, id := range diag.Keys(f.Storage) {
-		storage := f.Storage[id]
-		switch i, ok := f.faults.Node(f.g, id, "a checkpoint"); {
+		storage, setting := f.Storage[id], f.faults.In("checkpoints", id)
+		switch i, ok := setting.Node(f.g, id, "a checkpoint"); {
 		case !ok || storage == "" || storage == Auto:
 		case !slices.Contains(choices, string(storage)):
-			f.faults.Errorf("bad-checkpoint", []string{id}, suggest.Fix(string(storage), "choices", choices), "the checkpoint of %q cannot be %q", id, storage)
+			setting.Errorf("bad-checkpoint", []string{id}, suggest.Fix(string(storage), "choices", choices),
+				"the checkpoint of %q cannot be %q", id, storage)
 		case storage == Never && (f.g.Volatile(i) || logic.IsOutput(f.g.Node(i).Op) || readOnce(id)):
-			f.faults.Errorf("bad-checkpoint", []string{id}, "choose memory or disk, or remove the setting",
+			setting.Errorf("bad-checkpoint", []string{id}, "choose memory or disk, or remove the setting",
 				"%q cannot be computed again for each reader: an output, a volatile step and a source that cannot be rewound run only once", id)
 		default:
 			f.storage[i] = storage

@@ -87,7 +87,7 @@ func (f *finder) repeatNever(job grouping.Job) []grouping.Step {
 			copies[s] = 1
 		}
 		if id := f.g.Node(step.Node).ID; copies[s] > maxCopies {
-			f.faults.Errorf("bad-checkpoint", []string{id}, "let it, or a node that reads it, be a checkpoint",
+			f.faults.In("checkpoints", id).Errorf("bad-checkpoint", []string{id}, "let it, or a node that reads it, be a checkpoint",
 				"%q would be computed over %d times in job %q", id, maxCopies, job.Name)
 			return job.Steps
 		}

@@ -106,10 +106,12 @@ func (f *finder) warn(r *Result, jobsOf [][]int) {
 		switch i, ok := f.g.Index(id); {
 		case !ok || f.Storage[id] == Never || saves[f.class[i]]:
 		case len(jobsOf[f.class[i]]) > 1:
-			f.faults.Warnf("idle-checkpoint", []string{id}, "put those jobs' outputs in one group, or store its result in an output that they read",
+			f.faults.In("checkpoints", id).Warnf("idle-checkpoint", []string{id},
+				"put those jobs' outputs in one group, or store its result in an output that they read",
 				"the checkpoint on %q saves nothing: a checkpoint lasts for one job, and the jobs %s each compute it for one reader", id, names(i))
 		default:
-			f.faults.Warnf("idle-checkpoint", []string{id}, "remove the setting", "the checkpoint on %q saves nothing: no job reads it twice", id)
+			f.faults.In("checkpoints", id).Warnf("idle-checkpoint", []string{id}, "remove the setting",
+				"the checkpoint on %q saves nothing: no job reads it twice", id)
 		}
 	}
 }

@@ -132,7 +132,7 @@ func (b *build) emit(r *jobRun, e Event) error {
 	if b.Events == nil {
 		return nil
 	}
-	e.Job, e.Attempt, e.Label = r.job.Name, r.report.Attempts, new(r.job.Label)
+	e.Job, e.Attempt, e.Label = r.job.Name, r.report.Attempts, new(r.job.ErrorLabel())
 	b.events.Lock()
 	defer b.events.Unlock()
 	return guard(func() error {
@@ -247,7 +247,7 @@ func (b *build) attempts(ctx context.Context, r *jobRun, stop context.CancelCaus
 			r.report.Result, err = b.executor.Run(ctx, req)
 			return err
 		})
-		if _, panicked := errors.AsType[panicError](r.err); panicked && !r.job.Label.IsZero() {
+		if _, panicked := errors.AsType[panicError](r.err); panicked && !r.job.ErrorLabel().IsZero() {
 			r.err = Permanent(errors.New("the executor panicked, and its message is withheld because the job is marked"))
 		}
 		if r.job.Mode == graph.Stream && time.Since(began) >= longestBackoff {

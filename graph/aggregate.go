@@ -45,7 +45,7 @@ func (p Phase) takesStates() bool { return p == Merge || p == Combine }
 func (Aggregate) Name() string { return "aggregate" }
 
 func (op Aggregate) mapText(m textMap) Op {
-	op.Columns = each(op.Columns, m.column)
+	op.Columns = mapList("columns", op.Columns, m.column)
 	return op
 }
 
@@ -81,14 +81,14 @@ func (op aggregateOp) check(n *nodeCheck) Schema {
 	d := op.declared
 	oneOf(n, d.Phase, "phase", Partial, Merge, Combine)
 	if d.Phase == Combine && d.Window != nil {
-		n.fail("bad-field", `put "window_start" and "window_end" in by`, "the phase combine has no window")
+		n.fail(field("window"), "bad-field", `put "window_start" and "window_end" in by`, "the phase combine has no window")
 		return nil
 	}
 	if len(d.By) == 0 && len(d.Columns) == 0 && d.Window == nil {
-		n.fail("bad-field", `give it keys in "by", or columns such as "count(*) AS n"`, "it gives nothing")
+		n.fail(field("columns"), "bad-field", `give it keys in "by", or columns such as "count(*) AS n"`, "it gives nothing")
 	}
 	if d.Of != nil && d.Phase != Merge {
-		n.fail("bad-field", "remove it", `only a merge has "of"`)
+		n.fail(field("of"), "bad-field", "remove it", `only a merge has "of"`)
 	}
 	if n.tooMany(len(d.Columns), "columns") || !n.affordSearches(len(d.Columns), len(n.in[0])+len(d.By)) {
 		return nil
@@ -122,14 +122,14 @@ func (n *nodeCheck) aggregateColumn(op Aggregate, item expr.Item) (Column, bool)
 	} else {
 		call, err = n.scopeOf(n.in[0]).CheckAggregate(item.Expr)
 	}
-	if !n.ok(item.Text, err) {
+	if !n.ok(item, err) {
 		return Column{}, false
 	}
 	for _, arg := range call.Args {
 		n.countChecked(arg)
 	}
 	if sessions := op.Window != nil && op.Window.Gap > 0; !call.Mergeable && (op.Phase != "" || sessions && call.Host) {
-		n.fail("not-mergeable", "use a mergeable function (approx_quantile for a median), or drop the phase or the sessions",
+		n.fail(placeOf(item), "not-mergeable", "use a mergeable function (approx_quantile for a median), or drop the phase or the sessions",
 			"the states of %s cannot be merged, as phases and sessions need", call.Func)
 	}
 	if op.Phase == Partial || op.Phase == Combine {
@@ -144,8 +144,8 @@ func (n *nodeCheck) mergeCall(op Aggregate, item expr.Item) (*expr.Aggregate, er
 	if err != nil {
 		return nil, err
 	}
-	if c, ok := n.column(n.in[0], item.Name, "columns"); ok && c.Type != String() {
-		n.fail("type-mismatch", "declare it as a string", "the states in %q are text, not %s", c.Name, c.Type)
+	if c, ok := n.column(n.in[0], item.Name, placeOf(item), "columns"); ok && c.Type != String() {
+		n.fail(placeOf(item), "type-mismatch", "declare it as a string", "the states in %q are text, not %s", c.Name, c.Type)
 	}
 	if op.Phase == Combine { // It gives states again, whatever their types.
 		return call, nil
@@ -160,7 +160,7 @@ func (n *nodeCheck) mergeCall(op Aggregate, item expr.Item) (*expr.Aggregate, er
 		n.names = max(n.names, len(of)*meter.Insert) // A fault searches these too.
 		return n.scopeOf(of).CheckAggregate(item.Expr)
 	case !n.blind:
-		n.say(Warning, "assumed-type", `list the columns that the partial phase read in "of"`,
+		n.say(Warning, placeOf(item), "assumed-type", `list the columns that the partial phase read in "of"`,
 			"column %q is taken to be an int64, and the job fails if its states are of another type", item.Name)
 	}
 	return call, nil
@@ -200,6 +200,26 @@ func (op aggregateOp) Reads(_ int, _, gives Schema) (names []string, all bool) {
 		}
 	}
 	return names, false
+}
+
+func (op aggregateOp) Origins(k int, parent, gives Schema) (direct, indirect []string) {
+	d := op.declared
+	indirect, _ = op.Reads(k, parent, nil)
+	direct = gives.only(d.By).Names()
+	if bounds := gives.only([]string{WindowStart, WindowEnd}).Names(); d.Window != nil && d.Phase == Merge {
+		direct = append(direct, bounds...)
+	} else if d.Window != nil && len(bounds) > 0 {
+		direct = append(direct, d.Window.Column)
+	}
+	for _, item := range giving(op.Columns, gives) {
+		arguments, filter := item.Expr.CallColumns()
+		if d.Phase.takesStates() {
+			arguments, filter = []string{item.Name}, nil
+		}
+		direct = append(direct, arguments...)
+		indirect = append(indirect, filter...)
+	}
+	return direct, indirect
 }
 
 func (op aggregateOp) Copies(column string) []string { return keeping(op.declared.By, column) }
@@ -285,7 +305,7 @@ func (op aggregateOp) Retention(step) operator.Retention {
 	return operator.Retention{Saved: true, Until: []string{op.closedBy()}, Span: w.longest()}
 }
 
-func (op aggregateOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
+func (op aggregateOp) Digest(s step, t operator.Tracer, in []digest) (digest, []operator.Columns) {
 	d := op.declared.canonical().(Aggregate)
 	keys := d.By
 	if d.Window != nil {
@@ -304,7 +324,7 @@ func (op aggregateOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage,
 			calls[item.Name] = t.Expression(item.Expr, in[0])
 		}
 	}
-	out := lineage{Rows: t.Hash("aggregate", d.By, d.Window, d.Phase, in[0].Rows, in[0].Columns.Of(keys)), Columns: operator.Columns{}}
+	out := digest{Rows: t.Hash("aggregate", d.By, d.Window, d.Phase, in[0].Rows, in[0].Columns.Of(keys)), Columns: operator.Columns{}}
 	for _, c := range s.Out {
 		out.Columns[c.Name] = t.Hash(out.Rows, c.Name, calls[c.Name])
 	}

@@ -51,7 +51,7 @@ func (g *Graph) bind(values map[string]string, m *meter.Meter) (*Graph, error) {
 	if err := c.err(); err != nil {
 		return nil, err
 	}
-	b := Builder{functions: g.functions}
+	b := Builder{functions: g.functions, reprinted: true}
 	trees := 0
 	for i, n := range g.nodes {
 		m.At(n.ID)
@@ -71,7 +71,8 @@ func (g *Graph) bind(values map[string]string, m *meter.Meter) (*Graph, error) {
 			text := value.Format(bound[name], value.Type(g.params[name]))
 			used = true
 			if !fitsSegment(text) {
-				c.report(Error, "bad-param", []string{n.ID}, `use a value that starts with no dot and has none of / \ * ? [ ] { } # @`,
+				c.report(Error, field("uri"), "bad-param", []string{n.ID},
+					`use a value that starts with no dot and has none of / \ * ? [ ] { } # @`,
 					"parameter %q is in the URI of %q, where %q would be more than a name", name, n.ID, text)
 			}
 			return text
@@ -106,22 +107,22 @@ func (g *Graph) bind(values map[string]string, m *meter.Meter) (*Graph, error) {
 func (g *Graph) parseValues(c *checker, values map[string]string) map[string]value.Scalar {
 	for _, name := range slices.Sorted(maps.Keys(values)) { // In order, since only the first faults may be kept.
 		if _, ok := g.params[name]; !ok && !c.meter.Stopped() {
-			c.report(Error, "bad-param", nil, suggest.Fix(name, "parameters", slices.Sorted(maps.Keys(g.params))),
+			c.report(Error, field("params"), "bad-param", nil, suggest.Fix(name, "parameters", slices.Sorted(maps.Keys(g.params))),
 				"a value is given for the unknown parameter %q", name)
 		}
 	}
 	bound := map[string]value.Scalar{}
 	for _, name := range slices.Sorted(maps.Keys(g.params)) {
-		t := g.params[name]
+		t, at := g.params[name], field("params."+name+".value")
 		text, given := values[name]
 		v, err := value.Parse([]byte(text), value.Type(t))
 		switch {
 		case !given:
-			c.report(Error, "bad-param", nil, "give it one when compiling", "parameter %q has no value", name)
+			c.report(Error, at, "bad-param", nil, "give it one when compiling", "parameter %q has no value", name)
 		case !utf8.ValidString(text):
-			c.report(Error, "bad-param", nil, "use UTF-8 text", "parameter %q cannot be %q", name, text)
+			c.report(Error, at, "bad-param", nil, "use UTF-8 text", "parameter %q cannot be %q", name, text)
 		case err != nil:
-			c.report(Error, "bad-param", nil, "write it as CSV would: 12.5, true, 2026-01-31, 2026-01-31T09:30:00Z",
+			c.report(Error, at, "bad-param", nil, "write it as CSV would: 12.5, true, 2026-01-31, 2026-01-31T09:30:00Z",
 				"parameter %q is a %s, and %q is %v", name, t, text, err)
 		}
 		bound[name] = v

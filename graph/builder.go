@@ -23,6 +23,7 @@ type Builder struct {
 	nodes     []Node
 	params    []Column
 	functions []Function
+	reprinted bool // as in checker
 }
 
 // Add declares a node that reads the nodes with the IDs in from. It returns id.
@@ -52,15 +53,24 @@ func (b *Builder) BuildContext(ctx context.Context, limits Limits) (*Graph, erro
 }
 
 func (b *Builder) build(m *meter.Meter, limits Limits) (*Graph, error) {
-	if !m.Add(meter.Steps, len(b.nodes)) || m.Stopped() {
-		return nil, m.Err()
+	c := b.check(m, limits)
+	if err := c.err(); err != nil {
+		return nil, err
 	}
+	return c.Graph, nil
+}
+
+// check finds all the faults. Unless one is an error or the meter has stopped, the checker's graph is whole.
+func (b *Builder) check(m *meter.Meter, limits Limits) *checker {
 	c := newChecker(m)
-	c.limits = limits
-	c.declare(b.params, b.functions)
+	c.limits, c.reprinted = limits, b.reprinted
+	if !m.Add(meter.Steps, len(b.nodes)) || m.Stopped() {
+		return c
+	}
+	c.declareNames(b.params, b.functions)
 	nodes, edges := c.link(b.nodes)
 	if m.Stopped() {
-		return nil, m.Err()
+		return c
 	}
 	order := edges.Order()
 	if len(order) < len(nodes) {
@@ -71,16 +81,12 @@ func (b *Builder) build(m *meter.Meter, limits Limits) (*Graph, error) {
 	for i := 0; i < len(c.nodes) && !m.Stopped() && !c.full(); i++ {
 		c.checkNode(i)
 	}
-	if err := c.err(); err != nil {
-		return nil, err
+	if c.errorBytes == 0 && !m.Stopped() {
+		m.At("")
+		c.warnUnused()
+		c.warnings = c.faults
 	}
-	m.At("")
-	c.warnUnused()
-	if m.Stopped() {
-		return nil, m.Err()
-	}
-	c.warnings = c.faults
-	return c.Graph, nil
+	return c
 }
 
 func appendMissing(order []int, n int) []int {
@@ -96,7 +102,7 @@ func appendMissing(order []int, n int) []int {
 	return order
 }
 
-func (c *checker) report(severity Severity, code string, nodes []string, fix, format string, args ...any) {
+func (c *checker) report(severity Severity, at Place, code string, nodes []string, fix, format string, args ...any) {
 	if c.meter.Stopped() {
 		return
 	}
@@ -106,9 +112,9 @@ func (c *checker) report(severity Severity, code string, nodes []string, fix, fo
 	if c.full() {
 		return
 	}
-	d := Diagnostic{Severity: severity, Code: code, Nodes: nodes, Message: phrase.Clipf(format, args...), Fix: phrase.Clip(fix)}
+	d := Diagnostic{Severity: severity, Code: code, Nodes: nodes, Message: phrase.Clipf(format, args...), Fix: phrase.Clip(fix), At: at}
 	c.faults = append(c.faults, d)
-	bytes := meter.Diagnostic(d.Nodes, d.Message, d.Fix)
+	bytes := meter.Diagnostic(d.Nodes, d.Message, d.Fix) + len(at.Field)
 	c.meter.Add(meter.Bytes, bytes)
 	if severity == Error {
 		c.errorBytes += bytes
@@ -126,32 +132,42 @@ func (c *checker) err() error {
 	return Refusal(c.faults)
 }
 
-func (c *checker) declare(params []Column, functions []Function) {
+func (c *checker) declareNames(params []Column, functions []Function) {
 	for _, p := range params {
+		fail := func(fix, format string) {
+			c.misdeclared[reference{expr.Param, p.Name}] = true
+			c.report(Error, field("params."+p.Name), "bad-param", nil, fix, format, p.Name)
+		}
 		_, twice := c.params[p.Name]
 		switch {
 		case p.Name == "" || !expr.IsName(p.Name+"_"): // With the suffix, a keyword will do.
-			c.report(Error, "bad-param", nil, "use letters, digits and _", "%q cannot name a parameter", p.Name)
+			fail("use letters, digits and _", "%q cannot name a parameter")
 		case twice:
-			c.report(Error, "bad-param", nil, "keep only one", "parameter %q is declared twice", p.Name)
+			fail("keep only one", "parameter %q is declared twice")
 		case !p.Type.valid():
-			c.report(Error, "bad-param", nil, typeFix, "parameter %q has no valid type", p.Name)
+			fail(typeFix, "parameter %q has no valid type")
 		}
 		c.params[p.Name] = p.Type
 	}
-	c.functions = slices.SortedStableFunc(slices.Values(functions), func(a, b Function) int { return cmp.Compare(a.Name, b.Name) })
-	for i, f := range c.functions {
+	declared := map[string]bool{}
+	for i, f := range functions {
+		fail := func(fix, format string) {
+			c.misdeclared[reference{expr.Call, f.Name}] = true
+			c.report(Error, Place{Field: "functions", Index: i}, "bad-function", nil, fix, format, f.Name)
+		}
 		switch {
 		case !expr.IsName(f.Name) || f.Name != strings.ToLower(f.Name) || expr.IsTaken(f.Name):
-			c.report(Error, "bad-function", nil, "use a lower-case name that is not built in", "%q cannot name a function", f.Name)
-		case i > 0 && c.functions[i-1].Name == f.Name:
-			c.report(Error, "bad-function", nil, "keep only one", "function %q is declared twice", f.Name)
+			fail("use a lower-case name that is not built in", "%q cannot name a function")
+		case declared[f.Name]:
+			fail("keep only one", "function %q is declared twice")
 		case !f.Result.valid() || slices.ContainsFunc(f.Args, func(t Type) bool { return !t.valid() }):
-			c.report(Error, "bad-function", nil, typeFix, "function %q has a type that is not valid", f.Name)
+			fail(typeFix, "function %q has a type that is not valid")
 		case f.Mergeable && !f.Aggregate:
-			c.report(Error, "bad-function", nil, "make it an aggregate", "function %q is mergeable, which only an aggregate can be", f.Name)
+			fail("make it an aggregate", "function %q is mergeable, which only an aggregate can be")
 		}
+		declared[f.Name] = true
 	}
+	c.functions = slices.SortedStableFunc(slices.Values(functions), func(a, b Function) int { return cmp.Compare(a.Name, b.Name) })
 	c.scope = newScope(nil, c.functions)
 	c.scope.Patterns = expr.NewPatterns(c.meter)
 	c.scope.Params = map[string]value.Type{}
@@ -169,9 +185,10 @@ func (c *checker) link(declared []Node) ([]Node, *dag.DAG) {
 	for _, n := range declared {
 		switch _, twice := c.index[n.ID]; {
 		case n.ID == "" || !utf8.ValidString(n.ID):
-			c.report(Error, "bad-id", []string{n.ID}, "give every node an ID of UTF-8 text", "%q cannot be a node's ID", n.ID)
+			c.report(Error, field("id"), "bad-id", []string{n.ID}, "give every node an ID of UTF-8 text", "%q cannot be a node's ID", n.ID)
 		case twice:
-			c.report(Error, "duplicate-id", []string{n.ID}, "rename one of them", "two nodes have the ID %q", n.ID)
+			c.doubted[n.ID] = true
+			c.report(Error, field("id"), "duplicate-id", []string{n.ID}, "rename one of them", "two nodes have the ID %q", n.ID)
 		default:
 			c.index[n.ID], nodes, ids = len(nodes), append(nodes, n), append(ids, n.ID)
 		}
@@ -181,11 +198,12 @@ func (c *checker) link(declared []Node) ([]Node, *dag.DAG) {
 		if !c.meter.Add(meter.Work, len(n.From)*meter.Lookup) {
 			break
 		}
-		for _, id := range n.From {
+		for k, id := range n.From {
 			if p, ok := c.index[id]; ok {
 				parents[i] = append(parents[i], p)
 			} else {
-				c.report(Error, "unknown-node", []string{n.ID}, c.suggestNode(id), "node %q reads %q, which does not exist", n.ID, id)
+				c.report(Error, named("from", k, id), "unknown-node", []string{n.ID}, c.suggestNode(id),
+					"node %q reads %q, which does not exist", n.ID, id)
 			}
 		}
 	}
@@ -212,7 +230,8 @@ func (c *checker) reportCycles(edges *dag.DAG) {
 		if len(quoted) > most {
 			quoted = append(quoted[:most], phrase.Number(len(ids)-most)+" more")
 		}
-		c.report(Error, "cycle", ids, "remove one of these reads", "a node needs its own result: %s -> %q", strings.Join(quoted, " -> "), ids[0])
+		c.report(Error, field("from"), "cycle", ids, "remove one of these reads",
+			"a node needs its own result: %s -> %q", strings.Join(quoted, " -> "), ids[0])
 	}
 }
 
@@ -240,7 +259,7 @@ func (c *checker) warnUnused() {
 		_, isOutput := n.Op.(Output)
 		needed[i] = isOutput || slices.ContainsFunc(c.Readers(i), func(r int) bool { return needed[r] })
 		if !needed[i] {
-			c.report(Warning, "unused-node", []string{n.ID}, "remove it, or add an output that reads it",
+			c.report(Warning, Place{}, "unused-node", []string{n.ID}, "remove it, or add an output that reads it",
 				"no output needs %s %q, so it never runs", n.Op.Name(), n.ID)
 		}
 	}

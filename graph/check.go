@@ -8,14 +8,12 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/internal/ground/docjson"
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
-	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
@@ -35,6 +33,11 @@ type checker struct {
 	buffer []byte
 	faults []Diagnostic
 	sound  []bool // by node: its schema can be trusted
+	// doubted has the IDs that several nodes have, and misdeclared the parameters and functions that have a fault.
+	doubted     map[string]bool
+	misdeclared map[reference]bool
+	// reprinted means that the expressions are not as they were written, so their bytes tell nobody where a fault is.
+	reprinted bool
 
 	meter      *meter.Meter
 	errorBytes int // of the errors among faults
@@ -42,8 +45,17 @@ type checker struct {
 	names, declaredNames int
 }
 
+// reference is a parameter or a call in an expression.
+type reference struct {
+	op   expr.Op
+	name string
+}
+
 func newChecker(m *meter.Meter) *checker {
-	return &checker{Graph: &Graph{params: map[string]Type{}}, known: Operators().All(), codec: docjson.New[Op](nil), meter: m}
+	return &checker{
+		Graph: &Graph{params: map[string]Type{}}, known: Operators().All(), codec: docjson.New[Op](nil), meter: m,
+		doubted: map[string]bool{}, misdeclared: map[reference]bool{},
+	}
 }
 
 func newScope(columns Schema, functions []Function) expr.Scope {
@@ -87,6 +99,7 @@ type nodeCheck struct {
 	failed bool
 
 	passesOn  bool     // its columns are its parent's, whatever is wrong with it
+	declares  bool     // its columns are those that it lists, whatever else is wrong with it or upstream
 	placeless bool     // nothing but its ID tells it from another node
 	uriParams []string // the parameters in its URI
 
@@ -112,22 +125,31 @@ func (c *checker) checkNode(i int) {
 	if c.meter.Stopped() {
 		return
 	}
-	n.columnNames(schema)
+	wellNamed := n.columnNames(schema)
+	computes := !n.failed
 	n.annotations()
 	c.facts[i].schema = schema
 	if !n.failed {
 		n.identify()
 	}
 	n.countNode()
-	c.sound[i] = !n.blind && (n.passesOn || !n.failed)
+	switch {
+	case c.doubted[n.node.ID]:
+	case n.declares:
+		c.sound[i] = wellNamed
+	case n.passesOn:
+		c.sound[i] = !n.blind
+	default:
+		c.sound[i] = !n.blind && computes
+	}
 }
 
-func (n *nodeCheck) fail(code, fix, format string, args ...any) {
+func (n *nodeCheck) fail(at Place, code, fix, format string, args ...any) {
 	n.failed = true
-	n.say(Error, code, fix, format, args...)
+	n.say(Error, at, code, fix, format, args...)
 }
 
-func (n *nodeCheck) say(severity Severity, code, fix, format string, args ...any) {
+func (n *nodeCheck) say(severity Severity, at Place, code, fix, format string, args ...any) {
 	if n.meter.Stopped() {
 		return
 	}
@@ -135,7 +157,10 @@ func (n *nodeCheck) say(severity Severity, code, fix, format string, args ...any
 	if n.node.Op != nil {
 		kind = n.node.Op.Name()
 	}
-	n.report(severity, code, []string{n.node.ID}, fix, "%s %q: %s", kind, n.node.ID, phrase.Clipf(format, args...))
+	if n.reprinted {
+		at.Start, at.End = 0, 0
+	}
+	n.report(severity, at, code, []string{n.node.ID}, fix, "%s %q: %s", kind, n.node.ID, phrase.Clipf(format, args...))
 }
 
 // operator checks the node's operator, and returns its schema.
@@ -144,16 +169,25 @@ func (n *nodeCheck) operator() Schema {
 	ours := func(known Op) bool { return reflect.TypeOf(known) == reflect.TypeOf(op) }
 	if !slices.ContainsFunc(n.known, ours) {
 		n.node.Op = nil
-		n.fail("bad-operator", "give it one of package graph's operators", "it has no operator")
+		n.fail(field("op"), "bad-operator", "give it one of package graph's operators", "it has no operator")
 		return nil
 	}
-	p := parse(op, func(text string, err error) { n.ok(text, err) }, n.affordParsed)
+	p := parse(op, func(piece expr.Item, err error) { n.ok(piece, err) }, n.affordParsed)
 	if n.meter.Stopped() {
 		return nil
 	}
 	n.facts[n.at].parsed = p
 	n.reads(p.Parents())
+	if len(n.misdeclared) > 0 {
+		p.Parsed().Walk(func(e *expr.Expr) { n.blind = n.blind || n.misdeclared[reference{e.Op, e.Name}] })
+	}
 	return p.check(n)
+}
+
+// declare returns the columns that the node lists as its own.
+func (n *nodeCheck) declare(schema Schema) Schema {
+	n.declares = true
+	return schema
 }
 
 // passOn returns the parent's columns as the node's own.
@@ -171,16 +205,16 @@ func (n *nodeCheck) reads(least, most int) {
 	if most > least {
 		want = "at least " + want
 	}
-	n.fail("wrong-parents", "make it read "+want, "it reads %s", phrase.Count(len(n.in), "node"))
+	n.fail(field("from"), "wrong-parents", "make it read "+want, "it reads %s", phrase.Count(len(n.in), "node"))
 	n.in, n.blind = make([]Schema, least), true
 }
 
 func (n *nodeCheck) annotations() {
 	if e := n.node.Estimate; !(e.Cost >= 0) || math.IsInf(e.Cost, 0) || e.Rows < 0 || e.Bytes < 0 {
-		n.fail("bad-field", "use finite numbers that are not negative", "its estimate is impossible")
+		n.fail(field("estimate"), "bad-field", "use finite numbers that are not negative", "its estimate is impossible")
 	}
 	if n.node.Meta != nil && !isJSON(n.node.Meta) {
-		n.fail("bad-field", "encode it with encoding/json", "its meta is not JSON")
+		n.fail(field("meta"), "bad-field", "encode it with encoding/json", "its meta is not JSON")
 	}
 }
 
@@ -194,83 +228,46 @@ func (n *nodeCheck) sharesSchema(schema Schema) bool {
 
 func identical(a, b Schema) bool { return len(a) > 0 && len(a) == len(b) && &a[0] == &b[0] }
 
-func (n *nodeCheck) columnNames(schema Schema) {
+// columnNames checks the columns that the node gives, and reports whether they are in order.
+func (n *nodeCheck) columnNames(schema Schema) (ok bool) {
 	if n.sharesSchema(schema) {
-		return // The parent's was checked.
+		return true // The parent's was checked.
+	}
+	ok = true
+	fail := func(i int, code, fix, format string, args ...any) {
+		ok = false
+		n.fail(n.columnPlace(schema, i), code, fix, format, args...)
 	}
 	if len(schema) > maxColumns {
-		n.fail("too-many-columns", "split the table", "it gives %d columns, and the limit is %d", len(schema), maxColumns)
+		fail(maxColumns, "too-many-columns", "split the table", "it gives %d columns, and the limit is %d", len(schema), maxColumns)
 	}
 	seen := make(map[string]bool, len(schema))
-	for _, c := range schema {
+	for i, c := range schema {
 		switch {
 		case c.Name == "":
-			n.fail("bad-field", "name every column", "a column has no name")
+			fail(i, "bad-field", "name every column", "a column has no name")
 		case seen[c.Name]:
 			const fix = "rename one of them, in a select before it or by a join's right_prefix if need be"
-			n.fail("duplicate-column", fix, "it gives two columns named %q", c.Name)
+			fail(i, "duplicate-column", fix, "it gives two columns named %q", c.Name)
 		case !c.Type.valid():
-			n.fail("bad-field", typeFix, "column %q has no valid type", c.Name)
+			fail(i, "bad-field", typeFix, "column %q has no valid type", c.Name)
 		}
 		seen[c.Name] = true
 	}
+	return ok
 }
 
-// tooMany refuses a field that lists more columns than a node may have, before any is searched for.
-func (n *nodeCheck) tooMany(count int, field string) bool {
-	if count > maxColumns {
-		n.fail("too-many-columns", "split the table", "%q lists %d columns, and the limit is %d", field, count, maxColumns)
+// columnPlace returns where the node's i'th column is declared, or else the last expression of its name is, if either is.
+func (n *nodeCheck) columnPlace(schema Schema, i int) Place {
+	if n.declares {
+		return Place{Field: "schema", Index: i}
 	}
-	return count > maxColumns
-}
-
-// column finds a column that a field names. It is not found, yet no fault, if the schema is unknown.
-func (n *nodeCheck) column(schema Schema, name, field string) (Column, bool) {
-	if i := schema.Index(name); i >= 0 {
-		return schema[i], true
-	}
-	if schema != nil && n.meter.Add(meter.Work, len(schema)*meter.Insert) {
-		n.fail("unknown-column", suggest.Fix(name, "columns", schema.Names()), "%s names the unknown column %q", field, name)
-	}
-	return Column{}, false
-}
-
-// columns finds a list of different columns.
-func (n *nodeCheck) columns(schema Schema, names []string, field string) Schema {
-	if n.tooMany(len(names), field) || !n.affordSearches(len(names), len(schema)) {
-		return nil
-	}
-	var found Schema
-	for i, name := range names {
-		if slices.Contains(names[:i], name) {
-			n.fail("duplicate-column", "keep only one", "%s names %q twice", field, name)
-		} else if c, ok := n.column(schema, name, field); ok {
-			found = append(found, c)
+	for _, item := range slices.Backward(n.facts[n.at].parsed.Parsed().Columns) {
+		if item.Name == schema[i].Name {
+			return placeOf(item)
 		}
 	}
-	return found
-}
-
-func (n *nodeCheck) timeColumn(schema Schema, name, field string) {
-	if c, ok := n.column(schema, name, field); ok && c.Type != Timestamp() {
-		n.fail("type-mismatch", "make it a timestamp first, with CAST or from_epoch", "%s needs a timestamp, and %q is %s", field, name, c.Type)
-	}
-}
-
-func (n *nodeCheck) duration(d time.Duration, field string) {
-	if d < 0 || d%time.Microsecond != 0 {
-		n.fail("bad-field", "use whole microseconds that are not negative", "%s cannot be %v", field, d)
-	}
-}
-
-func oneOf[T ~string](n *nodeCheck, got T, field string, choices ...T) {
-	if got != "" && !slices.Contains(choices, got) {
-		var known []string
-		for _, c := range choices {
-			known = append(known, string(c))
-		}
-		n.fail("bad-field", suggest.Fix(string(got), "choices", known), "%s cannot be %q", field, got)
-	}
+	return Place{}
 }
 
 // scopeOf returns the scope of expressions over a schema.
@@ -285,24 +282,25 @@ func (n *nodeCheck) scopeOf(schema Schema) expr.Scope {
 }
 
 // ok reports a fault in an expression, if err is one.
-func (n *nodeCheck) ok(text string, err error) bool {
+func (n *nodeCheck) ok(item expr.Item, err error) bool {
 	fault, isFault := errors.AsType[*expr.Error](err)
 	if !isFault {
 		return true
 	}
+	text, at := item.Text, Place{Field: item.Field, Index: item.Index, Start: fault.Start, End: fault.End}
 	if runes := []rune(text); len(runes) > 80 {
 		text = string(runes[:80]) + "..."
 	}
 	message := fmt.Sprintf("%s, in `%s`", fault.Message, strings.Join(strings.Fields(text), " "))
 	switch {
 	case fault.Kind == expr.Syntax:
-		n.fail("bad-expression", fault.Fix, "%s", message)
+		n.fail(at, "bad-expression", fault.Fix, "%s", message)
 	case fault.Kind == expr.UnknownName:
-		n.fail("unknown-name", fault.Fix, "%s", message)
+		n.fail(at, "unknown-name", fault.Fix, "%s", message)
 	case fault.Kind == expr.Mismatch:
-		n.fail("type-mismatch", fault.Fix, "%s", message)
+		n.fail(at, "type-mismatch", fault.Fix, "%s", message)
 	case !n.blind:
-		n.fail("unknown-column", fault.Fix, "%s", message)
+		n.fail(at, "unknown-column", fault.Fix, "%s", message)
 	}
 	return false
 }
@@ -315,7 +313,7 @@ func (n *nodeCheck) conditionsOn(columns Schema, items []expr.Item) {
 			return
 		}
 		checked, err := n.scopeOf(columns).CheckCondition(item.Expr)
-		if n.ok(item.Text, err) {
+		if n.ok(item, err) {
 			n.countChecked(checked)
 		}
 	}

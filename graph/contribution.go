@@ -34,34 +34,37 @@ func (c *Contribution) features() []string {
 
 func (n *nodeCheck) contribution(c Contribution, schema Schema) {
 	if c.Node < 0 || c.Node >= c.Of {
-		n.fail("bad-field", "count nodes from 0", "its contribution is that of node %d, of %d", c.Node, c.Of)
+		n.fail(field("contribution.node"), "bad-field", "count nodes from 0", "its contribution is that of node %d, of %d", c.Node, c.Of)
 	}
 	if schema.Index(operator.TagColumn) >= 0 {
-		n.fail("duplicate-column", "rename it", "a contribution keeps its own records in the column %q", operator.TagColumn)
+		n.fail(field("contribution"), "duplicate-column", "rename it",
+			"a contribution keeps its own records in the column %q", operator.TagColumn)
 	}
 }
 
 func (n *nodeCheck) sentContribution(c Contribution) {
 	n.contribution(c, n.in[0])
 	if c.Time != "" {
-		n.timeColumn(n.in[0], c.Time, "the contribution's time")
+		n.timeColumn(n.in[0], c.Time, named("contribution.time", 0, c.Time), "the contribution's time")
 	}
 	if c.Logic != "" || c.Omits != nil {
-		n.fail("bad-field", "remove them", `only an input's contribution has "logic" and "omits"`)
+		n.fail(field("contribution"), "bad-field", "remove them", `only an input's contribution has "logic" and "omits"`)
 	}
 	if len(n.Readers(n.at)) > 0 {
-		n.fail("bad-field", "read its parent instead", "it is a contribution, which only a merge can read")
+		n.fail(field("contribution"), "bad-field", "read its parent instead", "it is a contribution, which only a merge can read")
 	}
 }
 
 func (n *nodeCheck) receivedContribution(op Input) {
 	c := *op.Contribution
 	n.contribution(c, op.Schema)
-	n.columns(op.Schema, c.Omits, "omits")
+	n.columns(op.Schema, c.Omits, "contribution.omits")
 	if c.Logic == "" || c.Time != "" {
-		n.fail("bad-field", "federate the pipeline again", `an input's contribution needs "logic", and has no "time"`)
+		n.fail(field("contribution"), "bad-field", "federate the pipeline again",
+			`an input's contribution needs "logic", and has no "time"`)
 	}
 	if op.MaxBadRows > 0 || op.Static || op.Incremental || op.Time != nil && (op.Time.Delay > 0 || op.Time.MaxAhead > 0) {
-		n.fail("bad-field", "set those on the nodes' inputs", "a contribution has no max_bad_rows, static, incremental, delay or max_ahead")
+		n.fail(field("contribution"), "bad-field", "set those on the nodes' inputs",
+			"a contribution has no max_bad_rows, static, incremental, delay or max_ahead")
 	}
 }

@@ -67,34 +67,34 @@ func (c customOp) check(n *nodeCheck) Schema {
 	op := c.declared
 	n.placeless, n.facts[n.at].volatile = len(n.in) == 0, op.Volatile
 	if strings.TrimSpace(op.Kind) == "" {
-		n.fail("bad-field", "name the host's function that it runs", "it has no kind")
+		n.fail(field("kind"), "bad-field", "name the host's function that it runs", "it has no kind")
 	}
 	if op.Config != nil {
 		if !isJSON(op.Config) {
-			n.fail("bad-field", "encode it with encoding/json", "its config is not JSON")
+			n.fail(field("config"), "bad-field", "encode it with encoding/json", "its config is not JSON")
 		} else if key, twice := docjson.RepeatedKey(op.Config); twice {
-			n.fail("bad-field", "keep only one", "its config gives %q twice", key)
+			n.fail(field("config"), "bad-field", "keep only one", "its config gives %q twice", key)
 		}
 	}
 	oneOf(n, op.State, "state", Stateless, Keyed, Global)
 	if (op.State == Keyed) != (len(op.Key) > 0) {
-		n.fail("bad-field", `set state to "keyed" and list the key's columns, or neither`, "a key goes with keyed state")
+		n.fail(field("key"), "bad-field", `set state to "keyed" and list the key's columns, or neither`, "a key goes with keyed state")
 	}
 	n.sameInEach(n.in, op.Key, "key")
 	n.sameInEach(append(slices.Clip(n.in), op.Schema), op.Preserves, "preserves")
-	return op.Schema
+	return n.declare(op.Schema)
 }
 
 // sameInEach checks that each schema has the named columns, with the same types.
-func (n *nodeCheck) sameInEach(schemas []Schema, names []string, field string) {
+func (n *nodeCheck) sameInEach(schemas []Schema, names []string, path string) {
 	var first Schema
 	for _, schema := range schemas {
-		switch found := n.columns(schema, names, field); {
+		switch found := n.columns(schema, names, path); {
 		case len(found) < len(names):
 		case first == nil:
 			first = found
 		case !slices.Equal(found, first):
-			n.fail("type-mismatch", "give them one type first, with CAST", "%s is both (%s) and (%s)", field, first, found)
+			n.fail(field(path), "type-mismatch", "give them one type first, with CAST", "%s is both (%s) and (%s)", path, first, found)
 		}
 	}
 }
@@ -105,6 +105,13 @@ func (c customOp) Copies(column string) []string                      { return k
 func (customOp) Sorts() []expr.Order                                  { return nil }
 func (c customOp) Stateful() bool                                     { return c.declared.State != Stateless }
 func (c customOp) Key(int) []string                                   { return c.declared.Key }
+
+func (c customOp) Origins(_ int, parent, gives Schema) (direct, indirect []string) {
+	if len(gives.only(c.declared.Preserves)) == len(gives) {
+		return gives.Names(), everyColumn(parent)
+	}
+	return everyColumn(parent), everyColumn(parent)
+}
 
 func (customOp) Before(int, Schema, string) *expr.Expr { return nil }
 
@@ -120,7 +127,7 @@ func (c customOp) Watermarks(t operator.Timeline) {
 
 func (c customOp) Retention(step) operator.Retention { return operator.Retention{Saved: c.Stateful()} }
 
-func (c customOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
+func (c customOp) Digest(s step, t operator.Tracer, in []digest) (digest, []operator.Columns) {
 	op, held := c.declared.canonical().(Custom), columnsOf(in)
 	return opaque(t, t.Hash("custom", op.Kind, op.Version, op.Config, op.Key, rowsOf(in), held), s.Out), held
 }

@@ -33,9 +33,11 @@ func (explodeOp) Parents() (least, most int) { return 1, 1 }
 func (explodeOp) Features() []string         { return []string{"operator explode"} }
 
 func (op explodeOp) check(n *nodeCheck) Schema {
-	c, ok := n.column(n.in[0], op.Column, "column")
+	at := named("column", 0, op.Column)
+	c, ok := n.column(n.in[0], op.Column, at, "column")
 	if ok && c.Type != String() {
-		n.fail("type-mismatch", "declare it as a string, which holds a nested value's JSON", "it needs text, and %q is %s", c.Name, c.Type)
+		n.fail(at, "type-mismatch", "declare it as a string, which holds a nested value's JSON",
+			"it needs text, and %q is %s", c.Name, c.Type)
 	}
 	if n.in[0] == nil {
 		return nil
@@ -49,6 +51,14 @@ func (op explodeOp) Reads(_ int, _, gives Schema) (names []string, all bool) {
 	return append(gives.Names(), op.Column), false
 }
 
+func (op explodeOp) Origins(_ int, _, gives Schema) (direct, indirect []string) {
+	direct = gives.Names()
+	if i := gives.Index(op.As); i >= 0 {
+		direct[i] = op.Column
+	}
+	return direct, []string{op.Column}
+}
+
 func (explodeOp) Copies(column string) []string  { return unchanged(column) }
 func (explodeOp) Watermarks(t operator.Timeline) { t.Pass(unchanged) }
 
@@ -59,7 +69,7 @@ func (op explodeOp) Before(_ int, _ Schema, column string) *expr.Expr {
 	return expr.Reference(column)
 }
 
-func (op explodeOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
+func (op explodeOp) Digest(s step, t operator.Tracer, in []digest) (digest, []operator.Columns) {
 	rows := t.Hash("explode", in[0].Rows, in[0].Columns[op.Column])
 	return derive(t, rows, s.Out, func(c Column) any { return in[0].Columns[c.Name] }), nil
 }

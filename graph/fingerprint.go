@@ -91,7 +91,7 @@ func (n *nodeCheck) identify() {
 	}
 	text, err := id.appendText(n.buffer[:0], n.codec, n.node.Op, f.parsed.Parsed())
 	if err != nil {
-		n.fail("bad-field", "use UTF-8 text", "%v", err)
+		n.fail(Place{}, "bad-field", "use UTF-8 text", "%v", err)
 	}
 	f.canonical = string(text)
 	for _, p := range n.Parents(n.at) {

@@ -72,28 +72,29 @@ func (op inputOp) Features() []string {
 func (op inputOp) check(n *nodeCheck) Schema {
 	n.uri(op.URI, false)
 	if op.MaxBadRows < 0 {
-		n.fail("bad-field", "use 0 to fail on the first bad row", "max_bad_rows is negative")
+		n.fail(field("max_bad_rows"), "bad-field", "use 0 to fail on the first bad row", "max_bad_rows is negative")
 	}
 	if t := op.Time; t != nil {
-		n.timeColumn(op.Schema, t.Column, "time")
-		n.duration(t.Delay, "delay")
-		n.duration(t.Idle, "idle")
-		n.duration(t.MaxAhead, "max_ahead")
+		n.timeColumn(op.Schema, t.Column, named("time.column", 0, t.Column), "time")
+		n.duration(t.Delay, "time.delay")
+		n.duration(t.Idle, "time.idle")
+		n.duration(t.MaxAhead, "time.max_ahead")
 		if op.Static {
-			n.fail("bad-field", "remove one of them", "a static input has no event time")
+			n.fail(field("static"), "bad-field", "remove one of them", "a static input has no event time")
 		}
 	}
 	if op.Contribution != nil {
 		n.receivedContribution(op.Input)
 	}
-	return op.Schema
+	return n.declare(op.Schema)
 }
 
 // GivesAll holds where rows are set aside, since which are must not depend on what else the job computes.
 func (op inputOp) GivesAll() bool { return op.MaxBadRows > 0 }
 
-func (inputOp) Reads(int, Schema, Schema) (names []string, all bool) { return nil, false }
-func (inputOp) Copies(string) []string                               { return nil }
+func (inputOp) Reads(int, Schema, Schema) (names []string, all bool)    { return nil, false }
+func (inputOp) Origins(int, Schema, Schema) (direct, indirect []string) { return nil, nil }
+func (inputOp) Copies(string) []string                                  { return nil }
 
 func (inputOp) Before(int, Schema, string) *expr.Expr { return nil }
 
@@ -103,7 +104,7 @@ func (op inputOp) Watermarks(t operator.Timeline) {
 	}
 }
 
-// Lineage leaves out the delay, which changes what is late from now on, and not what is held.
-func (op inputOp) Lineage(s step, t operator.Tracer, _ []lineage) (lineage, []operator.Columns) {
+// Digest leaves out the delay, which changes what is late from now on, and not what is held.
+func (op inputOp) Digest(s step, t operator.Tracer, _ []digest) (digest, []operator.Columns) {
 	return opaque(t, t.Hash("input", op.URI, op.Options, t.Take()), s.Out), nil
 }

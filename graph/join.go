@@ -60,7 +60,7 @@ func (Join) Name() string { return "join" }
 
 func (op Join) mapText(m textMap) Op {
 	if op.Where != "" {
-		op.Where = m.condition(op.Where)
+		op.Where = m.condition(field("where"), op.Where)
 	}
 	return op
 }
@@ -160,6 +160,28 @@ func (op joinOp) Reads(k int, _, gives Schema) (names []string, all bool) {
 	return append(op.matchedBy(k), names...), k == 1 && op.AsOf != nil // Ties are broken by every column.
 }
 
+func (op joinOp) Origins(k int, parent, gives Schema) (direct, indirect []string) {
+	indirect, all := op.Reads(k, parent, nil)
+	if all {
+		indirect = everyColumn(parent)
+	}
+	if k == 0 {
+		return gives.Names(), indirect
+	}
+	given := operator.Among(gives.Names())
+	for _, c := range parent {
+		if slices.ContainsFunc(op.rightName(c.Name), given) {
+			direct = append(direct, c.Name)
+		}
+	}
+	for _, pair := range op.On {
+		if op.keepsRight() && given(pair[0]) {
+			direct = append(direct, pair[1])
+		}
+	}
+	return direct, indirect
+}
+
 func (joinOp) Copies(column string) []string { return unchanged(column) }
 func (joinOp) Sorts() []expr.Order           { return nil }
 func (joinOp) Stateful() bool                { return true }
@@ -230,9 +252,9 @@ func (op joinOp) Retention(s step) operator.Retention {
 	return r
 }
 
-func (op joinOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
+func (op joinOp) Digest(s step, t operator.Tracer, in []digest) (digest, []operator.Columns) {
 	held := []operator.Columns{heldColumns(op, 0, s, in[0]), heldColumns(op, 1, s, in[1])}
-	pair := lineage{Columns: operator.Columns{}}
+	pair := digest{Columns: operator.Columns{}}
 	for name, hash := range held[1] {
 		pair.Columns[op.RightPrefix+name] = hash
 	}

@@ -9,7 +9,7 @@ import (
 
 func (op joinOp) check(n *nodeCheck) Schema {
 	if op.Type == "asof" {
-		n.fail("bad-field", `make it "inner" or "left", and name the times in the field asof`, `type cannot be "asof"`)
+		n.fail(field("type"), "bad-field", `make it "inner" or "left", and name the times in the field asof`, `type cannot be "asof"`)
 		return nil
 	}
 	oneOf(n, op.Type, "type", InnerJoin, LeftJoin, RightJoin, FullJoin, SemiJoin, AntiJoin, CrossJoin)
@@ -21,7 +21,7 @@ func (op joinOp) check(n *nodeCheck) Schema {
 	op.checkTimes(n)
 	op.checkWhere(n)
 	if op.filters() {
-		return left
+		return n.passOn()
 	}
 	if left == nil || right == nil || n.failed {
 		return nil
@@ -39,19 +39,22 @@ func (op joinOp) check(n *nodeCheck) Schema {
 func (op joinOp) checkKeys(n *nodeCheck) {
 	switch {
 	case op.Type == CrossJoin && len(op.On) > 0:
-		n.fail("bad-field", "remove them, or make it an inner join", "a cross join has no keys")
+		n.fail(field("on"), "bad-field", "remove them, or make it an inner join", "a cross join has no keys")
 	case op.Type != CrossJoin && len(op.On) == 0 && op.Where == "" && op.AsOf == nil:
-		n.fail("bad-field", `list pairs of a left and a right column; for every pair of rows, give it the type "cross"`, "it has no keys")
+		n.fail(field("on"), "bad-field", `list pairs of a left and a right column; for every pair of rows, give it the type "cross"`,
+			"it has no keys")
 	}
 	for i, pair := range op.On {
+		at := Place{Field: "on", Index: i}
 		if op.keepsRight() && slices.ContainsFunc(op.On[:i], func(p [2]string) bool { return p[0] == pair[0] }) {
-			n.fail("duplicate-column", "pair a copy of it, made in a select", "a %s join would fill the key %q from two right columns",
+			n.fail(at, "duplicate-column", "pair a copy of it, made in a select", "a %s join would fill the key %q from two right columns",
 				op.Type, pair[0])
 		}
-		l, okL := n.column(n.in[0], pair[0], "the left of on")
-		r, okR := n.column(n.in[1], pair[1], "the right of on")
+		l, okL := n.column(n.in[0], pair[0], at, "the left of on")
+		r, okR := n.column(n.in[1], pair[1], at, "the right of on")
 		if okL && okR && l.Type != r.Type && (op.keepsRight() || !comparableKeys(value.Type(l.Type), value.Type(r.Type))) {
-			n.fail("type-mismatch", "give them one type first, with CAST", "the keys %q and %q are %s and %s", l.Name, r.Name, l.Type, r.Type)
+			n.fail(at, "type-mismatch", "give them one type first, with CAST",
+				"the keys %q and %q are %s and %s", l.Name, r.Name, l.Type, r.Type)
 		}
 	}
 }
@@ -66,22 +69,22 @@ func comparableKeys(a, b value.Type) bool {
 
 func (op joinOp) checkTimes(n *nodeCheck) {
 	times, span := op.times()
-	field := "within"
+	path := "within"
 	if op.AsOf != nil {
-		field = "asof"
+		path = "asof"
 	}
 	switch {
 	case times == nil:
 		return
 	case op.Within != nil && op.AsOf != nil:
-		n.fail("bad-field", "remove within, and give the asof a span", "it has both within and asof")
+		n.fail(field("within"), "bad-field", "remove within, and give the asof a span", "it has both within and asof")
 		return
 	case op.AsOf != nil && op.Type != "" && op.Type != InnerJoin && op.Type != LeftJoin:
-		n.fail("bad-field", "make it an inner or a left join", "a %s join has no asof", op.Type)
+		n.fail(field("type"), "bad-field", "make it an inner or a left join", "a %s join has no asof", op.Type)
 	}
-	n.timeColumn(n.in[0], times[0], "the left of "+field)
-	n.timeColumn(n.in[1], times[1], "the right of "+field)
-	n.duration(span, "span")
+	n.timeColumn(n.in[0], times[0], named(path+".left", 0, times[0]), "the left of "+path)
+	n.timeColumn(n.in[1], times[1], named(path+".right", 0, times[1]), "the right of "+path)
+	n.duration(span, path+".span")
 }
 
 func (op joinOp) checkWhere(n *nodeCheck) {
@@ -89,15 +92,16 @@ func (op joinOp) checkWhere(n *nodeCheck) {
 	if len(op.Conditions) == 0 {
 		return
 	}
-	named := op.Conditions[0].Expr.Columns(nil)
-	if !n.affordSearches(len(named), len(left)+len(right)) {
+	names := op.Conditions[0].Expr.Columns(nil)
+	if !n.affordSearches(len(names), len(left)+len(right)) {
 		return
 	}
-	for _, name := range named {
+	for _, name := range names {
 		columns := op.rightColumns([]string{name})
 		ofBoth := left.Index(name) >= 0 && columns != nil && right.Index(columns[0]) >= 0
 		if ofBoth && (op.RightPrefix != "" || !slices.Contains(op.On, [2]string{name, name})) {
-			n.fail("duplicate-column", "give it a right_prefix that tells them apart", "its where names %q, which both sides have", name)
+			n.fail(field("where"), "duplicate-column", "give it a right_prefix that tells them apart",
+				"its where names %q, which both sides have", name)
 		}
 	}
 	var pair Schema

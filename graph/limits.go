@@ -36,7 +36,7 @@ func newMeter(ctx context.Context, limits meter.Limits) *meter.Meter {
 			nodes = []string{node}
 		}
 		var c checker
-		c.report(Error, "over-limit", nodes, fix, "%s", message)
+		c.report(Error, Place{}, "over-limit", nodes, fix, "%s", message)
 		return Refusal(c.faults)
 	})
 }

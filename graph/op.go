@@ -17,7 +17,7 @@ type Op interface {
 
 	// mapText returns a copy in which each URI and expression has been through m.
 	mapText(m textMap) Op
-	// canonical spells each default one way. Fingerprints and lineages hash what it returns.
+	// canonical spells each default one way. Fingerprints and digests hash what it returns.
 	canonical() Op
 	// with joins the operator to its parsed expressions.
 	with(x expressions) parsed
@@ -34,7 +34,7 @@ type (
 	expressions = operator.Expressions
 	step        = operator.Step[Schema]
 	strategies  = operator.Strategies[Schema]
-	lineage     = operator.Lineage
+	digest      = operator.Digest
 )
 
 // Operators is for pipeplan's own packages, and what it returns is not part of the API.
@@ -48,7 +48,7 @@ func Operators() operator.Table[*Graph, Op, Function, Schema] {
 		Scope:  newScope,
 		Paired: func(join Op, left, right Schema) Schema { return paired(join.(Join), left, right) },
 		Parse: func(op Op) (_ operator.Operator[Schema], err error) {
-			p := parse(op, func(_ string, fault error) { err = cmp.Or(err, fault) }, func(*expr.Expr) bool { return true })
+			p := parse(op, func(_ expr.Item, fault error) { err = cmp.Or(err, fault) }, func(*expr.Expr) bool { return true })
 			return p, err
 		},
 		Canonical:   func(op Op, x expressions) Op { return reprint(op, x, nil).canonical() },
@@ -57,6 +57,7 @@ func Operators() operator.Table[*Graph, Op, Function, Schema] {
 		NewMeter:    newMeter,
 		Bind:        (*Graph).bindForPasses,
 		Meter:       func(g *Graph) *meter.Meter { return g.passes },
+		Metered:     (*Graph).metered,
 		Cost:        func(g *Graph, node int) operator.Cost { return g.facts[node].cost },
 	}
 }
@@ -85,15 +86,25 @@ func keeping(kept []string, column string) []string {
 	return nil
 }
 
-func rowsOf(in []lineage) []operator.Hash {
-	return each(in, func(l lineage) operator.Hash { return l.Rows })
+// giving returns the items that give some columns.
+func giving(items []expr.Item, gives Schema) []expr.Item {
+	given := operator.Among(gives.Names())
+	return slices.DeleteFunc(slices.Clone(items), func(item expr.Item) bool { return !given(item.Name) })
 }
-func columnsOf(in []lineage) []operator.Columns {
-	return each(in, func(l lineage) operator.Columns { return l.Columns })
+
+func columnsIn(order []expr.Order) []string {
+	return each(order, func(o expr.Order) string { return o.Column })
+}
+
+func rowsOf(in []digest) []operator.Hash {
+	return each(in, func(l digest) operator.Hash { return l.Rows })
+}
+func columnsOf(in []digest) []operator.Columns {
+	return each(in, func(l digest) operator.Columns { return l.Columns })
 }
 
 // heldColumns returns the hashes of the columns that an operator reads of its k'th parent.
-func heldColumns(op parsed, k int, s step, parent lineage) operator.Columns {
+func heldColumns(op parsed, k int, s step, parent digest) operator.Columns {
 	names, all := op.Reads(k, s.In[k], s.Out)
 	read, held := operator.Among(names), operator.Columns{}
 	for _, c := range s.In[k] {
@@ -104,9 +115,9 @@ func heldColumns(op parsed, k int, s step, parent lineage) operator.Columns {
 	return held
 }
 
-// derive returns a lineage in which each column follows from the rows and from what source says of it.
-func derive(t operator.Tracer, rows operator.Hash, schema Schema, source func(Column) any) lineage {
-	out := lineage{Rows: rows, Columns: operator.Columns{}}
+// derive returns a digest in which each column follows from the rows and from what source says of it.
+func derive(t operator.Tracer, rows operator.Hash, schema Schema, source func(Column) any) digest {
+	out := digest{Rows: rows, Columns: operator.Columns{}}
 	for _, c := range schema {
 		out.Columns[c.Name] = t.Hash(rows, source(c))
 	}
@@ -114,7 +125,7 @@ func derive(t operator.Tracer, rows operator.Hash, schema Schema, source func(Co
 }
 
 // opaque is derive for columns that are known only by their names and types.
-func opaque(t operator.Tracer, rows operator.Hash, schema Schema) lineage {
+func opaque(t operator.Tracer, rows operator.Hash, schema Schema) digest {
 	return derive(t, rows, schema, func(c Column) any { return c })
 }
 

@@ -64,11 +64,11 @@ func (op Output) mapText(m textMap) Op {
 	op.URI = m.uri(op.URI)
 	if op.Expect != nil {
 		expect := *op.Expect
-		expect.Checks = each(expect.Checks, m.condition)
+		expect.Checks = mapList("expect.checks", expect.Checks, m.condition)
 		op.Expect = &expect
 	}
 	if op.DeleteWhere != "" { // It is the last of the conditions.
-		op.DeleteWhere = m.condition(op.DeleteWhere)
+		op.DeleteWhere = m.condition(field("delete_where"), op.DeleteWhere)
 	}
 	return op
 }
@@ -112,9 +112,10 @@ func (op outputOp) check(n *nodeCheck) Schema {
 	op.checkUpsert(n)
 	n.conditions(op.Conditions)
 	if op.Expect != nil {
-		n.columns(n.in[0], op.Expect.Unique, "unique")
+		n.columns(n.in[0], op.Expect.Unique, "expect.unique")
 		if r := op.Expect.Rows; r != nil && (r.Min < 0 || r.Max != nil && *r.Max < r.Min) {
-			n.fail("bad-field", "make min at least 0, and max at least min", "no count of rows is in the expected range")
+			n.fail(field("expect.rows"), "bad-field", "make min at least 0, and max at least min",
+				"no count of rows is in the expected range")
 		}
 	}
 	if op.Contribution != nil {
@@ -128,14 +129,16 @@ func (op outputOp) checkPartitionBy(n *nodeCheck) {
 	isFloat := func(c Column) bool { return c.Type == Float64() }
 	switch {
 	case len(op.PartitionBy) == 0 && op.Write == ReplacePartitions:
-		n.fail("bad-field", `list their columns in "partition_by"`, "it replaces partitions, and has none")
+		n.fail(field("write"), "bad-field", `list their columns in "partition_by"`, "it replaces partitions, and has none")
 	case len(op.PartitionBy) == 0:
 	case op.Contribution != nil:
-		n.fail("bad-field", "remove it", "a contribution has no partition_by")
+		n.fail(field("partition_by"), "bad-field", "remove it", "a contribution has no partition_by")
 	case len(columns) == len(n.in[0]) && n.in[0] != nil:
-		n.fail("bad-field", "leave one out of it, or add a column", "partition_by has every column, which leaves none for the files")
+		n.fail(field("partition_by"), "bad-field", "leave one out of it, or add a column",
+			"partition_by has every column, which leaves none for the files")
 	case op.Write == Upsert && slices.ContainsFunc(columns, isFloat):
-		n.fail("type-mismatch", "cast it to a decimal first", "an upsert cannot be partitioned by a float64, since 0 and -0 are two folders")
+		n.fail(field("partition_by"), "type-mismatch", "cast it to a decimal first",
+			"an upsert cannot be partitioned by a float64, since 0 and -0 are two folders")
 	}
 }
 
@@ -148,18 +151,29 @@ func (op outputOp) checkUpsert(n *nodeCheck) {
 	n.columns(n.in[0], op.LatestBy, "latest_by")
 	switch {
 	case op.Write != Upsert && op.hasUpsertFields():
-		n.fail("bad-field", `set write to "upsert", or remove them`, "only an upsert has a key, latest_by and delete_where")
+		n.fail(field("write"), "bad-field", `set write to "upsert", or remove them`, "only an upsert has a key, latest_by and delete_where")
 	case op.Write != Upsert:
 	case len(op.Output.Key) == 0:
-		n.fail("bad-field", `list the columns that identify a row in "key"`, "an upsert needs a key")
+		n.fail(field("key"), "bad-field", `list the columns that identify a row in "key"`, "an upsert needs a key")
 	case op.Contribution != nil:
-		n.fail("bad-field", "upsert in the merge", "a contribution cannot be upserted")
+		n.fail(field("write"), "bad-field", "upsert in the merge", "a contribution cannot be upserted")
 	}
 }
 
 func (outputOp) GivesAll() bool                                       { return true }
 func (outputOp) Reads(int, Schema, Schema) (names []string, all bool) { return nil, true }
 func (outputOp) Copies(column string) []string                        { return unchanged(column) }
+
+func (op outputOp) Origins(_ int, _, gives Schema) (direct, indirect []string) {
+	indirect = slices.Concat(op.Output.Key, op.LatestBy)
+	if op.Write == ReplacePartitions {
+		indirect = append(indirect, op.PartitionBy...)
+	}
+	if op.DeleteWhere != "" {
+		indirect = op.Conditions[len(op.Conditions)-1].Expr.Columns(indirect)
+	}
+	return gives.Names(), indirect
+}
 
 func (outputOp) Before(int, Schema, string) *expr.Expr { return nil }
 
@@ -173,8 +187,8 @@ func (op outputOp) Watermarks(t operator.Timeline) {
 	}
 }
 
-// Lineage knows an output that another job writes only by its place.
-func (op outputOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
+// Digest knows an output that another job writes only by its place.
+func (op outputOp) Digest(s step, t operator.Tracer, in []digest) (digest, []operator.Columns) {
 	if len(in) == 0 {
 		return opaque(t, t.Hash("stored", op.URI), s.Out), nil
 	}

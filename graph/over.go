@@ -38,8 +38,8 @@ type Frame struct {
 func (Over) Name() string { return "over" }
 
 func (op Over) mapText(m textMap) Op {
-	op.Order = each(op.Order, m.order)
-	op.Columns = each(op.Columns, m.column)
+	op.Order = mapList("order", op.Order, m.order)
+	op.Columns = mapList("columns", op.Columns, m.column)
 	return op
 }
 
@@ -63,20 +63,16 @@ func (op overOp) frame() Frame {
 	return *op.declared.Frame
 }
 
-func (op overOp) ordered() []string {
-	return each(op.Order, func(o expr.Order) string { return o.Column })
-}
-
 func (op overOp) check(n *nodeCheck) Schema {
 	d := op.declared
 	if len(d.Columns) == 0 {
-		n.fail("bad-field", `list them, such as "row_number() AS n"`, "it has no columns")
+		n.fail(field("columns"), "bad-field", `list them, such as "row_number() AS n"`, "it has no columns")
 	}
 	if n.tooMany(len(d.Columns), "columns") || !n.affordSearches(len(d.Columns), len(n.in[0])) {
 		return nil
 	}
 	n.columns(n.in[0], d.Per, "per")
-	n.columns(n.in[0], op.ordered(), "order")
+	n.order(d.Order, op.Order)
 	op.checkExtent(n)
 	schema, aggregates := slices.Clone(n.in[0]), 0
 	for _, item := range op.Columns {
@@ -84,7 +80,7 @@ func (op overOp) check(n *nodeCheck) Schema {
 			return nil
 		}
 		call, err := n.scopeOf(n.in[0]).CheckWindowCall(item.Expr)
-		if !n.ok(item.Text, err) {
+		if !n.ok(item, err) {
 			return nil
 		}
 		for _, arg := range call.Args {
@@ -96,7 +92,7 @@ func (op overOp) check(n *nodeCheck) Schema {
 		schema = append(schema, Column{Name: item.Name, Type: Type(call.Type)})
 	}
 	if d.Frame != nil && aggregates == 0 && !n.failed {
-		n.fail("bad-field", "remove it", "a frame concerns only aggregates, and it has none")
+		n.fail(field("frame"), "bad-field", "remove it", "a frame concerns only aggregates, and it has none")
 	}
 	if n.in[0] == nil || n.failed {
 		return nil
@@ -108,35 +104,48 @@ func (op overOp) check(n *nodeCheck) Schema {
 func (op overOp) checkExtent(n *nodeCheck) {
 	d, frame := op.declared, op.frame()
 	n.duration(d.Gap, "gap")
-	n.duration(frame.Span, "span")
+	n.duration(frame.Span, "frame.span")
 	switch {
 	case d.Frame != nil && (frame.Rows < 0 || frame.Rows > 0 == (frame.Span > 0)):
-		n.fail("bad-field", "give it one of the two, above zero", "its frame needs either rows or a span")
+		n.fail(field("frame"), "bad-field", "give it one of the two, above zero", "its frame needs either rows or a span")
 	case len(d.Order) == 0 && (d.Frame != nil || d.Gap > 0):
-		n.fail("bad-field", "give it one", "a frame or a gap needs an order")
+		n.fail(field("order"), "bad-field", "give it one", "a frame or a gap needs an order")
 	case len(op.Order) > 0 && (frame.Span > 0 || d.Gap > 0):
-		n.timeColumn(n.in[0], op.Order[0].Column, "a span or a gap")
+		n.timeColumn(n.in[0], op.Order[0].Column, field("order"), "a span or a gap")
 		if op.Order[0].Descending || op.Order[0].NullsFirst {
-			n.fail("bad-field", "order by the time alone first", "a span or a gap needs an order that is ascending, with NULLs last")
+			n.fail(field("order"), "bad-field", "order by the time alone first",
+				"a span or a gap needs an order that is ascending, with NULLs last")
 		}
 	}
 }
 
 func (overOp) GivesAll() bool { return false }
 
-// needed returns the items that give some columns.
-func (op overOp) needed(gives Schema) []expr.Item {
-	given := operator.Among(gives.Names())
-	return slices.DeleteFunc(slices.Clone(op.Columns), func(item expr.Item) bool { return !given(item.Name) })
-}
-
 func (op overOp) Reads(_ int, _, gives Schema) (names []string, all bool) {
-	names = slices.Concat(gives.Names(), op.declared.Per, op.ordered())
-	for _, item := range op.needed(gives) {
+	names = slices.Concat(gives.Names(), op.declared.Per, columnsIn(op.Order))
+	for _, item := range giving(op.Columns, gives) {
 		names = item.Expr.Columns(names)
 		all = all || expr.BreaksTies(item.Expr, op.frame().Rows > 0)
 	}
 	return names, all
+}
+
+func (op overOp) Origins(k int, parent, gives Schema) (direct, indirect []string) {
+	direct = gives.Names()
+	calls := giving(op.Columns, gives)
+	if len(calls) == 0 {
+		return direct, nil
+	}
+	indirect = slices.Concat(op.declared.Per, columnsIn(op.Order))
+	if _, all := op.Reads(k, parent, gives); all {
+		indirect = everyColumn(parent)
+	}
+	for _, item := range calls {
+		arguments, filter := item.Expr.CallColumns()
+		direct = append(direct, arguments...)
+		indirect = append(indirect, filter...)
+	}
+	return direct, indirect
 }
 
 func (overOp) Copies(column string) []string { return unchanged(column) }
@@ -184,11 +193,12 @@ func (op overOp) Retention(step) operator.Retention {
 	return r
 }
 
-func (op overOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
+func (op overOp) Digest(s step, t operator.Tracer, in []digest) (digest, []operator.Columns) {
 	d, parent := op.declared, in[0].Columns
-	groups := t.Hash("over", in[0].Rows, d.Per, parent.Of(d.Per), each(op.Order, expr.Order.String), parent.Of(op.ordered()), d.Frame, d.Gap)
+	groups := t.Hash("over", in[0].Rows, d.Per, parent.Of(d.Per), each(op.Order, expr.Order.String), parent.Of(columnsIn(op.Order)),
+		d.Frame, d.Gap)
 	held := heldColumns(op, 0, s, in[0])
-	for _, item := range op.needed(s.Out) {
+	for _, item := range giving(op.Columns, s.Out) {
 		var tieBreakers []operator.Hash
 		if expr.BreaksTies(item.Expr, op.frame().Rows > 0) {
 			tieBreakers = parent.Of(s.In[0].Names())

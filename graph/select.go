@@ -17,8 +17,10 @@ type Select struct {
 // Name returns "select".
 func (Select) Name() string { return "select" }
 
-func (op Select) mapText(m textMap) Op { return Select{Columns: each(op.Columns, m.column)} }
-func (op Select) canonical() Op        { return op }
+func (op Select) mapText(m textMap) Op {
+	return Select{Columns: mapList("columns", op.Columns, m.column)}
+}
+func (op Select) canonical() Op { return op }
 
 type selectOp struct {
 	declared Select
@@ -33,7 +35,7 @@ func (selectOp) Parents() (least, most int) { return 1, 1 }
 
 func (op selectOp) check(n *nodeCheck) Schema {
 	if len(op.declared.Columns) == 0 {
-		n.fail("bad-field", `list them, or write "*" for all`, "it has no columns")
+		n.fail(field("columns"), "bad-field", `list them, or write "*" for all`, "it has no columns")
 	}
 	if n.tooMany(len(op.declared.Columns), "columns") {
 		return nil
@@ -48,10 +50,10 @@ func (op selectOp) check(n *nodeCheck) Schema {
 			known = false // Passing a column on needs no type.
 		case item.IsStar():
 			stars++
-			n.columns(n.in[0], item.Except, "EXCLUDE")
+			n.columnsAt(n.in[0], item.Except, "EXCLUDE", func(int) Place { return placeOf(item) })
 		default:
 			checked, err := scope.Check(item.Expr)
-			if !n.ok(item.Text, err) {
+			if !n.ok(item, err) {
 				known = false
 				continue
 			}
@@ -60,7 +62,7 @@ func (op selectOp) check(n *nodeCheck) Schema {
 		}
 	}
 	if stars > 1 {
-		n.fail("bad-expression", "keep only one", "* is given twice")
+		n.fail(field("columns"), "bad-expression", "keep only one", "* is given twice")
 	}
 	if !known || n.failed {
 		return nil
@@ -74,7 +76,7 @@ func (op selectOp) check(n *nodeCheck) Schema {
 		schema = append(schema, Column{item.Name, t})
 	}
 	if schema == nil {
-		n.fail("bad-expression", "keep at least one", "it excludes every column")
+		n.fail(field("columns"), "bad-expression", "keep at least one", "it excludes every column")
 	}
 	return schema
 }
@@ -88,8 +90,7 @@ func position(scope expr.Scope, schema Schema, name string) int {
 
 // needed returns the items that give some columns.
 func (op selectOp) needed(parent, gives Schema) []expr.Item {
-	given := operator.Among(gives.Names())
-	return slices.DeleteFunc(slices.Clone(expr.Expand(op.Columns, parent.Names())), func(item expr.Item) bool { return !given(item.Name) })
+	return giving(expr.Expand(op.Columns, parent.Names()), gives)
 }
 
 func (selectOp) GivesAll() bool { return false }
@@ -99,6 +100,11 @@ func (op selectOp) Reads(_ int, parent, gives Schema) (names []string, all bool)
 		names = append(names, item.Expr.Columns(nil)...)
 	}
 	return names, false
+}
+
+func (op selectOp) Origins(k int, parent, gives Schema) (direct, indirect []string) {
+	direct, _ = op.Reads(k, parent, gives)
+	return direct, nil
 }
 
 func (op selectOp) Copies(column string) (names []string) {
@@ -121,8 +127,8 @@ func (op selectOp) Before(_ int, _ Schema, column string) *expr.Expr {
 
 func (op selectOp) Watermarks(t operator.Timeline) { t.Pass(op.Copies) }
 
-func (op selectOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
-	out := lineage{Rows: in[0].Rows, Columns: operator.Columns{}}
+func (op selectOp) Digest(s step, t operator.Tracer, in []digest) (digest, []operator.Columns) {
+	out := digest{Rows: in[0].Rows, Columns: operator.Columns{}}
 	for _, item := range op.needed(s.In[0], s.Out) {
 		out.Columns[item.Name] = t.Expression(item.Expr, in[0])
 	}

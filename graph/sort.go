@@ -22,7 +22,7 @@ type Sort struct {
 func (Sort) Name() string { return "sort" }
 
 func (op Sort) mapText(m textMap) Op {
-	op.Order = each(op.Order, m.order)
+	op.Order = mapList("order", op.Order, m.order)
 	return op
 }
 
@@ -40,12 +40,12 @@ func (sortOp) Parents() (least, most int) { return 1, 1 }
 
 func (op sortOp) check(n *nodeCheck) Schema {
 	if len(op.declared.Order) == 0 {
-		n.fail("bad-field", `list columns, such as "total DESC"`, "it has no order")
+		n.fail(field("order"), "bad-field", `list columns, such as "total DESC"`, "it has no order")
 	}
 	if op.declared.Limit < 0 {
-		n.fail("bad-field", "leave it out to keep all rows", "its limit is negative")
+		n.fail(field("limit"), "bad-field", "leave it out to keep all rows", "its limit is negative")
 	}
-	n.columns(n.in[0], each(op.Order, func(o expr.Order) string { return o.Column }), "order")
+	n.order(op.declared.Order, op.Order)
 	n.columns(n.in[0], op.declared.Per, "per")
 	return n.passOn()
 }
@@ -53,6 +53,13 @@ func (op sortOp) check(n *nodeCheck) Schema {
 // GivesAll and Reads hold every column, since ties are broken by them all.
 func (sortOp) GivesAll() bool                                       { return true }
 func (sortOp) Reads(int, Schema, Schema) (names []string, all bool) { return nil, true }
+
+func (op sortOp) Origins(_ int, parent, gives Schema) (direct, indirect []string) {
+	if op.declared.Limit > 0 { // Of rows that tie, the other columns decide which stay.
+		return gives.Names(), everyColumn(parent)
+	}
+	return gives.Names(), slices.Concat(op.declared.Per, columnsIn(op.Order))
+}
 
 func (sortOp) Copies(column string) []string { return unchanged(column) }
 
@@ -103,8 +110,8 @@ func (op sortOp) Retention(step) operator.Retention {
 	return operator.Retention{Saved: true, Until: []string{op.closedBy()}}
 }
 
-func (op sortOp) Lineage(_ step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
+func (op sortOp) Digest(_ step, t operator.Tracer, in []digest) (digest, []operator.Columns) {
 	held := columnsOf(in)
 	rows := t.Hash("sort", each(op.Order, expr.Order.String), op.declared.Limit, op.declared.Per, rowsOf(in), held)
-	return lineage{Rows: rows, Columns: in[0].Columns}, held
+	return digest{Rows: rows, Columns: in[0].Columns}, held
 }

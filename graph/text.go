@@ -5,22 +5,38 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-// textMap has a function for each kind of text in an operator.
-type textMap struct{ uri, column, condition, order func(text string) string }
+// textMap has a function for each kind of text in an operator. Those of expressions are also told where each is.
+type textMap struct {
+	uri                      func(text string) string
+	column, condition, order func(at Place, text string) string
+}
+
+// mapList puts the elements of a field through a function of a textMap.
+func mapList(path string, texts []string, f func(at Place, text string) string) (mapped []string) {
+	for i, text := range texts {
+		mapped = append(mapped, f(Place{Field: path, Index: i}, text))
+	}
+	return mapped
+}
 
 // parse is the one place where an operator's text is read. It reports each piece that cannot be.
 // It shows each expression to afford, and leaves out the rest once that says no.
-func parse(op Op, report func(text string, err error), afford func(*expr.Expr) bool) parsed {
+func parse(op Op, report func(piece expr.Item, err error), afford func(*expr.Expr) bool) parsed {
 	var x expressions
 	more := true
-	items := func(list *[]expr.Item, read func(string) (expr.Item, error)) func(string) string {
-		return func(text string) string {
+	items := func(list *[]expr.Item, read func(string) (expr.Item, error)) func(Place, string) string {
+		return func(at Place, text string) string {
 			if !more {
 				return text
 			}
 			item, err := read(text)
+			item.Field, item.Index = at.Field, at.Index
 			more = afford(item.Expr)
-			collect(list, item, text, err, report)
+			if err != nil {
+				report(item, err)
+			} else {
+				*list = append(*list, item)
+			}
 			return text
 		}
 	}
@@ -28,9 +44,13 @@ func parse(op Op, report func(text string, err error), afford func(*expr.Expr) b
 		uri:       func(text string) string { return text },
 		column:    items(&x.Columns, expr.ParseItem),
 		condition: items(&x.Conditions, parseCondition),
-		order: func(text string) string {
+		order: func(at Place, text string) string {
 			term, err := expr.ParseOrder(text)
-			collect(&x.Order, term, text, err, report)
+			if err != nil {
+				report(expr.Item{Text: text, Field: at.Field, Index: at.Index}, err)
+			} else {
+				x.Order = append(x.Order, term)
+			}
 			return text
 		},
 	})
@@ -40,14 +60,6 @@ func parse(op Op, report func(text string, err error), afford func(*expr.Expr) b
 func parseCondition(text string) (expr.Item, error) {
 	e, err := expr.Parse(text)
 	return expr.Item{Expr: e, Text: text}, err
-}
-
-func collect[T any](list *[]T, piece T, text string, err error, report func(string, error)) {
-	if err != nil {
-		report(text, err)
-		return
-	}
-	*list = append(*list, piece)
 }
 
 // binder gives parameters their values.
@@ -67,9 +79,9 @@ func reprint(op Op, x expressions, b *binder) Op {
 		return item
 	}
 	return op.mapText(textMap{
-		column:    func(string) string { return next(&x.Columns).String() },
-		condition: func(string) string { return next(&x.Conditions).Expr.String() },
-		order: func(string) string {
+		column:    func(Place, string) string { return next(&x.Columns).String() },
+		condition: func(Place, string) string { return next(&x.Conditions).Expr.String() },
+		order: func(Place, string) string {
 			term := x.Order[0]
 			x.Order = x.Order[1:]
 			return term.String()

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
@@ -114,4 +115,10 @@ func (s Schema) pick(names []string) (picked Schema) {
 		}
 	}
 	return picked
+}
+
+// only returns the named columns that s has, in its own order.
+func (s Schema) only(names []string) Schema {
+	named := operator.Among(names)
+	return slices.DeleteFunc(slices.Clone(s), func(c Column) bool { return !named(c.Name) })
 }

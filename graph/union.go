@@ -42,7 +42,8 @@ func (unionOp) check(n *nodeCheck) Schema {
 			return nil
 		}
 		if !slices.Equal(schema, n.in[0]) && !slices.Equal(byName(schema), first) {
-			n.fail("type-mismatch", "make their columns alike with a select", "%q has (%s) where %q has (%s)",
+			n.fail(named("from", k+1, n.node.From[k+1]), "type-mismatch", "make their columns alike with a select",
+				"%q has (%s) where %q has (%s)",
 				n.node.From[k+1], without(schema, first), n.node.From[0], without(first, schema))
 		}
 	}
@@ -62,10 +63,12 @@ func (unionOp) Reads(_ int, _, gives Schema) (names []string, all bool) { return
 func (unionOp) Copies(column string) []string                           { return unchanged(column) }
 func (unionOp) Watermarks(t operator.Timeline)                          { t.Pass(unchanged) }
 
+func (unionOp) Origins(_ int, _, gives Schema) (direct, indirect []string) { return gives.Names(), nil }
+
 func (unionOp) Before(_ int, _ Schema, column string) *expr.Expr { return expr.Reference(column) }
 
-func (unionOp) Lineage(s step, t operator.Tracer, in []lineage) (lineage, []operator.Columns) {
+func (unionOp) Digest(s step, t operator.Tracer, in []digest) (digest, []operator.Columns) {
 	return derive(t, t.Hash("union", rowsOf(in)), s.Out, func(c Column) any {
-		return each(in, func(parent lineage) operator.Hash { return parent.Columns[c.Name] })
+		return each(in, func(parent digest) operator.Hash { return parent.Columns[c.Name] })
 	}), nil
 }

@@ -34,18 +34,19 @@ func (n *nodeCheck) uri(declared string, written bool) {
 	scheme := uri.Scheme(declared)
 	connection, _, _ := strings.Cut(strings.TrimPrefix(declared, scheme+"://"), "/")
 	if scheme != "" && strings.ContainsAny(connection, "@:?") { // Not quoted, since it may hold a password.
-		n.fail("bad-uri", "register the connection with the runner, and write its name", "its URI holds an address or a login")
+		n.fail(field("uri"), "bad-uri", "register the connection with the runner, and write its name",
+			"its URI holds an address or a login")
 		return
 	}
 	location, closed := expandURI(declared, func(name string) string {
 		if _, ok := n.params[name]; !ok && !n.meter.Stopped() {
 			fix := "declare it; " + suggest.Fix(name, "parameters", slices.Sorted(maps.Keys(n.params)))
-			n.fail("unknown-name", fix, "its URI has the unknown parameter %q", name)
+			n.fail(field("uri"), "unknown-name", fix, "its URI has the unknown parameter %q", name)
 		}
 		n.uriParams = append(n.uriParams, name)
 		return "p"
 	})
-	fail := func(fix, problem string) { n.fail("bad-uri", fix, "its URI %q %s", declared, problem) }
+	fail := func(fix, problem string) { n.fail(field("uri"), "bad-uri", fix, "its URI %q %s", declared, problem) }
 	switch _, badGlob := path.Match(location, ""); {
 	case !closed:
 		fail("write ${name}", "has a parameter that is not closed")

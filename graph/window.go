@@ -34,29 +34,31 @@ const maxOverlap = 10_000
 
 func (n *nodeCheck) window(w Window, phase Phase) {
 	if phase == Merge {
-		n.timeColumn(n.in[0], WindowStart, "a windowed merge")
-		n.timeColumn(n.in[0], WindowEnd, "a windowed merge")
+		n.timeColumn(n.in[0], WindowStart, field("window"), "a windowed merge")
+		n.timeColumn(n.in[0], WindowEnd, field("window"), "a windowed merge")
 	} else {
-		n.timeColumn(n.in[0], w.Column, "window")
+		n.timeColumn(n.in[0], w.Column, named("window.column", 0, w.Column), "window")
 	}
-	n.duration(w.Size, "size")
-	n.duration(w.Slide, "slide")
-	n.duration(w.Gap, "gap")
+	n.duration(w.Size, "window.size")
+	n.duration(w.Slide, "window.slide")
+	n.duration(w.Gap, "window.gap")
 	switch slide := cmp.Or(w.Slide, w.Size); {
 	case min(w.Size, w.Slide, w.Gap) < 0:
 	case w.Gap > 0 && (slide > 0 || w.Zone+w.Unit != ""), w.Unit != "" && slide > 0, w.Gap == 0 && w.Size == 0 && w.Unit == "":
 		const fix = "give it a size (with a slide or a zone if need be), a unit (with a zone if need be), or else only a gap"
-		n.fail("bad-window", fix, "its window is not of one size, of the calendar or a session")
+		n.fail(field("window"), "bad-window", fix, "its window is not of one size, of the calendar or a session")
 	case w.Zone != "" && !expr.IsZone(w.Zone):
-		n.fail("bad-window", `use a name such as "Europe/Berlin"`, "%q is not a time zone", w.Zone)
+		n.fail(field("window.zone"), "bad-window", `use a name such as "Europe/Berlin"`, "%q is not a time zone", w.Zone)
 	case w.Gap > 0, w.Unit != "":
-		oneOf(n, w.Unit, "unit", expr.Units()...)
+		oneOf(n, w.Unit, "window.unit", expr.Units()...)
 	case slide > w.Size:
-		n.fail("bad-window", "make the slide at most the size", "its windows leave gaps, and would drop the rows in them")
+		n.fail(field("window.slide"), "bad-window", "make the slide at most the size",
+			"its windows leave gaps, and would drop the rows in them")
 	case w.Size/slide > maxOverlap:
-		n.fail("bad-window", "use a longer slide", "each row would be in over %d windows", maxOverlap)
+		n.fail(field("window.slide"), "bad-window", "use a longer slide", "each row would be in over %d windows", maxOverlap)
 	case w.Zone != "" && (w.Size%value.Day != 0 || slide%value.Day != 0):
-		n.fail("bad-window", "remove the zone, use whole days, or give it a unit in place of its size", "only windows of whole days have a zone")
+		n.fail(field("window.zone"), "bad-window", "remove the zone, use whole days, or give it a unit in place of its size",
+			"only windows of whole days have a zone")
 	}
 }
 

@@ -8,7 +8,6 @@
 package grouping
 
 import (
-	"hash/fnv"
 	"slices"
 
 	gonum "gonum.org/v1/gonum/graph"
@@ -31,6 +30,8 @@ type Settings struct {
 	Mode graph.Mode
 	// Groups lists the IDs of each group's outputs, by the group's name.
 	Groups map[string][]string
+	// Colors chooses some groups' colours, as "#rrggbb".
+	Colors map[string]string
 	// ReadOnce lists the inputs and outputs whose data cannot be read a second time.
 	ReadOnce []string
 }
@@ -38,8 +39,8 @@ type Settings struct {
 // Job is some outputs and what computes them.
 type Job struct {
 	Name string
-	// Color is a group's colour for pictures, as "#rrggbb". It depends on the name
-	// alone, and is empty for a job that is not one of the user's groups.
+	// Color is a group's colour for pictures, as "#rrggbb". It is
+	// empty for a job that is not one of the user's groups.
 	Color string
 	// Outputs are the IDs of what the job publishes, sorted.
 	Outputs []string
@@ -100,20 +101,23 @@ type cutter struct {
 // assign makes a job of each group, and jobs of the outputs that are left.
 func (c *cutter) assign() {
 	if c.Mode != "" && c.Mode != graph.Batch && c.Mode != graph.Stream {
-		c.faults.Errorf("bad-setting", nil, suggest.Fix(string(c.Mode), "modes", []string{"batch", "stream"}), "the mode cannot be %q", c.Mode)
+		c.faults.In("mode").Errorf("bad-setting", nil, suggest.Fix(string(c.Mode), "modes", []string{"batch", "stream"}),
+			"the mode cannot be %q", c.Mode)
 	}
-	grouped := make([]bool, c.g.Len())
+	grouped, colors := make([]bool, c.g.Len()), c.colors()
 	for _, name := range diag.Keys(c.Groups) {
+		group := c.faults.In("groups", name)
 		if name == "" || len(c.Groups[name]) == 0 {
-			c.faults.Errorf("bad-group", nil, "give it a name and at least one output, or remove it", "group %q is empty or has no name", name)
+			group.Errorf("bad-group", nil, "give it a name and at least one output, or remove it", "group %q is empty or has no name", name)
 		}
-		c.jobs = append(c.jobs, Job{Name: name, Color: color(name)})
+		c.jobs = append(c.jobs, Job{Name: name, Color: colors[name]})
 		setting := "group " + phrase.Names([]string{name})
-		for _, id := range slices.Compact(slices.Sorted(slices.Values(c.Groups[name]))) {
-			switch i, ok := c.faults.Output(c.g, id, setting); {
-			case !ok:
+		for k, id := range c.Groups[name] {
+			switch i, ok := group.Element(k).Output(c.g, id, setting); {
+			case !ok || grouped[i] && c.owner[i] == len(c.jobs)-1:
 			case grouped[i]:
-				c.faults.Errorf("bad-group", []string{id}, "keep it in one", "output %q is in both group %q and group %q", id, c.jobs[c.owner[i]].Name, name)
+				group.Element(k).Errorf("bad-group", []string{id}, "keep it in one",
+					"output %q is in both group %q and group %q", id, c.jobs[c.owner[i]].Name, name)
 			default:
 				grouped[i] = true
 				c.give(i)
@@ -131,7 +135,7 @@ func (c *cutter) assign() {
 			name = DefaultJob
 		}
 		if _, taken := c.Groups[name]; taken {
-			c.faults.Errorf("bad-group", []string{n.ID}, "rename the group, or add the output to it",
+			c.faults.In("groups", name).Errorf("bad-group", []string{n.ID}, "rename the group, or add the output to it",
 				"group %q has the name of the job of output %q, which is not in it", name, n.ID)
 		}
 		if c.Mode != graph.Stream || len(c.jobs) == groups {
@@ -140,7 +144,8 @@ func (c *cutter) assign() {
 		c.give(i)
 	}
 	if len(c.jobs) == 0 {
-		c.faults.Errorf("no-output", nil, "add an output that reads the result", "the pipeline has no output, so there is nothing to build")
+		c.faults.In("nodes").Errorf("no-output", nil, "add an output that reads the result",
+			"the pipeline has no output, so there is nothing to build")
 	}
 }
 
@@ -230,15 +235,4 @@ func (c *cutter) order() {
 		ordered[to] = c.jobs[from]
 	}
 	c.jobs = ordered
-}
-
-// color picks from light colours that black text is easy to read on.
-func color(name string) string {
-	palette := [...]string{
-		"#a6cee3", "#b2df8a", "#fdbf6f", "#cab2d6", "#fbb4ae", "#8dd3c7",
-		"#ffed6f", "#fccde5", "#bebada", "#ccebc5", "#e5d8bd", "#b3cde3",
-	}
-	h := fnv.New32a()
-	h.Write([]byte(name))
-	return palette[h.Sum32()%uint32(len(palette))]
 }

@@ -22,7 +22,8 @@ func (c *cutter) checkPlaces() {
 			c.meter.At(n.ID)
 			if others := written.Overlapping(op.URI); len(others) > 0 {
 				other := c.g.Node(others[0])
-				c.faults.Errorf("same-place", []string{n.ID, other.ID}, "give each a place of its own, or union their rows into one output",
+				c.faults.In("uri").Errorf("same-place", []string{n.ID, other.ID},
+					"give each a place of its own, or union their rows into one output",
 					"output %q writes %q, which overlaps %q of output %q", n.ID, op.URI, logic.URI(other.Op), other.ID)
 				continue
 			}
@@ -36,7 +37,7 @@ func (c *cutter) checkPlaces() {
 			if outputs := written.Overlapping(op.URI); len(outputs) > 0 {
 				output := c.g.Node(outputs[0])
 				const fix = "read the node %.200q instead, so that its job runs first and its label carries over; or move one of them"
-				c.faults.Errorf("input-is-output", []string{n.ID, output.ID}, fmt.Sprintf(fix, output.ID),
+				c.faults.In("uri").Errorf("input-is-output", []string{n.ID, output.ID}, fmt.Sprintf(fix, output.ID),
 					"input %q reads %q, which overlaps %q that output %q writes", n.ID, op.URI, logic.URI(output.Op), output.ID)
 			}
 		}
@@ -52,12 +53,13 @@ func (c *cutter) checkWrites() {
 		switch {
 		case !ok:
 		case c.Mode == graph.Stream && op.Write != "" && op.Write != graph.Append:
-			c.faults.Errorf("bad-write", []string{id}, "remove its write mode",
+			c.faults.In("write").Errorf("bad-write", []string{id}, "remove its write mode",
 				"output %q cannot %s, since a stream only appends", id, op.Write)
 		case oneFile && len(op.PartitionBy) > 0:
-			c.faults.Errorf("bad-write", []string{id}, toFolder, "output %q has partition_by, and %q is a single file", id, op.URI)
+			c.faults.In("uri").Errorf("bad-write", []string{id}, toFolder,
+				"output %q has partition_by, and %q is a single file", id, op.URI)
 		case oneFile && (logic.KeepsRows(op) || c.Mode == graph.Stream):
-			c.faults.Errorf("bad-write", []string{id}, toFolder,
+			c.faults.In("uri").Errorf("bad-write", []string{id}, toFolder,
 				"output %q %ss, and %q is a single file", id, cmp.Or(op.Write, graph.Append), op.URI)
 		}
 	}

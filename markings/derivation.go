@@ -24,6 +24,8 @@ type term struct {
 	Declared  Label      `json:"declared,omitzero"`
 	Inherited Label      `json:"inherited,omitzero"`
 	Removals  []approved `json:"removals,omitempty"`
+	// Columns is what labelled columns add to an output's flow. It has no logic of its own.
+	Columns stamp `json:"columns,omitzero"`
 }
 
 // approved is a data removal that holds, with each seal that it is approved for.
@@ -71,6 +73,7 @@ func (r *Result) Derivation(j int) Derivation {
 		}
 		if o != nil {
 			t.Output, t.Inherited, t.Removals = r.g.Node(step.Node).ID, o.Inherited, o.approvals()
+			t.Columns = o.byColumn.stamp(graph.Fingerprint{})
 		}
 		keep(s, t)
 	}

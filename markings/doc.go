@@ -10,6 +10,9 @@
 //     removals.
 //   - label(o) is its declared label, with job(o) and flow(o) less its removals.
 //
+// The label of an input's column is in flow(o) only if the column can affect o's rows,
+// and in job(o) only if the job reads it. A declared label has the [Levels] below its own.
+//
 // So an output inherits markings from data that it is not connected to, merely by
 // sharing a job with it. A [Removal] that does not hold leaves its marking on:
 // every doubt resolves toward the stricter label.

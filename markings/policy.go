@@ -1,22 +1,22 @@
 package markings
 
 import (
-	"encoding/binary"
+	"maps"
 	"slices"
 
-	"github.com/pipeplan/pipeplan/graph"
-	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
-	"github.com/pipeplan/pipeplan/internal/ground/uri"
-	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 )
 
 // Policy is what is declared about who may read a pipeline's data.
 type Policy struct {
 	// Labels are the declared labels, by node ID.
-	Labels   map[string]Label `json:"labels,omitempty"`
-	Removals []Removal        `json:"removals,omitempty"`
+	Labels map[string]Label `json:"labels,omitempty"`
+	// Columns are labels by an input's ID and its column. An output has one only if the column can affect its rows,
+	// or its job reads the column. They never cover the label that the input's data is stored with.
+	Columns  map[string]map[string]Label `json:"columns,omitempty"`
+	Levels   Levels                      `json:"levels,omitempty"`
+	Removals []Removal                   `json:"removals,omitempty"`
 	// Ceilings give the most that an output may carry, by its ID. Past one, planning fails.
 	Ceilings map[string]Label `json:"ceilings,omitempty"`
 
@@ -28,6 +28,10 @@ type Policy struct {
 	// the seal and write any name beside it. Set an Authorizer that checks your own
 	// record of approvals whenever pipelines come from people you do not trust.
 	Authorizer func(Removal) error `json:"-"`
+
+	// ChosenBy lists, by input, columns that decide which of its rows are read, though the graph does not
+	// show it. Compiling sets it, to the key of each source that a duplicate takes a share of.
+	ChosenBy map[string][]string `json:"-"`
 }
 
 // Removal takes a marking off an output, or each list that contains an organization.
@@ -92,7 +96,7 @@ func (r Removal) touches(l Label) bool {
 		slices.ContainsFunc(l.Organizations, func(list []string) bool { return slices.Contains(list, r.Organization) })
 }
 
-func checkLabel(l Label, id, what string, faults *diag.List) {
+func checkLabel(l Label, id, what string, faults diag.Field) {
 	blank := slices.Contains(l.Markings, "")
 	for _, list := range l.Organizations {
 		blank = blank || len(list) == 0 || slices.Contains(list, "")
@@ -102,71 +106,19 @@ func checkLabel(l Label, id, what string, faults *diag.List) {
 	}
 }
 
-// declare resolves the declared labels, and shares them among inputs whose URIs overlap.
-func (r *Result) declare(p Policy, faults *diag.List, m *meter.Meter) {
-	labelled := uri.Index{Meter: m}
-	for _, id := range diag.Keys(p.Labels) {
-		m.At(id)
-		if !afford(m, p.Labels[id], Label{}) {
-			return
-		}
-		checkLabel(p.Labels[id], id, "label", faults)
-		i, ok := faults.Node(r.g, id, "a label")
-		if label := Combine(p.Labels[id]); ok && !label.IsZero() {
-			r.own[i], r.declared[i] = label, label
-			if op, isInput := r.g.Node(i).Op.(graph.Input); isInput && op.URI != "" {
-				labelled.Add(op.URI, i)
-			}
-		}
-	}
-	if len(r.own) > 0 {
-		r.share(&labelled, m)
-	}
-}
-
-// share gives each input the labels of those that it overlaps. Inputs with the same twins share one list and one label.
-func (r *Result) share(labelled *uri.Index, m *meter.Meter) {
-	const twinBytes = 12
-	labels := joiner{meter: m}
-	first := map[string]int{} // by a list of twins: the first input that has it
-	var key []byte
-	for i := 0; i < r.g.Len() && !m.Stopped(); i++ {
-		op, isInput := r.g.Node(i).Op.(graph.Input)
-		if !isInput || op.URI == "" {
-			continue
-		}
-		m.At(r.g.Node(i).ID)
-		twins := labelled.Overlapping(op.URI) // A labelled input is among its own.
-		if len(twins) == 0 {
-			continue
-		}
-		key = key[:0]
-		for _, twin := range twins {
-			key = binary.AppendUvarint(key, uint64(twin))
-		}
-		if same, ok := first[string(key)]; ok {
-			r.twins[i] = r.twins[same]
-			r.declared[i] = r.declared[same]
-			continue
-		}
-		first[string(key)] = i
-		for _, twin := range twins {
-			labels.add(r.own[twin])
-		}
-		r.twins[i] = twins
-		r.declared[i] = labels.take()
-		m.Add(meter.Bytes, len(twins)*twinBytes+cost.Label(r.declared[i]).Bytes())
-	}
-}
-
 // checkRules checks the ceilings and removals, and returns the removals by output.
 func (r *Result) checkRules(p Policy, faults *diag.List) map[int][]Removal {
 	for _, id := range diag.Keys(p.Ceilings) {
-		checkLabel(p.Ceilings[id], id, "ceiling", faults)
-		faults.Output(r.g, id, "a ceiling")
+		setting := faults.In("markings", "ceilings", id)
+		checkLabel(p.Ceilings[id], id, "ceiling", setting)
+		setting.Output(r.g, id, "a ceiling")
 	}
 	markings, organizations := map[string]bool{}, map[string]bool{}
-	for _, l := range r.own {
+	declared := slices.Collect(maps.Values(r.own))
+	for _, columns := range r.ownColumns {
+		declared = slices.AppendSeq(declared, maps.Values(columns))
+	}
+	for _, l := range declared {
 		for _, name := range l.Markings {
 			markings[name] = true
 		}
@@ -175,13 +127,14 @@ func (r *Result) checkRules(p Policy, faults *diag.List) map[int][]Removal {
 		}
 	}
 	removals := map[int][]Removal{}
-	for _, removal := range p.Removals {
-		nodes := []string{removal.Output}
-		switch i, ok := faults.Output(r.g, removal.Output, "a removal"); {
+	for k, removal := range p.Removals {
+		nodes, setting := []string{removal.Output}, faults.In("markings", "removals").Element(k)
+		switch i, ok := setting.Output(r.g, removal.Output, "a removal"); {
 		case (removal.Marking == "") == (removal.Organization == ""):
-			faults.Errorf("bad-removal", nodes, "name exactly one of them", "a removal on %q must name a marking or an organization", removal.Output)
+			setting.Errorf("bad-removal", nodes, "name exactly one of them",
+				"a removal on %q must name a marking or an organization", removal.Output)
 		case removal.Scope != Group && removal.Scope != Data:
-			faults.Errorf("bad-removal", nodes, suggest.Fix(string(removal.Scope), "scopes", []string{"group", "data"}),
+			setting.Errorf("bad-removal", nodes, suggest.Fix(string(removal.Scope), "scopes", []string{"group", "data"}),
 				"a removal on %q cannot have the scope %q", removal.Output, removal.Scope)
 		case ok:
 			removals[i] = append(removals[i], removal)

@@ -2,6 +2,7 @@ package markings
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/graph"
@@ -29,9 +30,15 @@ type Outcome struct {
 type Result struct {
 	g        *graph.Graph
 	jobs     []grouping.Job
-	own      map[int]Label // by node, as the policy has it
+	own      map[int]Label // by node, as the policy has it, with its lower levels
 	declared map[int]Label // by node, with those of its twins
 	twins    map[int][]int // by input, the labelled inputs whose URIs overlap its own
+	// These are the same for the columns of inputs. A column also has the labels of those whose values it may hold.
+	ownColumns, columns map[int]map[string]Label
+	chosenBy            map[string][]string
+	ladder              ladder         // whose meter is the compilation's
+	jobColumns          [][]stepColumn // by job: the labelled ones that it reads
+
 	outputs  map[int]*output
 	jobLabel []Label
 	given    [][]carried // by job and step: what it gives its readers
@@ -43,6 +50,9 @@ type output struct {
 	job, step int
 	flow      Label
 	origins   origins // of flow
+	// columns are the labelled ones that affect it through no other output, and byColumn what they add to its flow.
+	columns  []stepColumn
+	byColumn carried
 }
 
 // Propagate labels the outputs of jobs, which are as [grouping.Cut] gave them for g.
@@ -50,11 +60,13 @@ type output struct {
 func Propagate(g *graph.Graph, jobs []grouping.Job, p Policy) (*Result, error) {
 	r := &Result{
 		g: g, jobs: jobs, own: map[int]Label{}, declared: map[int]Label{}, twins: map[int][]int{},
+		ownColumns: map[int]map[string]Label{}, columns: map[int]map[string]Label{}, chosenBy: maps.Clone(p.ChosenBy),
+		ladder: p.Levels.ladder(cost.Meter(g)), jobColumns: make([][]stepColumn, len(jobs)),
 		outputs: make(map[int]*output, len(jobs)), jobLabel: make([]Label, len(jobs)), given: make([][]carried, len(jobs)),
 	}
 	w := walk{Result: r, policy: p, meter: cost.Meter(g)}
 	w.hasher.labels.meter = w.meter
-	r.declare(p, &w.faults, w.meter)
+	w.declare()
 	w.removals = r.checkRules(p, &w.faults)
 	for j, job := range jobs {
 		if slices.ContainsFunc(job.Steps, func(s grouping.Step) bool { return len(s.Merged) > 0 }) {
@@ -93,6 +105,15 @@ func (r *Result) Declared(id string) Label {
 	return Label{}
 }
 
+// Columns returns the labels of an input's columns, by name. They include those of the inputs that overlap
+// it and are read alike, and a column has those of the others whose values it may hold. The map is read-only.
+func (r *Result) Columns(id string) map[string]Label {
+	if i, ok := r.g.Index(id); ok {
+		return r.columns[i]
+	}
+	return nil
+}
+
 // Job returns the label of all that the j'th job reads, before any removal.
 // Whatever it leaves behind besides its outputs must carry this.
 func (r *Result) Job(j int) Label { return r.jobLabel[j] }
@@ -125,24 +146,22 @@ func (r *Result) held(step grouping.Step) Label {
 
 func (w *walk) job(j int) {
 	steps := w.jobs[j].Steps
-	if len(w.own) == 0 {
+	var columns map[int][]stepColumn // by an output's step
+	unlabelled := len(w.own)+len(w.ownColumns) == 0
+	if unlabelled {
 		w.unmarked = slices.Grow(w.unmarked[:0], len(steps))[:len(steps)]
 		w.given[j] = w.unmarked
 	} else {
 		w.given[j] = make([]carried, len(steps))
-		for _, step := range steps {
-			for _, p := range step.From {
-				w.hasher.labels.add(w.held(steps[p]))
-			}
-		}
-		w.jobLabel[j] = w.hasher.labels.take()
+		columns = w.findColumns(j)
+		w.jobLabel[j] = w.labelOfJob(j)
 	}
 	given := w.given[j]
 	var parents []carried
 	for s, step := range steps {
 		n := w.g.Node(step.Node)
 		isOutput := logic.IsOutput(n.Op)
-		if len(w.own) == 0 && (step.Stored || !isOutput) {
+		if unlabelled && (step.Stored || !isOutput) {
 			continue // It gives nothing, and has no seal.
 		}
 		w.meter.At(n.ID)
@@ -163,11 +182,45 @@ func (w *walk) job(j int) {
 		in := w.hasher.gather(parents)
 		flow := in.label
 		if isOutput {
-			flow = w.settle(step.Node, &output{job: j, step: s, flow: flow, origins: in.origins})
+			byColumn := w.carriedBy(j, columns[s])
+			in = w.hasher.beside(in, byColumn)
+			o := &output{job: j, step: s, flow: in.label, origins: in.origins, columns: columns[s], byColumn: byColumn}
+			flow = w.settle(step.Node, o)
 		}
 		given[s] = w.hasher.carry(w.hasher.labels.join(flow, declared), declared, in.origins)
 		w.meter.Add(meter.Bytes, cost.Label(given[s].label).Bytes())
 	}
+}
+
+// findColumns notes the labelled columns that a job reads, and returns them by the step of each output that they affect.
+func (w *walk) findColumns(j int) map[int][]stepColumn {
+	steps := w.jobs[j].Steps
+	if !slices.ContainsFunc(steps, func(step grouping.Step) bool { return w.columns[step.Node] != nil }) {
+		return nil
+	}
+	byOutput := map[int][]stepColumn{}
+	for s, step := range steps {
+		if n := w.g.Node(step.Node); logic.IsOutput(n.Op) && !step.Stored {
+			w.meter.At(n.ID)
+			byOutput[s] = w.labelledAbove(j, s)
+			w.jobColumns[j] = append(w.jobColumns[j], byOutput[s]...)
+		}
+	}
+	w.jobColumns[j] = sortedColumns(w.jobColumns[j])
+	return byOutput
+}
+
+func (w *walk) labelOfJob(j int) Label {
+	steps := w.jobs[j].Steps
+	for _, step := range steps {
+		for _, p := range step.From {
+			w.hasher.labels.add(w.held(steps[p]))
+		}
+	}
+	for _, c := range w.jobColumns[j] {
+		w.hasher.labels.add(w.labelOf(j, c))
+	}
+	return w.hasher.labels.take()
 }
 
 // settle applies an output's removals and ceiling. It returns the flow less the data removals.
@@ -183,13 +236,11 @@ func (w *walk) settle(node int, o *output) Label {
 		if w.meter.Stopped() {
 			return flow
 		}
-		verdict := w.judge(removal, o)
-		o.Removals = append(o.Removals, verdict)
-		if verdict.Holds {
-			flow, job = removal.From(flow), removal.From(job)
-		}
+		o.Removals = append(o.Removals, w.judge(removal, o))
 	}
+	w.judgeLevels(node, o)
 	w.judgeEarlier(o)
+	flow, job = o.less(flow), o.less(job)
 	needed := w.hasher.labels.join(w.declared[node], flow)
 	o.Label = w.hasher.labels.join(needed, job)
 	o.Inherited = o.Label.Beyond(needed)
@@ -197,14 +248,27 @@ func (w *walk) settle(node int, o *output) Label {
 	if ceiling, ok := w.policy.Ceilings[id]; ok && !ceiling.Covers(o.Label) {
 		over := o.Label.Beyond(ceiling)
 		fix := "stop that data from reaching it, have a data removal approved, or raise the ceiling"
-		if o.Inherited.Covers(over) {
+		if (Label{Markings: w.ladder.expand(ceiling.Markings), Organizations: ceiling.Organizations}).Covers(o.Label) {
+			fix = "list those in the ceiling too, since levels never widen one"
+		} else if o.Inherited.Covers(over) {
 			fix = fmt.Sprintf("that comes only from sharing job %q: move it to another group, or add a removal of scope \"group\"", w.jobs[o.job].Name)
 		}
-		w.faults.Errorf("over-ceiling", []string{id}, fix, "output %q would carry %s, beyond its ceiling (%s)", id, over, Combine(ceiling))
+		w.faults.In("markings", "ceilings", id).Errorf("over-ceiling", []string{id}, fix,
+			"output %q would carry %s, beyond its ceiling (%s)", id, over, Combine(ceiling))
 	}
 	w.meter.Add(meter.Bytes, 2*cost.Label(o.Label).Bytes()+2*cost.Label(o.Inherited).Bytes())
 	w.meter.Add(meter.Bytes, cost.Diagnostics(w.faults.All()[faults:]))
 	return flow
+}
+
+// less returns a label without what the output's removals that hold take off.
+func (o *output) less(l Label) Label {
+	for _, v := range o.Removals {
+		if v.Holds {
+			l = v.Removal.From(l)
+		}
+	}
+	return l
 }
 
 // affordOutput counts the work of settling an output. The label of its job holds all that can flow into it.
@@ -212,18 +276,26 @@ func (w *walk) affordOutput(node int, job Label) bool {
 	const comparisons = 2 // The joins count their own.
 	removals := len(w.removals[node])
 	each := cost.Compare(cost.Label(job), cost.Label(w.declared[node])) + removals*meter.Lookup
-	return w.meter.Add(meter.Work, (comparisons+2*removals)*each) && afford(w.meter, job, w.policy.Ceilings[w.g.Node(node).ID])
+	return w.meter.Add(meter.Work, (comparisons+3*removals)*each) && afford(w.meter, job, w.policy.Ceilings[w.g.Node(node).ID])
 }
 
 func (w *walk) warn(node int, o *output) {
 	id := w.g.Node(node).ID
+	var under map[string]string
+	if len(o.Removals) > 0 {
+		under = w.ladder.below(o.Label.Markings)
+	}
 	for _, v := range o.Removals {
 		switch {
 		case v.Holds && v.Removal.touches(w.declared[node]):
 			w.faults.Warnf("idle-removal", []string{id}, "take it out of the output's label, or remove the removal",
 				"output %q keeps %s, because its own label declares it", id, v.Removal.subject())
 		case !v.Holds && v.Removal.touches(o.Label):
-			w.faults.Warnf("removal-lapsed", []string{id}, "stop that data from reaching it, or have a data removal approved for the seal "+o.Seal,
+			fix := "stop that data from reaching it, or have a data removal approved for the seal " + o.Seal
+			if higher := under[v.Removal.Marking]; higher != "" {
+				fix = "remove " + higher + " too; for a data removal, the seal is " + o.Seal
+			}
+			w.faults.Warnf("removal-lapsed", []string{id}, fix,
 				"output %q keeps %s: its %s removal does not hold, because %s", id, v.Removal.subject(), v.Removal.Scope, v.Reason)
 		}
 	}

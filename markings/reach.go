@@ -14,6 +14,8 @@ type Reached struct {
 	Output string
 	// Part is one marking or list of organizations.
 	Part Label
+	// Column, unless empty, is the input's column whose label that is.
+	Column string
 	// Inherited means that every way there passes through a shared job.
 	Inherited bool
 }
@@ -25,32 +27,39 @@ const (
 	byData
 )
 
-// Reach returns all that the label declared on a node reaches, by output.
+// Reach returns all that the labels declared on a node and on its columns reach, by output.
 func (r *Result) Reach(id string) ([]Reached, error) {
 	var faults diag.List
-	origin, ok := faults.Node(r.g, id, "the question")
+	node, ok := faults.In().Node(r.g, id, "the question")
 	if !ok {
 		return nil, faults.Err()
 	}
-	var all []Reached
 	q := r.ask(id)
-	for _, part := range r.declared[origin].parts() {
-		t, stored := &trace{question: q, part: part}, map[int]int{}
-		for j := 0; j < len(r.jobs) && q.meter.Add(meter.Work, len(r.jobs[j].Steps)*meter.Insert); j++ {
-			t.spread(j, origin, stored)
-		}
-		if q.meter.Stopped() {
-			return nil, q.meter.Err()
-		}
-		for node, way := range stored {
-			if way != notAtAll {
-				q.meter.Add(meter.Bytes, entryBytes+len(r.g.Node(node).ID)+cost.Label(part).Bytes())
-				all = append(all, Reached{r.g.Node(node).ID, part, way == bySharing})
-			}
-		}
+	all := q.reach(nodeColumn{node: node}, r.declared[node])
+	for _, name := range diag.Keys(r.columns[node]) {
+		all = append(all, q.reach(nodeColumn{node: node, name: name}, r.columns[node][name])...)
+	}
+	if q.meter.Stopped() {
+		return nil, q.meter.Err()
 	}
 	slices.SortStableFunc(all, func(a, b Reached) int { return cmp.Compare(a.Output, b.Output) })
 	return all, nil
+}
+
+func (q *question) reach(origin nodeColumn, label Label) (all []Reached) {
+	for _, part := range label.parts() {
+		t, stored := &trace{question: q, part: part}, map[int]int{}
+		for j := 0; j < len(q.jobs) && q.meter.Add(meter.Work, len(q.jobs[j].Steps)*meter.Insert); j++ {
+			t.spread(j, origin, stored)
+		}
+		for node, way := range stored {
+			id := q.g.Node(node).ID
+			if way != notAtAll && q.meter.Add(meter.Bytes, entryBytes+len(id)+len(origin.name)+cost.Label(part).Bytes()) {
+				all = append(all, Reached{Output: id, Part: part, Column: origin.name, Inherited: way == bySharing})
+			}
+		}
+	}
+	return all
 }
 
 func (r *Result) isTwin(input, other int) bool {
@@ -58,23 +67,44 @@ func (r *Result) isTwin(input, other int) bool {
 	return found
 }
 
+// shares reports whether a node is the origin's, or has the part from that.
+func (t *trace) shares(node int, origin nodeColumn) bool {
+	own := t.own[origin.node]
+	if origin.name != "" {
+		own = t.ownColumns[origin.node][origin.name]
+	}
+	return node == origin.node || own.has(t.part) && t.isTwin(node, origin.node)
+}
+
 // spread records how the part gets from origin to each output of a job.
-func (t *trace) spread(j, origin int, stored map[int]int) {
+func (t *trace) spread(j int, origin nodeColumn, stored map[int]int) {
 	steps := t.jobs[j].Steps
+	isOrigin := func(c stepColumn) bool {
+		node := steps[c.step].Node
+		return c.name == origin.name && t.shares(node, origin) && t.readAlike(node, origin.node)
+	}
 	held, ways := make([]int, len(steps)), make([]int, len(steps))
 	job := notAtAll
+	if t.meter.Add(meter.Work, len(t.jobColumns[j])) && slices.ContainsFunc(t.jobColumns[j], isOrigin) {
+		job = bySharing
+	}
 	for s, step := range steps {
 		if step.Stored {
 			held[s] = stored[step.Node]
-		} else if step.Node == origin || t.own[origin].has(t.part) && t.isTwin(step.Node, origin) {
+		} else if t.shares(step.Node, origin) && (origin.name == "" || !t.readAlike(step.Node, origin.node)) {
 			held[s] = byData
 		}
-		ways[s] = held[s]
+		arriving := notAtAll
+		if o := t.outputs[step.Node]; o != nil && !step.Stored && slices.ContainsFunc(o.columns, isOrigin) {
+			arriving = byData
+		}
 		for _, p := range step.From {
 			job = max(job, min(held[p], bySharing))
-			if ways[p] > ways[s] && !t.removed(step.Node, Data) {
-				ways[s] = ways[p]
-			}
+			arriving = max(arriving, ways[p])
+		}
+		ways[s] = held[s]
+		if arriving > ways[s] && !t.removed(step.Node, Data) {
+			ways[s] = arriving
 		}
 	}
 	for s, step := range steps {

@@ -180,7 +180,7 @@ func (r *retracer) step(t term) retraced {
 		parents = append(parents, r.terms[p].given)
 	}
 	result := retraced{logic: sha256.Sum256(text)}
-	in := r.hasher.gather(parents)
+	in := r.hasher.beside(r.hasher.gather(parents), carried{t.Columns.Label, origins(t.Columns.Origins)})
 	flow := in.label
 	for _, a := range t.Removals {
 		flow = a.removal().From(flow)

@@ -36,6 +36,15 @@ func (h *hasher) gather(parents []carried) carried {
 	return carried{flow, sha256.Sum256(h.text)}
 }
 
+// beside returns what flows into an output, given what labelled columns add to that from its parent.
+func (h *hasher) beside(in, byColumn carried) carried {
+	if byColumn.label.IsZero() {
+		return in
+	}
+	h.text = append(append(append(h.text[:0], 'b'), in.origins[:]...), byColumn.origins[:]...)
+	return carried{h.labels.join(in.label, byColumn.label), sha256.Sum256(h.text)}
+}
+
 // carry returns what a node passes on, given the origins of what reached it.
 func (h *hasher) carry(passed, declared Label, reached origins) carried {
 	if passed.IsZero() {

@@ -2,14 +2,10 @@ package markings
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
+	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
-	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
 )
@@ -21,11 +17,13 @@ const visitWork, entryBytes = 2 * meter.Insert, 128
 type question struct {
 	*Result
 	meter  *meter.Meter
+	ladder ladder
 	copied int // hops, from one path to another
 }
 
 func (r *Result) ask(id string) *question {
 	q := &question{Result: r, meter: cost.Meter(r.g).Fresh()}
+	q.ladder = ladder{next: r.ladder.next, meter: q.meter}
 	q.meter.At(id)
 	return q
 }
@@ -43,6 +41,15 @@ type trace struct {
 	byData bool
 	// listed has, for each organization that was asked about, the nodes that have it in another list than the part upstream.
 	listed map[string][]bool
+	// found has a visit to each origin.
+	found    []*visit
+	isOrigin map[nodeColumn]bool
+}
+
+// nodeColumn is a column of a node, or with no name the whole node.
+type nodeColumn struct {
+	node int
+	name string
 }
 
 // stop is a step of a job, on the way back from the output in question.
@@ -56,6 +63,7 @@ type visit struct {
 	next   *visit // toward the output in question
 	shared bool   // the hop to next is through the shared job
 	hops   int
+	column string // the one that has the part, unless the whole step has
 }
 
 func (t *trace) node(s stop) int { return t.jobs[s.job].Steps[s.step].Node }
@@ -78,9 +86,8 @@ func (t *trace) removed(node int, scope Scope) bool {
 
 // search goes upstream in rounds, each of which allows one more hop through a shared job.
 func (t *trace) search(output int) []Origin {
-	var found []*visit
-	t.entered = map[int]bool{}
-	seen, isOrigin := map[stop]bool{}, map[int]bool{}
+	t.entered, t.isOrigin = map[int]bool{}, map[nodeColumn]bool{}
+	seen := map[stop]bool{}
 	starts := []*visit{{stop: stop{t.outputs[output].job, t.outputs[output].step, true}}}
 	for round := 0; len(starts) > 0; round++ {
 		var queue, later []*visit
@@ -94,24 +101,21 @@ func (t *trace) search(output int) []Origin {
 			}
 			v := (*from)[0]
 			*from = (*from)[1:]
+			if v.shared && !v.stored { // A job takes on a step's declared label, and not its flow.
+				t.note(v)
+				continue
+			}
 			if seen[v.stop] {
 				continue
 			}
 			seen[v.stop] = true
 			node := t.node(v.stop)
-			if t.declared[node].has(t.part) && !isOrigin[node] {
-				isOrigin[node] = true
-				found = append(found, v)
-				t.byData = t.byData || round == 0
-			}
-			if v.shared && !v.stored { // A job takes on a step's declared label, and not its flow.
-				delete(seen, v.stop)
-				continue
-			}
+			t.note(v)
 			if !t.removed(node, Data) {
 				for _, p := range t.jobs[v.job].Steps[v.step].From {
-					queue = append(queue, &visit{t.read(v.job, p), v, false, v.hops + 1})
+					queue = append(queue, &visit{stop: t.read(v.job, p), next: v, hops: v.hops + 1})
 				}
+				t.noteColumns(v)
 			}
 			if v.stored && !t.removed(node, "") {
 				later = t.sharing(later, v)
@@ -122,6 +126,7 @@ func (t *trace) search(output int) []Origin {
 		}
 		starts = later
 		if round == 0 { // What a job has only from outputs on the way goes when they are rid of it.
+			t.byData = len(t.found) > 0
 			inherits := map[int]bool{} // by job
 			for _, v := range later {
 				if !v.stored || !seen[v.stop] {
@@ -131,18 +136,65 @@ func (t *trace) search(output int) []Origin {
 			t.entries = slices.DeleteFunc(t.entries, func(entry int) bool { return !inherits[t.outputs[entry].job] })
 		}
 	}
-	return t.origins(found)
+	return t.origins(t.found)
+}
+
+// declares reports whether a node, or a column of it, has the part.
+func (t *trace) declares(c nodeColumn) bool {
+	if c.name == "" {
+		return t.declared[c.node].has(t.part)
+	}
+	return t.columns[c.node][c.name].has(t.part)
+}
+
+// note keeps the first visit to each origin.
+func (t *trace) note(v *visit) {
+	at := nodeColumn{node: t.node(v.stop), name: v.column}
+	if t.declares(at) && !t.isOrigin[at] {
+		t.isOrigin[at] = true
+		t.found = append(t.found, v)
+	}
+}
+
+// noteColumns visits the labelled columns that bring the part to a step, if that is an output.
+func (t *trace) noteColumns(v *visit) {
+	o := t.outputs[t.node(v.stop)]
+	if o == nil || !t.meter.Add(meter.Work, len(o.columns)*meter.Lookup) {
+		return
+	}
+	var needed needs
+	for _, c := range o.columns {
+		at := nodeColumn{node: t.jobs[v.job].Steps[c.step].Node, name: c.name}
+		if !t.declares(at) || t.isOrigin[at] {
+			continue
+		}
+		if needed == nil {
+			needed = t.needsOf(v.job, v.step, t.meter)
+		}
+		way := append([]int{c.step}, t.route(v.job, needed, c)...)
+		start := v
+		for _, step := range slices.Backward(way[:len(way)-1]) {
+			start = &visit{stop: stop{job: v.job, step: step}, next: start, hops: start.hops + 1}
+		}
+		if t.meter.Add(meter.Bytes, len(way)*entryBytes/2) {
+			start.column = c.name
+			t.note(start)
+		}
+	}
 }
 
 // origins describes the visits to origins, the nearest first.
 func (t *trace) origins(found []*visit) []Origin {
 	id := func(v *visit) string { return t.g.Node(t.node(v.stop)).ID }
-	slices.SortFunc(found, func(a, b *visit) int { return cmp.Or(a.hops-b.hops, cmp.Compare(id(a), id(b))) })
+	slices.SortFunc(found, func(a, b *visit) int {
+		return cmp.Or(a.hops-b.hops, cmp.Compare(id(a), id(b)), cmp.Compare(a.column, b.column))
+	})
 	all := make([]Origin, len(found))
 	p := paths{trace: t, onward: map[leg][]Hop{}}
 	for i, v := range slices.Backward(found) {
 		known := len(p.onward)
-		all[i] = Origin{Node: id(v), DeclaredOn: t.declarer(t.node(v.stop)), Path: p.from(v)}
+		all[i] = t.describe(nodeColumn{node: t.node(v.stop), name: v.column})
+		all[i].Path = p.from(v)
 		if !t.meter.Add(meter.Bytes, (1+len(p.onward)-known)*(entryBytes+len(id(v)))) {
 			return nil
 		}
@@ -168,18 +220,49 @@ func (t *trace) sharing(visits []*visit, v *visit) []*visit {
 			}
 		}
 	}
+	for _, c := range t.jobColumns[v.job] {
+		if t.labelOf(v.job, c).has(t.part) {
+			visits = append(visits, &visit{stop: t.read(v.job, c.step), next: v, shared: true, hops: v.hops + 1, column: c.name})
+		}
+	}
 	t.meter.Add(meter.Bytes, (len(visits)-before)*entryBytes/2)
 	return visits
 }
 
-// declarer returns the ID of a node that declares the part, or else of the twin from which it has it.
-func (t *trace) declarer(node int) string {
-	if !t.own[node].has(t.part) {
-		twin := slices.IndexFunc(t.twins[node], func(i int) bool { return t.own[i].has(t.part) })
-		t.meter.Add(meter.Work, twin*meter.Lookup)
-		node = t.twins[node][twin]
+// describe says where the policy declares the part that an origin has.
+func (t *trace) describe(origin nodeColumn) Origin {
+	at, label := t.declarer(origin)
+	o := Origin{Node: t.g.Node(origin.node).ID, Column: origin.name, DeclaredOn: t.g.Node(at.node).ID, DeclaredColumn: at.name}
+	if len(t.part.Markings) > 0 {
+		under := t.ladder.below(label.Markings)
+		highest := slices.DeleteFunc(slices.Clone(label.Markings), func(m string) bool { return under[m] != "" })
+		o.Level = t.ladder.below(highest)[t.part.Markings[0]]
 	}
-	return t.g.Node(node).ID
+	return o
+}
+
+// declarer returns the origin itself if it declares the part, or else the twin or the column from which it has it.
+func (t *trace) declarer(origin nodeColumn) (nodeColumn, Label) {
+	if own := t.ownColumns[origin.node][origin.name]; origin.name != "" && own.has(t.part) {
+		return origin, own
+	}
+	input, _ := t.g.Node(origin.node).Op.(graph.Input)
+	for _, twin := range slices.Concat([]int{origin.node}, t.twins[origin.node]) {
+		t.meter.Add(meter.Work, (1+len(t.ownColumns[twin]))*meter.Insert)
+		if origin.name == "" && t.own[twin].has(t.part) {
+			return nodeColumn{node: twin}, t.own[twin]
+		}
+		for _, name := range diag.Keys(t.ownColumns[twin]) {
+			label := t.ownColumns[twin][name]
+			if !label.has(t.part) || t.readAlike(origin.node, twin) == (origin.name == "") {
+				continue
+			}
+			if origin.name == "" || spell(input, name).overlaps(spell(input, origin.name)) {
+				return nodeColumn{node: twin, name: name}, label
+			}
+		}
+	}
+	return origin, t.part
 }
 
 // above calls visit for a node and for those upstream, going no further where it returns false.
@@ -214,136 +297,4 @@ func (t *trace) removalsAbove(output int) (verdicts []Verdict) {
 		return true
 	})
 	return verdicts
-}
-
-func (t *trace) removal(node int, scope Scope) Removal {
-	r := Removal{Output: t.g.Node(node).ID, Scope: scope}
-	if len(t.part.Markings) > 0 {
-		r.Marking = t.part.Markings[0]
-	} else {
-		r.Organization = t.part.Organizations[0][0]
-	}
-	if scope == Data {
-		r.Approval.Seal = t.outputs[node].Seal
-	}
-	return r
-}
-
-// groupRemoval returns one that is sure to hold, if there is one. It would lapse if it
-// named an organization that is also in another list upstream.
-func (t *trace) groupRemoval(entry int) (Removal, bool) {
-	r := t.removal(entry, Group)
-	if r.Marking != "" {
-		return r, true
-	}
-	for _, name := range t.part.Organizations[0] {
-		if !t.listedAbove(name)[entry] {
-			r.Organization = name
-			return r, true
-		}
-	}
-	return r, false
-}
-
-// listedAbove says, by node, whether some node upstream of it has an organization in another list than the part.
-func (t *trace) listedAbove(name string) []bool {
-	if t.listed[name] != nil {
-		return t.listed[name]
-	}
-	other := func(list []string) bool {
-		t.meter.Add(meter.Work, len(list))
-		return slices.Contains(list, name) && !slices.Equal(list, t.part.Organizations[0])
-	}
-	above, atOrAbove := make([]bool, t.g.Len()), make([]bool, t.g.Len())
-	for node := 0; node < t.g.Len() && t.meter.Add(meter.Work, meter.Lookup); node++ {
-		above[node] = slices.ContainsFunc(t.g.Parents(node), func(p int) bool { return atOrAbove[p] })
-		o := t.outputs[node]
-		atOrAbove[node] = above[node] || slices.ContainsFunc(t.declared[node].Organizations, other) ||
-			o != nil && slices.ContainsFunc(o.Label.Organizations, other)
-	}
-	if t.listed == nil {
-		t.listed = map[string][]bool{}
-	}
-	t.listed[name] = above
-	return above
-}
-
-func (t *trace) fixes(output int) []Fix {
-	switch {
-	case t.declared[output].has(t.part):
-		return []Fix{{Text: "take it out of the output's own label, and then ask again"}}
-	case t.byData || len(t.entries) == 0:
-		removal := t.removal(output, Data)
-		return []Fix{
-			{Text: "stop the data on these paths from reaching the output"},
-			{Text: "have this removal reviewed, and add it with the approver's name as \"by\": " + show(removal), Removals: []Removal{removal}},
-		}
-	}
-	var remove, move Fix
-	moved := map[string]bool{}
-	for _, entry := range t.entries {
-		if removal, holds := t.groupRemoval(entry); holds {
-			remove.Removals = append(remove.Removals, removal)
-		}
-		// An output of the same job that the entry reads would hand the part on, unless it moves too.
-		t.above(entry, func(node int) bool {
-			o := t.outputs[node]
-			if o != nil && o.job == t.outputs[entry].job && o.Label.has(t.part) {
-				moved[t.g.Node(node).ID] = true
-				return true
-			}
-			return o == nil
-		})
-	}
-	move.Move = diag.Keys(moved)
-	move.Text = "move " + phrase.Names(move.Move) + " to another group"
-	remove.Text = "add " + phrase.Count(len(remove.Removals), "removal") + ": " + show(remove.Removals...)
-	var fixes []Fix
-	if !t.splitsJob(moved) {
-		fixes = append(fixes, move)
-	}
-	if len(remove.Removals) == len(t.entries) {
-		fixes = append(fixes, remove)
-	}
-	if len(fixes) == 0 {
-		return []Fix{{Text: "give each output of the jobs on these paths a group of its own"}}
-	}
-	return fixes
-}
-
-// splitsJob reports whether the outputs that leave a job would run both after it and before it.
-func (t *trace) splitsJob(moved map[string]bool) bool {
-	crossings := map[int][2]bool{} // by job: whether one that stays reads one that leaves, and the reverse
-	left := map[int]bool{}
-	for _, entry := range t.entries {
-		left[t.outputs[entry].job] = true
-	}
-	t.meter.Add(meter.Work, len(t.outputs)*meter.Lookup)
-	for node, o := range t.outputs {
-		if !left[o.job] {
-			continue
-		}
-		leaves := moved[t.g.Node(node).ID]
-		t.above(node, func(read int) bool {
-			other := t.outputs[read]
-			if other != nil && other.job == o.job && moved[t.g.Node(read).ID] != leaves {
-				crossings[o.job] = [2]bool{crossings[o.job][0] || !leaves, crossings[o.job][1] || leaves}
-			}
-			return other == nil || read == node
-		})
-	}
-	return slices.Contains(slices.Collect(maps.Values(crossings)), [2]bool{true, true})
-}
-
-// show writes removals as a document has them.
-func show(removals ...Removal) string {
-	var texts []string
-	for _, r := range removals {
-		text, err := json.Marshal(r)
-		if err != nil {
-			text = fmt.Append(nil, r)
-		}
-		texts = append(texts, string(text))
-	}
-	return strings.Join(texts, ", ")
 }

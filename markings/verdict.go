@@ -40,6 +40,20 @@ func (w *walk) judge(removal Removal, o *output) Verdict {
 	return v
 }
 
+// judgeLevels lets no removal hold while a higher level stays on the output.
+func (w *walk) judgeLevels(node int, o *output) {
+	if len(w.ladder.next) == 0 || len(o.Removals) == 0 {
+		return
+	}
+	stays := slices.Concat(w.declared[node].Markings, o.less(w.hasher.labels.join(o.flow, w.jobLabel[o.job])).Markings)
+	under := w.ladder.below(stays)
+	for i, v := range o.Removals {
+		if higher := under[v.Removal.Marking]; v.Holds && higher != "" {
+			o.Removals[i] = Verdict{Removal: v.Removal, Reason: "the higher level " + higher + " stays"}
+		}
+	}
+}
+
 // judgeEarlier considers the approvals of other seals, for each marking that a data removal takes off.
 func (w *walk) judgeEarlier(o *output) {
 	for i := range o.Removals {

@@ -25,10 +25,16 @@ type Explanation struct {
 // Origin is a node whose declared label reaches an output.
 type Origin struct {
 	Node string
-	// DeclaredOn is Node, or the input with an overlapping URI whose label it shares.
-	DeclaredOn string
+	// Column, unless empty, is the one column of an input that has the label.
+	Column string
+	// DeclaredOn is Node, or the input with an overlapping URI whose label it shares. DeclaredColumn,
+	// unless empty, is the column of that which the policy names.
+	DeclaredOn, DeclaredColumn string
+	// Level, unless empty, is the higher marking that is declared there, and includes this one.
+	Level string
 	// Path leads from Node to the output. Of the paths with the fewest hops through
-	// a shared job, it is a shortest. It is empty if Node is the output.
+	// a shared job, it is a shortest; a column's follows the column as far as the first output.
+	// It is empty if Node is the output.
 	//
 	// Paths may share memory, so treat them as read-only. In an answer whose paths would have over 500,000
 	// hops in all, one may stop short, at a hop from which another origin's path goes on.
@@ -57,7 +63,7 @@ type Fix struct {
 // [graph.Limits] that the labels were worked out within.
 func (r *Result) Why(outputID, name string) ([]Explanation, error) {
 	var faults diag.List
-	node, ok := faults.Output(r.g, outputID, "the question")
+	node, ok := faults.In().Output(r.g, outputID, "the question")
 	if !ok || r.outputs[node] == nil {
 		return nil, faults.Err()
 	}
@@ -121,11 +127,7 @@ func (e Explanation) String() string {
 	}
 	for _, o := range e.Origins {
 		line("")
-		if o.DeclaredOn == o.Node {
-			line("  %s declares it", o.Node)
-		} else {
-			line("  %s has it, because its URI overlaps that of %s, which declares it", o.Node, o.DeclaredOn)
-		}
+		line("  %s", o.cause())
 		for _, hop := range o.Path {
 			hops++
 			if hop.SharedJob == "" {
@@ -161,4 +163,29 @@ func (e Explanation) String() string {
 		line("    - %s", fix.Text)
 	}
 	return s.String()
+}
+
+// cause says why the origin has the marking.
+func (o Origin) cause() string {
+	declares := "declares it"
+	if o.Level != "" {
+		declares = "declares the higher level " + o.Level
+	}
+	if o.DeclaredColumn != "" {
+		declares += fmt.Sprintf(" on the column %q", o.DeclaredColumn)
+	}
+	var cause string
+	switch {
+	case o.DeclaredOn == o.Node:
+		cause = o.Node + " " + declares
+	case o.Column == "" && o.DeclaredColumn != "":
+		const whole = "%s has it whole, because it reads with another schema or other options the data of %s, which %s"
+		cause = fmt.Sprintf(whole, o.Node, o.DeclaredOn, declares)
+	default:
+		cause = fmt.Sprintf("%s has it, because its URI overlaps that of %s, which %s", o.Node, o.DeclaredOn, declares)
+	}
+	if o.Column != "" && o.Column != o.DeclaredColumn {
+		cause += fmt.Sprintf("; the column %q may hold the same values", o.Column)
+	}
+	return cause
 }

@@ -118,7 +118,7 @@ func (c *cutter) store(s int, out spread) {
 	c.stored[c.job.Steps[s].Node] = out.duplication
 	c.relyOn(out.across) // A later job may, and it cannot check what this one read.
 	if n := c.node(s); n.Op.(graph.Output).Expect != nil {
-		c.faults.Warnf("partial-expectation", []string{n.ID}, "check the combined rows in the pipeline that gathers them",
+		c.faults.In("expect").Warnf("partial-expectation", []string{n.ID}, "check the combined rows in the pipeline that gathers them",
 			"the expectations of %q are checked only on this duplicate's part of %s", n.ID, phrase.Names(out.taken))
 	}
 }

@@ -98,8 +98,9 @@ func strategies() [5]Strategy { return [...]Strategy{Local, Rollup, Broadcast, S
 
 func (s Settings) check(g *graph.Graph, faults *diag.List) {
 	for _, id := range diag.Keys(s.Sources) {
-		if i, ok := faults.Node(g, id, "a source"); ok {
-			s.Sources[id].check(g.Node(i), g.Schema(i), faults, cost.Meter(g))
+		source := faults.In("sources", id)
+		if i, ok := source.Node(g, id, "a source"); ok {
+			s.Sources[id].check(g.Node(i), g.Schema(i), source, cost.Meter(g))
 		}
 	}
 	var known []string
@@ -107,18 +108,20 @@ func (s Settings) check(g *graph.Graph, faults *diag.List) {
 		known = append(known, string(strategy))
 	}
 	for _, id := range diag.Keys(s.Strategies) {
-		switch i, ok := faults.Node(g, id, "a strategy"); {
+		strategy := faults.In("strategies", id)
+		switch i, ok := strategy.Node(g, id, "a strategy"); {
 		case !ok:
 		case !slices.Contains(known, string(s.Strategies[id])):
-			faults.Errorf("bad-strategy", []string{id}, suggest.Fix(string(s.Strategies[id]), "strategies", known),
+			strategy.Errorf("bad-strategy", []string{id}, suggest.Fix(string(s.Strategies[id]), "strategies", known),
 				"the strategy of %q cannot be %q", id, s.Strategies[id])
 		case !logic.Of(g, i).Stateful():
-			faults.Errorf("bad-strategy", []string{id}, "remove the setting", "%s %q keeps no state, so it has no strategy", g.Node(i).Op.Name(), id)
+			strategy.Errorf("bad-strategy", []string{id}, "remove the setting",
+				"%s %q keeps no state, so it has no strategy", g.Node(i).Op.Name(), id)
 		}
 	}
 }
 
-func (s Source) check(n graph.Node, schema graph.Schema, faults *diag.List, m *meter.Meter) {
+func (s Source) check(n graph.Node, schema graph.Schema, faults diag.Field, m *meter.Meter) {
 	fail := func(fix, format string, args ...any) {
 		faults.Errorf("bad-source", []string{n.ID}, fix, "source %q: "+format, append([]any{n.ID}, args...)...)
 	}

@@ -149,7 +149,8 @@ func (ch *choice) choose() (Strategy, string) {
 					safe = append(safe, string(strategy))
 				}
 			}
-			ch.faults.Errorf("unsafe-strategy", []string{id}, "remove the setting, or force one that is safe: "+phrase.List(safe, len(safe)),
+			ch.faults.In("strategies", id).Errorf("unsafe-strategy", []string{id},
+				"remove the setting, or force one that is safe: "+phrase.List(safe, len(safe)),
 				"%q cannot be %s: %s", id, forced, why)
 			return Gather, ""
 		}

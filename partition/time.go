@@ -66,7 +66,7 @@ func analyseTime(g *graph.Graph, jobs []grouping.Job, faults *diag.List) timing 
 		}
 		if runs[i] && input.Time != nil && input.Time.Idle > 0 {
 			id := g.Node(i).ID
-			faults.Warnf("timing-dependent", []string{id}, "remove idle if the same data must always give the same rows",
+			faults.In("time", "idle").Warnf("timing-dependent", []string{id}, "remove idle if the same data must always give the same rows",
 				"which rows of %q are late can depend on timing: a partition that wakes after being idle loses the rows that the others have passed", id)
 		}
 	}

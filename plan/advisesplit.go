@@ -85,6 +85,7 @@ func (c *compiler) spent() int {
 func (a *adviser) takenApart(broken map[string]bool) Spec {
 	spec := a.Spec
 	spec.Groups, spec.Profiles, spec.Strategies, spec.Markings.Ceilings = map[string][]string{}, profiles.Settings{}, nil, nil
+	spec.Colors = nil
 	for _, job := range a.plan.Jobs { // Each group has the name of an output in it, so no two clash.
 		if !broken[job.Name] {
 			spec.Groups[job.Outputs[0]] = job.Outputs

@@ -45,7 +45,7 @@ func (c *compiler) warnRepeatedAppends() {
 			if c.appends(step) && whole[s] != "" && c.increments[step.Node] == nil {
 				c.meter.Add(meter.Bytes, meter.Names([]string{n.ID, whole[s]}))
 				const fix = `make the input "incremental", choose the night's rows by a parameter, or replace the output`
-				c.faults.Warnf("append-repeats", []string{n.ID, whole[s]}, fix,
+				c.faults.In("write").Warnf("append-repeats", []string{n.ID, whole[s]}, fix,
 					"output %q appends all the rows of %q in each build, and so repeats those that are still there", n.ID, whole[s])
 			}
 		}

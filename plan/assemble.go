@@ -45,6 +45,9 @@ func (c *compiler) job(j int) Job {
 			job.Steps[s].Pinned = job.Steps[s].Pinned || c.pins(c.g.Node(twin).ID)
 			job.Steps[s].addMeta(c.g.Node(twin))
 		}
+		if d := job.Steps[s].Dataset; d != nil && d.ColumnLabels != nil {
+			job.Features = append(job.Features, logic.ColumnLabelsFeature)
+		}
 		if !step.Stored && c.increments[step.Node].takesNewRows() {
 			job.Features = append(job.Features, operator.IncrementalFeature)
 		}
@@ -74,14 +77,22 @@ func (c *compiler) pins(id string) bool {
 }
 
 func (s *Step) addMeta(n graph.Node) {
-	var compact bytes.Buffer
-	if n.Meta == nil || json.Compact(&compact, n.Meta) != nil {
+	if n.Meta == nil {
 		return
 	}
 	if s.Meta == nil {
 		s.Meta = map[string]json.RawMessage{}
 	}
-	s.Meta[n.ID] = compact.Bytes()
+	s.Meta[n.ID] = compact(n.Meta)
+}
+
+// compact returns JSON that has been checked without its spaces, as it is read back from a plan.
+func compact(meta json.RawMessage) json.RawMessage {
+	var text bytes.Buffer
+	if json.Compact(&text, meta) != nil {
+		return nil
+	}
+	return text.Bytes()
 }
 
 type datasetKey struct {
@@ -103,7 +114,7 @@ func (c *compiler) dataset(n graph.Node, step grouping.Step, orderedBy string) *
 		if outcome, isOutput := c.labels.Output(n.ID); isOutput {
 			d.Label = outcome.Label
 		} else {
-			d.Label = c.labels.Declared(n.ID)
+			d.Label, d.ColumnLabels = c.labels.Declared(n.ID), c.labels.Columns(n.ID)
 		}
 		c.datasets[key] = d
 		if step.Stored { // The job that writes it has come before.
@@ -188,7 +199,7 @@ func (c *compiler) repeats() []Repeat {
 	repeats := make([]Repeat, len(c.shared.Repeats))
 	for i, r := range c.shared.Repeats {
 		repeats[i] = Repeat{Nodes: r.Nodes, Jobs: names(r.Jobs), Between: names(r.Between)}
-		if len(c.Markings.Labels) > 0 {
+		if c.hasLabels() {
 			c.meter.At(r.Nodes[0])
 			repeats[i].Spreads = c.spreads(slices.Concat(r.Jobs, r.Between))
 			c.meter.Add(meter.Bytes, cost.Label(repeats[i].Spreads).Bytes())

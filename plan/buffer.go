@@ -40,7 +40,7 @@ func (s Spec) Buffer(b Buffer) (Spec, error) {
 		return Spec{}, faults.Err()
 	}
 	g := s.Graph
-	at, ok := faults.Node(g, b.Node, "the buffer")
+	at, ok := faults.In().Node(g, b.Node, "the buffer")
 	if !ok {
 		return Spec{}, faults.Err()
 	}
@@ -54,7 +54,7 @@ func (s Spec) Buffer(b Buffer) (Spec, error) {
 	}
 	parent := n.From[k]
 	output, group := parent+".buffer", parent+".ingest"
-	builder := declarations(g)
+	builder := logic.Declarations(g)
 	for i := range g.Len() {
 		if i != at {
 			builder.AddNode(g.Node(i))
@@ -79,18 +79,6 @@ func (s Spec) Buffer(b Buffer) (Spec, error) {
 	return s, err
 }
 
-// declarations returns a builder that has a graph's parameters and functions, and no node.
-func declarations(g *graph.Graph) *graph.Builder {
-	var b graph.Builder
-	for name, t := range g.Params() {
-		b.Param(name, t)
-	}
-	for _, f := range g.Functions() {
-		b.Function(f)
-	}
-	return &b
-}
-
 // regroup puts a buffer in a group, with the other outputs of its read-once sources.
 func (s *Spec) regroup(group, buffer string) {
 	g := s.Graph
@@ -111,12 +99,11 @@ func (s *Spec) regroup(group, buffer string) {
 			members = append(members, n.ID)
 		}
 	}
-	s.Groups, s.Profiles.Groups = cloneMap(s.Groups), maps.Clone(s.Profiles.Groups)
+	s.Groups, s.Colors, s.Profiles.Groups = cloneMap(s.Groups), maps.Clone(s.Colors), maps.Clone(s.Profiles.Groups)
 	for name, outputs := range s.Groups {
 		s.Groups[name] = slices.DeleteFunc(slices.Clone(outputs), func(id string) bool { return slices.Contains(members, id) })
 		if len(s.Groups[name]) == 0 {
-			delete(s.Groups, name)
-			delete(s.Profiles.Groups, name)
+			s.moveJob(name, "")
 		}
 	}
 	s.Groups[group] = append(s.Groups[group], members...)

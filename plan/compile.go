@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
@@ -27,7 +28,9 @@ type Spec struct {
 	// Params gives each of the graph's parameters its value, as text.
 	Params map[string]string
 	// Groups lists each group's outputs, by the group's name. A group is one job.
-	Groups      map[string][]string
+	Groups map[string][]string
+	// Colors chooses some groups' colours for pictures, as "#rrggbb".
+	Colors      map[string]string
 	Profiles    profiles.Settings
 	Checkpoints map[string]checkpoint.Storage
 	Sources     map[string]partition.Source
@@ -35,6 +38,10 @@ type Spec struct {
 	Markings    markings.Policy
 	// NoRewrite has batch jobs run exactly as they are declared. In a document it is "rewrite": false.
 	NoRewrite bool
+	// Meta is the host's own JSON, which is passed through to the plan.
+	Meta json.RawMessage
+	// SchemaURL is a document's "$schema", by which a text editor finds its JSON Schema. Nothing else reads it.
+	SchemaURL string
 	// Limits bound whatever compiles the spec. They are the host's to set, and are never part of a document.
 	Limits graph.Limits
 }
@@ -64,16 +71,16 @@ func runPasses(ctx context.Context, spec Spec) (*compiler, error) {
 		return nil, c.meter.Err()
 	}
 	// A pass that is given no jobs still checks its settings, so one fault hides few others.
-	c.note(err)
+	c.faults.AddAll(err)
 	c.choices, err = profiles.Assign(c.jobs, spec.Profiles)
-	c.note(err)
-	c.labels, err = markings.Propagate(c.g, c.jobs, spec.Markings)
-	c.note(err)
+	c.faults.AddAll(err)
+	c.labels, err = markings.Propagate(c.g, c.jobs, spec.policy())
+	c.faults.AddAll(err)
 	if c.meter.Stopped() {
 		return nil, c.meter.Err()
 	}
 	c.shared, err = checkpoint.Find(c.g, c.jobs, checkpoint.Settings{Storage: spec.Checkpoints, Variants: spec.variants(), ReadOnce: spec.readOnce()})
-	c.note(err)
+	c.faults.AddAll(err)
 	if err == nil {
 		c.jobs = c.shared.Jobs
 	}
@@ -83,7 +90,7 @@ func runPasses(ctx context.Context, spec Spec) (*compiler, error) {
 		parallelism[j] = choice.Profile.Parallelism
 	}
 	c.cut, err = partition.Cut(c.g, c.jobs, parallelism, partition.Settings{Mode: spec.Mode, Sources: spec.Sources, Strategies: spec.Strategies})
-	c.note(err)
+	c.faults.AddAll(err)
 	if err == nil {
 		c.checkSenders()
 		c.checkOmitted()
@@ -94,6 +101,9 @@ func runPasses(ctx context.Context, spec Spec) (*compiler, error) {
 	}
 	if c.meter.Stopped() { // The other faults may then be false.
 		return nil, c.meter.Err()
+	}
+	if spec.Meta != nil && (!json.Valid(spec.Meta) || !utf8.Valid(spec.Meta)) {
+		c.faults.In("meta").Errorf("bad-setting", nil, "encode it with encoding/json", "the pipeline's meta is not JSON")
 	}
 	if _, err := newCodec().Append(nil, spec.settings()); err != nil && c.faults.Err() == nil {
 		c.faults.Errorf("bad-setting", nil, "use UTF-8 text", "a setting cannot be stored: %v", err)
@@ -113,7 +123,7 @@ func Labels(spec Spec) (*markings.Result, error) {
 		return nil, err
 	}
 	spec.Markings.Ceilings = nil
-	return markings.Propagate(c.g, c.jobs, spec.Markings)
+	return markings.Propagate(c.g, c.jobs, spec.policy())
 }
 
 type compiler struct {
@@ -134,8 +144,7 @@ type compiler struct {
 // group binds the graph and cuts it into jobs. It returns no compiler if there is no graph to go on with.
 func group(ctx context.Context, spec Spec) (c *compiler, err error) {
 	c = &compiler{Spec: spec}
-	if spec.Graph == nil {
-		c.faults.Errorf("bad-setting", nil, "build one with graph.Builder, and check its error", "the spec has no graph")
+	if !c.faults.Given(spec.Graph) {
 		return nil, c.faults.Err()
 	}
 	c.g, err = graph.Operators().Bind(spec.Graph, spec.Params, newMeter(ctx, spec.Limits))
@@ -144,14 +153,12 @@ func group(ctx context.Context, spec Spec) (c *compiler, err error) {
 	}
 	c.meter = cost.Meter(c.g)
 	c.Mode = cmp.Or(spec.Mode, graph.Batch)
-	c.jobs, err = grouping.Cut(c.g, grouping.Settings{Mode: spec.Mode, Groups: spec.Groups, ReadOnce: spec.readOnce()})
+	c.jobs, err = grouping.Cut(c.g, spec.grouping())
 	return c, err
 }
 
-func (c *compiler) note(err error) {
-	for _, d := range graph.Diagnostics(err) {
-		c.faults.Add(d)
-	}
+func (s Spec) grouping() grouping.Settings {
+	return grouping.Settings{Mode: s.Mode, Groups: s.Groups, Colors: s.Colors, ReadOnce: s.readOnce()}
 }
 
 func (s Spec) readOnce() (ids []string) {
@@ -161,6 +168,35 @@ func (s Spec) readOnce() (ids []string) {
 		}
 	}
 	return ids
+}
+
+func (s Spec) hasLabels() bool { return len(s.Markings.Labels)+len(s.Markings.Columns) > 0 }
+
+// declaredColumns returns the labels of an input's columns with those of its twins. It leaves out the columns that
+// no label names, which have theirs only by what they may hold: declared, those would spread further.
+func (s Spec) declaredColumns(resolved *markings.Result, input string) map[string]markings.Label {
+	labels := maps.Clone(resolved.Columns(input))
+	maps.DeleteFunc(labels, func(name string, _ markings.Label) bool {
+		for _, named := range s.Markings.Columns {
+			if hasKey(named, name) {
+				return false
+			}
+		}
+		return true
+	})
+	return labels
+}
+
+// policy returns the markings, with what the sources add to them.
+func (s Spec) policy() markings.Policy {
+	policy := s.Markings
+	policy.ChosenBy = cloneMap(policy.ChosenBy)
+	for id, source := range s.Sources {
+		if source.Take != nil {
+			policy.ChosenBy[id] = slices.Concat(policy.ChosenBy[id], source.Key)
+		}
+	}
+	return policy
 }
 
 // variants describes the settings that keep nodes with one fingerprint from being merged.
@@ -182,7 +218,7 @@ func (c *compiler) assemble() (*Plan, error) {
 		c.Params = nil
 	}
 	p := &Plan{
-		Version: formatVersion, Name: c.Name, Mode: c.Mode, Params: c.Params,
+		Version: formatVersion, Name: c.Name, Mode: c.Mode, Params: c.Params, Meta: compact(c.Meta),
 		Jobs: make([]Job, len(c.jobs)), Outputs: make(map[string]Output, len(c.jobs)),
 	}
 	c.datasets = make(map[datasetKey]*Dataset, 2*len(c.jobs))
@@ -198,11 +234,16 @@ func (c *compiler) assemble() (*Plan, error) {
 	if c.meter.Stopped() {
 		return nil, c.meter.Err()
 	}
-	p.Diagnostics = slices.Concat(c.g.Warnings(), c.labels.Warnings(), c.shared.Warnings, c.cut.Warnings, c.faults.All())
+	p.Diagnostics = c.warnings()
+	return p, nil
+}
+
+// warnings returns those of all the passes, in a fixed order.
+func (c *compiler) warnings() []graph.Diagnostic {
+	all := slices.Concat(c.g.Warnings(), c.labels.Warnings(), c.shared.Warnings, c.cut.Warnings, c.faults.All())
 	order := func(a, b graph.Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Code, b.Code), slices.Compare(a.Nodes, b.Nodes), cmp.Compare(a.Message, b.Message))
 	}
-	slices.SortFunc(p.Diagnostics, order)
-	p.Diagnostics = slices.CompactFunc(p.Diagnostics, func(a, b graph.Diagnostic) bool { return order(a, b) == 0 })
-	return p, nil
+	slices.SortStableFunc(all, order)
+	return slices.CompactFunc(all, func(a, b graph.Diagnostic) bool { return order(a, b) == 0 })
 }

@@ -58,6 +58,11 @@ func (c *compiler) countJob(job Job) {
 			bytes += meter.Names(d.Source.Key) + len(d.Source.Partitioner)
 		}
 	}
+	for i := 0; len(c.Markings.Columns) > 0 && i < len(job.Steps); i++ {
+		for name, label := range c.labels.Columns(job.Steps[i].ID) {
+			bytes += meter.Names([]string{name}) + cost.Label(label).Bytes()
+		}
+	}
 	c.meter.Add(meter.Bytes, bytes)
 }
 

@@ -169,7 +169,7 @@ func TestASpecThatCannotBeStoredIsRefused(t *testing.T) {
 func TestThePageAndTheSourceHaveTheSameCodes(t *testing.T) {
 	const code = `([a-z]+(?:-[a-z]+)*)`
 	inSource, root := map[string]string{}, os.DirFS("..")
-	raised := regexp.MustCompile(`(\.Errorf\(|\.Warnf\(|n\.fail\(|\(Error, |\(Warning, )"` + code + `",`)
+	raised := regexp.MustCompile(`(\.Errorf\(|\.Warnf\(|n\.fail\(.*?, |\tfail\(\w+, |\(Error, .*?, |\(Warning, .*?, )"` + code + `",`)
 	for _, dir := range strings.Fields("graph grouping profiles markings checkpoint partition plan internal/diag") {
 		names, _ := fs.Glob(root, dir+"/*.go")
 		for _, name := range slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "_test.go") }) {

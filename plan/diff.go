@@ -70,8 +70,10 @@ type OutputChange struct {
 
 // InputChange is an input whose data was marked in the old plan, and is read without that marking.
 type InputChange struct {
-	ID      string         `json:"id"`
-	URI     string         `json:"uri"`
+	ID  string `json:"id"`
+	URI string `json:"uri"`
+	// Column, unless empty, is the one column that had the marking.
+	Column  string         `json:"column,omitempty"`
 	Widened markings.Label `json:"widened"`
 }
 
@@ -112,7 +114,7 @@ func Diff(old, next *Plan) *Changes {
 	}
 	d.rebuilt = map[string]bool{}
 	d.compared = map[string]*comparedJob{}
-	d.changed = map[[2]digest][]string{}
+	d.changed = map[[2]settingsHash][]string{}
 	d.oldLogic = newLogicHasher(func(output string) string { return output })
 	nextLogic := newLogicHasher(func(output string) string { return d.was[output] })
 	for j := range d.next.Jobs {
@@ -140,7 +142,7 @@ type differ struct {
 	rebuilt           map[string]bool         // by new ID: its old parts will be replaced
 	compared          map[string]*comparedJob // the old jobs that have been needed, by name
 	oldLogic          *logicHasher
-	changed           map[[2]digest][]string // the settings that differ, by the old and the new digest
+	changed           map[[2]settingsHash][]string // the settings that differ, by the old and the new hash
 }
 
 // oldJob returns nil if there is no such job.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 )
@@ -77,6 +78,24 @@ func (d *differ) loosenedInputs() (changes []InputChange) {
 		}
 		if lost := markings.Combine(was...).Beyond(step.Dataset.Label); !lost.IsZero() {
 			changes = append(changes, InputChange{ID: step.ID, URI: location, Widened: lost})
+		}
+		changes = append(changes, loosenedColumns(step, old, earlier)...)
+	}
+	return changes
+}
+
+// loosenedColumns finds the columns that had a label in some earlier datasets, and lack it in a step that reads their
+// data. One that it no longer declares counts too, since another of its columns may now hold the same values.
+func loosenedColumns(step Step, old []Step, earlier []int) (changes []InputChange) {
+	was := map[string]markings.Label{}
+	for _, i := range earlier {
+		for name, label := range old[i].Dataset.ColumnLabels {
+			was[name] = markings.Combine(was[name], label)
+		}
+	}
+	for _, name := range diag.Keys(was) {
+		if lost := was[name].Beyond(step.Dataset.Label).Beyond(step.Dataset.ColumnLabels[name]); !lost.IsZero() {
+			changes = append(changes, InputChange{ID: step.ID, URI: logic.URI(step.Op), Column: name, Widened: lost})
 		}
 	}
 	return changes

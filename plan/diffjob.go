@@ -14,7 +14,7 @@ type comparedJob struct {
 	// reads marks the outputs that steps read, and settled the steps that have settings.
 	reads, settled marks
 	stepSettings   []map[string]string
-	digests        []digest // by step: of the settings that hold for it
+	hashes         []settingsHash // by step: of the settings that hold for it
 }
 
 func newComparedJob(job *Job, h *logicHasher) *comparedJob {
@@ -26,7 +26,7 @@ func newComparedJob(job *Job, h *logicHasher) *comparedJob {
 	}
 	c.reads = newMarks(job, func(s int) bool { return logic.IsOutput(job.Steps[s].Op) }, true)
 	c.settled = newMarks(job, func(s int) bool { return len(c.stepSettings[s]) > 0 }, false)
-	c.digests = c.digestSettings()
+	c.hashes = c.hashSettings()
 	return c
 }
 

@@ -39,28 +39,28 @@ func (j *comparedJob) settings(s int) map[string]string {
 	return all
 }
 
-// digest is a hash of some settings. Outputs with one digest have the same settings.
-type digest [sha256.Size]byte
+// settingsHash is a hash of some settings. Outputs with one hash have the same settings.
+type settingsHash [sha256.Size]byte
 
-// digestSettings returns, for each step, a digest of what settings would return.
-func (j *comparedJob) digestSettings() []digest {
-	ofJob := digest(sha256.Sum256(fmt.Appendf(nil, "%q", j.settings(-1))))
-	digests := make([]digest, len(j.Steps))
+// hashSettings returns, for each step, a hash of what settings would return.
+func (j *comparedJob) hashSettings() []settingsHash {
+	ofJob := settingsHash(sha256.Sum256(fmt.Appendf(nil, "%q", j.settings(-1))))
+	hashes := make([]settingsHash, len(j.Steps))
 	for s, nearest := range j.settled.nearest {
 		switch {
 		case nearest < 0:
-			digests[s] = ofJob
+			hashes[s] = ofJob
 		case nearest < s:
-			digests[s] = digests[nearest]
+			hashes[s] = hashes[nearest]
 		default:
 			text := fmt.Appendf(nil, "%x%q", ofJob, j.stepSettings[s])
 			for _, above := range j.settled.above[s] {
-				text = append(text, digests[above][:]...)
+				text = append(text, hashes[above][:]...)
 			}
-			digests[s] = sha256.Sum256(text)
+			hashes[s] = sha256.Sum256(text)
 		}
 	}
-	return digests
+	return hashes
 }
 
 // settings says how those of the output at step s of a job differ from those of its old self, at another step or at -1.
@@ -68,7 +68,7 @@ func (d *differ) settings(old *comparedJob, at int, job *comparedJob, s int) []s
 	if at < 0 {
 		return changedSettings(old.settings(at), job.settings(s))
 	}
-	pair := [2]digest{old.digests[at], job.digests[s]}
+	pair := [2]settingsHash{old.hashes[at], job.hashes[s]}
 	changes, known := d.changed[pair]
 	if !known && pair[0] != pair[1] {
 		changes = slices.Clip(changedSettings(old.settings(at), job.settings(s)))

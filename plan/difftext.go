@@ -36,9 +36,15 @@ func (c *Changes) String() string {
 		}
 		out.line("")
 	}
+	inputs := map[string]bool{}
 	for _, in := range c.Inputs {
 		out.line("~ input %s", in.ID)
-		out.entry("access", "WIDENS: its data was marked %s, and is now read without that", in.Widened)
+		what := "its data"
+		if in.Column != "" {
+			what = fmt.Sprintf("its column %q", in.Column)
+		}
+		out.entry("access", "WIDENS: %s was marked %s, and is now read without that", what, in.Widened)
+		inputs[in.ID] = true
 		out.line("")
 	}
 	for _, s := range c.Streams {
@@ -55,7 +61,7 @@ func (c *Changes) String() string {
 	}
 	widensOn := phrase.Count(widened, "output")
 	if len(c.Inputs) > 0 {
-		widensOn += " and " + phrase.Count(len(c.Inputs), "input")
+		widensOn += " and " + phrase.Count(len(inputs), "input")
 	}
 	out.line("Total: %d added, %d changed, %d removed. Access widens on %s, %s voided, and state is lost in %s.", added,
 		len(c.Outputs)-added-removed, removed, widensOn, phrase.Count(voided, "removal"), phrase.Count(len(lost), "job"))

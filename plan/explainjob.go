@@ -8,6 +8,7 @@ import (
 	"github.com/pipeplan/pipeplan/checkpoint"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/partition"
 )
@@ -84,6 +85,13 @@ func describeRead(step Step) string {
 	}
 	if !d.Label.IsZero() {
 		notes = append(notes, "marked "+d.Label.String())
+	}
+	for _, name := range diag.Keys(d.ColumnLabels) {
+		if step.Schema.Index(name) >= 0 {
+			notes = append(notes, name+" marked "+d.ColumnLabels[name].String())
+		} else {
+			notes = append(notes, "not "+name+", which is marked "+d.ColumnLabels[name].String())
+		}
 	}
 	if len(notes) > 0 {
 		text += " (" + strings.Join(notes, "; ") + ")"

@@ -73,13 +73,16 @@ type part struct {
 // newPart returns one with no steps, and with the whole's settings that concern none.
 func (f *federator) newPart() *part {
 	whole := f.compiled
-	p := &part{whole: whole, builder: declarations(f.whole), Spec: Spec{
+	p := &part{whole: whole, builder: logic.Declarations(f.whole), Spec: Spec{
 		Name: whole.Name, Mode: whole.Mode, Params: cloneMap(whole.Params), NoRewrite: whole.NoRewrite, Limits: whole.Limits,
+		Meta:        whole.Meta,
 		Profiles:    profiles.Settings{Default: whole.Profiles.Default, Define: maps.Clone(whole.Profiles.Define)},
 		Checkpoints: map[string]checkpoint.Storage{},
 		Sources:     map[string]partition.Source{},
 		Strategies:  map[string]partition.Strategy{},
-		Markings:    markings.Policy{Labels: map[string]markings.Label{}},
+		Markings: markings.Policy{
+			Labels: map[string]markings.Label{}, Columns: map[string]map[string]markings.Label{}, Levels: whole.Markings.Levels,
+		},
 	}}
 	if !hasKey(p.Params, roundParam) {
 		p.builder.Param(roundParam, graph.String())
@@ -101,7 +104,14 @@ func (p *part) add(n graph.Node, id string) string {
 		p.Strategies[n.ID] = strategy
 	}
 	p.label(n.ID, p.whole.labels.Declared(id)) // An input's has those of its twins, which may be elsewhere.
+	p.labelColumns(n.ID, p.whole.declaredColumns(p.whole.labels, id))
 	return p.builder.AddNode(n)
+}
+
+func (p *part) labelColumns(id string, labels map[string]markings.Label) {
+	if len(labels) > 0 {
+		p.Markings.Columns[id] = labels
+	}
 }
 
 func (p *part) label(id string, label markings.Label) {
@@ -214,14 +224,14 @@ func nodeJobName(readers []string) string {
 
 // removeInherited leaves each contribution the label of its own flow. Each job that reads it gets the rest from the others.
 func (f *federator) removeInherited(ctx context.Context, p *part) error {
-	if len(p.Markings.Labels) == 0 {
+	if !p.hasLabels() {
 		return nil
 	}
 	grouped, err := group(ctx, p.Spec)
 	if err != nil {
 		return err
 	}
-	labels, err := markings.Propagate(grouped.g, grouped.jobs, p.Markings)
+	labels, err := markings.Propagate(grouped.g, grouped.jobs, p.policy())
 	if err != nil {
 		return err
 	}
@@ -252,7 +262,7 @@ func groupRemovals(output string, outcome markings.Outcome) (removals []markings
 // mergeSpec keeps the whole's name, so that a stream's snapshots from before it was federated are found, and refused.
 func (f *federator) mergeSpec(ctx context.Context, nodes int) (Spec, error) {
 	p, whole := f.newPart(), f.compiled
-	p.Groups, p.Profiles.Groups = maps.Clone(whole.Groups), maps.Clone(whole.Profiles.Groups)
+	p.Groups, p.Colors, p.Profiles.Groups = maps.Clone(whole.Groups), maps.Clone(whole.Colors), maps.Clone(whole.Profiles.Groups)
 	p.Markings.Removals, p.Markings.Ceilings = whole.Markings.Removals, maps.Clone(whole.Markings.Ceilings)
 	p.Markings.Authorizer = whole.Markings.Authorizer
 	for i := range f.whole.Len() {

@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
 	"github.com/pipeplan/pipeplan/internal/planning/cost"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/markings"
 )
 
@@ -18,6 +19,11 @@ func listFlows(job Job, labels *markings.Result, m *meter.Meter) []map[string]ma
 		flow := map[string]markings.Label{}
 		if step.IsSource() {
 			flow[step.place()] = step.Dataset.Label
+			for _, c := range step.Schema {
+				if label, labelled := step.Dataset.ColumnLabels[c.Name]; labelled {
+					flow[logic.ColumnFlow(step.place(), c.Name)] = label
+				}
+			}
 		} else if len(step.From) == 0 {
 			flow[step.place()] = markings.Label{}
 		}

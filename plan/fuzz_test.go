@@ -26,6 +26,10 @@ func FuzzDocument(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, document []byte) {
 		p, err := tryDocument(document)
+		a, errAnalysis := plan.AnalyzeDocument(t.Context(), document, plan.AnalyzeOptions{})
+		if errAnalysis == nil && (graph.Refusal(a.Diagnostics) == nil) != (err == nil) {
+			t.Errorf("the analysis has %v, and compiling gives %v", a.Diagnostics, err)
+		}
 		if err != nil {
 			faults := graph.Diagnostics(err)
 			if len(faults) == 0 || faults[0].Severity != graph.Error || faults[0].Fix == "" {

@@ -112,7 +112,8 @@ func (t *growthTrace) planKept(s int, how *Incremental, upstream []int) {
 	declared := t.ids(upstream, t.isDeclaredIncremental)
 	switch {
 	case op.Write == graph.ReplacePartitions && len(declared) > 0:
-		t.faults.Errorf("bad-write", []string{n.ID, declared[0]}, "upsert or append instead; or read whole partitions, from a plain input",
+		t.faults.In("write").Errorf("bad-write", []string{n.ID, declared[0]},
+			"upsert or append instead; or read whole partitions, from a plain input",
 			"output %q would replace each partition with only the new rows of the incremental input %q", n.ID, declared[0])
 	case op.Write == graph.ReplacePartitions:
 		how.Method, how.Reason = FullBuild, "a partition is replaced whole, so it needs all the rows"

@@ -10,6 +10,8 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 	"github.com/pipeplan/pipeplan/internal/ground/suggest"
 	"github.com/pipeplan/pipeplan/internal/planning/diag"
+	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/internal/planning/rgb"
 	"github.com/pipeplan/pipeplan/partition"
 )
 
@@ -32,6 +34,14 @@ type sceneGroup struct {
 	lines []string
 	color string
 	boxes []box
+}
+
+// ink returns the colour of its title.
+func (g sceneGroup) ink() string {
+	if rgb.IsDark(g.color) {
+		return "#fff"
+	}
+	return "#000"
 }
 
 type box struct {
@@ -97,7 +107,7 @@ func (p *Plan) scene(v View) (*scene, error) {
 
 func (s *scene) addJob(p *Plan, j int, job Job, outputs map[string]string) {
 	group := sceneGroup{lines: []string{"job " + job.Name, "profile " + job.Profile.Name}, color: cmp.Or(job.Color, plainColor)}
-	if !isColor(group.color) {
+	if !rgb.Valid(group.color) { // A stored plan may hold anything.
 		group.color = plainColor
 	}
 	ids := make([]string, len(job.Steps))
@@ -123,11 +133,6 @@ func (s *scene) addJob(p *Plan, j int, job Job, outputs map[string]string) {
 		}
 	}
 	s.groups = append(s.groups, group)
-}
-
-// isColor reports whether text, which may come from a stored plan, is "#rrggbb".
-func isColor(text string) bool {
-	return len(text) == 7 && text[0] == '#' && strings.Trim(text[1:], "0123456789abcdef") == ""
 }
 
 // stepNotes is what the rest of a job says of one of its steps.
@@ -171,6 +176,11 @@ func (p *Plan) box(step Step, notes stepNotes) box {
 		b.marked, b.lines = true, append(b.lines, "marked "+step.Dataset.Label.String())
 		if inherited := p.Outputs[step.ID].Inherited; !inherited.IsZero() {
 			b.lines = append(b.lines, "("+inherited.String()+" only from its job)")
+		}
+	}
+	if b.dataset && step.Dataset.ColumnLabels != nil {
+		if read := logic.Pick(step.Schema, diag.Keys(step.Dataset.ColumnLabels)); read != nil {
+			b.marked, b.lines = true, append(b.lines, "marked in "+phrase.List(read.Names(), 3))
 		}
 	}
 	return b

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/pipeplan/pipeplan/internal/ground/phrase"
+	"github.com/pipeplan/pipeplan/internal/planning/rgb"
 )
 
 // DOT draws the plan for Graphviz. Jobs are coloured boxes, datasets are cylinders,
@@ -41,6 +42,9 @@ func (s *scene) dot() string {
 	for i, g := range s.groups {
 		out.line("  subgraph cluster_%d {", i)
 		out.line(`    graph [label=%s style="rounded,filled" color="%s"]`, dotText(g.lines...), g.color)
+		if rgb.IsDark(g.color) {
+			out.line("    graph [fontcolor=white]")
+		}
 		for _, b := range g.boxes {
 			node("    ", b)
 		}
@@ -114,7 +118,7 @@ func (s *scene) mermaid() string {
 			node("    ", b)
 		}
 		out.line("  end")
-		out.line("  style g%d fill:%s,stroke:none,color:#000", i, g.color)
+		out.line("  style g%d fill:%s,stroke:none,color:%s", i, g.color, g.ink())
 	}
 	for _, b := range s.loose {
 		node("  ", b)

@@ -3,6 +3,8 @@ package plan
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
+	"slices"
 
 	gonum "gonum.org/v1/gonum/graph"
 
@@ -32,6 +34,8 @@ type Plan struct {
 	Repeats []Repeat `json:"repeats,omitempty"`
 	// Diagnostics are the warnings.
 	Diagnostics []graph.Diagnostic `json:"diagnostics"`
+	// Meta is the spec's.
+	Meta json.RawMessage `json:"meta,omitempty"`
 }
 
 // Job is all that an executor needs to build some outputs. It survives
@@ -53,8 +57,8 @@ type Job struct {
 
 	Profile       profiles.Profile `json:"profile"`
 	ProfileReason string           `json:"profile_reason"`
-	// Label is that of all that the job reads. Whatever it leaves behind, and its
-	// errors, must be guarded by it.
+	// Label is that of all that the job reads. Whatever it leaves behind must be guarded
+	// by it, and its errors by [Job.ErrorLabel].
 	Label markings.Label `json:"label,omitzero"`
 	// Derivation holds the job's approvals to the rows that are really stored.
 	Derivation markings.Derivation `json:"derivation,omitempty"`
@@ -116,6 +120,8 @@ type Dataset struct {
 	Schema graph.Schema `json:"schema,omitempty"`
 	// Label is the one assumed of what is read, or the one to write.
 	Label markings.Label `json:"label,omitzero"`
+	// ColumnLabels are those that some of an input's columns have besides, by name.
+	ColumnLabels map[string]markings.Label `json:"column_labels,omitempty"`
 	// Source is its declared partitioning.
 	Source partition.Source `json:"source,omitzero"`
 	// OrderedBy, unless empty, is the time column in whose order a stream's output is written.
@@ -201,6 +207,21 @@ func (p *Plan) Reserved() Compute {
 		total.Memory += p.Jobs[i].Profile.Memory
 	}
 	return total
+}
+
+// ErrorLabel returns the job's label with those of the columns of its inputs that it does not read, since a message
+// about a row of an input can quote any of that row, and the name of a file any column that its folders give.
+func (j Job) ErrorLabel() markings.Label {
+	labels := []markings.Label{j.Label}
+	for _, step := range j.Steps {
+		if step.Dataset != nil {
+			labels = slices.AppendSeq(labels, maps.Values(step.Dataset.ColumnLabels))
+		}
+	}
+	if len(labels) == 1 {
+		return j.Label
+	}
+	return markings.Combine(labels...)
 }
 
 // IsSource reports whether the step reads a dataset: an input, or another job's output.

@@ -34,6 +34,7 @@ type State struct {
 	// Label is the job's, which guards what a stateful step holds.
 	Label markings.Label `json:"label,omitzero"`
 	// Flows gives, by the place of each source, the label that its rows have gathered by the time that a stateful step gives them.
+	// A labelled column that is read has an entry too, by the place, a NUL and its name.
 	Flows map[string]markings.Label `json:"flows,omitempty"`
 	// Sources holds the steps of the sources that feed a stateful step.
 	Sources []int `json:"sources,omitempty"`
@@ -203,8 +204,9 @@ func (s State) fate(saved *State, resumed map[int]string) (Fate, string) {
 // loosened says which of the saved rows would resume into a flow with a looser label, or returns "".
 func (s State) loosened(saved State) string {
 	for _, place := range diag.Keys(saved.Flows) {
-		if lost := saved.Flows[place].Beyond(s.Flows[place]); !lost.IsZero() {
-			return fmt.Sprintf("what it holds from %q is marked %s, which the rows from there no longer are", place, lost)
+		source := logic.FlowSource(place)
+		if lost := saved.Flows[place].Beyond(s.Flows[place]).Beyond(s.Flows[source]); !lost.IsZero() {
+			return fmt.Sprintf("what it holds from %q is marked %s, which the rows from there no longer are", source, lost)
 		}
 	}
 	return ""

@@ -55,15 +55,15 @@ type Choice struct {
 func Assign(jobs []grouping.Job, s Settings) ([]Choice, error) {
 	var faults diag.List
 	catalogue := s.catalogue(&faults)
-	find := func(name, user string) Profile {
+	find := func(name, user string, setting diag.Field) Profile {
 		p, ok := catalogue[name]
 		if !ok {
-			faults.Errorf("unknown-profile", nil, "define it; "+suggest.Fix(name, "profiles", diag.Keys(catalogue)),
+			setting.Errorf("unknown-profile", nil, "define it; "+suggest.Fix(name, "profiles", diag.Keys(catalogue)),
 				"%s is the profile %q, which does not exist", user, name)
 		}
 		return p
 	}
-	fallback := Choice{find(cmp.Or(s.Default, defaultProfile), "the default"), "the pipeline's default"}
+	fallback := Choice{find(cmp.Or(s.Default, defaultProfile), "the default", faults.In("profiles", "default")), "the pipeline's default"}
 	unused := maps.Clone(s.Groups)
 	choices, names := make([]Choice, len(jobs)), make([]string, len(jobs))
 	for j, job := range jobs {
@@ -74,9 +74,10 @@ func Assign(jobs []grouping.Job, s Settings) ([]Choice, error) {
 		}
 	}
 	for _, job := range diag.Keys(s.Groups) {
-		find(s.Groups[job], "the choice for "+job)
+		setting := faults.In("profiles", "groups", job)
+		find(s.Groups[job], "the choice for "+job, setting)
 		if _, ok := unused[job]; ok && len(jobs) > 0 {
-			faults.Errorf("unknown-job", nil, suggest.Fix(job, "jobs", slices.Sorted(slices.Values(names))),
+			setting.Errorf("unknown-job", nil, suggest.Fix(job, "jobs", slices.Sorted(slices.Values(names))),
 				"a profile is chosen for %q, which is neither a group nor a job", job)
 		}
 	}
@@ -93,13 +94,14 @@ func (s Settings) catalogue(faults *diag.List) map[string]Profile {
 	}
 	maps.Copy(all, s.Define)
 	for name, p := range all {
+		setting := faults.In("profiles", "define", name)
 		switch {
 		case name == "" || p.Name != "" && p.Name != name:
-			faults.Errorf("bad-profile", nil, "name it once, by its key", "the profile defined as %q is named %q", name, p.Name)
+			setting.Errorf("bad-profile", nil, "name it once, by its key", "the profile defined as %q is named %q", name, p.Name)
 		case p.Parallelism < 0 || p.Parallelism > maxParallelism:
-			faults.Errorf("bad-profile", nil, "use 1 to 4096", "profile %q cannot have a parallelism of %d", name, p.Parallelism)
+			setting.Errorf("bad-profile", nil, "use 1 to 4096", "profile %q cannot have a parallelism of %d", name, p.Parallelism)
 		case p.Memory < 0 || p.Disk < 0:
-			faults.Errorf("bad-profile", nil, `use a size such as "8GiB"`, "profile %q has negative memory or disk", name)
+			setting.Errorf("bad-profile", nil, `use a size such as "8GiB"`, "profile %q has negative memory or disk", name)
 		}
 		p.Name, p.Parallelism, p.Settings = name, cmp.Or(p.Parallelism, 2), maps.Clone(p.Settings)
 		p.Memory = cmp.Or(p.Memory, Size(p.Parallelism)*memoryPerShard)

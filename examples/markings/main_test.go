@@ -12,9 +12,12 @@ func TestInheritanceAndRemoval(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
-		`As declared:\n  catalogue is pii; open to all: false\n  contacts is pii; open to all: false\n`,
+		`As declared:\n  catalogue is unmarked.*\n  contacts is pii.*\n  countries is pii; open to all: false\n`,
+		`~ output catalogue\n.*catalogue -> nightly\n.*readers now need pii`,
 		`customers declares it\s+-> catalogue \(shared job "nightly"\)`,
-		`With a group removal:\n  catalogue is unmarked; open to all: true\n  contacts is pii; open to all: false\n`,
+		`With a group removal:\n  catalogue is unmarked; open to all: true\n  contacts is pii.*\n  countries is pii`,
+		`With only the email labelled:\n  catalogue is unmarked.*\n  contacts is pii.*\n  countries is unmarked; open to all: true\n`,
+		`customers declares it on the column "email"\s+-> contacts \(data flow\)`,
 		`copy_catalogue.*succeeded`,
 		`copy_contacts.*failed.*\n.*pii`,
 	} {

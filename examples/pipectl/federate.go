@@ -82,11 +82,7 @@ func writeFederation(f *plan.Federation, dir, source string) error {
 		return err
 	}
 	for path, spec := range specs {
-		document, err := spec.Document()
-		if err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, document, 0o666); err != nil {
+		if err := writeDocument(path, spec); err != nil {
 			return err
 		}
 	}

@@ -3,12 +3,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/signal"
 	"strings"
@@ -33,6 +35,10 @@ type command struct {
 func commands() []command {
 	return []command{
 		{"plan", "FILE", "explain how a pipeline would run", 1, 1, planCommand, false},
+		{"check", "FILE", "show each fault under its line, and the schemas that are known", 1, 1, checkCommand, false},
+		{"preview", "FILE NODE", "show a node's first rows", 2, 2, previewCommand, true},
+		{"lineage", "FILE NODE COLUMN", "say which columns of the inputs a column comes from", 3, 3, lineageCommand, false},
+		{"edit", "FILE EDIT...", "say what an edit changes, and save it", 2, 4, editCommand, false},
 		{"explain", "FILE", "show each batch job as it will run on the data that is there now", 1, 1, explainCommand, true},
 		{"run", "FILE", "build a pipeline's outputs", 1, 1, runCommand, true},
 		{"why", "FILE NODE [MARKING]", "say where an output's label came from, or what an input's reaches", 2, 3, whyCommand, false},
@@ -41,6 +47,8 @@ func commands() []command {
 		{"federate", "FILE", "cut a pipeline into documents for some nodes and their merge", 1, 1, federateCommand, false},
 		{"compact", "FOLDER", "merge the small parts of an output", 1, 1, compactCommand, true},
 		{"schema", "PATH", "infer a schema from a data file, or a folder or a glob of them", 1, 1, schemaCommand, true},
+		{"functions", "", "list the built-in functions", 0, 0, functionsCommand, false},
+		{"document-schema", "", "print the JSON Schema of a document, for a text editor", 0, 0, documentSchemaCommand, false},
 	}
 }
 
@@ -51,6 +59,7 @@ type call struct {
 	asJSON   bool
 	params   pairs
 	limits   limits
+	document document // the one that diagnostics are about
 }
 
 // wrongCall is a fault in the command line.
@@ -108,7 +117,7 @@ func (cmd command) run(ctx context.Context, args []string, out, log io.Writer) i
 		}
 		operands = append(operands, c.Arg(0))
 	}
-	err := error(wrongCall("it takes " + cmd.operands))
+	err := error(wrongCall("it takes " + cmp.Or(cmd.operands, "no operand")))
 	if len(operands) >= cmd.least && len(operands) <= cmd.most {
 		err = do(ctx, operands)
 	}
@@ -117,7 +126,7 @@ func (cmd command) run(ctx context.Context, args []string, out, log io.Writer) i
 
 func (c *call) status(err error) int {
 	_, wrong := errors.AsType[wrongCall](err)
-	switch diagnostics := graph.Diagnostics(err); {
+	switch diagnostics := plan.Locate(c.document.data, graph.Diagnostics(err)); {
 	case err == nil:
 		return 0
 	case wrong:
@@ -130,7 +139,7 @@ func (c *call) status(err error) int {
 			fmt.Fprintln(c.log, "pipectl:", err)
 		}
 	case len(diagnostics) > 0:
-		fmt.Fprintln(c.log, err)
+		fmt.Fprint(c.log, c.document.describe(diagnostics))
 	default:
 		fmt.Fprintln(c.log, "pipectl:", printable(err.Error()))
 	}
@@ -156,24 +165,33 @@ func (c *call) print(text string) error {
 	return err
 }
 
-// load reads a document, with the values that -param gave, within the limits that -limit gave.
-func (c *call) load(ctx context.Context, path string) (plan.Spec, error) {
+func (c *call) read(path string) error {
+	c.document = document{path: path}
 	f, err := os.Open(path)
 	if err != nil {
-		return plan.Spec{}, err
+		return err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, plan.MaxDocumentSize+1))
+	c.document.data, err = io.ReadAll(io.LimitReader(f, plan.MaxDocumentSize+1))
+	return err
+}
+
+// parse reads a document as it is written, within the limits that -limit gave.
+func (c *call) parse(ctx context.Context, path string) (plan.Spec, error) {
+	if err := c.read(path); err != nil {
+		return plan.Spec{}, err
+	}
+	return plan.ParseDocumentContext(ctx, c.document.data, graph.Limits(c.limits))
+}
+
+// load is parse, with the values that -param gave.
+func (c *call) load(ctx context.Context, path string) (plan.Spec, error) {
+	spec, err := c.parse(ctx, path)
 	if err != nil {
 		return plan.Spec{}, err
 	}
-	spec, err := plan.ParseDocumentContext(ctx, data, graph.Limits(c.limits))
-	for name, value := range c.params {
-		if err == nil {
-			spec.Params[name] = value
-		}
-	}
-	return spec, err
+	maps.Copy(spec.Params, c.params)
+	return spec, nil
 }
 
 func (c *call) compile(ctx context.Context, path string) (*plan.Plan, error) {

@@ -108,7 +108,9 @@ func diffCommand(c *call) func(context.Context, []string) error {
 	c.jsonFlag("the changes")
 	c.documentFlags()
 	return func(ctx context.Context, operands []string) error {
+		var documents [2]document
 		blame := func(i int, err error) error {
+			c.document = documents[i]
 			fmt.Fprintf(c.log, "In %q:\n", operands[i])
 			return err
 		}
@@ -116,7 +118,9 @@ func diffCommand(c *call) func(context.Context, []string) error {
 		var plans [2]*plan.Plan
 		var err error
 		for i, path := range operands {
-			if specs[i], err = c.load(ctx, path); err != nil {
+			specs[i], err = c.load(ctx, path)
+			documents[i] = c.document
+			if err != nil {
 				return blame(i, err)
 			}
 		}
@@ -131,11 +135,15 @@ func diffCommand(c *call) func(context.Context, []string) error {
 				return blame(i, err)
 			}
 		}
-		if c.asJSON {
-			return c.printJSON(plan.Diff(plans[0], plans[1]))
-		}
-		return c.print(plan.Diff(plans[0], plans[1]).String())
+		return c.printChanges(plan.Diff(plans[0], plans[1]))
 	}
+}
+
+func (c *call) printChanges(changes *plan.Changes) error {
+	if c.asJSON {
+		return c.printJSON(changes)
+	}
+	return c.print(changes.String())
 }
 
 func whyCommand(c *call) func(context.Context, []string) error {
@@ -173,11 +181,15 @@ func (c *call) printReach(labels *markings.Result, node, marking string) error {
 	if err != nil {
 		return err
 	}
-	if labels.Declared(node).IsZero() {
+	declared := labels.Declared(node)
+	for _, label := range labels.Columns(node) {
+		declared = markings.Combine(declared, label)
+	}
+	if declared.IsZero() {
 		return c.print(fmt.Sprintf("%q declares no label. To see what passes through it, ask about an output that reads it.\n", node))
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "The label of %q (%s) reaches:\n", node, labels.Declared(node))
+	fmt.Fprintf(&text, "The label of %q (%s) reaches:\n", node, declared)
 	found := false
 	for _, r := range reached {
 		// A reader who holds only that marking, or belongs only to that organization, is let in by just the parts that name it.
@@ -188,6 +200,9 @@ func (c *call) printReach(labels *markings.Result, node, marking string) error {
 		found = true
 		if r.Inherited {
 			how = "only through a shared job"
+		}
+		if r.Column != "" {
+			how = fmt.Sprintf("from the column %q, %s", r.Column, how)
 		}
 		fmt.Fprintf(&text, "  %s: %s, %s\n", r.Output, r.Part, how)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -99,8 +100,8 @@ func (c *call) showEvent(e execute.Event, showMarked bool) {
 	fmt.Fprintln(c.log, printable(e.Job+": "+text))
 }
 
-// describeProgress shows event times only if it may, since they are values from the rows.
-func describeProgress(p execute.Progress, showTimes bool) string {
+// describeProgress shows event times and the values in folders' names only if it may, since they are values from the rows.
+func describeProgress(p execute.Progress, showValues bool) string {
 	var most int64
 	for _, rows := range p.Rows {
 		most = max(most, rows)
@@ -108,10 +109,13 @@ func describeProgress(p execute.Progress, showTimes bool) string {
 	parts := []string{fmt.Sprintf("%d rows so far, holding %d KiB", most, p.StateBytes>>10)}
 	for _, b := range p.Bounds {
 		part := b.Node + " has no watermark yet"
-		if !b.Time.IsZero() && !showTimes {
+		if !b.Time.IsZero() && !showValues {
 			part = b.Node + " is at a time that is withheld, because the job is marked"
 		} else if !b.Time.IsZero() {
 			part = fmt.Sprintf("%s is at %s (%v behind)", b.Node, b.Time.Format(time.RFC3339), b.Lag.Round(time.Second))
+		}
+		if !showValues {
+			b.HeldBy = regexp.MustCompile("=[^/]*/").ReplaceAllString(b.HeldBy, "=…/")
 		}
 		if b.HeldBy != "" {
 			part += ", held by " + b.HeldBy

@@ -96,3 +96,9 @@ func TestInterruptedBatchFails(t *testing.T) {
 	cancel()
 	equal(t, 1, run(ctx, []string{"run", "shop.json"}, io.Discard, io.Discard))
 }
+
+func TestProgressOfAMarkedJobQuotesNoFolder(t *testing.T) {
+	p := execute.Progress{Bounds: []execute.Bound{{Node: "in", HeldBy: "in/email=ada/day=1/a.csv"}}}
+	contains(t, describeProgress(p, false), "held by in/email=…/day=…/a.csv")
+	contains(t, describeProgress(p, true), "email=ada")
+}

@@ -34,6 +34,9 @@ type ReadRequest struct {
 
 	// Label is what the plan assumed of the data.
 	Label markings.Label
+	// Labelled names the columns that have a further label. What a source guesses of how
+	// the others are written must not depend on their values.
+	Labelled []string
 
 	// Stored means that the data is an output of an earlier job, and that Options
 	// are that output's. It must come back exactly as it was written.

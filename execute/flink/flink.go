@@ -102,7 +102,8 @@ func (e *Executor) Check(job plan.Job) error {
 
 // Claims implements [execute.Claimer].
 func (*Executor) Claims(feature string) bool {
-	return logic.Tabled(feature) || feature == operator.PartitionByFeature || feature == operator.IncrementalInputFeature
+	others := []string{logic.ColumnLabelsFeature, operator.PartitionByFeature, operator.IncrementalInputFeature}
+	return logic.Tabled(feature) || slices.Contains(others, feature)
 }
 
 // Run implements [execute.Executor]. It counts the rows of inputs and outputs only. When

@@ -81,7 +81,7 @@ func describe(step plan.Step) (texts []string) {
 
 // load returns the state to go on from. For a replay it first clears the outputs.
 func load(ctx context.Context, run *enginehost.Run, req execute.Request) (*state, error) {
-	fresh := &state{Logic: logicOf(req.Job), Layout: sqlgen.FlinkLayout, Label: req.Job.Label, Flows: flowsOf(req.Job)}
+	fresh := &state{Logic: logicOf(req.Job), Layout: sqlgen.FlinkLayout, Label: req.Job.ErrorLabel(), Flows: flowsOf(req.Job)}
 	record, found, err := run.Committed(stateTag)
 	if err != nil {
 		return nil, err
@@ -116,9 +116,10 @@ func load(ctx context.Context, run *enginehost.Run, req execute.Request) (*state
 	}
 	for s, step := range req.Job.Steps {
 		for place, label := range saved.Flows[s] {
-			if lost := label.Beyond(fresh.Flows[s][place]); !lost.IsZero() {
+			source := logic.FlowSource(place)
+			if lost := label.Beyond(fresh.Flows[s][place]).Beyond(fresh.Flows[s][source]); !lost.IsZero() {
 				return nil, execute.Permanent(fmt.Errorf("what %q holds from %q is marked %s, which the rows from there no longer are: replay the job",
-					step.ID, place, lost))
+					step.ID, source, lost))
 			}
 		}
 	}

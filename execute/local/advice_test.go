@@ -45,6 +45,8 @@ func cures(t *testing.T) []cure {
 		{"a.csv", kv, "", "k,v\n\"5\\\" nail\",1", `escape=\`, `"5"" nail",1`},
 		{"a.csv", kv, "", "k,v\n\"5\\\",6\",1", `escape=\`, `"5"",6",1`},
 		{"a.csv", kv, "strict=true", "k,v\n\na,1", "blank_rows=skip", "a,1"},
+		{"a.csv", "secret string, v int64", "", "secret,v\na,1\n,", "blank_rows=skip", "a,1"},
+		{"a.csv", "secret string, v int64", "", "secret, v\na, 1", "space_after_separator=skip", "a,1"},
 		{"a.csv", kv, "", "k,v\na,1\nTotal,1", "total_row=skip", "a,1"},
 		{"a.csv", kv, "", "k,v\nTotal,1", "total_row=keep", "Total,1"},
 		{"a.csv", kv, "", "k,v\na,1\nTotal,1\n\nMade by us\n", "footer_lines=3", "a,1"},

@@ -18,6 +18,11 @@ import (
 // Check says why the runner cannot run a job, if it cannot: a missing schema, connector
 // or implementation, or an option that a connector refuses. It looks at no data.
 func (r *Executor) Check(job plan.Job) error {
+	return r.check(job, func(s int) error { return r.places.CheckWrite(job, s, flow.Writers) })
+}
+
+// check is Check, given that of the output at a step.
+func (r *Executor) check(job plan.Job, checkOutput func(s int) error) error {
 	if c := r.config; c.BatchRows < 0 || c.QueueSize < 0 || c.SnapshotEvery < 0 {
 		return errors.New("the runner's BatchRows, QueueSize and SnapshotEvery cannot be negative")
 	}
@@ -32,7 +37,7 @@ func (r *Executor) Check(job plan.Job) error {
 		faults = append(faults, r.checkFunction(f))
 	}
 	for s, step := range job.Steps {
-		faults = append(faults, fault.Blame(step, fault.Guard(func() error { return r.checkStep(job, s) })))
+		faults = append(faults, fault.Blame(step, fault.Guard(func() error { return r.checkStep(job, s, checkOutput) })))
 	}
 	if err := errors.Join(faults...); err != nil {
 		return err
@@ -53,7 +58,7 @@ func (r *Executor) Check(job plan.Job) error {
 	return wired.Close()
 }
 
-func (r *Executor) checkStep(job plan.Job, s int) error {
+func (r *Executor) checkStep(job plan.Job, s int, checkOutput func(s int) error) error {
 	step := job.Steps[s]
 	_, isJoin := step.Op.(graph.Join)
 	if !step.Static && !isJoin && slices.ContainsFunc(step.From, func(p int) bool { return job.Steps[p].Static }) {
@@ -64,7 +69,7 @@ func (r *Executor) checkStep(job plan.Job, s int) error {
 	}
 	switch {
 	case step.IsSink():
-		return r.places.CheckWrite(job, s, flow.Writers)
+		return checkOutput(s)
 	case step.IsSource():
 		stream := job.Mode == graph.Stream && !step.Static
 		return r.places.CheckRead(step, connect.ReadRequest{Columns: step.Schema, Stream: stream, BatchRows: r.config.BatchRows})

@@ -58,7 +58,7 @@ type Config struct {
 // LateRows are rows of a stream that are left out for their time.
 type LateRows struct {
 	Job, Node string
-	// Label is the job's, and must guard the data wherever it is put.
+	// Label is the job's [plan.Job.ErrorLabel], and must guard the data wherever it is put.
 	Label     markings.Label
 	Partition string
 	// Ahead means that they are dated past the input's max_ahead, and not late.
@@ -69,7 +69,7 @@ type LateRows struct {
 // BadRow is a row that was set aside, since it could not be read.
 type BadRow struct {
 	Job, Node string
-	// Label is the job's, and must guard the data wherever it is put.
+	// Label is the job's [plan.Job.ErrorLabel], and must guard the data wherever it is put.
 	Label markings.Label
 	Fault *connect.RowError
 }

@@ -2,6 +2,7 @@ package local_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/memory"
 	"github.com/pipeplan/pipeplan/execute/local"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
 	"github.com/pipeplan/pipeplan/profiles"
 )
@@ -79,4 +81,31 @@ func ExamplePool() {
 	}
 	fmt.Println(report.Jobs[0].Notes[0])
 	// Output: it had 12GiB of its profile's 32GiB, which is the most that the pool gives a batch job
+}
+
+func ExampleExecutor_Preview() {
+	dir, err := os.MkdirTemp("", "preview")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	spec, errSpec := plan.ParseDocument([]byte(`{"version": 1, "markings": {"labels": {"orders": {"markings": ["sales"]}}}, "nodes": [
+		{"id": "orders", "op": "input", "uri": "orders.csv", "schema": [{"name": "amount", "type": "int64"}]},
+		{"id": "paid", "op": "filter", "from": ["orders"], "where": "amount > 0"}]}`))
+	if err := errors.Join(errSpec, os.WriteFile(filepath.Join(dir, "orders.csv"), []byte("amount\n5\n-1\n7\n9\n"), 0o600)); err != nil {
+		fmt.Println(err)
+		return
+	}
+	ctx, viewer := context.Background(), markings.Reader{Markings: []string{"sales"}}
+
+	p, err := local.New(local.Config{Root: dir}).Preview(ctx, spec, "paid", local.PreviewOptions{
+		Rows:   2,
+		Allows: func(l markings.Label) bool { return l.Allows(viewer) },
+	})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(p.Schema, p.Label, p.Rows.Row(0), p.Rows.Row(1))
+	// Output: amount int64 sales [5] [7]
 }

@@ -40,7 +40,7 @@ func is[E error](err error) bool {
 }
 
 func (a *attempt) guarded() bool {
-	marked := !a.Job.Label.IsZero() || a.night != nil && !a.night.Label().IsZero()
+	marked := !a.errorLabel.IsZero() || a.night != nil && !a.night.Label().IsZero()
 	return marked && !a.config.ShowMarkedValues
 }
 
@@ -60,5 +60,5 @@ func (a *attempt) explain(err error) error {
 }
 
 func (a *attempt) late(ctx context.Context, step plan.Step, partition string, ahead bool, rows *vec.Batch) error {
-	return fromHost(a.config.Late(ctx, LateRows{a.Job.Name, step.ID, a.Job.Label, partition, ahead, (*column.Batch)(vec.Seal(rows))}))
+	return fromHost(a.config.Late(ctx, LateRows{a.Job.Name, step.ID, a.errorLabel, partition, ahead, (*column.Batch)(vec.Seal(rows))}))
 }

@@ -31,7 +31,11 @@ func optionsOf(text string) map[string]string {
 
 // copied returns a plan that copies an input to x.csv.
 func copied(t *testing.T, uri, columns, options string) *plan.Plan {
-	return compile(t, plan.Spec{}, withOptions(input("in", uri, columns), options), output("x", "x.csv", "in"))
+	var spec plan.Spec
+	if schema(columns).Index("secret") >= 0 {
+		spec = labelling("secret")
+	}
+	return compile(t, spec, withOptions(input("in", uri, columns), options), output("x", "x.csv", "in"))
 }
 
 // parquet writes some lines of CSV as a Parquet file, with no side file.

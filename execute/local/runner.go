@@ -29,6 +29,7 @@ import (
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
 	"github.com/pipeplan/pipeplan/profiles"
 	"github.com/pipeplan/pipeplan/rewrite"
@@ -50,7 +51,10 @@ func New(c Config) *Executor {
 
 // Claims implements [execute.Claimer].
 func (*Executor) Claims(feature string) bool {
-	others := []string{logic.DiskFeature, operator.ContributionFeature, operator.CombineFeature, operator.IncrementalInputFeature}
+	others := []string{
+		logic.DiskFeature, logic.ColumnLabelsFeature,
+		operator.ContributionFeature, operator.CombineFeature, operator.IncrementalInputFeature,
+	}
 	return logic.Tabled(feature) || logic.Written(feature) || slices.Contains(others, feature)
 }
 
@@ -68,21 +72,33 @@ func (r *Executor) Run(ctx context.Context, req execute.Request) (result execute
 	if err := r.Check(req.Job); err != nil {
 		return result, execute.Permanent(err)
 	}
-	if req.Progress == nil {
-		req.Progress = func(execute.Progress) {}
-	}
 	if req.Job.Mode == graph.Stream || nightly.Wants(req.Job) {
 		req.Build = cmp.Or(req.Build, disk.NewID())
 	}
-	a := &attempt{Executor: r, Request: req, memory: req.Job.Profile.Memory}
-	if pool := r.config.Pool; pool != nil {
-		place := pool.enqueue(a.memory, req.Job.Mode == graph.Stream)
+	a := r.newAttempt(req)
+	return a.admitted(ctx, a.run)
+}
+
+func (r *Executor) newAttempt(req execute.Request) *attempt {
+	if req.Progress == nil {
+		req.Progress = func(execute.Progress) {}
+	}
+	return &attempt{
+		Executor: r, Request: req, memory: req.Job.Profile.Memory, errorLabel: req.Job.ErrorLabel(),
+		outputs: r.places.Outputs(req.Job, connections.Key(req.Job), req.Build),
+	}
+}
+
+// admitted calls run once the pool, if there is one, has the job's memory.
+func (a *attempt) admitted(ctx context.Context, run func(context.Context) (execute.Result, error)) (execute.Result, error) {
+	if pool := a.config.Pool; pool != nil {
+		place := pool.enqueue(a.memory, a.Job.Mode == graph.Stream)
 		defer pool.leave(place)
 		if err := a.waitFor(ctx, place); err != nil {
-			return result, err
+			return execute.Result{}, err
 		}
 	}
-	return a.run(ctx)
+	return run(ctx)
 }
 
 // waitFor returns once the pool has the job's memory.
@@ -108,7 +124,6 @@ func (a *attempt) run(ctx context.Context) (result execute.Result, err error) {
 		a.running = a.places.Rewrite(ctx, a.Job)
 		a.running.Job.Profile.Memory = a.memory
 	}
-	a.outputs = a.places.Outputs(a.Job, connections.Key(a.Job), a.Build)
 	a.outputs.Replay = a.Resume == execute.Replay
 	err = fault.Guard(func() (err error) {
 		if a.config.State != "" { // It holds rows, so it is made before the commit log can make it for all to read.
@@ -123,6 +138,11 @@ func (a *attempt) run(ctx context.Context) (result execute.Result, err error) {
 		}
 		return err
 	})
+	return a.finish(ctx, result, err)
+}
+
+// finish gives up what the attempt holds, completes its result, and takes marked data out of that and of its error.
+func (a *attempt) finish(ctx context.Context, result execute.Result, err error) (execute.Result, error) {
 	a.outputs.Report(ctx, &result)
 	if err = errors.Join(err, a.aside.close(), a.outputs.Close(ctx)); err != nil {
 		err = a.explain(err)
@@ -143,8 +163,10 @@ type attempt struct {
 	running rewrite.Result
 	memory  profiles.Size // the profile's, or less in a pool
 	outputs *connections.Outputs
-	aside   asideFile
-	night   *nightly.Night // if the job is incremental
+	// errorLabel guards what quotes whole rows of the inputs.
+	errorLabel markings.Label
+	aside      asideFile
+	night      *nightly.Night // if the job is incremental
 
 	mu    sync.Mutex
 	notes []string

@@ -41,9 +41,9 @@ func (a *attempt) asidePath() string {
 func (a *attempt) setAside(ctx context.Context, step plan.Step, bad *connect.RowError) error {
 	var err error
 	if a.config.SetAside != nil {
-		err = fromHost(fault.Guard(func() error { return a.config.SetAside(ctx, BadRow{a.Job.Name, step.ID, a.Job.Label, bad}) }))
+		err = fromHost(fault.Guard(func() error { return a.config.SetAside(ctx, BadRow{a.Job.Name, step.ID, a.errorLabel, bad}) }))
 	} else if a.config.Root != "" {
-		err = a.keepAside(asideLine{a.Job.Label, step.ID, bad.Place, bad.Column, bad.Cause, bad.Value, bad.Row})
+		err = a.keepAside(asideLine{a.errorLabel, step.ID, bad.Place, bad.Column, bad.Cause, bad.Value, bad.Row})
 	}
 	if a.guarded() {
 		bad = fault.Censor(bad)

@@ -45,7 +45,7 @@ func (s *snapshots) take(ctx context.Context, tokens []commit.Entry, save func()
 		return err
 	}
 	snap := snapshot{
-		Label: s.Job.Label, State: s.Job.State, Saved: saved, Tokens: tokens,
+		Label: s.errorLabel, State: s.Job.State, Saved: saved, Tokens: tokens,
 		Histories: map[int]connect.History{}, Replay: s.replayed, Static: s.static, Retired: s.retired,
 		Sent: map[string]contribution.Position{},
 	}

@@ -18,7 +18,7 @@ func snapshotFormat() disk.Format { return disk.Format{Kind: "snapshot", Version
 // snapshot is a stream job's decision to commit: once it is durable, its tokens will be
 // committed, by this process or the next, and the job goes on from its positions.
 type snapshot struct {
-	// Label guards the rows in it.
+	// Label guards the rows in it, and the names of the partitions.
 	Label  markings.Label `json:"label"`
 	State  []plan.State   `json:"state"`
 	Saved  *flow.Saved    `json:"saved"`

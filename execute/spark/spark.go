@@ -105,7 +105,7 @@ func (e *Executor) Check(job plan.Job) error {
 
 // Claims implements [execute.Claimer].
 func (*Executor) Claims(feature string) bool {
-	others := []string{operator.ContributionFeature, operator.IncrementalInputFeature}
+	others := []string{logic.ColumnLabelsFeature, operator.ContributionFeature, operator.IncrementalInputFeature}
 	return logic.Tabled(feature) || logic.Written(feature) || slices.Contains(others, feature)
 }
 

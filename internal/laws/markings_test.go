@@ -11,6 +11,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
+	"github.com/pipeplan/pipeplan/internal/reference/draw"
 	"github.com/pipeplan/pipeplan/internal/reference/labels"
 	"github.com/pipeplan/pipeplan/markings"
 	"github.com/pipeplan/pipeplan/plan"
@@ -31,14 +32,15 @@ type labelled struct {
 // marked draws a pipeline with some labels, and only the settings that bear on them.
 func marked(t *rapid.T) *labelled {
 	spec := quietly(t, rapid.Custom(func(t *rapid.T) plan.Spec {
-		spec := plantest.Outlines(plantest.Options{Mode: rapid.SampledFrom([]graph.Mode{graph.Batch, graph.Stream}).Draw(t, "mode")}).Draw(t, "spec")
+		options := plantest.Options{Mode: draw.From(t, graph.Batch, graph.Stream)}
+		spec := draw.From(t, plantest.Outlines, plantest.Pipelines)(options).Draw(t, "spec")
 		if len(spec.Markings.Labels) > 0 {
 			return spec
 		}
 		return plantest.Variants(spec).Filter(func(s plan.Spec) bool { return len(s.Markings.Labels) > 0 }).Draw(t, "variant")
 	}))
 	spec.Markings.Ceilings = nil
-	return label(t, plan.Spec{Mode: spec.Mode, Graph: spec.Graph, Groups: spec.Groups, Markings: spec.Markings})
+	return label(t, plan.Spec{Mode: spec.Mode, Graph: spec.Graph, Params: spec.Params, Groups: spec.Groups, Markings: spec.Markings})
 }
 
 // label holds package markings to the oracle. It returns nil if the groups make a cycle.
@@ -195,7 +197,12 @@ func TestRenamingKeepsEverySeal(t *testing.T) {
 			}
 			return all
 		}
-		spec := plan.Spec{Mode: before.Mode, Groups: map[string][]string{}, Markings: markings.Policy{Labels: map[string]markings.Label{}}}
+		spec := plan.Spec{Mode: before.Mode, Params: before.Params, Groups: map[string][]string{}, Markings: markings.Policy{
+			Labels: map[string]markings.Label{}, Columns: map[string]map[string]markings.Label{}, Levels: before.Markings.Levels,
+		}}
+		for id, columns := range before.Markings.Columns {
+			spec.Markings.Columns[names[id]] = columns
+		}
 		for i, n := range nodes {
 			nodes[i].ID, nodes[i].From, spec.Markings.Labels[names[n.ID]] = names[n.ID], renamed(n.From), before.Markings.Labels[n.ID]
 		}

@@ -34,17 +34,20 @@ func TestWhyGivesEachOriginAndARealPath(t *testing.T) {
 			origins := map[string]bool{}
 			for mark := range marks {
 				if mark.Part == part {
-					origins[mark.Origin] = true
+					origins[mark.Origin+"."+mark.Column] = true
 				}
 			}
 			l.require(len(e.Origins) == len(origins), "the origins are %v, and this is said:\n%s", slices.Sorted(maps.Keys(origins)), e)
 			for _, o := range e.Origins {
 				shared := l.walk(e, o)
-				byData := marks[labels.Mark{Part: part, Origin: o.Node, DeclaredOn: o.DeclaredOn}]
-				l.require(origins[o.Node] && shared != byData, "%q is no origin, or there is a path that shares no job: %t\n%s", o.Node, byData, e)
-				l.require(marks[labels.Mark{Part: part, Origin: o.Node, DeclaredOn: o.DeclaredOn, Shared: shared}], "it does not come that way from %q:\n%s", o.Node, e)
-				l.require(shared || len(o.Path) == l.distance(o.Node, e.Output, part), "the path from %q is not a shortest:\n%s", o.Node, e)
-				delete(origins, o.Node)
+				byData := marks[labels.Mark{Part: part, Origin: o.Node, DeclaredOn: o.DeclaredOn, Column: o.Column}]
+				l.require(origins[o.Node+"."+o.Column] && shared != byData,
+					"%q is no origin, or there is a path that shares no job: %t\n%s", o.Node, byData, e)
+				l.require(marks[labels.Mark{Part: part, Origin: o.Node, DeclaredOn: o.DeclaredOn, Column: o.Column, Shared: shared}],
+					"it does not come that way from %q:\n%s", o.Node, e)
+				l.require(shared || o.Column != "" || len(o.Path) == l.distance(o.Node, e.Output, part),
+					"the path from %q is not a shortest:\n%s", o.Node, e)
+				delete(origins, o.Node+"."+o.Column)
 			}
 		}
 	})
@@ -129,11 +132,13 @@ func TestReachIsWhyTheOtherWayRound(t *testing.T) {
 			for _, r := range all {
 				l.require(labels.Covers(l.of(r.Output), r.Part), "%q reaches %q with %s, which that does not need", n.ID, r.Output, r.Part)
 				if part := labels.Parts(r.Part)[0]; slices.Contains(labels.Parts(l.of(r.Output)), part) { // A shorter list may hide it.
-					got[reached{r.Output, part}] = r.Inherited
+					inherited, seen := got[reached{r.Output, part}] // Several of its columns may have it.
+					got[reached{r.Output, part}] = r.Inherited && (inherited || !seen)
 				}
 			}
 			for _, id := range l.outputs {
-				declared := slices.DeleteFunc(labels.Parts(l.model.Declared[n.ID].Label()), func(p labels.Part) bool { return !slices.Contains(labels.Parts(l.of(id)), p) })
+				declared := slices.DeleteFunc(l.declaredParts(n.ID),
+					func(p labels.Part) bool { return !slices.Contains(labels.Parts(l.of(id)), p) })
 				for mark := range l.model.Label[id] {
 					if key := (reached{id, mark.Part}); (mark.Origin == n.ID || mark.DeclaredOn == n.ID) && slices.Contains(declared, mark.Part) {
 						inherited, seen := want[key]
@@ -144,4 +149,13 @@ func TestReachIsWhyTheOtherWayRound(t *testing.T) {
 			l.require(maps.Equal(got, want), "%q reaches %v, want %v", n.ID, got, want)
 		}
 	})
+}
+
+// declaredParts returns those of a node's label and of each of its columns'.
+func (l *labelled) declaredParts(id string) []labels.Part {
+	parts := labels.Parts(l.model.Declared[id].Label())
+	for _, label := range l.result.Columns(id) {
+		parts = append(parts, labels.Parts(label)...)
+	}
+	return parts
 }

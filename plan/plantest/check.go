@@ -25,8 +25,9 @@ import (
 //   - labels are those that the policy gives, and are under their ceilings;
 //   - the rows that a stateful step needs together are provably on one shard.
 //
-// It takes the seals on trust, and does not judge a stream's watermarks or a pipeline's
-// duplicates. It is meant for graphs of up to some hundreds of nodes.
+// It takes the seals on trust, and does not judge a stream's watermarks or a pipeline's duplicates. It
+// expects a column's label to stay with that column, which an option, a glob or a dotted name may spread.
+// It is meant for graphs of up to some hundreds of nodes.
 func Check(spec plan.Spec, p *plan.Plan) error {
 	if spec.Graph == nil || p == nil {
 		return errors.New("plantest: Check needs a spec with a graph, and a plan")
@@ -105,7 +106,14 @@ func (c *checker) labels() {
 	for id, output := range c.plan.Outputs {
 		seals[id] = output.Seal
 	}
-	model := labels.Compute(c.g, c.owner, c.Markings, seals)
+	policy := c.Markings
+	policy.ChosenBy = map[string][]string{}
+	for id, source := range c.Sources {
+		if source.Take != nil {
+			policy.ChosenBy[id] = source.Key
+		}
+	}
+	model := labels.Compute(c.g, c.owner, policy, seals)
 	same := func(got, want markings.Label, what, name string) {
 		c.require(labels.Equal(got, want), "%s %q is labelled %s, and should be %s", what, name, got, want)
 	}
@@ -122,6 +130,10 @@ func (c *checker) labels() {
 				same(step.Dataset.Label, model.Label[step.ID].Label(), "the dataset of", step.ID)
 			} else if step.Dataset != nil {
 				same(step.Dataset.Label, model.Declared[step.ID].Label(), "the dataset of", step.ID)
+				for _, column := range step.Schema {
+					covered := labels.Covers(job.Label, step.Dataset.ColumnLabels[column.Name])
+					c.require(covered, "job %q reads %q of %q, and lacks its label", job.Name, column.Name, step.ID)
+				}
 			}
 		}
 	}

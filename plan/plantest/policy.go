@@ -6,12 +6,19 @@ import (
 	"github.com/pipeplan/pipeplan/markings"
 )
 
-// mark declares labels, removals that hold and that do not, and ceilings that are met.
+// mark declares labels, levels, removals that hold and that do not, and ceilings that are met.
 func (v *variant) mark() {
 	if !draw.OneIn(v.t, 2) {
 		return
 	}
 	names, organizations := []string{"pii", "finance", "health"}, []string{"acme", "globex", "initech"}
+	label := func() markings.Label {
+		l := markings.Label{Markings: draw.Some(v.t, draw.From(v.t, 1, 1, 0, 2), names)}
+		for range draw.From(v.t, 0, 0, 1, 2) {
+			l.Organizations = append(l.Organizations, draw.Some(v.t, 1+draw.Below(v.t, 2), organizations))
+		}
+		return l
+	}
 	policy := &v.Markings
 	policy.Labels, policy.Ceilings = map[string]markings.Label{}, map[string]markings.Label{}
 	for i := range v.Graph.Len() {
@@ -19,11 +26,13 @@ func (v *variant) mark() {
 		if _, isInput := n.Op.(graph.Input); !draw.OneIn(v.t, 8) && (!isInput || !draw.OneIn(v.t, 2)) {
 			continue
 		}
-		label := markings.Label{Markings: draw.Some(v.t, draw.From(v.t, 1, 1, 0, 2), names)}
-		for range draw.From(v.t, 0, 0, 1, 2) {
-			label.Organizations = append(label.Organizations, draw.Some(v.t, 1+draw.Below(v.t, 2), organizations))
-		}
-		policy.Labels[n.ID] = label
+		policy.Labels[n.ID] = label()
+	}
+	if draw.OneIn(v.t, 2) {
+		v.markColumns(label)
+	}
+	if draw.OneIn(v.t, 3) {
+		policy.Levels = markings.Levels{draw.Some(v.t, 2+draw.Below(v.t, 2), names)}
 	}
 	for _, id := range v.outputs { // An output's seal rests on the removals before it.
 		for range draw.From(v.t, 0, 0, 1, 2) {
@@ -42,5 +51,24 @@ func (v *variant) mark() {
 	}
 	if id := draw.From(v.t, v.outputs...); draw.OneIn(v.t, 4) {
 		policy.Ceilings[id] = markings.Combine(v.compile().Outputs[id].Label, markings.Label{Markings: draw.Some(v.t, draw.Below(v.t, 2), names)})
+	}
+}
+
+func (v *variant) markColumns(label func() markings.Label) {
+	v.Markings.Columns = map[string]map[string]markings.Label{}
+	for i := range v.Graph.Len() {
+		n := v.Graph.Node(i)
+		input, isInput := n.Op.(graph.Input)
+		if !isInput || draw.OneIn(v.t, 3) {
+			continue
+		}
+		names := input.Schema.Names()
+		if len(names) == 0 {
+			names = outlineColumns()
+		}
+		v.Markings.Columns[n.ID] = map[string]markings.Label{}
+		for _, name := range draw.Some(v.t, 1+draw.Below(v.t, 2), names) {
+			v.Markings.Columns[n.ID][name] = label()
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/internal/contribution"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/uri"
+	"github.com/pipeplan/pipeplan/internal/planning/diag"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 	"github.com/pipeplan/pipeplan/plan"
 )
@@ -20,6 +21,9 @@ func ReadRequest(step plan.Step, req connect.ReadRequest) connect.ReadRequest {
 	switch declared := step.Op.(type) {
 	case graph.Input:
 		req.Options = declared.Options
+		if !logic.DropsRows(declared) { // Otherwise whatever reads it has all their labels.
+			req.Labelled = diag.Keys(d.ColumnLabels)
+		}
 	case graph.Output:
 		req.Options, req.Stored = declared.Options, true
 	}

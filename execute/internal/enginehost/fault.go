@@ -22,7 +22,7 @@ type Fault struct {
 	Permanent bool
 }
 
-func (r *Run) withholds() bool { return !r.job.Label.IsZero() && !r.host.showMarkedValues }
+func (r *Run) withholds() bool { return !r.job.ErrorLabel().IsZero() && !r.host.showMarkedValues }
 
 // Explain turns an engine's failure into the job's error.
 func (r *Run) Explain(f Fault) error {

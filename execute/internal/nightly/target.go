@@ -116,7 +116,7 @@ func (t *target) survey(ctx context.Context) (err error) {
 	if t.store, err = openStore(n.places.Root(), t.op.URI); err != nil {
 		return err
 	}
-	t.next = record{ID: disk.NewID(), Label: n.Job.Label, Build: n.Build, Method: t.how.Method, Logic: t.how.Logic}
+	t.next = record{ID: disk.NewID(), Label: n.Job.ErrorLabel(), Build: n.Build, Method: t.how.Method, Logic: t.how.Logic}
 	t.last, err = t.store.load()
 	switch {
 	case err == nil:

@@ -44,10 +44,13 @@ func TestReadingAndWriting(t *testing.T) {
 
 func TestEveryFaultHasItsPlaceAndOwner(t *testing.T) {
 	got := codec().Decode([]byte("{\"count\": true,\r\n\t\"shape\": \"circle\", \"id\": \"é\", \"radios\": 1}"), new(figure))
+	at := func(line, column int) docjson.Position { return docjson.Position{Line: line, Column: column} }
 	want := []docjson.Fault{
-		{Line: 1, Column: 11, Owner: "é", Message: `"count" cannot hold true`, Fix: "write a whole number here"},
-		{Line: 2, Column: 32, Owner: "é", Message: `unknown field "radios"`, Fix: `did you mean "radius"?`},
-		{Line: 1, Column: 1, Owner: "é", Message: `the field "radius" is missing`, Fix: "add it"},
+		{From: at(1, 11), To: at(1, 15), Path: []docjson.Segment{{Name: "count"}},
+			Owner: "é", Message: `"count" cannot hold true`, Fix: "write a whole number here"},
+		{From: at(2, 32), To: at(2, 40), Path: []docjson.Segment{{Name: "radios"}},
+			Owner: "é", Message: `unknown field "radios"`, Fix: `did you mean "radius"?`},
+		{From: at(1, 1), To: at(1, 2), Path: []docjson.Segment{}, Owner: "é", Message: `the field "radius" is missing`, Fix: "add it"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

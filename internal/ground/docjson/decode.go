@@ -35,13 +35,15 @@ type decoder struct {
 	*Codec
 	source
 	owner  string
+	path   []Segment // to the cursor
 	faults []Fault
 }
 
 func (d *decoder) report(at int, fix, format string, args ...any) {
 	if len(d.faults) < maxFaults {
 		fault := d.fault(at, fmt.Sprintf(format, args...), fix)
-		fault.Owner = d.owner
+		fault.To = fault.From.after(d.text[at:source{text: d.text, at: at}.tokenEnd()])
+		fault.Owner, fault.Path = d.owner, slices.Clone(d.path)
 		d.faults = append(d.faults, fault)
 	}
 }
@@ -153,7 +155,9 @@ func (d *decoder) array(v reflect.Value, f field) {
 			v.SetLen(n + 1)
 		}
 		if n < v.Len() {
+			d.path = append(d.path, Segment{Index: n})
 			d.value(v.Index(n), field{name: f.name, rule: "required"})
+			d.path = d.path[:len(d.path)-1]
 		} else {
 			d.skip()
 		}
@@ -175,13 +179,15 @@ func (d *decoder) members(each func(key string, at int)) (seen map[string]bool) 
 			return
 		}
 		key := d.unquote()
+		d.path = append(d.path, Segment{Name: key})
 		if seen[key] {
 			d.report(at, "keep only one", "%q is given twice", key)
 			d.skip()
-			return
+		} else {
+			seen[key] = true
+			each(key, at)
 		}
-		seen[key] = true
-		each(key, at)
+		d.path = d.path[:len(d.path)-1]
 	})
 	return seen
 }
@@ -222,7 +228,7 @@ func (d *decoder) object(v reflect.Value) {
 		d.owner, _ = d.lookAhead("id")
 		variant, ok := d.variant(slots[i].name)
 		if !ok {
-			d.skip()
+			d.common(slots)
 			return
 		}
 		defer slots[i].value.Set(variant)
@@ -250,12 +256,26 @@ func (d *decoder) object(v reflect.Value) {
 	}
 }
 
+// common reads only the fields that every variant has, of an object that names none.
+func (d *decoder) common(slots []slot) {
+	d.members(func(key string, _ int) {
+		i := slices.IndexFunc(slots, func(s slot) bool { return s.name == key && s.rule != "variant" })
+		if i < 0 {
+			d.skip()
+			return
+		}
+		d.value(slots[i].value, slots[i].field)
+	})
+}
+
 // variant returns a new value of the type that the object at the cursor names.
 func (d *decoder) variant(key string) (reflect.Value, bool) {
 	name, at := d.lookAhead(key)
 	if t := d.variants[name]; t != nil {
 		return reflect.New(t).Elem(), true
 	}
+	d.path = append(d.path, Segment{Name: key})
+	defer func() { d.path = d.path[:len(d.path)-1] }()
 	fix := suggest.Fix(name, "choices", slices.Sorted(maps.Keys(d.variants)))
 	if at < 0 {
 		d.report(d.at, "add it as a string; "+fix, "the field %q is missing", key)

@@ -10,11 +10,32 @@ import (
 	"unicode/utf8"
 )
 
-// Fault is something wrong at a place in the text. Lines and columns start at 1.
+// Fault is something wrong at a place in the text.
 type Fault struct {
-	Line, Column int
+	From, To Position
+	// Path leads from the top to the value at fault.
+	Path         []Segment
 	Owner        string // the "id" of the innermost object that has one
 	Message, Fix string
+}
+
+// Segment is a member of an object, or, if it has no name, an element of an array.
+type Segment struct {
+	Name  string
+	Index int
+}
+
+// Position is a place in a text. Both count from 1, and the column in characters.
+type Position struct{ Line, Column int }
+
+// after returns the position that follows some text at p.
+func (p Position) after(text []byte) Position {
+	breaks := bytes.Count(text, []byte("\n")) + bytes.Count(text, []byte("\r")) - bytes.Count(text, []byte("\r\n"))
+	if breaks > 0 {
+		p = Position{Line: p.Line + breaks, Column: 1}
+	}
+	p.Column += utf8.RuneCount(text[bytes.LastIndexAny(text, "\r\n")+1:])
+	return p
 }
 
 // source is a cursor in JSON text that is known to be valid.
@@ -78,10 +99,16 @@ func (s *source) syntaxFault() (Fault, bool) {
 }
 
 func (s *source) fault(at int, message, fix string) Fault {
-	before := s.text[:at]
-	breaks := bytes.Count(before, []byte("\n")) + bytes.Count(before, []byte("\r")) - bytes.Count(before, []byte("\r\n"))
-	column := utf8.RuneCount(before[bytes.LastIndexAny(before, "\r\n")+1:])
-	return Fault{Line: breaks + 1, Column: column + 1, Message: message, Fix: fix}
+	return Fault{From: Position{Line: 1, Column: 1}.after(s.text[:at]), Message: message, Fix: fix}
+}
+
+// tokenEnd returns the offset that follows the next value, or its opening bracket.
+func (s source) tokenEnd() int {
+	if first := s.peek(); first == '{' || first == '[' {
+		return s.at + 1
+	}
+	s.skip()
+	return s.at
 }
 
 // peek moves to the next value or closing bracket, and returns its first byte.

@@ -60,8 +60,22 @@ func unfiltered(e *Expr) (call, condition *Expr) {
 	return e, nil
 }
 
+// CallColumns returns those that a parsed call reads in its arguments, and in its FILTER.
+func (e *Expr) CallColumns() (arguments, filter []string) {
+	call, condition := unfiltered(e)
+	if condition != nil {
+		filter = condition.Columns(nil)
+	}
+	return call.Columns(nil), filter
+}
+
 // CheckAggregate checks a parsed call of an aggregate function.
 func (s Scope) CheckAggregate(e *Expr) (*Aggregate, error) {
+	a, err := s.checkAggregate(e)
+	return a, e.blame(err)
+}
+
+func (s Scope) checkAggregate(e *Expr) (*Aggregate, error) {
 	e, condition := unfiltered(e)
 	b, err := s.calledAggregate(e)
 	if err != nil {

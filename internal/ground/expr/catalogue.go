@@ -42,6 +42,19 @@ type Builtin struct {
 // IsAggregate reports whether it summarizes many rows.
 func (b Builtin) IsAggregate() bool { return b.state != nil }
 
+// Signatures returns a call for each choice that its Args leave.
+func (b Builtin) Signatures() (calls []string) {
+	for args := range strings.SplitSeq(b.Args, " or ") {
+		before, rest, hasOption := strings.Cut(args, "[")
+		option, after, _ := strings.Cut(rest, "]")
+		calls = append(calls, b.Name+"("+before+strings.TrimSpace(after)+")")
+		if hasOption {
+			calls = append(calls, b.Name+"("+before+option+after+")")
+		}
+	}
+	return calls
+}
+
 // Catalogue lists the built-in functions, and then the aggregates.
 func Catalogue() []Builtin { return append(scalars(), aggregates()...) }
 
@@ -139,8 +152,9 @@ func scalars() []Builtin {
 		{Name: "strptime", Args: "s, format", Help: "the timestamp that s writes",
 			Example: "strptime(CAST(i AS string) || '/2/26 7', '%d/%m/%y %H')",
 			Strict:  true, CanFail: true, check: strptime},
-		{Name: "try_strptime", Args: "s, format", Help: "the same, or NULL", Example: "try_strptime(concat(i * 14, ' feb'), '%d %b')",
-			Strict: true, check: strptime},
+		{Name: "try_strptime", Args: "s, format", Help: "the timestamp that s writes, or NULL",
+			Example: "try_strptime(concat(i * 14, ' feb'), '%d %b')",
+			Strict:  true, check: strptime},
 		{Name: "from_epoch", Args: "n, unit", Help: "the time n units from 1970", Example: "from_epoch(-i, 'ms')",
 			Strict: true, CanFail: true, check: epoch(instant, integer)},
 		{Name: "to_epoch", Args: "t, unit", Help: "the whole units from 1970 to t", Example: "to_epoch(t, 's')",

@@ -35,7 +35,7 @@ type Function struct {
 func (s Scope) Check(e *Expr) (*Expr, error) {
 	checked, err := s.check(e)
 	if err == nil && checked.Type.Kind() == value.Unknown {
-		return nil, fault(Mismatch, "write CAST(NULL AS type)", "NULL alone has no type")
+		return nil, e.blame(fault(Mismatch, "write CAST(NULL AS type)", "NULL alone has no type"))
 	}
 	return checked, err
 }
@@ -46,10 +46,16 @@ func (s Scope) CheckCondition(e *Expr) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return as(checked, value.Bool, "a condition")
+	checked, err = as(checked, value.Bool, "a condition")
+	return checked, e.blame(err)
 }
 
 func (s Scope) check(e *Expr) (*Expr, error) {
+	checked, err := s.resolve(e)
+	return checked, e.blame(err)
+}
+
+func (s Scope) resolve(e *Expr) (*Expr, error) {
 	switch e.Op {
 	case Literal:
 		return e, nil

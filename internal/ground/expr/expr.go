@@ -4,6 +4,7 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -80,6 +81,9 @@ type Expr struct {
 	Zone     string // that a checked call names, if any
 	Operand  *Expr  // what a checked AND, OR or CASE repeats in its Args, if it was a shorthand; the first of them computes it
 	distinct bool
+
+	// start and end are the bytes of the text that a parsed one was read from.
+	start, end int32
 
 	depth    int
 	size     int  // nodes, with shared subtrees counted each time
@@ -170,6 +174,18 @@ func (e *Expr) Bind(lookup func(name string) (value.Type, value.Scalar)) *Expr {
 type Error struct {
 	Kind         ErrorKind
 	Message, Fix string
+	// Start and End are the bytes of the text that are at fault.
+	Start, End int
+
+	placed bool
+}
+
+// blame gives a fault the place of a parsed expression, unless one inside that has been blamed.
+func (e *Expr) blame(err error) error {
+	if fault, ok := errors.AsType[*Error](err); ok && !fault.placed && e != nil {
+		fault.Start, fault.End, fault.placed = int(e.start), int(e.end), true
+	}
+	return err
 }
 
 // ErrorKind sorts faults for diagnostics' codes.
@@ -186,5 +202,5 @@ const (
 func (e *Error) Error() string { return e.Message + "; " + e.Fix }
 
 func fault(kind ErrorKind, fix, format string, args ...any) error {
-	return &Error{kind, fmt.Sprintf(format, args...), fix}
+	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...), Fix: fix}
 }

@@ -11,7 +11,9 @@ type Item struct {
 	Name string
 	// Except has the columns that * leaves out.
 	Except []string
-	Text   string // as it was written, for messages
+	// Text is as it was written, and Field and Index say where in its operator. They are for messages.
+	Text, Field string
+	Index       int
 }
 
 // ParseItem reads *, a column, or "expression AS name".

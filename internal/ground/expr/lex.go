@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -119,6 +120,16 @@ func scanQuoted(text string, at int) (token, int, error) {
 	}
 }
 
+// syntax returns a fault of the word or the sign at an offset.
 func syntax(text string, at int, fix, format string, args ...any) error {
-	return fault(Syntax, fix, format+" at character %d", append(args, utf8.RuneCountInString(text[:at])+1)...)
+	_, sign := utf8.DecodeRuneInString(text[at:])
+	message := fmt.Sprintf(format, args...) + fmt.Sprintf(" at character %d", utf8.RuneCountInString(text[:at])+1)
+	end := at + max(sign, span(text[at:], isWordPart))
+	return &Error{Kind: Syntax, Message: message, Fix: fix, Start: at, End: end, placed: true}
+}
+
+// FirstToken returns the bytes of text that its first word, sign or quoted name has.
+func FirstToken(text string) (start, end int) {
+	first, end, _ := scan(text, 0) // After a fault both are 0.
+	return first.at, end
 }

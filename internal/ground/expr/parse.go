@@ -22,7 +22,8 @@ func Parse(text string) (*Expr, error) {
 type parser struct {
 	text  string
 	token token
-	after int
+	after int // the offset that follows token
+	taken int // the offset that follows the token before it
 	depth int
 	count int // of tokens
 	err   error
@@ -36,6 +37,7 @@ func newParser(text string) *parser {
 
 func (p *parser) next() token {
 	taken := p.token
+	p.taken = p.after
 	if p.err == nil {
 		p.token, p.after, p.err = scan(p.text, p.after)
 	}
@@ -102,6 +104,15 @@ func (p *parser) node(op Op, args ...*Expr) *Expr {
 	if e.depth > MaxDepth {
 		return p.tooDeep()
 	}
+	if len(args) == 0 {
+		return e
+	}
+	return p.since(int(args[0].start), e)
+}
+
+// since gives e the text from an offset through the last token that was taken.
+func (p *parser) since(start int, e *Expr) *Expr {
+	e.start, e.end = int32(start), int32(p.taken)
 	return e
 }
 
@@ -132,8 +143,9 @@ func (p *parser) chain(op Op, operand func() *Expr) *Expr {
 }
 
 func (p *parser) negation() *Expr {
+	start := p.token.at
 	if p.accept("NOT") {
-		return p.node(Not, p.nested(p.negation))
+		return p.since(start, p.node(Not, p.nested(p.negation)))
 	}
 	e := p.comparison()
 	for p.accept("IS") {
@@ -216,6 +228,11 @@ func (p *parser) leftToRight(operand func() *Expr, ops ...Op) *Expr {
 }
 
 func (p *parser) signed() *Expr {
+	start := p.token.at
+	return p.since(start, p.afterSign())
+}
+
+func (p *parser) afterSign() *Expr {
 	switch {
 	case p.accept("+"):
 		return p.nested(p.signed)

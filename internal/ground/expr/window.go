@@ -15,6 +15,17 @@ const (
 	Lead      = "lead"
 )
 
+// WindowFunctions describes those.
+func WindowFunctions() []Builtin {
+	return []Builtin{
+		{Name: RowNumber, Help: "the row's number in its group, from 1"},
+		{Name: Rank, Help: "the number of the first row that ties with this one"},
+		{Name: DenseRank, Help: "the rank, with no gaps after ties"},
+		{Name: Lag, Args: "x[, offset]", Help: "the x of the row before, or of so many before"},
+		{Name: Lead, Args: "x[, offset]", Help: "the x of the row after, or of so many after"},
+	}
+}
+
 // WindowCall is a checked column of an over node.
 type WindowCall struct {
 	// Aggregate is nil for the other functions.
@@ -43,6 +54,11 @@ func (s Scope) windowFunction(e *Expr) string {
 
 // CheckWindowCall checks a parsed column of an over node.
 func (s Scope) CheckWindowCall(e *Expr) (WindowCall, error) {
+	call, err := s.checkWindowCall(e)
+	return call, e.blame(err)
+}
+
+func (s Scope) checkWindowCall(e *Expr) (WindowCall, error) {
 	if call, condition := unfiltered(e); condition != nil && s.windowFunction(call) != "" {
 		return WindowCall{}, fault(Mismatch, "filter the rows before, or remove it", "%s takes no FILTER", call.Name)
 	}

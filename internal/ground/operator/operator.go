@@ -26,6 +26,9 @@ type Operator[Schema any] interface {
 	GivesAll() bool
 	// Reads returns the columns of its k'th parent that it needs to give some of its own, or that it needs all.
 	Reads(k int, parent, gives Schema) (names []string, all bool)
+	// Origins returns the columns of its k'th parent that some of its own are computed from, and those
+	// that pick, group or order their rows. They are among those that it Reads, and may include names that the parent lacks.
+	Origins(k int, parent, gives Schema) (direct, indirect []string)
 	// Copies returns the names under which it gives a column of its first parent unchanged. Keys are followed by these.
 	Copies(column string) []string
 	// Before returns one of its columns in the terms of its k'th parent, if dropping the parent's rows by
@@ -45,8 +48,8 @@ type Operator[Schema any] interface {
 	Watermarks(t Timeline)
 	// Retention says what it holds in a stream.
 	Retention(s Step[Schema]) Retention
-	// Lineage returns hashes of what it gives, and of the columns of each parent that it holds. They are stored.
-	Lineage(s Step[Schema], t Tracer, in []Lineage) (out Lineage, held []Columns)
+	// Digest returns hashes of what it gives, and of the columns of each parent that it holds. They are stored.
+	Digest(s Step[Schema], t Tracer, in []Digest) (out Digest, held []Columns)
 }
 
 // Table is how other packages reach the operators.
@@ -72,6 +75,8 @@ type Table[Graph, Op, Function, Schema any] struct {
 	// the passes, and so is for one goroutine. Meter returns that, or nil for any other graph.
 	Bind  func(g Graph, values map[string]string, m *meter.Meter) (Graph, error)
 	Meter func(g Graph) *meter.Meter
+	// Metered returns a copy of a graph that carries a meter, with its parameters unbound.
+	Metered func(g Graph, m *meter.Meter) Graph
 	// Cost returns that of a node as a step.
 	Cost func(g Graph, node int) Cost
 	// SchemaBytes returns the Bytes of some columns.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/meter"
@@ -29,27 +30,62 @@ func (l *List) Add(d graph.Diagnostic) {
 		if l.full() {
 			return
 		}
-		l.errorBytes += meter.Diagnostic(d.Nodes, d.Message, d.Fix)
+		l.errorBytes += meter.Diagnostic(d.Nodes, d.Message, d.Fix) + len(d.At.Field)
 	}
 	l.all = append(l.all, d)
 }
 
+// AddAll adds the diagnostics that an error holds.
+func (l *List) AddAll(err error) {
+	for _, d := range graph.Diagnostics(err) {
+		l.Add(d)
+	}
+}
+
 func (l *List) full() bool { return l.errorBytes > meter.ReportBytes }
 
-// Errorf adds an error, unless the list is full.
+// Errorf adds an error about a node, or the pipeline, as a whole.
 func (l *List) Errorf(code string, nodes []string, fix, format string, args ...any) {
-	if !l.full() {
-		l.addf(graph.Error, code, nodes, fix, format, args...)
+	l.In().Errorf(code, nodes, fix, format, args...)
+}
+
+// Warnf adds such a warning.
+func (l *List) Warnf(code string, nodes []string, fix, format string, args ...any) {
+	l.In().Warnf(code, nodes, fix, format, args...)
+}
+
+// Field adds diagnostics about one field to a list.
+type Field struct {
+	list *List
+	at   graph.Place
+}
+
+// In returns the field that some names lead to, as in a [graph.Place].
+func (l *List) In(path ...string) Field {
+	return Field{list: l, at: graph.Place{Field: strings.Join(path, ".")}}
+}
+
+// Element returns the i'th of a field that is a list.
+func (f Field) Element(i int) Field {
+	f.at.Index = i
+	return f
+}
+
+// Errorf adds an error, unless the list is full.
+func (f Field) Errorf(code string, nodes []string, fix, format string, args ...any) {
+	if !f.list.full() {
+		f.addf(graph.Error, code, nodes, fix, format, args...)
 	}
 }
 
 // Warnf adds a warning. Those of a plan are all kept, so the caller counts any that can outgrow the document.
-func (l *List) Warnf(code string, nodes []string, fix, format string, args ...any) {
-	l.addf(graph.Warning, code, nodes, fix, format, args...)
+func (f Field) Warnf(code string, nodes []string, fix, format string, args ...any) {
+	f.addf(graph.Warning, code, nodes, fix, format, args...)
 }
 
-func (l *List) addf(severity graph.Severity, code string, nodes []string, fix, format string, args ...any) {
-	l.Add(graph.Diagnostic{Severity: severity, Code: code, Nodes: nodes, Message: phrase.Clipf(format, args...), Fix: phrase.Clip(fix)})
+func (f Field) addf(severity graph.Severity, code string, nodes []string, fix, format string, args ...any) {
+	message := phrase.Clipf(format, args...)
+	f.list.Add(graph.Diagnostic{Severity: severity, Code: code, Nodes: nodes, Message: message, Fix: phrase.Clip(fix), At: f.at})
 }
 
 // Err returns an error that holds the list, or nil if it has only warnings. Beside errors, the warnings too keep to [meter.ReportBytes].
@@ -70,15 +106,23 @@ func (l *List) Err() error {
 	return graph.Refusal(kept)
 }
 
+// Given reports whether a spec has its graph, and adds an error if not.
+func (l *List) Given(g *graph.Graph) bool {
+	if g == nil {
+		l.Errorf("bad-setting", nil, "build one with graph.Builder, and check its error", "the spec has no graph")
+	}
+	return g != nil
+}
+
 // Node finds the node that a setting names, and adds an error if there is none.
 // The setting is described as in "a checkpoint".
-func (l *List) Node(g *graph.Graph, id, setting string) (int, bool) {
+func (f Field) Node(g *graph.Graph, id, setting string) (int, bool) {
 	i, ok := g.Index(id)
 	if ok {
 		return i, true
 	}
 	fix := "use the ID of one of the pipeline's nodes"
-	if len(l.all) < 20 && !cost.Meter(g).Stopped() { // Each suggestion searches every ID.
+	if len(f.list.all) < 20 && !cost.Meter(g).Stopped() { // Each suggestion searches every ID.
 		ids := make([]string, g.Len())
 		for i := range ids {
 			ids[i] = g.Node(i).ID
@@ -87,18 +131,18 @@ func (l *List) Node(g *graph.Graph, id, setting string) (int, bool) {
 			fix = fmt.Sprintf("did you mean %q?", near)
 		}
 	}
-	l.Errorf("unknown-node", []string{id}, fix, "%s names the node %q, which does not exist", setting, id)
+	f.Errorf("unknown-node", []string{id}, fix, "%s names the node %q, which does not exist", setting, id)
 	return 0, false
 }
 
 // Output is Node for a setting that only an output may have.
-func (l *List) Output(g *graph.Graph, id, setting string) (int, bool) {
-	i, ok := l.Node(g, id, setting)
+func (f Field) Output(g *graph.Graph, id, setting string) (int, bool) {
+	i, ok := f.Node(g, id, setting)
 	if !ok {
 		return 0, false
 	}
 	if _, ok = g.Node(i).Op.(graph.Output); !ok {
-		l.Errorf("not-an-output", []string{id}, "name an output that is computed from it",
+		f.Errorf("not-an-output", []string{id}, "name an output that is computed from it",
 			"%s names %s %q, which is not an output", setting, g.Node(i).Op.Name(), id)
 	}
 	return i, ok

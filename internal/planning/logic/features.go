@@ -49,6 +49,9 @@ func HasWide(schema graph.Schema) bool {
 // DiskFeature is that of a job whose profile limits what it spills.
 const DiskFeature = "profile disk"
 
+// ColumnLabelsFeature is that of a job with an input that has labels by column. Its errors need more guarding than its rows.
+const ColumnLabelsFeature = "markings columns"
+
 // Tabled reports whether a feature is part of the language of steps. Our executors
 // refuse by name what they lack of that, so they can claim it all.
 func Tabled(feature string) bool {

@@ -151,3 +151,30 @@ func TakesStates(op graph.Aggregate) bool {
 
 // KeepsRows reports whether an output of a batch keeps rows that an earlier run wrote, beyond what this one would give.
 func KeepsRows(op graph.Output) bool { return op.Write != "" && op.Write != graph.Replace }
+
+// ColumnFlow returns the key that a column of a source has in a stream's flows of labels. It is stored.
+func ColumnFlow(place, column string) string { return place + "\x00" + column }
+
+// FlowSource returns the place of the source that such a key, or the source's own, is of.
+func FlowSource(key string) string {
+	place, _, _ := strings.Cut(key, "\x00")
+	return place
+}
+
+// Declarations returns a builder that has a graph's parameters and functions, and no node.
+func Declarations(g *graph.Graph) *graph.Builder {
+	var b graph.Builder
+	for name, t := range g.Params() {
+		b.Param(name, t)
+	}
+	for _, f := range g.Functions() {
+		b.Function(f)
+	}
+	return &b
+}
+
+// DropsRows reports whether an input leaves out rows by what any of their columns holds.
+func DropsRows(op graph.Input) bool {
+	skips := func(option string) bool { return op.Options[option] == "skip" }
+	return op.MaxBadRows > 0 || skips("blank_rows") || skips("total_row") || skips("repeated_header")
+}

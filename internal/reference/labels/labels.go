@@ -17,6 +17,8 @@ import (
 type Model struct {
 	// Declared is by node. An input has those of the inputs that it overlaps.
 	Declared map[string]Set
+	// Columns has the marks of an input's columns, by the input.
+	Columns map[string]Set
 	// Job is by the job's name.
 	Job map[string]Set
 	// Flow and Label are by output.
@@ -53,19 +55,21 @@ func Jobs(g *graph.Graph, mode graph.Mode, groups map[string][]string) map[strin
 // the outputs' present ones.
 func Compute(g *graph.Graph, owner map[string]string, policy markings.Policy, seals map[string]string) *Model {
 	m := &Model{
-		Declared: map[string]Set{}, Job: map[string]Set{}, Flow: map[string]Set{}, Label: map[string]Set{}, Holding: map[string][]markings.Removal{},
-		g: g, owner: owner, policy: policy, seals: seals, given: map[[2]string]Set{},
+		Declared: map[string]Set{}, Columns: map[string]Set{}, Job: map[string]Set{}, Flow: map[string]Set{}, Label: map[string]Set{},
+		Holding: map[string][]markings.Removal{},
+		g:       g, owner: owner, policy: policy, seals: seals, given: map[[2]string]Set{},
 	}
 	for i := range g.Len() {
 		n := g.Node(i)
 		m.Declared[n.ID] = Set{}
 		for id, label := range policy.Labels {
 			if id == n.ID || overlap(n.Op, m.node(id).Op) {
-				for _, part := range Parts(label) {
+				for _, part := range m.parts(label) {
 					m.Declared[n.ID][Mark{Part: part, Origin: n.ID, DeclaredOn: id}] = true
 				}
 			}
 		}
+		m.declareColumns(n)
 	}
 	for _, id := range slices.Sorted(maps.Keys(owner)) {
 		m.label(id)
@@ -117,6 +121,14 @@ func (m *Model) job(name string) Set {
 				all[mark] = true
 			}
 		}
+		for output, job := range m.owner {
+			for mark := range m.byColumn(output) {
+				if job == name {
+					mark.Shared = true
+					all[mark] = true
+				}
+			}
+		}
 		m.Job[name] = all
 	}
 	return m.Job[name]
@@ -143,12 +155,13 @@ func (m *Model) gives(job, id string) Set {
 
 func (m *Model) flow(output string) Set {
 	if m.Flow[output] == nil {
-		m.Flow[output] = m.gives(m.owner[output], m.node(output).From[0])
+		m.Flow[output] = union(m.gives(m.owner[output], m.node(output).From[0]), m.byColumn(output))
 		for _, r := range m.policy.Removals {
 			if r.Output == output && m.holds(r) {
 				m.Holding[output] = append(m.Holding[output], r)
 			}
 		}
+		m.keepLevels(output)
 	}
 	return m.Flow[output]
 }

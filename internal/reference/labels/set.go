@@ -65,6 +65,8 @@ type Mark struct {
 	Part
 	// Origin is the node that has it, and DeclaredOn the one for which the policy lists it.
 	Origin, DeclaredOn string
+	// Column, unless empty, is the one column of the origin that has it.
+	Column string
 	// Shared means that the way passes through a shared job.
 	Shared bool
 }

@@ -15,6 +15,22 @@ type Evidence struct {
 	dmy, mdy       int
 }
 
+// Add returns e together with some more.
+func (e Evidence) Add(more ...Evidence) Evidence {
+	for _, other := range more {
+		e.points += other.points
+		e.commas += other.commas
+		e.pointGroups = e.pointGroups || other.pointGroups
+		e.commaGroups = e.commaGroups || other.commaGroups
+		e.dmy += other.dmy
+		e.mdy += other.mdy
+	}
+	return e
+}
+
+// ShowsMark reports whether e has a number that can be read with only one decimal mark.
+func (e Evidence) ShowsMark() bool { return e.points+e.commas > 0 }
+
 // Open reports whether evidence from a column of type t could change s.
 func (s Spelling) Open(t value.Type) bool {
 	return t.Numeric() && !s.markGiven || t.Temporal() && !s.orderGiven && !s.strict

@@ -17,10 +17,9 @@ import (
 type decoder struct {
 	Table
 	schema    graph.Schema
-	wanted    []int // for each declared column, its place in the batch, or -1
-	checksAll bool  // the columns that are not wanted, too
-	spelling  cell.Spelling
-	can       cell.Shortcuts
+	wanted    []int       // for each declared column, its place in the batch, or -1
+	checksAll bool        // the columns that are not wanted, too
+	spellings []*spelling // for each declared column
 
 	bad   []bool // by row; empty if none is
 	odd   []uint32
@@ -129,11 +128,11 @@ func (d *decoder) wides(c int, v *vec.Vector) {
 
 func (d *decoder) texts(c int, v *vec.Vector) {
 	d.odd = d.strip(c).texts(v, len(d.Rows), d.odd[:0])
-	if d.spelling.HasTextNulls() {
+	if d.spellings[c].HasTextNulls() {
 		d.odd = vec.Span(d.odd, 0, len(d.Rows))
 	}
 	for _, row := range d.odd {
-		if text, quoted := d.Cell(int(row), c); !quoted && (len(text) == 0 || d.spelling.IsTextNull(text)) {
+		if text, quoted := d.Cell(int(row), c); !quoted && (len(text) == 0 || d.spellings[c].IsTextNull(text)) {
 			v.SetNull(int(row))
 		}
 	}
@@ -141,21 +140,21 @@ func (d *decoder) texts(c int, v *vec.Vector) {
 
 // readPlain returns the rows that it leaves to readOdd.
 func (d *decoder) readPlain(c int, v *vec.Vector) []uint32 {
-	kind := v.Type.Kind()
+	kind, can := v.Type.Kind(), d.spellings[c].can
 	switch s, odd := d.strip(c), d.odd[:0]; {
-	case kind == value.Int64 && d.can.Numbers:
+	case kind == value.Int64 && can.Numbers:
 		d.odd = s.ints(v.Ints, odd)
-	case kind == value.Float64 && d.can.Numbers:
-		d.odd = s.floats(v.Floats, d.can, odd)
-	case v.Type.Wide() && d.can.Numbers:
-		d.odd = s.wides(v, d.can, odd)
-	case kind == value.Decimal && d.can.Numbers:
-		d.odd = s.decimals(v.Ints, v.Type, d.can, odd)
-	case kind == value.Bool && d.can.Bools:
+	case kind == value.Float64 && can.Numbers:
+		d.odd = s.floats(v.Floats, can, odd)
+	case v.Type.Wide() && can.Numbers:
+		d.odd = s.wides(v, can, odd)
+	case kind == value.Decimal && can.Numbers:
+		d.odd = s.decimals(v.Ints, v.Type, can, odd)
+	case kind == value.Bool && can.Bools:
 		d.odd = s.parsed(v.Ints, plainBool, odd)
-	case kind == value.Date && d.can.Dates:
+	case kind == value.Date && can.Dates:
 		d.odd = s.parsed(v.Ints, value.ParseDate, odd)
-	case kind == value.Timestamp && d.can.Times:
+	case kind == value.Timestamp && can.Times:
 		d.odd = s.timestamps(v.Ints, odd)
 	default:
 		d.odd = vec.Span(odd, 0, len(d.Rows))
@@ -175,7 +174,7 @@ func (d *decoder) readOdd(c int, v *vec.Vector, row int) value.Scalar {
 // checkCell refuses the row if the cell is nothing like a value of its type. One that is only spelt otherwise is no sign of a footer.
 func (d *decoder) checkCell(c, row int) {
 	text, _ := d.Cell(row, c)
-	if _, problem := d.spelling.Read(text, value.Type(d.schema[c].Type)); problem.Foreign() {
+	if _, problem := d.spellings[c].Read(text, value.Type(d.schema[c].Type)); problem.Foreign() {
 		d.readCell(c, row)
 	}
 }
@@ -184,7 +183,7 @@ func (d *decoder) checkCell(c, row int) {
 func (d *decoder) readCell(c, row int) value.Scalar {
 	text, _ := d.Cell(row, c)
 	t := value.Type(d.schema[c].Type)
-	got, problem := d.spelling.Read(text, t)
+	got, problem := d.spellings[c].Read(text, t)
 	if problem != cell.None {
 		d.refuse(row, func() Fault {
 			cause, fix := problem.Explain(t)

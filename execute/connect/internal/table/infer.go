@@ -97,7 +97,7 @@ func Infer(names []string, open func(graph.Schema) (Layout, error), allowed Allo
 		if pass == 0 {
 			l.Sample(func(t *Table) bool { narrow(t, l.Spelling, true); return true })
 		}
-		spelling, _ := l.settle(schema)
+		spelling := l.Spelling.Settle(cell.Evidence{}.Add(l.evidence(schema)...), l.PointUsual)
 		if pass > 0 && spelling == tried {
 			l.Source.Close()
 			return inferredFrom(schema, guesses), nil

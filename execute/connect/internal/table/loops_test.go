@@ -32,16 +32,16 @@ func TestShortcutsChangeNothing(t *testing.T) {
 		options := []string{"", "", "strict=true", "decimal_mark=,", "decimal_mark=.", "nulls=-999,true", "epoch_unit=s"}
 		o := option.NewParser(texttest.Options(rapid.SampledFrom(options).Draw(t, "options")))
 		pointUsual := rapid.Bool().Draw(t, "point is usual")
-		spelling := cell.FromOptions(o, o.Bool("strict", false)).WithMarks(o).Settle(cell.Evidence{}, pointUsual)
+		spelt := cell.FromOptions(o, o.Bool("strict", false)).WithMarks(o).Settle(cell.Evidence{}, pointUsual)
 		cells := rapid.SliceOfN(texts, 50, 50).Draw(t, "cells")
 		const narrow = "a int64; b float64; c decimal(18,6); d decimal(4,3); e bool; f date; g timestamp"
 		for _, column := range texttest.Schema(narrow + "; h decimal(38,0); i decimal(38,6); j decimal(20,3); k decimal(38,38)") {
-			d := decoder{Table: oneColumn(cells), spelling: spelling, can: spelling.Shortcuts()}
+			d := decoder{Table: oneColumn(cells), spellings: []*spelling{newSpelling(spelt)}}
 			d.schema = append(d.schema, column)
 			v := vec.New(value.Type(column.Type))
 			d.column(0, v)
 			for row, text := range cells {
-				want, problem := spelling.Read([]byte(text), v.Type)
+				want, problem := spelt.Read([]byte(text), v.Type)
 				got, bad := v.Scalar(row), len(d.bad) > 0 && d.bad[row]
 				same := got.Null == want.Null && got.Int == want.Int && math.Float64bits(got.Float) == math.Float64bits(want.Float)
 				same = same && got.Text == want.Text

@@ -21,12 +21,13 @@ type Messages struct {
 
 // NewMessages returns a decoder of all of schema's columns. The scanner must take
 // a tab for a space between values, and refuse it wherever it would a line end.
-func NewMessages(schema graph.Schema, spelling cell.Spelling, s Scanner) *Messages {
+func NewMessages(schema graph.Schema, spelt cell.Spelling, s Scanner) *Messages {
 	wanted := make([]int, len(schema))
 	for i := range wanted {
 		wanted[i] = i
 	}
-	return &Messages{scanner: s, decoder: decoder{schema: schema, wanted: wanted, spelling: spelling, can: spelling.Shortcuts()}}
+	spellings := slices.Repeat([]*spelling{newSpelling(spelt)}, len(schema))
+	return &Messages{scanner: s, decoder: decoder{schema: schema, wanted: wanted, spellings: spellings}}
 }
 
 // Decode replaces the rows of b with one for each good message, and calls bad for

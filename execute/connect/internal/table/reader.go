@@ -74,13 +74,13 @@ func (l Layout) open(req connect.ReadRequest, position []byte) (*reader, error) 
 	if position != nil {
 		l.LastNotes = nil
 	}
-	spelling, guesses := l.settle(req.Schema)
+	spellings, guesses := l.settle(req)
 	format.Note(req, l.Source.Name, append(guesses, l.Source.Guesses...)...)
 	chunks, err := l.Source.Chunks(at, l.ChunkSize, l.cut)
 	return &reader{
 		layout: l, chunks: chunks, at: at, req: req,
 		maxRows: max(1, min(req.BatchRows, maxCells/(len(req.Schema)+1))),
-		blank:   decoder{schema: req.Schema, wanted: wanted, checksAll: req.Reject != nil, spelling: spelling, can: spelling.Shortcuts()},
+		blank:   decoder{schema: req.Schema, wanted: wanted, checksAll: req.Reject != nil, spellings: spellings},
 	}, err
 }
 

@@ -3,6 +3,8 @@
 package csv
 
 import (
+	"fmt"
+
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
@@ -79,6 +81,10 @@ func open(f format.File, o readOptions, schema graph.Schema) (table.Layout, erro
 		return table.Layout{}, err
 	}
 	s, err := newHead(src, o).locate(schema)
+	if err == nil && s.padded && o.guessPadding && o.labelled {
+		const cause = "%s: there are spaces after its separators, and a labelled column may not settle whether they are part of the cells"
+		err = fmt.Errorf(cause+`; set the option space_after_separator to "skip" or "keep"`, f.Name)
+	}
 	if err != nil {
 		src.Close()
 		return table.Layout{}, err

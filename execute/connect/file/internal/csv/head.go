@@ -140,7 +140,8 @@ func (h *head) withPadding(d dialect, at int) dialect {
 	if !h.guessPadding || d.separator == ' ' || at >= len(h.text) {
 		return d
 	}
-	if !padded.record(h.text, at).spaced || slices.ContainsFunc(h.records(padded, at), func(r record) bool { return r.tight }) {
+	isTight := func(r record) bool { return r.tight && !h.labelled }
+	if !padded.record(h.text, at).spaced || slices.ContainsFunc(h.records(padded, at), isTight) {
 		return d
 	}
 	return padded

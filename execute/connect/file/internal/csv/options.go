@@ -18,6 +18,8 @@ type readOptions struct {
 	header         bool
 	headerLine     int // or 0, to find it
 	skipBlank      bool
+	labelled       bool // some columns are, so their cells must settle no guess about the rows
+	guessBlank     bool
 	totalRow       rowRule
 	repeatedHeader rowRule
 	footerLines    int
@@ -51,7 +53,9 @@ func optionsOf(req connect.ReadRequest) (readOptions, error) {
 	if req.Stored {
 		return parseStoredOptions(req.Options)
 	}
-	return parseReadOptions(req.Options)
+	o, err := parseReadOptions(req.Options)
+	o.labelled = len(req.Labelled) > 0
+	return o, err
 }
 
 func parseReadOptions(given map[string]string) (readOptions, error) {
@@ -64,7 +68,8 @@ func parseReadOptions(given map[string]string) (readOptions, error) {
 	o.spelling = cell.FromOptions(in, o.strict).WithMarks(in)
 	padding, blank := in.Choice("space_after_separator", "skip", "keep"), in.Choice("blank_rows", "skip", "keep")
 	o.padded, o.guessPadding = padding == "skip", padding == "" && !o.strict
-	o.skipBlank = blank == "skip" || blank == "" && !o.strict
+	o.guessBlank = blank == "" && !o.strict
+	o.skipBlank = blank == "skip" || o.guessBlank
 	o.totalRow, o.repeatedHeader = takeRowRule(in, "total_row", o.strict), takeRowRule(in, "repeated_header", o.strict)
 	o.footerLines = in.Int("footer_lines", 0, 0, mostFooterLines)
 	o.sparse = in.Bool("sparse", false)

@@ -79,6 +79,12 @@ func (s *scanner) scanRecord(t *table.Table) {
 	case worst != sound:
 		t.Faults = append(t.Faults, s.quoteFault(span, record, worst))
 	case s.skipBlank && s.isBlank(record):
+		if s.labelled && s.guessBlank && cells == len(s.slots) {
+			t.Faults = append(t.Faults, table.Fault{
+				Span: span, Cause: "it may be no row, or a row of NULLs, and leaving it out would show that its labelled cells are empty",
+				Fix: `set the option blank_rows to "keep"; or to "skip", which reads every column`,
+			})
+		}
 	case s.suspect(span.Start, span.End) && s.takeStray(t, span, cells):
 	case cells != len(s.slots):
 		t.Faults = append(t.Faults, s.widthFault(span, record, cells))

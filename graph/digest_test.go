@@ -13,8 +13,8 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/operator"
 )
 
-// A stream's state is kept when its lineage is unchanged. So a field that the lineage forgets lets wrong state resume.
-func TestEachFieldChangesTheLineage(t *testing.T) {
+// A stream's state is kept when its digest is unchanged. So a field that the digest forgets lets wrong state resume.
+func TestEachFieldChangesTheDigest(t *testing.T) {
 	harmless := list(
 		"Input.Schema", "Input.MaxBadRows", "Input.Time", "Input.Static", // A column's type is hashed where it is used.
 		"Aggregate.Of", "Custom.Schema", "Explode.As", // These only give types and names.
@@ -32,7 +32,7 @@ func TestEachFieldChangesTheLineage(t *testing.T) {
 			changed.Set(base)
 			fill(changed.Field(i), 1)
 			if same := lineageOf(base) == lineageOf(changed); same != slices.Contains(harmless, name) {
-				t.Errorf("with another %s, the lineage staying the same is %t: hash the field in Lineage, or list it as harmless", name, same)
+				t.Errorf("with another %s, the digest staying the same is %t: hash the field in Digest, or list it as harmless", name, same)
 			}
 		}
 	}
@@ -74,16 +74,16 @@ func lineageOf(op reflect.Value) operator.Hash {
 	var t tracer
 	schema := graph.Schema{{Name: "a", Type: graph.Int64()}, {Name: "b", Type: graph.Int64()}}
 	step := operator.Step[graph.Schema]{In: []graph.Schema{schema, schema}, Out: schema, Ends: []bool{false, false}}
-	parent := operator.Lineage{Columns: operator.Columns{"a": t.Hash("a"), "b": t.Hash("b")}}
+	parent := operator.Digest{Columns: operator.Columns{"a": t.Hash("a"), "b": t.Hash("b")}}
 	parsed, _ := graph.Operators().Parse(op.Interface().(graph.Op))
-	return t.Hash(parsed.Lineage(step, t, []operator.Lineage{parent, parent}))
+	return t.Hash(parsed.Digest(step, t, []operator.Digest{parent, parent}))
 }
 
 type tracer struct{}
 
 func (tracer) Take() any { return nil }
 
-func (t tracer) Expression(e *expr.Expr, _ operator.Lineage) operator.Hash { return t.Hash(e.String()) }
+func (t tracer) Expression(e *expr.Expr, _ operator.Digest) operator.Hash { return t.Hash(e.String()) }
 
 func (tracer) Hash(parts ...any) operator.Hash {
 	text, _ := json.Marshal(parts)

@@ -7,9 +7,9 @@ import (
 	"github.com/pipeplan/pipeplan/internal/ground/expr"
 )
 
-// Lineage is a finer fingerprint: one hash for which rows a step gives, and one for the values of each
+// Digest is a finer fingerprint: one hash for which rows a step gives, and one for the values of each
 // column. So a column that a stateful step never sees can come and go without disturbing it.
-type Lineage struct {
+type Digest struct {
 	Rows    Hash
 	Columns Columns
 }
@@ -37,7 +37,7 @@ type Tracer interface {
 	// Hash hashes the JSON of each part.
 	Hash(parts ...any) Hash
 	// Expression hashes what an expression computes over a parent, with the functions that it calls.
-	Expression(e *expr.Expr, parent Lineage) Hash
+	Expression(e *expr.Expr, parent Digest) Hash
 	// Take returns the share of a source that the pipeline reads, to be hashed.
 	Take() any
 }

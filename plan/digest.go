@@ -14,7 +14,7 @@ import (
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-// tracer works out the lineages of a job's steps. Snapshots store them, so they must never change.
+// tracer works out the digests of a job's steps. Snapshots store them, so they must never change.
 type tracer struct {
 	codec *docjson.Codec
 	job   Job
@@ -40,7 +40,7 @@ func (t *tracer) Hash(parts ...any) operator.Hash {
 	return sha256.Sum256(text)
 }
 
-func (t *tracer) Expression(e *expr.Expr, parent operator.Lineage) operator.Hash {
+func (t *tracer) Expression(e *expr.Expr, parent operator.Digest) operator.Hash {
 	if e.Op == expr.Column {
 		return parent.Columns[e.Name]
 	}
@@ -64,20 +64,20 @@ func (t *tracer) Take() any { return t.step.Dataset.Source.Take }
 
 // trace returns, for each step, a hash of what it would hold as state.
 func (t *tracer) trace(ops []logic.Operator) []graph.Fingerprint {
-	lineages, hashes := make([]operator.Lineage, len(ops)), make([]graph.Fingerprint, len(ops))
+	digests, hashes := make([]operator.Digest, len(ops)), make([]graph.Fingerprint, len(ops))
 	for s, step := range t.job.Steps {
 		t.meter.At(step.ID)
 		if t.meter.Stopped() {
 			break
 		}
 		t.step = step
-		var in []operator.Lineage
+		var in []operator.Digest
 		for _, p := range step.From {
-			in = append(in, lineages[p])
+			in = append(in, digests[p])
 		}
 		var held []operator.Columns
-		lineages[s], held = ops[s].Lineage(t.job.stepAt(s), t, in)
-		hashes[s] = graph.Fingerprint(t.Hash(lineages[s].Rows, held))
+		digests[s], held = ops[s].Digest(t.job.stepAt(s), t, in)
+		hashes[s] = graph.Fingerprint(t.Hash(digests[s].Rows, held))
 		if step.IsSink() { // Its held rows were computed already, so only their columns matter.
 			hashes[s] = graph.Fingerprint(t.Hash(step.Schema, step.Dataset.OrderedBy))
 		}
@@ -93,10 +93,10 @@ func stateHashes(job Job, ops []logic.Operator, m *meter.Meter) [][]graph.Finger
 		w.Slide = cmp.Or(w.Slide, w.Size)
 		return w
 	}
-	const lineageBytes = 96 // for each column
+	const digestBytes = 96 // for each column
 	for _, step := range job.Steps {
 		m.At(step.ID)
-		m.Add(meter.Bytes, len(step.Schema)*lineageBytes)
+		m.Add(meter.Bytes, len(step.Schema)*digestBytes)
 	}
 	hashes := make([][]graph.Fingerprint, len(ops))
 	t := tracer{codec: newCodec(), job: job, meter: m}

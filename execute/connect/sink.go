@@ -41,9 +41,10 @@ type WriteRequest struct {
 	// A sink gets them only if it claims "write partition_by", and "write replace_partitions" or "write upsert".
 	PartitionBy       []string
 	ReplacePartitions bool
-	// Upsert means that the runner has merged the rows with those that they replace, and will read them back to do so
-	// again, perhaps with other columns. The label to store is then that of [PrepareRequest.History] too.
-	Upsert bool
+	// UpsertKey, unless empty, is the key of an upsert. The runner has merged the rows with those that they replace, and will read them
+	// back to do so again, perhaps with other columns. The label to store is then that of [PrepareRequest.History] too.
+	// An [Upserter] is given only what has changed.
+	UpsertKey []string
 
 	// Writers is how many writers the runner will use; at least 1. If Partitioned,
 	// writer i has the rows of partition i, and a later read that declares as many
@@ -81,6 +82,14 @@ type Output interface {
 	Abort(ctx context.Context) error
 	// Close gives up the place. It leaves what is prepared.
 	Close() error
+}
+
+// Upserter is an [Output] that changes its place's rows by [WriteRequest.UpsertKey], and leaves all the others as they are, unless
+// it is asked to Clear. A row that it is given takes the place of those with its key. NULLs in keys are equal, and no key comes twice in a commit.
+type Upserter interface {
+	// Delete stages the removal of the rows with some keys, which are the batch's columns, in the key's order.
+	// It keeps nothing of the batch, and may be called from several goroutines, beside Write.
+	Delete(ctx context.Context, keys *column.Batch) error
 }
 
 // PrepareRequest says what kind of commit is being prepared.

@@ -19,7 +19,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/feed"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/graph"
 )
 
@@ -39,17 +39,17 @@ func newRig(t *testing.T, config feed.Config) *rig {
 	config.Refused = func(_ feed.Sender, why error) { r.refusals <- why }
 	var err error
 	r.Feed, err = feed.New(config)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	t.Cleanup(func() { r.Close() })
 	tcp, err := r.ListenTCP(":0")
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	web, err := r.ListenHTTP("127.0.0.1:0")
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	if !tcp.(*net.TCPAddr).IP.IsLoopback() {
 		t.Fatalf("with no host, the feed listens on %s", tcp)
 	}
 	r.tcp, r.http = tcp.String(), "http://"+web.String()
-	connecttest.OK(t, r.open(nil))
+	harness.OK(t, r.open(nil))
 	return r
 }
 
@@ -63,8 +63,8 @@ func (r *rig) request() connect.ReadRequest {
 }
 
 func (r *rig) open(position []byte) error {
-	in, err := connecttest.Open(r.Feed, r.request())
-	connecttest.OK(r.t, err)
+	in, err := harness.Open(r.Feed, r.request())
+	harness.OK(r.t, err)
 	reader, err := in.Read(r.t.Context(), "0", position)
 	if err == nil {
 		r.reader = reader
@@ -76,14 +76,14 @@ func (r *rig) gives(want ...int64) {
 	r.t.Helper()
 	var got []int64
 	for {
-		more, _, err := connecttest.Drain(r.reader)
-		connecttest.OK(r.t, err)
+		more, _, err := harness.Drain(r.reader)
+		harness.OK(r.t, err)
 		if got = append(got, more...); len(got) >= len(want) {
 			break
 		}
 		receive(r.t, r.news)
 	}
-	connecttest.Equal(r.t, got, want)
+	harness.Equal(r.t, got, want)
 }
 
 func (r *rig) snapshot() { r.reader.(connect.Acknowledger).Acknowledge(r.reader.Position()) }
@@ -103,7 +103,7 @@ func receive[T any](t *testing.T, from <-chan T) T {
 func (r *rig) post(body string, headers ...string) <-chan string {
 	answer := make(chan string, 1)
 	req, err := http.NewRequest(http.MethodPost, r.http, strings.NewReader(body))
-	connecttest.OK(r.t, err)
+	harness.OK(r.t, err)
 	for req.Close = true; len(headers) > 0; headers = headers[2:] {
 		req.Header.Set(headers[0], headers[1])
 	}
@@ -124,11 +124,11 @@ func (r *rig) post(body string, headers ...string) <-chan string {
 func (r *rig) send(pieces ...string) string {
 	r.t.Helper()
 	conn, err := net.Dial("tcp", r.tcp)
-	connecttest.OK(r.t, err)
+	harness.OK(r.t, err)
 	defer conn.Close()
 	for _, piece := range pieces {
 		_, err := io.WriteString(conn, piece)
-		connecttest.OK(r.t, err)
+		harness.OK(r.t, err)
 	}
 	_ = conn.(*net.TCPConn).CloseWrite()
 	said, _ := io.ReadAll(conn)
@@ -153,11 +153,11 @@ func TestPostIsAnsweredOnceItIsSafe(t *testing.T) {
 	unsafe := r.post(line(3))
 	r.gives(3)
 	r.reader.(connect.Acknowledger).Acknowledge(position)
-	connecttest.Equal(t, receive(t, safe), "204")
+	harness.Equal(t, receive(t, safe), "204")
 	r.Close()
-	connecttest.Equal(t, receive(t, unsafe), "504 the feed is closed; the rows were taken, but may or may not be kept")
-	_, _, err := connecttest.Drain(r.reader)
-	connecttest.Refused(t, err, "the feed is closed")
+	harness.Equal(t, receive(t, unsafe), "504 the feed is closed; the rows were taken, but may or may not be kept")
+	_, _, err := harness.Drain(r.reader)
+	harness.Refused(t, err, "the feed is closed")
 }
 
 func TestPostsThatAreRefused(t *testing.T) {
@@ -169,11 +169,11 @@ func TestPostsThatAreRefused(t *testing.T) {
 		"403 not allowed": r.post(line(1), "Origin", "https://elsewhere.example"),
 		"204":             r.post("\n"),
 	} {
-		connecttest.Equal(t, receive(t, answer), want)
+		harness.Equal(t, receive(t, answer), want)
 	}
 	got := httptest.NewRecorder()
 	r.ServeHTTP(got, httptest.NewRequest(http.MethodGet, "/", nil))
-	connecttest.Equal(t, got.Code, http.StatusMethodNotAllowed)
+	harness.Equal(t, got.Code, http.StatusMethodNotAllowed)
 	r.gives()
 }
 
@@ -188,39 +188,39 @@ func TestRestartedJobGetsWhatNoSnapshotHolds(t *testing.T) {
 		t.Errorf("a second reader got the error %v", err)
 	}
 	r.reader.Close()
-	connecttest.OK(t, r.open(saved))
-	connecttest.Equal(t, receive(t, first), "204")
+	harness.OK(t, r.open(saved))
+	harness.Equal(t, receive(t, first), "204")
 	r.gives(2)
 	r.snapshot()
-	connecttest.Equal(t, receive(t, second), "204")
+	harness.Equal(t, receive(t, second), "204")
 
 	// The same position says nothing of the rows of another process.
 	next := newRig(t, feed.Config{})
 	next.reader.Close()
 	next.send(line(3))
-	connecttest.OK(t, next.open(saved))
+	harness.OK(t, next.open(saved))
 	next.gives(3)
 }
 
 func TestLinesOverTCP(t *testing.T) {
 	r := newRig(t, feed.Config{MaxMessage: 20})
-	connecttest.Equal(t, r.send(`{"n"`, ": 1}\r", "\n\n"+line(2)+fmt.Sprintf("%20s\n", `{"n": 3}`)), "")
+	harness.Equal(t, r.send(`{"n"`, ": 1}\r", "\n\n"+line(2)+fmt.Sprintf("%20s\n", `{"n": 3}`)), "")
 	r.gives(1, 2, 3)
 	for says, text := range map[string]string{
 		"longer than the limit of 20 bytes": line(4) + fmt.Sprintf("%21s\n", `{"n": 5}`),
 		"ended within a line":               line(4) + `{"n": 5`,
 	} {
 		r.send(text)
-		connecttest.Refused(t, receive(t, r.refusals), says)
+		harness.Refused(t, receive(t, r.refusals), says)
 		r.gives(4)
 	}
 	r.send("POST / HTTP/1.1\r\n\r\n" + line(6))
-	connecttest.Refused(t, receive(t, r.refusals), "not HTTP")
+	harness.Refused(t, receive(t, r.refusals), "not HTTP")
 	r.gives()
 
 	r.send(line(7) + "nonsense\n")
-	_, _, err := connecttest.Drain(r.reader)
-	connecttest.Refused(t, err, `feed "f", line 8: not a valid JSON object`)
+	_, _, err := harness.Drain(r.reader)
+	harness.Refused(t, err, `feed "f", line 8: not a valid JSON object`)
 }
 
 func TestWebSocket(t *testing.T) {
@@ -230,18 +230,18 @@ func TestWebSocket(t *testing.T) {
 	}
 	http.DefaultClient.CloseIdleConnections()
 	conn, err := r.socket(http.Header{"Origin": {"https://friend.example"}})
-	connecttest.OK(t, err)
-	connecttest.OK(t, conn.Write(t.Context(), websocket.MessageText, []byte(`{"n": 1}`)))
-	connecttest.OK(t, conn.Write(t.Context(), websocket.MessageBinary, []byte(line(2)+line(3))))
+	harness.OK(t, err)
+	harness.OK(t, conn.Write(t.Context(), websocket.MessageText, []byte(`{"n": 1}`)))
+	harness.OK(t, conn.Write(t.Context(), websocket.MessageBinary, []byte(line(2)+line(3))))
 	r.gives(1, 2, 3)
 
 	busy := httptest.NewRecorder()
 	r.ServeHTTP(busy, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(line(4))))
-	connecttest.Equal(t, busy.Code, http.StatusServiceUnavailable)
+	harness.Equal(t, busy.Code, http.StatusServiceUnavailable)
 
-	connecttest.OK(t, conn.Write(t.Context(), websocket.MessageText, []byte(strings.Repeat(line(5), 4))))
+	harness.OK(t, conn.Write(t.Context(), websocket.MessageText, []byte(strings.Repeat(line(5), 4))))
 	_, _, err = conn.Read(t.Context())
-	connecttest.Equal(t, websocket.CloseStatus(err), websocket.StatusMessageTooBig)
+	harness.Equal(t, websocket.CloseStatus(err), websocket.StatusMessageTooBig)
 	r.gives()
 }
 
@@ -250,23 +250,23 @@ func TestSendersWaitForRoom(t *testing.T) {
 	r.send(line(1))
 	r.gives(1)
 	held, err := net.Dial("tcp", r.tcp)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	defer held.Close()
 	_, err = io.WriteString(held, line(2))
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	beyond, err := net.Dial("tcp", r.tcp)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	defer beyond.Close()
 	_, err = io.WriteString(beyond, line(3))
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 
-	connecttest.Equal(t, receive(t, r.post(line(-1))), "503 the job did not get to it in time; no row was taken")
+	harness.Equal(t, receive(t, r.post(line(-1))), "503 the job did not get to it in time; no row was taken")
 	r.gives()
 	r.snapshot()
 	r.gives(2)
 	r.snapshot()
 	// There is room now, but the second connection waits for the first to close.
-	connecttest.Equal(t, receive(t, r.post(line(4))), "504 the job did not get to it in time; the rows were taken, but may or may not be kept")
+	harness.Equal(t, receive(t, r.post(line(4))), "504 the job did not get to it in time; the rows were taken, but may or may not be kept")
 	r.gives(4)
 	r.snapshot()
 	held.Close()
@@ -286,9 +286,9 @@ func TestAuthorize(t *testing.T) {
 		return nil
 	}})
 	for _, wrong := range []string{"guess", "panic"} {
-		connecttest.Equal(t, r.send(wrong+"\n"), "error: not allowed\n")
+		harness.Equal(t, r.send(wrong+"\n"), "error: not allowed\n")
 		r.send(wrong + "\n" + line(-1))
-		connecttest.Equal(t, receive(t, r.post(line(-1), "Authorization", wrong)), "403 not allowed")
+		harness.Equal(t, receive(t, r.post(line(-1), "Authorization", wrong)), "403 not allowed")
 		if _, err := r.socket(http.Header{"Authorization": {wrong}}); err == nil {
 			t.Error("a stranger opened a socket")
 		}
@@ -308,25 +308,25 @@ func TestTLS(t *testing.T) {
 		return nil
 	}})
 	conn, err := tls.Dial("tcp", r.tcp, issuer.Client().Transport.(*http.Transport).TLSClientConfig)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	defer conn.Close()
 	_, err = io.WriteString(conn, "\n"+line(1))
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	r.gives(1)
 	resp, err := issuer.Client().Post(strings.Replace(r.http, "http", "https", 1), "", nil)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	resp.Body.Close()
-	connecttest.Equal(t, []bool{receive(t, secure), receive(t, secure)}, []bool{true, true})
+	harness.Equal(t, []bool{receive(t, secure), receive(t, secure)}, []bool{true, true})
 }
 
 func TestEnd(t *testing.T) {
 	r := newRig(t, feed.Config{})
 	r.send(line(1))
 	r.End()
-	connecttest.Equal(t, receive(t, r.post(line(2))), "503 the feed has ended; no row was taken")
-	connecttest.Equal(t, r.send(line(3)), "error: the feed has ended\n")
-	got, ended, err := connecttest.Drain(r.reader)
-	connecttest.Equal(t, []any{got, ended, err}, []any{[]int64{1}, true, nil})
+	harness.Equal(t, receive(t, r.post(line(2))), "503 the feed has ended; no row was taken")
+	harness.Equal(t, r.send(line(3)), "error: the feed has ended\n")
+	got, ended, err := harness.Drain(r.reader)
+	harness.Equal(t, []any{got, ended, err}, []any{[]int64{1}, true, nil})
 }
 
 func TestTextAndArrival(t *testing.T) {
@@ -356,13 +356,13 @@ func TestWideDecimalsKeepTheirDigits(t *testing.T) {
 	r.send(`{"n": ` + number + "}\n")
 
 	b := firstBatch(t, r, req)
-	connecttest.Equal(t, b.Column(0).Text(0), number)
-	connecttest.Equal(t, r.Claims("type wide decimal"), true)
+	harness.Equal(t, b.Column(0).Text(0), number)
+	harness.Equal(t, r.Claims("type wide decimal"), true)
 }
 
 func TestReadsThatAreRefused(t *testing.T) {
 	f, err := feed.New(feed.Config{})
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	for says, req := range map[string]connect.ReadRequest{
 		`"rewindable": false`: {URI: "feed://f", Stream: true},
 		"has no end":          {URI: "feed://f", ReadOnce: true},
@@ -370,7 +370,7 @@ func TestReadsThatAreRefused(t *testing.T) {
 		"is one partition":    {URI: "feed://f", Stream: true, ReadOnce: true, Partitions: 2},
 		"not an option":       {URI: "feed://f", Stream: true, ReadOnce: true, Options: map[string]string{"listen": "0.0.0.0:80"}},
 	} {
-		connecttest.Refused(t, f.CheckRead(req), says)
+		harness.Refused(t, f.CheckRead(req), says)
 	}
 }
 
@@ -378,13 +378,13 @@ func TestReadsThatAreRefused(t *testing.T) {
 func firstBatch(t *testing.T, source connect.Source, req connect.ReadRequest) *column.Batch {
 	t.Helper()
 	in, err := source.Open(t.Context(), req)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	reader, err := in.Read(t.Context(), "0", nil)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	split, err := reader.Next(t.Context())
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	b := column.NewBatch(req.Columns)
-	connecttest.OK(t, split.Read(t.Context(), b))
+	harness.OK(t, split.Read(t.Context(), b))
 	return b
 }
 
@@ -397,32 +397,32 @@ func TestKeysThatNoLineHas(t *testing.T) {
 		{key: "amount", sparse: "false", note: `no row has the key "amount"`},
 	} {
 		r := newRig(t, feed.Config{})
-		connecttest.OK(t, r.reader.Close())
+		harness.OK(t, r.reader.Close())
 		var notes string
 		req := r.request()
 		req.Schema, req.Options = graph.Schema{{Name: c.key, Type: graph.Int64()}}, map[string]string{"sparse": c.sparse}
 		req.Columns, req.BatchRows, req.Note = req.Schema, 10, func(_, text string) { notes += text }
 		in, err := r.Open(t.Context(), req)
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		reader, err := in.Read(t.Context(), "0", nil)
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		sender, err := net.Dial("tcp", r.tcp)
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		_, err = fmt.Fprintln(sender, event)
-		connecttest.OK(t, errors.Join(err, sender.Close()))
+		harness.OK(t, errors.Join(err, sender.Close()))
 		receive(t, r.news)
 		split, err := reader.Next(t.Context())
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 
 		b := column.NewBatch(req.Schema)
 		err = split.Read(t.Context(), b)
-		connecttest.OK(t, errors.Join(reader.Close(), in.Close()))
+		harness.OK(t, errors.Join(reader.Close(), in.Close()))
 		if c.fails != "" {
-			connecttest.Refused(t, err, c.fails)
+			harness.Refused(t, err, c.fails)
 			continue
 		}
-		connecttest.OK(t, err)
-		connecttest.Equal(t, b.Column(0).IsNull(0), c.note != "")
+		harness.OK(t, err)
+		harness.Equal(t, b.Column(0).IsNull(0), c.note != "")
 		if !strings.HasPrefix(notes, c.note) || (notes == "") != (c.note == "") {
 			t.Errorf("%s: the notes are %q, want %q", c.key, notes, c.note)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
@@ -25,10 +25,10 @@ func descriptors() int {
 // openAll opens a reader for each partition, as a stream does.
 func openAll(t *testing.T, in connect.Input, positions map[string][]byte) (names []string, readers []connect.Reader) {
 	list, err := in.Partitions(t.Context())
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	for _, name := range list.Names {
 		reader, err := in.Read(t.Context(), name, positions[name])
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		t.Cleanup(func() { reader.Close() })
 		readers = append(readers, reader)
 	}
@@ -40,9 +40,9 @@ func nextRows(t *testing.T, reader connect.Reader) (some rows, ended bool) {
 	if errors.Is(err, io.EOF) {
 		return nil, true
 	}
-	connecttest.OK(t, err)
-	some, err = connecttest.Rows(s)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
+	some, err = harness.Rows(s)
+	harness.OK(t, err)
 	return some, false
 }
 
@@ -57,9 +57,9 @@ func TestManyFilesAreReadInTurnWithFewOpen(t *testing.T) {
 			}
 			r.write(writing{URI: "model" + extension}, want)
 			content, err := os.ReadFile(r.path("model" + extension))
-			connecttest.OK(t, err)
+			harness.OK(t, err)
 			for i := range files {
-				connecttest.OK(t, os.WriteFile(r.path(fmt.Sprint("p", i, extension)), content, 0o666))
+				harness.OK(t, os.WriteFile(r.path(fmt.Sprint("p", i, extension)), content, 0o666))
 			}
 			req := reading{URI: "p*", Stream: true}
 			if extension != ".parquet" {
@@ -83,7 +83,7 @@ func TestManyFilesAreReadInTurnWithFewOpen(t *testing.T) {
 				}
 			}
 			for _, all := range got {
-				connecttest.Equal(t, all, want)
+				harness.Equal(t, all, want)
 			}
 		})
 	}
@@ -110,21 +110,21 @@ func TestASuspendedFileMayGoOnlyOnceItIsRead(t *testing.T) {
 			names, readers := openAll(t, r.open(reading{URI: "in/", Stream: true, Options: options{"chunk_bytes": "2"}}), nil)
 			for _, reader := range readers {
 				some, _ := nextRows(t, reader)
-				connecttest.Equal(t, some, c.values[:c.first])
+				harness.Equal(t, some, c.values[:c.first])
 			}
 			failures := 0
 			for i, reader := range readers {
 				c.change(r, names[i])
-				rest, _, err := connecttest.Drain(reader)
+				rest, _, err := harness.Drain(reader)
 				if err == nil {
-					connecttest.Equal(t, rest, c.values[c.first:])
+					harness.Equal(t, rest, c.values[c.first:])
 					continue
 				}
-				connecttest.Refused(t, err, names[i], "changed")
-				connecttest.Equal(t, execute.IsPermanent(err), true)
+				harness.Refused(t, err, names[i], "changed")
+				harness.Equal(t, execute.IsPermanent(err), true)
 				failures++
 			}
-			connecttest.Equal(t, failures > 0, c.fails)
+			harness.Equal(t, failures > 0, c.fails)
 		})
 	}
 }
@@ -152,17 +152,17 @@ func TestALargeFolderIsListedSeldomAndNothingIsMissed(t *testing.T) {
 			r.put(fmt.Sprintf("in/a/%d.csv", i), 1)
 		}
 		past := time.Unix(1, 0)
-		connecttest.OK(t, errors.Join(os.Chtimes(r.path("in"), past, past), os.Chtimes(r.path("in/a"), past, past)))
+		harness.OK(t, errors.Join(os.Chtimes(r.path("in"), past, past), os.Chtimes(r.path("in/a"), past, past)))
 		in := r.open(following("in/*/*.csv"))
 		finds := func(want int, within time.Duration) {
 			t.Helper()
 			found, err := poll(t, in, want, within)
-			connecttest.OK(t, err)
-			connecttest.Equal(t, found, want)
+			harness.OK(t, err)
+			harness.Equal(t, found, want)
 		}
 		rest := func() {
 			_, err := poll(t, in, all, time.Second)
-			connecttest.OK(t, err)
+			harness.OK(t, err)
 		}
 		rest()
 		operations = 0
@@ -177,16 +177,16 @@ func TestALargeFolderIsListedSeldomAndNothingIsMissed(t *testing.T) {
 		r.put("in/b/new.csv", 3)
 		finds(files+2, 100*time.Millisecond)
 
-		connecttest.OK(t, os.Chtimes(r.path("in/a"), past, past))
+		harness.OK(t, os.Chtimes(r.path("in/a"), past, past))
 		rest()
 		r.put("in/a/unannounced.csv", 4)
-		connecttest.OK(t, os.Chtimes(r.path("in/a"), past, past))
+		harness.OK(t, os.Chtimes(r.path("in/a"), past, past))
 		finds(files+3, time.Second)
 
-		connecttest.Gives(t, in, "in/a/0.csv", new([]byte), true, 1)
+		harness.Gives(t, in, "in/a/0.csv", new([]byte), true, 1)
 		r.put("in/a/0.csv", 1, 2)
 		_, err := poll(t, in, all, time.Second)
-		connecttest.Refused(t, err, `"in/a/0.csv" has changed`)
+		harness.Refused(t, err, `"in/a/0.csv" has changed`)
 	})
 }
 
@@ -195,12 +195,12 @@ func BenchmarkIdleFolder(b *testing.B) {
 	for _, files := range []int{100, 2000, 10_000} {
 		b.Run(fmt.Sprint("files=", files), func(b *testing.B) {
 			dir := b.TempDir()
-			connecttest.OK(b, os.Mkdir(dir+"/in", 0o777))
+			harness.OK(b, os.Mkdir(dir+"/in", 0o777))
 			for i := range files {
-				connecttest.OK(b, os.WriteFile(fmt.Sprintf("%s/in/p%d.csv", dir, i), []byte("n\n1\n"), 0o666))
+				harness.OK(b, os.WriteFile(fmt.Sprintf("%s/in/p%d.csv", dir, i), []byte("n\n1\n"), 0o666))
 			}
-			in, err := connecttest.Open(file.New(dir), following("in/"))
-			connecttest.OK(b, err)
+			in, err := harness.Open(file.New(dir), following("in/"))
+			harness.OK(b, err)
 			defer in.Close()
 			share := func(period time.Duration) float64 {
 				start, busy := time.Now(), time.Duration(0)
@@ -208,7 +208,7 @@ func BenchmarkIdleFolder(b *testing.B) {
 					time.Sleep(100 * time.Millisecond)
 					asked := time.Now()
 					_, err := in.Partitions(b.Context())
-					connecttest.OK(b, err)
+					harness.OK(b, err)
 					busy += time.Since(asked)
 				}
 				return 100 * busy.Seconds() / time.Since(start).Seconds()

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 )
 
 func TestAFileThatChangesUnderItsReaderFails(t *testing.T) {
@@ -34,24 +34,24 @@ func TestAFileThatChangesUnderItsReaderFails(t *testing.T) {
 		r := newRoot(t)
 		r.write(writing{URI: name}, values)
 		whole, err := os.ReadFile(r.path(name))
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		for how, change := range changes {
 			for _, stream := range []bool{false, true} {
 				t.Run(fmt.Sprint(name, " ", how, " ", stream), func(t *testing.T) {
-					connecttest.OK(t, os.WriteFile(r.path(name), whole, 0o666))
-					connecttest.OK(t, os.Chtimes(r.path(name), time.Time{}, time.Now().Add(-time.Hour)))
-					in, err := connecttest.Open(r, reading{URI: name, Stream: stream})
-					connecttest.OK(t, err)
+					harness.OK(t, os.WriteFile(r.path(name), whole, 0o666))
+					harness.OK(t, os.Chtimes(r.path(name), time.Time{}, time.Now().Add(-time.Hour)))
+					in, err := harness.Open(r, reading{URI: name, Stream: stream})
+					harness.OK(t, err)
 					defer in.Close()
 					reader, err := in.Read(t.Context(), name, nil)
-					connecttest.OK(t, err)
+					harness.OK(t, err)
 					defer reader.Close()
 
-					connecttest.OK(t, change(r.path(name), int64(len(whole))))
-					got, _, err := connecttest.Drain(reader)
-					connecttest.Refused(t, err, name, "changed")
-					connecttest.Equal(t, execute.IsPermanent(err), stream)
-					connecttest.Equal(t, slices.Equal(got, values[:len(got)]), true)
+					harness.OK(t, change(r.path(name), int64(len(whole))))
+					got, _, err := harness.Drain(reader)
+					harness.Refused(t, err, name, "changed")
+					harness.Equal(t, execute.IsPermanent(err), stream)
+					harness.Equal(t, slices.Equal(got, values[:len(got)]), true)
 				})
 			}
 		}
@@ -64,14 +64,14 @@ func TestAFileThatIsReplacedIsReadAsItWas(t *testing.T) {
 	}
 	r := newRoot(t)
 	r.write(writing{URI: "x.parquet"}, rows{1})
-	in, err := connecttest.Open(r, reading{URI: "x.parquet"})
-	connecttest.OK(t, err)
+	in, err := harness.Open(r, reading{URI: "x.parquet"})
+	harness.OK(t, err)
 	defer in.Close()
 	reader, err := in.Read(t.Context(), "x.parquet", nil)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	defer reader.Close()
 	r.write(writing{URI: "x.parquet"}, rows{2})
-	got, _, err := connecttest.Drain(reader)
-	connecttest.OK(t, err)
-	connecttest.Equal(t, got, rows{1})
+	got, _, err := harness.Drain(reader)
+	harness.OK(t, err)
+	harness.Equal(t, got, rows{1})
 }

@@ -17,7 +17,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/internal/commit"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
@@ -35,7 +35,7 @@ func runJob(on disk.Root, build string) (decided bool, err error) {
 	sinks := func(string) (connect.Sink, error) { return files, nil }
 	var outputs []connect.Output
 	for _, uri := range jobURIs() {
-		out, err := connecttest.Create(files, writing{URI: uri, Append: uri == "appended.csv/", Writers: 2, Label: connecttest.Label(build), Build: build})
+		out, err := harness.Create(files, writing{URI: uri, Append: uri == "appended.csv/", Writers: 2, Label: harness.Label(build), Build: build})
 		if err != nil {
 			return false, err
 		}
@@ -60,7 +60,7 @@ func runJob(on disk.Root, build string) (decided bool, err error) {
 	first := map[string]int64{"old": 1, "new": 3}[build]
 	var entries []commit.Entry
 	for i, out := range outputs {
-		token, err := connecttest.Prepare(out, connect.PrepareRequest{Final: true}, rows{first}, rows{first + 1})
+		token, err := harness.Prepare(out, connect.PrepareRequest{Final: true}, rows{first}, rows{first + 1})
 		if err != nil {
 			return false, errors.Join(err, abort())
 		}
@@ -75,7 +75,7 @@ func runJob(on disk.Root, build string) (decided bool, err error) {
 func (r root) run(build string) {
 	r.t.Helper()
 	_, err := runJob(disk.Root{Path: r.dir}, build)
-	connecttest.OK(r.t, err)
+	harness.OK(r.t, err)
 }
 
 // oldRoots returns a function that makes a root in which the build "old" has run.
@@ -84,7 +84,7 @@ func oldRoots(t *testing.T) func(*testing.T) root {
 	model.run("old")
 	return func(t *testing.T) root {
 		r := newRoot(t)
-		connecttest.OK(t, os.CopyFS(r.dir, os.DirFS(model.dir)))
+		harness.OK(t, os.CopyFS(r.dir, os.DirFS(model.dir)))
 		return r
 	}
 }
@@ -96,7 +96,7 @@ func (r root) checkVisible() {
 		builds := map[string]bool{}
 		for _, name := range r.glob(pattern) {
 			text, err := os.ReadFile(r.path(name))
-			connecttest.OK(r.t, err)
+			harness.OK(r.t, err)
 			whole := []string{"n\n1\n", "n\n2\n", "n\n3\n", "n\n4\n"}
 			if pattern == name {
 				whole = []string{"n\n1\n2\n", "n\n2\n1\n", "n\n3\n4\n", "n\n4\n3\n"}
@@ -108,7 +108,7 @@ func (r root) checkVisible() {
 			build := buildOf(int64(i + 1))
 			builds[build] = true
 			other := map[string]string{"old": "new", "new": "old"}[build]
-			_, err = connecttest.Read(r, reading{URI: name, Label: connecttest.Label(other)})
+			_, err = harness.Read(r, reading{URI: name, Label: harness.Label(other)})
 			if err == nil {
 				r.t.Errorf("%s can be read without the marking %q", name, build)
 			}
@@ -126,15 +126,15 @@ func (r root) checkVisible() {
 func (r root) checkAll(build string) {
 	r.t.Helper()
 	for _, uri := range jobURIs() {
-		want, label := map[string]rows{"old": {1, 2}, "new": {3, 4}}[build], connecttest.Label(build)
+		want, label := map[string]rows{"old": {1, 2}, "new": {3, 4}}[build], harness.Label(build)
 		if uri == "appended.csv/" && build == "new" {
-			want, label = rows{1, 2, 3, 4}, connecttest.Label("old", "new")
+			want, label = rows{1, 2, 3, 4}, harness.Label("old", "new")
 		}
-		got, err := connecttest.Read(r, reading{URI: uri, Label: label, Stored: true})
-		connecttest.OK(r.t, err)
-		connecttest.Equal(r.t, slices.Sorted(slices.Values(slices.Concat(got...))), want)
+		got, err := harness.Read(r, reading{URI: uri, Label: label, Stored: true})
+		harness.OK(r.t, err)
+		harness.Equal(r.t, slices.Sorted(slices.Values(slices.Concat(got...))), want)
 	}
-	connecttest.Equal(r.t, r.litter(), nil)
+	harness.Equal(r.t, r.litter(), nil)
 }
 
 // checkRecovery returns the build that the next run finds, and then retries "new".
@@ -143,7 +143,7 @@ func (r root) checkRecovery() (found string) {
 	r.checkVisible()
 	r.run("")
 	_, done, err := commit.New(r.dir).Done("job", "new")
-	connecttest.OK(r.t, err)
+	harness.OK(r.t, err)
 	found = map[bool]string{true: "new", false: "old"}[done]
 	r.checkAll(found)
 	r.run("new")
@@ -167,7 +167,7 @@ func stepsOfJob(r root) (steps []string) {
 		steps = append(steps, op+" "+name)
 		return nil
 	}), "new")
-	connecttest.OK(r.t, err)
+	harness.OK(r.t, err)
 	return steps
 }
 
@@ -216,7 +216,7 @@ func TestSyncsPrecedeWhatReliesOnThem(t *testing.T) {
 			unsynced[path.Dir(name)] = step
 		}
 	}
-	connecttest.Equal(t, unsynced, nil)
+	harness.Equal(t, unsynced, nil)
 }
 
 func stepThat(t *testing.T, steps []string, starts string) int {
@@ -236,7 +236,7 @@ func TestCrashDuringRecovery(t *testing.T) {
 		r.checkVisible()
 		_, err = runJob(failing(r.dir, at, true), "new")
 	}
-	connecttest.Equal(t, r.checkRecovery(), "new")
+	harness.Equal(t, r.checkRecovery(), "new")
 }
 
 func TestInterruptedCommitWithoutItsRecord(t *testing.T) {
@@ -244,19 +244,19 @@ func TestInterruptedCommitWithoutItsRecord(t *testing.T) {
 	steps := stepsOfJob(oldRoot(t))
 	r := oldRoot(t)
 	_, err := runJob(failing(r.dir, stepThat(t, steps, "rename out/replaced.csv/part-00001"), true), "new")
-	connecttest.Refused(t, err, "the commit is decided")
+	harness.Refused(t, err, "the commit is decided")
 	r.remove(".pipeplan")
-	r.refuses(reading{URI: "out/replaced.csv/", Label: connecttest.Label("old", "new")}, "was interrupted")
+	r.refuses(reading{URI: "out/replaced.csv/", Label: harness.Label("old", "new")}, "was interrupted")
 	r.run("")
-	connecttest.Holds(t, r, reading{URI: "out/replaced.csv/", Label: connecttest.Label("new")}, rows{3}, rows{4})
+	harness.Holds(t, r, reading{URI: "out/replaced.csv/", Label: harness.Label("new")}, rows{3}, rows{4})
 
 	// The old file, though of the same size, must not pass for the lost one and take its label.
 	r = oldRoot(t)
 	_, err = runJob(failing(r.dir, stepThat(t, steps, "rename out/file.csv"), true), "new")
-	connecttest.Refused(t, err, "the commit is decided")
+	harness.Refused(t, err, "the commit is decided")
 	r.remove("out/.pipeplan.file.csv.staged-*/0")
 	_, err = runJob(disk.Root{Path: r.dir}, "new")
-	connecttest.Refused(t, err, "cannot be finished", "were lost")
+	harness.Refused(t, err, "cannot be finished", "were lost")
 	r.checkVisible()
 }
 
@@ -287,16 +287,16 @@ func TestKilledProcess(t *testing.T) {
 		child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestKilledProcess$")
 		child.Env = append(os.Environ(), "KILLED_IN="+r.dir, fmt.Sprint("KILLED_AT=", stepThat(t, steps, step)))
 		_, err := child.StdinPipe()
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		stdout, err := child.StdoutPipe()
-		connecttest.OK(t, err)
-		connecttest.OK(t, child.Start())
+		harness.OK(t, err)
+		harness.OK(t, child.Start())
 		line, _ := bufio.NewReader(stdout).ReadString('\n')
-		connecttest.Equal(t, line, "stopped\n")
+		harness.Equal(t, line, "stopped\n")
 		_, err = runJob(disk.Root{Path: r.dir}, "new")
-		connecttest.Refused(t, err, "another job is writing")
-		connecttest.OK(t, child.Process.Kill())
+		harness.Refused(t, err, "another job is writing")
+		harness.OK(t, child.Process.Kill())
 		_ = child.Wait() // it was killed
-		connecttest.Equal(t, r.checkRecovery(), want)
+		harness.Equal(t, r.checkRecovery(), want)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute/connect/file"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
@@ -24,8 +24,8 @@ func TestReaderNeverMixesCommits(t *testing.T) {
 		r.write(req, rows{1}, rows{1})
 		in := r.open(reading{URI: uri})
 		r.write(req, rows{2}, rows{2})
-		_, err := connecttest.Partitions(in)
-		connecttest.Refused(t, err, "while it was being read")
+		_, err := harness.Partitions(in)
+		harness.Refused(t, err, "while it was being read")
 	}
 }
 
@@ -47,14 +47,14 @@ func readDuringCommit(t *testing.T) {
 		watched := file.On(hooked(r.dir, func(op, name string) error {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second) // of the test's own clock
 			defer cancel()
-			in, err := r.Open(ctx, reading{URI: c.req.URI, Schema: connecttest.Schema(), Columns: connecttest.Schema(), BatchRows: 9})
+			in, err := r.Open(ctx, reading{URI: c.req.URI, Schema: harness.Schema(), Columns: harness.Schema(), BatchRows: 9})
 			if errors.Is(err, context.DeadlineExceeded) && c.req.URI == "x.csv/" && !c.req.Append {
 				return nil // it waits while a folder is replaced
 			}
-			connecttest.OK(t, err)
+			harness.OK(t, err)
 			defer in.Close()
-			parts, err := connecttest.Partitions(in)
-			connecttest.OK(t, err)
+			parts, err := harness.Partitions(in)
+			harness.OK(t, err)
 			switch got := slices.Sorted(slices.Values(slices.Concat(parts...))); {
 			case slices.Equal(got, c.old) && seen["new"] == 0:
 				seen["old"]++
@@ -65,8 +65,8 @@ func readDuringCommit(t *testing.T) {
 			}
 			return nil
 		}))
-		connecttest.OK(t, connecttest.Write(watched, c.req, rows{3}, rows{4}))
-		connecttest.Equal(t, len(seen), 2)
+		harness.OK(t, harness.Write(watched, c.req, rows{3}, rows{4}))
+		harness.Equal(t, len(seen), 2)
 	}
 }
 
@@ -76,16 +76,16 @@ func TestCommitDuringEachStepOfAReader(t *testing.T) {
 		for _, labels := range [][2][]string{{nil, nil}, {nil, {"pii"}}, {{"pii"}, nil}} {
 			for at, reached := 0, true; reached; at++ {
 				r, steps := newRoot(t), 0
-				req.Label = connecttest.Label(labels[0]...)
+				req.Label = harness.Label(labels[0]...)
 				r.write(req, rows{1}, rows{2})
 				racing := file.On(hooked(r.dir, func(string, string) error {
 					if steps++; steps == at+1 {
-						req.Label = connecttest.Label(labels[1]...)
+						req.Label = harness.Label(labels[1]...)
 						r.write(req, rows{3}, rows{4})
 					}
 					return nil
 				}))
-				parts, err := connecttest.Read(racing, reading{URI: req.URI})
+				parts, err := harness.Read(racing, reading{URI: req.URI})
 				got := slices.Sorted(slices.Values(slices.Concat(parts...)))
 				whole := slices.Equal(got, rows{1, 2}) || slices.Equal(got, rows{3, 4}) && !req.Append || slices.Equal(got, rows{1, 2, 3, 4}) && req.Append
 				leaked := slices.ContainsFunc(got, func(n int64) bool { return labels[(n-1)/2] != nil })

@@ -12,7 +12,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/internal/testseed"
 )
 
@@ -42,7 +42,7 @@ type root struct {
 
 func newRoot(t *testing.T) root {
 	dir := filepath.Join(t.TempDir(), "root")
-	connecttest.OK(t, os.Mkdir(dir, 0o777))
+	harness.OK(t, os.Mkdir(dir, 0o777))
 	return root{file.New(dir), t, dir}
 }
 
@@ -55,8 +55,8 @@ func (r root) put(name string, values ...int64) {
 	for _, n := range values {
 		text += fmt.Sprintln(n)
 	}
-	connecttest.OK(r.t, os.MkdirAll(filepath.Dir(r.path(name)), 0o777))
-	connecttest.OK(r.t, os.WriteFile(r.path(name), []byte(text), 0o666))
+	harness.OK(r.t, os.MkdirAll(filepath.Dir(r.path(name)), 0o777))
+	harness.OK(r.t, os.WriteFile(r.path(name), []byte(text), 0o666))
 }
 
 func (r root) symlink(target, name string) {
@@ -77,46 +77,46 @@ func (r root) remove(pattern string) {
 		r.t.Fatalf("nothing matches %s", pattern)
 	}
 	for _, name := range r.glob(pattern) {
-		connecttest.OK(r.t, os.RemoveAll(r.path(name)))
+		harness.OK(r.t, os.RemoveAll(r.path(name)))
 	}
 }
 
 func (r root) write(req writing, partitions ...rows) {
 	r.t.Helper()
-	connecttest.OK(r.t, connecttest.Write(r, req, partitions...))
+	harness.OK(r.t, harness.Write(r, req, partitions...))
 }
 
 func (r root) holds(uri string, partitions ...rows) {
 	r.t.Helper()
-	connecttest.Holds(r.t, r, reading{URI: uri}, partitions...)
+	harness.Holds(r.t, r, reading{URI: uri}, partitions...)
 }
 
 func (r root) refuses(req reading, says ...string) {
 	r.t.Helper()
-	got, err := connecttest.Read(r, req)
-	connecttest.Refused(r.t, err, says...)
-	connecttest.Equal(r.t, slices.Concat(got...), nil)
+	got, err := harness.Read(r, req)
+	harness.Refused(r.t, err, says...)
+	harness.Equal(r.t, slices.Concat(got...), nil)
 }
 
 func (r root) open(req reading) connect.Input {
 	r.t.Helper()
-	in, err := connecttest.Open(r, req)
-	connecttest.OK(r.t, err)
+	in, err := harness.Open(r, req)
+	harness.OK(r.t, err)
 	r.t.Cleanup(func() { in.Close() })
 	return in
 }
 
 func (r root) create(req writing) connect.Output {
 	r.t.Helper()
-	out, err := connecttest.Create(r, req)
-	connecttest.OK(r.t, err)
+	out, err := harness.Create(r, req)
+	harness.OK(r.t, err)
 	r.t.Cleanup(func() { out.Close() })
 	return out
 }
 
 // litter lists our own files, other than states and lists of builds.
 func (r root) litter() (names []string) {
-	connecttest.OK(r.t, fs.WalkDir(os.DirFS(r.dir), ".", func(name string, _ fs.DirEntry, err error) error {
+	harness.OK(r.t, fs.WalkDir(os.DirFS(r.dir), ".", func(name string, _ fs.DirEntry, err error) error {
 		kept := slices.Contains([]string{".pipeplan", ".pipeplan/commits", ".pipeplan/builds"}, name) ||
 			path.Ext(name) == ".state" || path.Dir(name) == ".pipeplan/builds" && path.Ext(name) == ""
 		if strings.Contains(name, ".pipeplan") && !kept {

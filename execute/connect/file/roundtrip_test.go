@@ -14,7 +14,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/graph"
 )
 
@@ -77,7 +77,7 @@ func TestStoredOutputComesBackExactly(t *testing.T) {
 					want = appendTexts(want, b)
 					ok(out.Write(ctx, writer, b))
 				}
-				ok(connecttest.Commit(r, out, connect.PrepareRequest{Final: true}))
+				ok(harness.Commit(r, out, connect.PrepareRequest{Final: true}))
 
 				in, err := r.Open(ctx, reading{URI: uri, Schema: schema, Columns: schema, Stored: true, BatchRows: 3})
 				ok(err)

@@ -56,7 +56,7 @@ func (c *Connector) Create(_ context.Context, req connect.WriteRequest) (connect
 	o := &output{req: req, kind: k, columns: logic.Without(req.Schema, req.PartitionBy)}
 	o.commit = dataset.Commit{
 		Clear: !req.Append && !req.ReplacePartitions, Writers: 1, Stream: req.Stream, Build: req.Build,
-		Upsert: req.Upsert, PartitionBy: logic.Pick(req.Schema, req.PartitionBy), ReplacePartitions: req.ReplacePartitions,
+		Upsert: len(req.UpsertKey) > 0, PartitionBy: logic.Pick(req.Schema, req.PartitionBy), ReplacePartitions: req.ReplacePartitions,
 	}
 	o.commit.Expirable = o.commit.IsTree() && !o.commit.Clear
 	if strings.HasSuffix(req.URI, "/") {

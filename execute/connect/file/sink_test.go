@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/graph"
 )
@@ -22,24 +22,24 @@ func TestReplaceAppendAndClear(t *testing.T) {
 	req.Append = true
 	r.write(req, rows{5})
 	r.holds("a/b/*.csv", rows{3}, rows{5}, rows{4})
-	connecttest.Equal(t, len(r.glob("a/b/_SUCCESS")), 1)
-	connecttest.Refused(t, connecttest.Write(r, writing{URI: "a/b/", Append: true, Options: options{"format": "jsonl"}}, nil), "holds .csv files")
+	harness.Equal(t, len(r.glob("a/b/_SUCCESS")), 1)
+	harness.Refused(t, harness.Write(r, writing{URI: "a/b/", Append: true, Options: options{"format": "jsonl"}}, nil), "holds .csv files")
 
 	req.Stream = true
 	out := r.create(req)
-	connecttest.OK(t, connecttest.Commit(r, out, connect.PrepareRequest{Clear: true}))
+	harness.OK(t, harness.Commit(r, out, connect.PrepareRequest{Clear: true}))
 	r.holds("a/b/")
 	r.holds("a/b/*.csv")
-	connecttest.OK(t, connecttest.Commit(r, out, connect.PrepareRequest{}, rows{6}))
-	connecttest.OK(t, connecttest.Commit(r, out, connect.PrepareRequest{}, nil))
+	harness.OK(t, harness.Commit(r, out, connect.PrepareRequest{}, rows{6}))
+	harness.OK(t, harness.Commit(r, out, connect.PrepareRequest{}, nil))
 	r.holds("a/b/", rows{6})
-	connecttest.OK(t, out.Close())
+	harness.OK(t, out.Close())
 
 	for _, uri := range []string{"empty.csv", "empty/x.csv/"} {
 		r.write(writing{URI: uri}, nil, nil)
 		r.holds(uri, nil)
 	}
-	connecttest.Equal(t, r.litter(), nil)
+	harness.Equal(t, r.litter(), nil)
 }
 
 func TestPartitionsSurviveAppends(t *testing.T) {
@@ -49,34 +49,34 @@ func TestPartitionsSurviveAppends(t *testing.T) {
 	req.Append = true
 	r.write(req, rows{2}, rows{3}, nil)
 	for _, uri := range []string{"x.csv/", "x.csv/*.csv"} {
-		connecttest.Holds(t, r, reading{URI: uri, Partitions: 3}, rows{2}, rows{1, 3}, nil)
+		harness.Holds(t, r, reading{URI: uri, Partitions: 3}, rows{2}, rows{1, 3}, nil)
 	}
 	r.refuses(reading{URI: "x.csv/", Partitions: 2}, "written with 3 partitions, but 2")
-	connecttest.Refused(t, connecttest.Write(r, req, nil, nil), "has 3 partitions, so rows with 2")
-	connecttest.Refused(t, connecttest.Write(r, writing{URI: "x.csv/", Append: true}, nil, nil, nil), "no declared partitions")
+	harness.Refused(t, harness.Write(r, req, nil, nil), "has 3 partitions, so rows with 2")
+	harness.Refused(t, harness.Write(r, writing{URI: "x.csv/", Append: true}, nil, nil, nil), "no declared partitions")
 	r.put("x.csv/more.csv", 9)
 	r.refuses(reading{URI: "x.csv/", Partitions: 3}, "none of the partitions")
 }
 
 func TestOtherPeoplesFilesAreNeverDeleted(t *testing.T) {
 	r := newRoot(t)
-	req := writing{URI: "x.csv/", Label: connecttest.Label("pii")}
+	req := writing{URI: "x.csv/", Label: harness.Label("pii")}
 	r.write(req, rows{1}, rows{2})
 	r.put("x.csv/mine.csv", 9)
-	connecttest.Refused(t, connecttest.Write(r, req, rows{3}), `holds "mine.csv"`)
+	harness.Refused(t, harness.Write(r, req, rows{3}), `holds "mine.csv"`)
 	r.refuses(reading{URI: "x.csv/", Stored: true, Label: req.Label}, "have been added")
 	r.remove("x.csv/mine.csv")
 
-	token, err := connecttest.Prepare(r.create(writing{URI: "x.csv/"}), connect.PrepareRequest{}, rows{3})
-	connecttest.OK(t, err)
-	connecttest.OK(t, os.Rename(r.path(r.glob("x.csv/part*")[0]), r.path("x.csv/saved.csv")))
-	connecttest.OK(t, r.Commit(t.Context(), token))
+	token, err := harness.Prepare(r.create(writing{URI: "x.csv/"}), connect.PrepareRequest{}, rows{3})
+	harness.OK(t, err)
+	harness.OK(t, os.Rename(r.path(r.glob("x.csv/part*")[0]), r.path("x.csv/saved.csv")))
+	harness.OK(t, r.Commit(t.Context(), token))
 	r.refuses(reading{URI: "x.csv/saved.csv"}, `label "pii"`)
-	connecttest.Holds(t, r, reading{URI: "x.csv/", Label: req.Label}, rows{3}, rows{1})
+	harness.Holds(t, r, reading{URI: "x.csv/", Label: req.Label}, rows{3}, rows{1})
 
-	connecttest.Refused(t, connecttest.Write(r, writing{URI: "x.csv"}, nil), "not a plain file")
+	harness.Refused(t, harness.Write(r, writing{URI: "x.csv"}, nil), "not a plain file")
 	r.put("y.csv")
-	connecttest.Refused(t, connecttest.Write(r, writing{URI: "y.csv/"}, nil), "is a file, not a folder")
+	harness.Refused(t, harness.Write(r, writing{URI: "y.csv/"}, nil), "is a file, not a folder")
 }
 
 func TestOneWriterForEachPlace(t *testing.T) {
@@ -87,21 +87,21 @@ func TestOneWriterForEachPlace(t *testing.T) {
 		{"out/x.csv", "out/x.csv"}, {"out/x.csv", "link/./x.csv"}, {"out/", "link/"}, {"out/", "out/x.csv"}, {"out/x.csv", "out/"},
 	} {
 		first := r.create(writing{URI: uris[0], Options: csv})
-		_, err := connecttest.Create(r, writing{URI: uris[1], Options: csv})
-		connecttest.Refused(t, err, "another job is writing")
-		connecttest.OK(t, first.Close())
-		connecttest.OK(t, r.create(writing{URI: uris[1], Options: csv}).Close())
+		_, err := harness.Create(r, writing{URI: uris[1], Options: csv})
+		harness.Refused(t, err, "another job is writing")
+		harness.OK(t, first.Close())
+		harness.OK(t, r.create(writing{URI: uris[1], Options: csv}).Close())
 	}
 	var group sync.WaitGroup
 	for n := range int64(8) { // neighbours do not get in each other's way
 		group.Go(func() {
-			if err := connecttest.Write(r, writing{URI: fmt.Sprintf("out/%d.csv", n)}, rows{n}); err != nil {
+			if err := harness.Write(r, writing{URI: fmt.Sprintf("out/%d.csv", n)}, rows{n}); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	group.Wait()
-	connecttest.Equal(t, r.litter(), nil)
+	harness.Equal(t, r.litter(), nil)
 }
 
 func TestWritersAtOnce(t *testing.T) {
@@ -114,21 +114,21 @@ func TestWritersAtOnce(t *testing.T) {
 			group.Go(func() {
 				for n := int64(writer); n < 400; n += 4 {
 					want[writer] = append(want[writer], n)
-					if err := out.Write(t.Context(), writer, connecttest.Batch(n)); err != nil {
+					if err := out.Write(t.Context(), writer, harness.Batch(n)); err != nil {
 						t.Error(err)
 					}
 				}
 			})
 		}
 		group.Wait()
-		connecttest.OK(t, connecttest.Commit(r, out, connect.PrepareRequest{Final: true}))
-		parts, err := connecttest.Read(r, reading{URI: uri, Stored: true})
-		connecttest.OK(t, err)
+		harness.OK(t, harness.Commit(r, out, connect.PrepareRequest{Final: true}))
+		parts, err := harness.Read(r, reading{URI: uri, Stored: true})
+		harness.OK(t, err)
 		got := make([]rows, 4)
 		for _, n := range slices.Concat(parts...) {
 			got[n%4] = append(got[n%4], n)
 		}
-		connecttest.Equal(t, got, want)
+		harness.Equal(t, got, want)
 	}
 }
 
@@ -138,31 +138,31 @@ func TestCommittingAgain(t *testing.T) {
 	prepare := func(values ...int64) connect.Token {
 		out := r.create(req)
 		defer out.Close()
-		token, err := connecttest.Prepare(out, connect.PrepareRequest{}, values)
-		connecttest.OK(t, err)
+		token, err := harness.Prepare(out, connect.PrepareRequest{}, values)
+		harness.OK(t, err)
 		return token
 	}
 	first := prepare(1)
 	r.refuses(reading{URI: "x.csv/"}, "no file matches")
-	connecttest.OK(t, r.Commit(t.Context(), first))
-	connecttest.OK(t, r.Commit(t.Context(), prepare(2)))
-	connecttest.OK(t, r.Commit(t.Context(), first))
+	harness.OK(t, r.Commit(t.Context(), first))
+	harness.OK(t, r.Commit(t.Context(), prepare(2)))
+	harness.OK(t, r.Commit(t.Context(), first))
 	r.holds("x.csv/", rows{1}, rows{2})
 	r.remove("x.csv/part*")
-	connecttest.OK(t, r.Commit(t.Context(), first))
+	harness.OK(t, r.Commit(t.Context(), first))
 	r.holds("x.csv/")
 
 	for _, lose := range []func(){
 		func() { r.remove("x.csv/.pipeplan.staged-*/0") },
-		func() { connecttest.OK(t, os.Truncate(r.path(r.glob("x.csv/.pipeplan.staged-*/0")[0]), 2)) },
-		func() { connecttest.OK(t, connecttest.Write(r, req, nil)) }, // which aborts first
+		func() { harness.OK(t, os.Truncate(r.path(r.glob("x.csv/.pipeplan.staged-*/0")[0]), 2)) },
+		func() { harness.OK(t, harness.Write(r, req, nil)) }, // which aborts first
 		func() { r.remove("x.csv") },
 	} {
 		r.write(req, nil)
 		token := prepare(3)
 		lose()
-		connecttest.Refused(t, r.Commit(t.Context(), token), "were lost")
-		connecttest.Equal(t, r.glob("x.csv/part*"), nil)
+		harness.Refused(t, r.Commit(t.Context(), token), "were lost")
+		harness.Equal(t, r.glob("x.csv/part*"), nil)
 	}
 }
 
@@ -190,10 +190,10 @@ func TestTokensAreChecked(t *testing.T) {
 		token(1, "files", []any{map[string]any{"name": "../../secret.csv", "size": 4}}),
 		token(1, "files", []any{map[string]any{"name": "0", "size": 4, "writer": 1}}),
 	} {
-		connecttest.Refused(t, r.Commit(t.Context(), bad), "is damaged")
+		harness.Refused(t, r.Commit(t.Context(), bad), "is damaged")
 	}
-	connecttest.Refused(t, r.Commit(t.Context(), token(999, "id", id)), "newer version")
-	connecttest.OK(t, r.Commit(t.Context(), token(1, "id", id))) // as if another process had staged it
+	harness.Refused(t, r.Commit(t.Context(), token(999, "id", id)), "newer version")
+	harness.OK(t, r.Commit(t.Context(), token(1, "id", id))) // as if another process had staged it
 	r.holds("x/", rows{1})
 }
 
@@ -213,11 +213,11 @@ func TestExtensionsOfOutputs(t *testing.T) {
 			req.Options = options{"format": c.format}
 		}
 		out, err := r.Create(t.Context(), req)
-		connecttest.OK(t, err)
-		connecttest.OK(t, connecttest.Commit(r, out, connect.PrepareRequest{Final: true}))
-		connecttest.OK(t, out.Close())
+		harness.OK(t, err)
+		harness.OK(t, harness.Commit(r, out, connect.PrepareRequest{Final: true}))
+		harness.OK(t, out.Close())
 		data, err := os.ReadFile(r.path(r.glob(c.written)[0]))
-		connecttest.OK(t, err)
-		connecttest.Equal(t, string(data[:len(c.starts)]), c.starts)
+		harness.OK(t, err)
+		harness.Equal(t, string(data[:len(c.starts)]), c.starts)
 	}
 }

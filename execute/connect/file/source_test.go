@@ -9,7 +9,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 )
 
 func TestFilesGlobsAndFolders(t *testing.T) {
@@ -30,8 +30,8 @@ func TestFilesGlobsAndFolders(t *testing.T) {
 	r.holds("in/_*.csv", rows{3})
 	r.holds("day/*/*.csv", rows{9}, rows{11})
 	r.holds(`day/9/a\[1].csv`, rows{9})
-	connecttest.Holds(t, r, reading{URI: "day/notes.md", Options: options{"format": "csv"}}, rows{7})
-	connecttest.Holds(t, r, reading{URI: "in/", Partitions: 3}, rows{1}, rows{2}, rows{10})
+	harness.Holds(t, r, reading{URI: "day/notes.md", Options: options{"format": "csv"}}, rows{7})
+	harness.Holds(t, r, reading{URI: "in/", Partitions: 3}, rows{1}, rows{2}, rows{10})
 
 	r.refuses(reading{URI: "in/", Partitions: 2}, "has 3 files, but 2 partitions")
 	r.refuses(reading{URI: "day/"}, `the folder "day/9"`, "use a glob")
@@ -47,12 +47,12 @@ func TestFilesGlobsAndFolders(t *testing.T) {
 
 func TestChecksNeedNoData(t *testing.T) {
 	c := file.New("")
-	connecttest.OK(t, c.CheckRead(reading{URI: "in/", Options: options{"separator": ";", "follow": "true"}}))
-	connecttest.OK(t, c.CheckRead(reading{URI: "x.parquet", Options: options{"compression": "zstd"}, Stored: true}))
-	connecttest.Refused(t, c.CheckRead(reading{URI: "in/", Options: options{"colour": "red"}}), "colour")
-	connecttest.Refused(t, c.CheckRead(reading{URI: "in/", Options: options{"follow": "yes"}}), `follow is "yes"`)
+	harness.OK(t, c.CheckRead(reading{URI: "in/", Options: options{"separator": ";", "follow": "true"}}))
+	harness.OK(t, c.CheckRead(reading{URI: "x.parquet", Options: options{"compression": "zstd"}, Stored: true}))
+	harness.Refused(t, c.CheckRead(reading{URI: "in/", Options: options{"colour": "red"}}), "colour")
+	harness.Refused(t, c.CheckRead(reading{URI: "in/", Options: options{"follow": "yes"}}), `follow is "yes"`)
 	for _, format := range []string{"xml", "", "gz", "x.csv"} {
-		connecttest.Refused(t, c.CheckRead(reading{URI: "x.csv", Options: options{"format": format}}), `the option "format" is`)
+		harness.Refused(t, c.CheckRead(reading{URI: "x.csv", Options: options{"format": format}}), `the option "format" is`)
 	}
 	for says, req := range map[string]writing{
 		`set the option "format"`: {URI: "out/x/"},
@@ -63,10 +63,10 @@ func TestChecksNeedNoData(t *testing.T) {
 		"compressed inside":       {URI: "x.parquet.gz"},
 		"colour":                  {URI: "x.csv", Options: options{"colour": "red"}},
 	} {
-		connecttest.Refused(t, c.CheckWrite(req), says)
+		harness.Refused(t, c.CheckWrite(req), says)
 	}
-	_, err := connecttest.Open(c, reading{URI: "x.csv"})
-	connecttest.Refused(t, err, "without a root folder")
+	_, err := harness.Open(c, reading{URI: "x.csv"})
+	harness.Refused(t, err, "without a root folder")
 }
 
 func TestNothingLeadsOutOfTheRootOrToSideFiles(t *testing.T) {
@@ -93,18 +93,18 @@ func TestNothingLeadsOutOfTheRootOrToSideFiles(t *testing.T) {
 	} {
 		for _, uri := range uris {
 			r.refuses(reading{URI: uri, Options: options{"format": "csv"}}, says)
-			connecttest.Refused(t, connecttest.Write(r, writing{URI: uri, Options: options{"format": "csv"}}, rows{2}), says)
+			harness.Refused(t, harness.Write(r, writing{URI: uri, Options: options{"format": "csv"}}, rows{2}), says)
 		}
 	}
 	r.refuses(reading{URI: "u*/*.csv"}, "out of the root")
 	r.refuses(reading{URI: "kept/.*"}, "no file matches")
 	r.refuses(reading{URI: ".p*/*/*.csv"}, "no file matches")
-	connecttest.OK(t, os.Link(r.path("kept/.pipeplan.x.csv.state"), r.path("twin.csv")))
+	harness.OK(t, os.Link(r.path("kept/.pipeplan.x.csv.state"), r.path("twin.csv")))
 	r.refuses(reading{URI: "twin.csv"}, "pipeplan's own")
 
-	connecttest.Holds(t, file.New(r.path("../outside")), reading{URI: "./"}, rows{1})
+	harness.Holds(t, file.New(r.path("../outside")), reading{URI: "./"}, rows{1})
 	names, _ := os.ReadDir(r.path("../outside"))
-	connecttest.Equal(t, len(names), 1)
+	harness.Equal(t, len(names), 1)
 	r.holds("kept/parent/kept/x.csv", rows{1})
 }
 
@@ -120,7 +120,7 @@ func TestVersion(t *testing.T) {
 		}
 		seen = append(seen, v)
 	}
-	stamp := func(name string) { connecttest.OK(t, os.Chtimes(r.path(name), time.Unix(1, 0), time.Unix(1, 0))) }
+	stamp := func(name string) { harness.OK(t, os.Chtimes(r.path(name), time.Unix(1, 0), time.Unix(1, 0))) }
 	changes("in/")
 	r.put("in/a.csv", 1)
 	changes("in/")
@@ -128,14 +128,14 @@ func TestVersion(t *testing.T) {
 	changes("in/")
 	r.put("in/_a.csv", 2)
 	stamp("in/_a.csv")
-	connecttest.OK(t, os.Rename(r.path("in/_a.csv"), r.path("in/a.csv")))
+	harness.OK(t, os.Rename(r.path("in/_a.csv"), r.path("in/a.csv")))
 	changes("in/")
 	r.put("in/b.csv")
 	changes("in/")
 	req := writing{URI: "x.csv/", Append: true}
 	r.write(req, nil)
 	changes("x.csv/")
-	req.Label = connecttest.Label("pii")
+	req.Label = harness.Label("pii")
 	r.write(req, nil)
 	changes("x.csv/")
 }
@@ -146,7 +146,7 @@ func TestSplitsOutliveTheirReadersNextFile(t *testing.T) {
 		r.write(writing{URI: "x.csv/", Append: true, Partitioned: true}, rows{n})
 	}
 	reader, err := r.open(reading{URI: "x.csv/", Partitions: 1}).Read(t.Context(), "writer-0", nil)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	defer reader.Close()
 	var splits []connect.Split
 	for s, _ := reader.Next(t.Context()); s != nil; s, _ = reader.Next(t.Context()) {
@@ -154,9 +154,9 @@ func TestSplitsOutliveTheirReadersNextFile(t *testing.T) {
 	}
 	var got rows
 	for _, s := range slices.Backward(splits) {
-		some, err := connecttest.Rows(s)
-		connecttest.OK(t, err)
+		some, err := harness.Rows(s)
+		harness.OK(t, err)
 		got = append(got, some...)
 	}
-	connecttest.Equal(t, got, rows{2, 1, 0})
+	harness.Equal(t, got, rows{2, 1, 0})
 }

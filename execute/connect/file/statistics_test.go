@@ -5,19 +5,19 @@ import (
 	"os"
 	"testing"
 
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/rewrite"
 )
 
 func (r root) statistics(req reading) (rewrite.Statistics, error) {
-	req.Schema, req.Columns = connecttest.Schema(), connecttest.Schema()
+	req.Schema, req.Columns = harness.Schema(), harness.Schema()
 	return r.Statistics(r.t.Context(), req)
 }
 
 func (r root) size(pattern string) (bytes int64) {
 	for _, name := range r.glob(pattern) {
 		info, err := os.Stat(r.path(name))
-		connecttest.OK(r.t, err)
+		harness.OK(r.t, err)
 		bytes += info.Size()
 	}
 	return bytes
@@ -40,14 +40,14 @@ func TestStatistics(t *testing.T) {
 		"long.csv":   {Rows: 100_000, Bytes: 200_000},
 	} {
 		got, err := r.statistics(reading{URI: uri})
-		connecttest.OK(t, err)
-		connecttest.Equal(t, got, want)
+		harness.OK(t, err)
+		harness.Equal(t, got, want)
 	}
 }
 
 func TestStatisticsRefuseWhatOpenDoes(t *testing.T) {
 	r := newRoot(t)
-	pii := connecttest.Label("pii")
+	pii := harness.Label("pii")
 	r.write(writing{URI: "x.parquet", Label: pii}, rows{1})
 	r.write(writing{URI: "x.csv/", Label: pii}, rows{1})
 	for i := range 40 {
@@ -56,8 +56,8 @@ func TestStatisticsRefuseWhatOpenDoes(t *testing.T) {
 	r.write(writing{URI: "many/1.csv", Label: pii}, rows{1}) // It is not among the files that are sampled.
 	for _, uri := range []string{"x.parquet", "x.csv/", "many/"} {
 		_, err := r.statistics(reading{URI: uri})
-		connecttest.Refused(t, err, "stored with the label")
+		harness.Refused(t, err, "stored with the label")
 		_, err = r.statistics(reading{URI: uri, Label: pii})
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 )
 
 func following(uri string) reading {
@@ -15,25 +15,25 @@ func following(uri string) reading {
 func TestFollowingAFolder(t *testing.T) {
 	r := newRoot(t)
 	in := r.open(following("in/"))
-	connecttest.Lists(t, in, true)
+	harness.Lists(t, in, true)
 	r.put("in/b.csv", 1, 2)
-	connecttest.Lists(t, in, true, "in/b.csv")
+	harness.Lists(t, in, true, "in/b.csv")
 	var at []byte
-	connecttest.Gives(t, in, "in/b.csv", &at, true, 1, 2)
+	harness.Gives(t, in, "in/b.csv", &at, true, 1, 2)
 	r.put("in/a.csv", 3)
-	connecttest.Lists(t, in, true, "in/a.csv", "in/b.csv")
-	connecttest.Gives(t, in, "in/a.csv", new([]byte), true, 3)
-	connecttest.Gives(t, r.open(following("in/")), "in/b.csv", &at, true)
-	connecttest.Lists(t, r.open(reading{URI: "in/", Stream: true}), false, "in/a.csv", "in/b.csv")
+	harness.Lists(t, in, true, "in/a.csv", "in/b.csv")
+	harness.Gives(t, in, "in/a.csv", new([]byte), true, 3)
+	harness.Gives(t, r.open(following("in/")), "in/b.csv", &at, true)
+	harness.Lists(t, r.open(reading{URI: "in/", Stream: true}), false, "in/a.csv", "in/b.csv")
 
 	r.put("in/b.csv", 1, 2, 4)
 	_, err := in.Partitions(t.Context())
-	connecttest.Refused(t, err, `"in/b.csv" has changed`)
+	harness.Refused(t, err, `"in/b.csv" has changed`)
 	r.put("in/b.csv", 1, 5)
-	_, _, err = connecttest.Resume(r.open(following("in/")), "in/b.csv", &at)
-	connecttest.Refused(t, err, `"in/b.csv" has changed`)
+	_, _, err = harness.Resume(r.open(following("in/")), "in/b.csv", &at)
+	harness.Refused(t, err, `"in/b.csv" has changed`)
 	_, err = in.Read(t.Context(), "in/a.csv", []byte(`{"version":2}`))
-	connecttest.Refused(t, err, "newer version")
+	harness.Refused(t, err, "newer version")
 
 	declared := following("in/")
 	declared.Partitions = 2
@@ -44,53 +44,53 @@ func TestStoredStream(t *testing.T) {
 	r := newRoot(t)
 	in := r.open(reading{URI: "x.csv/", Stream: true, Stored: true, Build: "second"})
 	follower := r.open(following("x.csv/"))
-	connecttest.Lists(t, in, true)
-	connecttest.Lists(t, follower, true)
+	harness.Lists(t, in, true)
+	harness.Lists(t, follower, true)
 	req := writing{URI: "x.csv/", Append: true, Stream: true, Build: "first"}
 	r.write(req, rows{1}, rows{2})
-	connecttest.Lists(t, in, true, "writer-0", "writer-1")
-	connecttest.Lists(t, follower, true, "writer-0", "writer-1")
+	harness.Lists(t, in, true, "writer-0", "writer-1")
+	harness.Lists(t, follower, true, "writer-0", "writer-1")
 	var first, second []byte
-	connecttest.Gives(t, in, "writer-0", &first, false, 1)
-	connecttest.Gives(t, in, "writer-1", &second, false, 2)
+	harness.Gives(t, in, "writer-0", &first, false, 1)
+	harness.Gives(t, in, "writer-1", &second, false, 2)
 	bounded := r.open(reading{URI: "x.csv/", Stream: true})
 
 	req.Build = "second"
 	out := r.create(req)
-	connecttest.OK(t, connecttest.Commit(r, out, connect.PrepareRequest{}, rows{3}))
-	connecttest.OK(t, connecttest.Commit(r, out, connect.PrepareRequest{}, rows{4}))
-	connecttest.Gives(t, in, "writer-0", &first, false, 3, 4)
-	connecttest.Gives(t, in, "writer-1", &second, true) // it has no writer any more
-	connecttest.OK(t, connecttest.Commit(r, out, connect.PrepareRequest{Final: true}, rows{5}))
-	connecttest.Lists(t, in, false, "writer-0", "writer-1")
+	harness.OK(t, harness.Commit(r, out, connect.PrepareRequest{}, rows{3}))
+	harness.OK(t, harness.Commit(r, out, connect.PrepareRequest{}, rows{4}))
+	harness.Gives(t, in, "writer-0", &first, false, 3, 4)
+	harness.Gives(t, in, "writer-1", &second, true) // it has no writer any more
+	harness.OK(t, harness.Commit(r, out, connect.PrepareRequest{Final: true}, rows{5}))
+	harness.Lists(t, in, false, "writer-0", "writer-1")
 	behind := slices.Clone(first)
-	connecttest.Gives(t, in, "writer-0", &first, true, 5)
-	connecttest.Gives(t, follower, "writer-0", new([]byte), false, 1, 3, 4, 5)
-	connecttest.Gives(t, bounded, "writer-0", new([]byte), true, 1)
+	harness.Gives(t, in, "writer-0", &first, true, 5)
+	harness.Gives(t, follower, "writer-0", new([]byte), false, 1, 3, 4, 5)
+	harness.Gives(t, bounded, "writer-0", new([]byte), true, 1)
 
 	r.remove("x.csv/part-00000-000000-*")
-	connecttest.Gives(t, in, "writer-0", new([]byte), true, 3, 4, 5)
+	harness.Gives(t, in, "writer-0", new([]byte), true, 3, 4, 5)
 	r.remove("x.csv/part-00000-000003-*")
-	_, _, err := connecttest.Resume(in, "writer-0", &behind)
-	connecttest.Refused(t, err, "removed before the stream had read it")
+	_, _, err := harness.Resume(in, "writer-0", &behind)
+	harness.Refused(t, err, "removed before the stream had read it")
 
 	r.put("x.csv/more.csv", 9)
 	_, err = in.Partitions(t.Context())
-	connecttest.Refused(t, err, `also holds "more.csv"`)
+	harness.Refused(t, err, `also holds "more.csv"`)
 	r.remove("x.csv/more.csv")
-	connecttest.OK(t, connecttest.Commit(r, out, connect.PrepareRequest{Clear: true}, rows{6}))
-	_, _, err = connecttest.Resume(in, "writer-0", &first)
-	connecttest.Refused(t, err, "has been replaced")
+	harness.OK(t, harness.Commit(r, out, connect.PrepareRequest{Clear: true}, rows{6}))
+	_, _, err = harness.Resume(in, "writer-0", &first)
+	harness.Refused(t, err, "has been replaced")
 }
 
 func TestDeclaredPartitionsOfAStoredStream(t *testing.T) {
 	r := newRoot(t)
 	in := r.open(reading{URI: "x.csv/", Stream: true, Stored: true, Partitions: 2})
-	connecttest.Lists(t, in, false, "writer-0", "writer-1")
+	harness.Lists(t, in, false, "writer-0", "writer-1")
 	var at []byte
-	connecttest.Gives(t, in, "writer-1", &at, false)
+	harness.Gives(t, in, "writer-1", &at, false)
 	r.write(writing{URI: "x.csv/", Append: true, Stream: true, Partitioned: true}, nil, rows{1})
-	connecttest.Gives(t, in, "writer-1", &at, true, 1)
+	harness.Gives(t, in, "writer-1", &at, true, 1)
 	r.refuses(reading{URI: "x.csv/", Stream: true, Partitions: 3}, "written with 2 partitions, but 3")
 }
 
@@ -109,14 +109,14 @@ func TestResumingAfterEverySplit(t *testing.T) {
 		var at []byte
 		for more := true; more; {
 			reader, err := r.open(reading{URI: uri, Stream: true, Stored: true}).Read(t.Context(), "writer-0", at)
-			connecttest.OK(t, err)
+			harness.OK(t, err)
 			s, _ := reader.Next(t.Context())
 			if more = s != nil; more {
-				some, err := connecttest.Rows(s)
-				connecttest.OK(t, err)
+				some, err := harness.Rows(s)
+				harness.OK(t, err)
 				got, at = append(got, some...), reader.Position()
 			}
-			connecttest.OK(t, reader.Close())
+			harness.OK(t, reader.Close())
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%s: got %d rows, want %d; or the wrong ones", uri, len(got), len(want))

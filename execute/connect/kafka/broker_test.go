@@ -13,7 +13,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/connect/kafka"
 	"github.com/pipeplan/pipeplan/execute/local"
 	"github.com/pipeplan/pipeplan/plan"
@@ -31,7 +31,7 @@ func newBroker(t *testing.T, opts ...kfake.Opt) *broker {
 	t.Helper()
 	t.Parallel()
 	cluster, err := kfake.NewCluster(append(opts, kfake.NumBrokers(2))...)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	t.Cleanup(cluster.Close)
 	b := &broker{Cluster: cluster, t: t}
 	b.client = b.dial()
@@ -43,7 +43,7 @@ func (b *broker) dial(opts ...kgo.Opt) *kgo.Client {
 		kgo.SeedBrokers(b.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.MetadataMinAge(10 * time.Millisecond), kgo.ProducerLinger(0),
 	}, opts...)...)
-	connecttest.OK(b.t, err)
+	harness.OK(b.t, err)
 	b.t.Cleanup(client.Close)
 	return client
 }
@@ -52,13 +52,13 @@ func (b *broker) dial(opts ...kgo.Opt) *kgo.Client {
 func (b *broker) connect(config kafka.Config) *kafka.Cluster {
 	config.Brokers = b.ListenAddrs()
 	c, err := kafka.New(config)
-	connecttest.OK(b.t, err)
+	harness.OK(b.t, err)
 	return c
 }
 
 func (b *broker) produce(records ...*kgo.Record) {
 	b.t.Helper()
-	connecttest.OK(b.t, b.client.ProduceSync(b.t.Context(), records...).FirstErr())
+	harness.OK(b.t, b.client.ProduceSync(b.t.Context(), records...).FirstErr())
 }
 
 // numbers returns records for the topic "t".
@@ -71,8 +71,8 @@ func numbers(partition int32, ns ...int) (records []*kgo.Record) {
 
 func (b *broker) grow(topic string, more int) {
 	answers, err := kadm.NewClient(b.client).CreatePartitions(b.t.Context(), more, topic)
-	connecttest.OK(b.t, err)
-	connecttest.OK(b.t, answers.Error())
+	harness.OK(b.t, err)
+	harness.OK(b.t, answers.Error())
 	b.client = b.dial()
 }
 
@@ -148,7 +148,7 @@ func build(ctx context.Context, document string, executor execute.Executor, opti
 
 func permanent(t *testing.T, err error, says ...string) {
 	t.Helper()
-	if connecttest.Refused(t, err, says...); !execute.IsPermanent(err) {
+	if harness.Refused(t, err, says...); !execute.IsPermanent(err) {
 		t.Errorf("the error %v is not permanent", err)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/pipeplan/pipeplan/execute"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/connect/kafka"
 	"github.com/pipeplan/pipeplan/execute/local"
 	"github.com/pipeplan/pipeplan/plan"
@@ -17,13 +17,13 @@ import (
 // federate returns the documents of some nodes and their merge.
 func federate(t *testing.T, document string, opts plan.FederateOptions, round string) (nodes []string, merge string) {
 	spec, err := plan.ParseDocument([]byte(document))
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	f, err := plan.Federate(t.Context(), spec, opts)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	for _, part := range append(f.Nodes, f.Merge) {
 		part.Params["round"] = round
 		text, err := part.Document()
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		nodes = append(nodes, string(text))
 	}
 	return nodes[:len(f.Nodes)], nodes[len(f.Nodes)]
@@ -33,7 +33,7 @@ func TestNightlyRoundsOverTopicsKeepEveryValue(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(3, "via-in-node-0", "via-in-node-1"))
 	root := t.TempDir()
 	write := func(name, rows string) {
-		connecttest.OK(t, os.WriteFile(filepath.Join(root, name), []byte("s,S,f,d,t\n"+rows), 0o600))
+		harness.OK(t, os.WriteFile(filepath.Join(root, name), []byte("s,S,f,d,t\n"+rows), 0o600))
 	}
 	const document = `{"version": 1, "sources": {"in": {"partitions": 2}}, "nodes": [
 		{"id": "in", "op": "input", "uri": "in-*.csv", "options": {"strict": true}, "schema": [
@@ -50,17 +50,17 @@ func TestNightlyRoundsOverTopicsKeepEveryValue(t *testing.T) {
 	for round, rows := range []string{"é,\"\"\"\",-0.0,,\n", "1e3,true,5e-324,0,1969-12-31T23:59:59.000001Z\n"} {
 		write("in-1.csv", rows)
 		want, err := run(document)
-		connecttest.OK(t, err)
-		connecttest.OK(t, os.Remove(filepath.Join(root, "out.csv")))
+		harness.OK(t, err)
+		harness.OK(t, os.Remove(filepath.Join(root, "out.csv")))
 		nodes, merge := federate(t, document, plan.FederateOptions{Nodes: 2, Via: "kafka://main/via-"}, []string{"monday", "tuesday"}[round])
 		_, err = run(nodes[0])
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		_, err = run(merge)
-		connecttest.Refused(t, err, "the contribution of node-1 is "+[]string{"missing", "stale"}[round])
+		harness.Refused(t, err, "the contribution of node-1 is "+[]string{"missing", "stale"}[round])
 		_, err = run(nodes[1])
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		got, err := run(merge)
-		connecttest.OK(t, err)
-		connecttest.Equal(t, got, want)
+		harness.OK(t, err)
+		harness.Equal(t, got, want)
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -40,7 +40,7 @@ func TestAFederationOutlivesAKilledNodeAndAStalledOne(t *testing.T) {
 			before := c.windows(c.minute())
 			b.await("totals", len(before))
 
-			connecttest.OK(t, stalled.cmd.Process.Signal(syscall.SIGSTOP))
+			harness.OK(t, stalled.cmd.Process.Signal(syscall.SIGSTOP))
 			for kills := range 5 {
 				rounds(4 + kills)
 				killed.kill()
@@ -49,14 +49,14 @@ func TestAFederationOutlivesAKilledNodeAndAStalledOne(t *testing.T) {
 			merging.kill()
 			b.start(state, merge)
 			b.await("copy", len(c.copies)-c.rounds) // Only the stalled node's partition may be lacking.
-			connecttest.Equal(t, b.values("totals"), before)
+			harness.Equal(t, b.values("totals"), before)
 
-			connecttest.OK(t, stalled.cmd.Process.Signal(syscall.SIGCONT))
+			harness.OK(t, stalled.cmd.Process.Signal(syscall.SIGCONT))
 			rounds(3)
 			for topic, count := range map[string]int{"totals": len(c.windows(c.minute())), "copy": len(c.copies)} {
 				b.await("alone-"+topic, count)
 				b.await(topic, count)
-				connecttest.Equal(t, b.values(topic), b.values("alone-"+topic))
+				harness.Equal(t, b.values(topic), b.values("alone-"+topic))
 			}
 		})
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"github.com/pipeplan/pipeplan/execute"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/connect/kafka"
 	"github.com/pipeplan/pipeplan/execute/local"
 )
@@ -39,15 +39,15 @@ func TestMalformedRecordFailsTheJobOrIsSetAside(t *testing.T) {
 		return nil
 	}})
 	_, err := build(t.Context(), copying("batch", ""), r, execute.Options{})
-	connecttest.Refused(t, err, `topic "t", partition 1, offset 2: not a valid JSON object`)
-	connecttest.Equal(t, b.values("u"), nil)
+	harness.Refused(t, err, `topic "t", partition 1, offset 2: not a valid JSON object`)
+	harness.Equal(t, b.values("u"), nil)
 
 	for range 2 { // One build appends once.
 		_, err = build(t.Context(), copying("batch", `, "max_bad_rows": 1`), r, execute.Options{Build: "one"})
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 	}
-	connecttest.Equal(t, b.values("u"), []string{`{"n":1}`, `{"n":2}`})
-	connecttest.Equal(t, aside, []string{`{"n": `})
+	harness.Equal(t, b.values("u"), []string{`{"n":1}`, `{"n":2}`})
+	harness.Equal(t, aside, []string{`{"n": `})
 }
 
 func TestPartitionAddedWhileTheJobIsDown(t *testing.T) {
@@ -77,13 +77,13 @@ func TestPartitionAddedWhileTheJobIsDown(t *testing.T) {
 	if err := <-done; !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
-	connecttest.Equal(t, b.values("u"), []string{`{"n":2}`, `{"n":3}`})
+	harness.Equal(t, b.values("u"), []string{`{"n":2}`, `{"n":3}`})
 }
 
 func TestBatchCommitIsFinishedByTheNextRun(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(4, "u"))
 	root := t.TempDir()
-	connecttest.OK(t, os.WriteFile(filepath.Join(root, "in.csv"), []byte("k\nk2\n"), 0o600))
+	harness.OK(t, os.WriteFile(filepath.Join(root, "in.csv"), []byte("k\nk2\n"), 0o600))
 	for partitioner, want := range map[string]int32{"murmur2": 1, "crc32": 3, "fnv1a": 0} {
 		document := fmt.Sprintf(`{"version": 1, "nodes": [
 			{"id": "in", "op": "input", "uri": "in.csv", "schema": [{"name": "k", "type": "string"}]},
@@ -92,16 +92,16 @@ func TestBatchCommitIsFinishedByTheNextRun(t *testing.T) {
 			"sources": {"out": {"partitions": 4, "key": ["k"], "partitioner": %[1]q}}}`, partitioner)
 		b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}})
 		_, err := build(t.Context(), document, runner(b.connect(kafka.Config{}), local.Config{Root: root}), execute.Options{Build: partitioner})
-		connecttest.Refused(t, err, "the commit is decided")
+		harness.Refused(t, err, "the commit is decided")
 		_, err = build(t.Context(), document, runner(b.connect(kafka.Config{}), local.Config{Root: root}), execute.Options{Build: partitioner})
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		var got []int32
 		for _, r := range b.committed("u") {
 			if strings.Contains(string(r.Value), partitioner) {
 				got = append(got, r.Partition)
 			}
 		}
-		connecttest.Equal(t, got, []int32{want})
+		harness.Equal(t, got, []int32{want})
 	}
 }
 
@@ -112,7 +112,7 @@ func TestNoSecretInAPlanReportOrError(t *testing.T) {
 	b.client = b.dial(login(password))
 	b.produce(numbers(0, 1)...)
 	p, err := compile(copying("batch", ""))
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	leaky := kgo.Dialer(func(_ context.Context, _, address string) (net.Conn, error) {
 		return nil, fmt.Errorf("no route for %s:%s@%s", user, password, address)
 	})
@@ -143,27 +143,27 @@ func TestATopicIsAnIncrementalInput(t *testing.T) {
 	night := func(read int64, sum string) {
 		t.Helper()
 		report, err := build(t.Context(), summing, executor, execute.Options{})
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		got, err := os.ReadFile(filepath.Join(root, "sum.csv"))
-		connecttest.OK(t, err)
-		connecttest.Equal(t, []any{report.Jobs[0].Rows["in"], string(got)}, []any{read, "n\n" + sum + "\n"})
+		harness.OK(t, err)
+		harness.Equal(t, []any{report.Jobs[0].Rows["in"], string(got)}, []any{read, "n\n" + sum + "\n"})
 		_, err = build(t.Context(), appending, executor, execute.Options{})
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 	}
 	b.produce(numbers(0, 1, 2)...)
 	night(2, "3")
 	b.produce(numbers(0, 4)...)
 	night(1, "7")
 	night(0, "7")
-	connecttest.OK(t, b.DeleteRecords("t", 0, 1))
+	harness.OK(t, b.DeleteRecords("t", 0, 1))
 	night(2, "6")
 	b.grow("t", 1)
 	b.produce(numbers(1, 8)...)
 	night(1, "14")
-	connecttest.Equal(t, b.values("u"), []string{`{"n":1}`, `{"n":2}`, `{"n":4}`, `{"n":8}`})
+	harness.Equal(t, b.values("u"), []string{`{"n":1}`, `{"n":2}`, `{"n":4}`, `{"n":8}`})
 
 	b.produce(numbers(0, 16, 32)...)
-	connecttest.OK(t, b.DeleteRecords("t", 0, 4))
+	harness.OK(t, b.DeleteRecords("t", 0, 4))
 	_, err := build(t.Context(), appending, executor, execute.Options{})
 	permanent(t, err, "expired before they were read")
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/pipeplan/pipeplan/execute"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/connect/kafka"
 	"github.com/pipeplan/pipeplan/execute/local"
 	"github.com/pipeplan/pipeplan/internal/testseed"
@@ -71,12 +71,12 @@ type child struct {
 
 func (b *broker) start(state, document string) *child {
 	self, err := os.Executable()
-	connecttest.OK(b.t, err)
+	harness.OK(b.t, err)
 	c := &child{t: b.t, cmd: exec.Command(self, b.root, state, document), exited: make(chan struct{})}
 	c.cmd.Env, c.cmd.Stderr = append(os.Environ(), childVariable+"="+strings.Join(b.ListenAddrs(), ",")), &c.stderr
 	c.stdin, err = c.cmd.StdinPipe()
-	connecttest.OK(b.t, err)
-	connecttest.OK(b.t, c.cmd.Start())
+	harness.OK(b.t, err)
+	harness.OK(b.t, c.cmd.Start())
 	go func() {
 		_ = c.cmd.Wait()
 		close(c.exited)
@@ -248,8 +248,8 @@ func TestExactlyOnceThroughKillsAndLostRequests(t *testing.T) {
 	b.await("totals", len(want))
 	job.kill()
 
-	connecttest.Equal(t, b.values("totals"), want)
-	connecttest.Equal(t, b.values("copy"), slices.Sorted(slices.Values(c.copies)))
+	harness.Equal(t, b.values("totals"), want)
+	harness.Equal(t, b.values("copy"), slices.Sorted(slices.Values(c.copies)))
 	java := kgo.StickyKeyPartitioner(nil).ForTopic("totals")
 	for _, r := range b.committed("totals") {
 		if int(r.Partition) != java.Partition(r, 4) || !bytes.Contains(r.Value, []byte(`"page":`+string(r.Key)+",")) {
@@ -275,10 +275,10 @@ func TestSecondCopyFencesTheFirst(t *testing.T) {
 	b.await("totals", len(c.windows(c.minute())))
 
 	// As after a failover from a machine that only seemed dead, the second goes on from a copy of the first's state.
-	connecttest.OK(t, os.CopyFS(copied, os.DirFS(state)))
+	harness.OK(t, os.CopyFS(copied, os.DirFS(state)))
 	taken := b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Observe: true, Count: -1})
 	second := b.start(copied, rollUp)
-	connecttest.OK(t, taken.Wait(t.Context(), 2))
+	harness.OK(t, taken.Wait(t.Context(), 2))
 	for range 6 {
 		c.round()
 	}
@@ -288,8 +288,8 @@ func TestSecondCopyFencesTheFirst(t *testing.T) {
 	c.round()
 	b.await("copy", len(c.copies))
 	second.stop()
-	connecttest.Equal(t, b.values("copy"), slices.Sorted(slices.Values(c.copies)))
-	connecttest.Equal(t, b.values("totals"), c.windows(c.minute()))
+	harness.Equal(t, b.values("copy"), slices.Sorted(slices.Values(c.copies)))
+	harness.Equal(t, b.values("totals"), c.windows(c.minute()))
 }
 
 func TestDuplicatesWritePartialWindowsThatAThirdMerges(t *testing.T) {
@@ -319,6 +319,6 @@ func TestDuplicatesWritePartialWindowsThatAThirdMerges(t *testing.T) {
 	for _, job := range jobs {
 		job.stop()
 	}
-	connecttest.Equal(t, b.values("totals"), alone)
-	connecttest.Equal(t, b.values("merged"), want)
+	harness.Equal(t, b.values("totals"), alone)
+	harness.Equal(t, b.values("merged"), want)
 }

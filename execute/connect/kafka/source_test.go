@@ -15,7 +15,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/connect/kafka"
 	"github.com/pipeplan/pipeplan/graph"
 )
@@ -41,8 +41,8 @@ func follow(t *testing.T, c *kafka.Cluster, req connect.ReadRequest) stream {
 		}
 	}
 	var err error
-	s.Input, err = connecttest.Open(c, req)
-	connecttest.OK(t, err)
+	s.Input, err = harness.Open(c, req)
+	harness.OK(t, err)
 	t.Cleanup(func() { s.Close() })
 	return s
 }
@@ -62,7 +62,7 @@ func (s stream) until(done func() bool) {
 func (s stream) read(partition string, position []byte) connect.Reader {
 	s.t.Helper()
 	r, err := s.Read(s.t.Context(), partition, position)
-	connecttest.OK(s.t, err)
+	harness.OK(s.t, err)
 	s.t.Cleanup(func() { r.Close() })
 	return r
 }
@@ -71,18 +71,18 @@ func (s stream) gives(r connect.Reader, want ...int64) {
 	s.t.Helper()
 	var got []int64
 	s.until(func() bool {
-		more, _, err := connecttest.Drain(r)
-		connecttest.OK(s.t, err)
+		more, _, err := harness.Drain(r)
+		harness.OK(s.t, err)
 		got = append(got, more...)
 		return len(got) >= len(want)
 	})
-	connecttest.Equal(s.t, got, want)
+	harness.Equal(s.t, got, want)
 }
 
 func (s stream) fails(r connect.Reader) (err error) {
 	s.t.Helper()
 	s.until(func() bool {
-		_, _, err = connecttest.Drain(r)
+		_, _, err = harness.Drain(r)
 		return err != nil
 	})
 	return err
@@ -128,25 +128,25 @@ func TestBatchReadsWhatWasCommittedAtItsStart(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(3, "t"))
 	other := b.dial(kgo.TransactionalID("other"))
 	send := func(records []*kgo.Record) {
-		connecttest.OK(t, other.BeginTransaction())
-		connecttest.OK(t, other.ProduceSync(t.Context(), records...).FirstErr())
+		harness.OK(t, other.BeginTransaction())
+		harness.OK(t, other.ProduceSync(t.Context(), records...).FirstErr())
 	}
 	send(numbers(0, 1, 2))
-	connecttest.OK(t, other.EndTransaction(t.Context(), kgo.TryCommit))
+	harness.OK(t, other.EndTransaction(t.Context(), kgo.TryCommit))
 	send(append(numbers(0, -1), numbers(1, -2)...))
-	connecttest.OK(t, other.EndTransaction(t.Context(), kgo.TryAbort))
+	harness.OK(t, other.EndTransaction(t.Context(), kgo.TryAbort))
 	b.produce(numbers(0, 3)...)
 	send(numbers(0, 4))
 
-	in, err := connecttest.Open(b.connect(kafka.Config{}), connect.ReadRequest{URI: uri, Partitions: 3})
-	connecttest.OK(t, err)
+	in, err := harness.Open(b.connect(kafka.Config{}), connect.ReadRequest{URI: uri, Partitions: 3})
+	harness.OK(t, err)
 	defer in.Close()
-	connecttest.OK(t, other.EndTransaction(t.Context(), kgo.TryCommit))
+	harness.OK(t, other.EndTransaction(t.Context(), kgo.TryCommit))
 	b.produce(append(numbers(0, 5), numbers(2, 6)...)...)
-	connecttest.Lists(t, in, false, "0", "1", "2")
-	got, err := connecttest.Partitions(in)
-	connecttest.OK(t, err)
-	connecttest.Equal(t, got, [][]int64{{1, 2, 3}, {}, {}})
+	harness.Lists(t, in, false, "0", "1", "2")
+	got, err := harness.Partitions(in)
+	harness.OK(t, err)
+	harness.Equal(t, got, [][]int64{{1, 2, 3}, {}, {}})
 }
 
 func TestStart(t *testing.T) {
@@ -159,7 +159,7 @@ func TestStart(t *testing.T) {
 	for start, want := range map[string][]int64{
 		"earliest": {1, 2, 3}, "2026-01-01T01:00:00Z": {2, 3}, "2026-01-01T01:00:00.0001Z": {3}, "2026-01-02": {},
 	} {
-		connecttest.Holds(t, c, connect.ReadRequest{URI: uri, Options: options{"start": start}}, want)
+		harness.Holds(t, c, connect.ReadRequest{URI: uri, Options: options{"start": start}}, want)
 	}
 
 	// The position is fixed before any record has come, and a later run goes on from it.
@@ -177,20 +177,20 @@ func TestPartitionsThatAreAdded(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(1, "t"))
 	c, latest := b.connect(kafka.Config{}), options{"start": "latest"}
 	free, declared := follow(t, c, connect.ReadRequest{Options: latest}), follow(t, c, connect.ReadRequest{Partitions: 1})
-	connecttest.Lists(t, free, true, "0")
-	connecttest.Lists(t, declared, false, "0")
+	harness.Lists(t, free, true, "0")
+	harness.Lists(t, declared, false, "0")
 	r := declared.read("0", nil)
 
 	b.grow("t", 1)
 	b.produce(numbers(1, 7, 8)...)
 	free.until(func() bool {
 		list, err := free.Partitions(t.Context())
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		return len(list.Names) == 2
 	})
 	free.gives(free.read("1", nil), 7, 8)
 	permanent(t, declared.fails(r), "has 2 partitions, but 1 are declared")
-	_, err := connecttest.Open(c, connect.ReadRequest{URI: uri, Partitions: 3})
+	_, err := harness.Open(c, connect.ReadRequest{URI: uri, Partitions: 3})
 	permanent(t, err, "has 2 partitions, but 3 are declared")
 }
 
@@ -203,22 +203,22 @@ func TestRecordsThatAreGone(t *testing.T) {
 	s.gives(r, 1)
 	position := r.Position()
 	b.produce(numbers(0, 2, 3, 4)...)
-	connecttest.OK(t, b.DeleteRecords("t", 0, 3))
+	harness.OK(t, b.DeleteRecords("t", 0, 3))
 
 	permanent(t, s.fails(s.read("0", position)), `topic "t", partition 0, offset 1`, "deleted before they were read")
 	_, err := follow(t, c, connect.ReadRequest{}).Read(t.Context(), "0", position)
 	permanent(t, err, "from offset 1 to 2 were deleted before they were read")
 
-	connecttest.Holds(t, c, connect.ReadRequest{URI: uri}, []int64{4})
-	_, err = connecttest.Read(c, connect.ReadRequest{URI: uri, Stored: true})
+	harness.Holds(t, c, connect.ReadRequest{URI: uri}, []int64{4})
+	_, err = harness.Read(c, connect.ReadRequest{URI: uri, Stored: true})
 	permanent(t, err, "from offset 0 to 2", "trimmed")
-	connecttest.Holds(t, c, connect.ReadRequest{URI: uri, Stored: true, Options: options{"trimmed": "true"}}, []int64{4})
+	harness.Holds(t, c, connect.ReadRequest{URI: uri, Stored: true, Options: options{"trimmed": "true"}}, []int64{4})
 
-	connecttest.OK(t, b.DeleteTopic("t"))
-	connecttest.OK(t, b.CreateTopic("t", 1, options{"cleanup.policy": "compact"}))
+	harness.OK(t, b.DeleteTopic("t"))
+	harness.OK(t, b.CreateTopic("t", 1, options{"cleanup.policy": "compact"}))
 	_, err = follow(t, c, connect.ReadRequest{}).Read(t.Context(), "0", position)
 	permanent(t, err, "deleted and made again")
-	_, err = connecttest.Read(c, connect.ReadRequest{URI: uri, Stored: true})
+	_, err = harness.Read(c, connect.ReadRequest{URI: uri, Stored: true})
 	permanent(t, err, "is compacted")
 }
 
@@ -247,7 +247,7 @@ func TestEnvelopeAndBadRecords(t *testing.T) {
 	}
 	c := b.connect(kafka.Config{})
 	_, err := rows(c, t, req)
-	connecttest.Refused(t, err, `topic "t", partition 0, offset 1, column "k"`)
+	harness.Refused(t, err, `topic "t", partition 0, offset 1, column "k"`)
 
 	var bad []string
 	req.Reject = func(fault *connect.RowError) error {
@@ -255,9 +255,9 @@ func TestEnvelopeAndBadRecords(t *testing.T) {
 		return nil
 	}
 	got, err := rows(c, t, req)
-	connecttest.OK(t, err)
-	connecttest.Equal(t, got, [][]any{{int64(7), int64(1), at, int64(0), int64(0)}, {nil, int64(7), at, int64(0), int64(6)}})
-	connecttest.Equal(t, bad, []string{
+	harness.OK(t, err)
+	harness.Equal(t, got, [][]any{{int64(7), int64(1), at, int64(0), int64(0)}, {nil, int64(7), at, int64(0), int64(6)}})
+	harness.Equal(t, bad, []string{
 		"offset 1: the key is not written as a value of this type",
 		"offset 2: the value is empty, and so no JSON object",
 		"offset 3: text follows the object",
@@ -268,8 +268,8 @@ func TestEnvelopeAndBadRecords(t *testing.T) {
 	// The same records are bad when the job needs none of the columns at fault.
 	req.Columns = req.Schema[4:]
 	got, err = rows(c, t, req)
-	connecttest.OK(t, err)
-	connecttest.Equal(t, got, [][]any{{int64(0)}, {int64(6)}})
+	harness.OK(t, err)
+	harness.Equal(t, got, [][]any{{int64(0)}, {int64(6)}})
 }
 
 func TestOtherFormats(t *testing.T) {
@@ -287,19 +287,19 @@ func TestOtherFormats(t *testing.T) {
 		return []any{n}, nil
 	}}})
 	var bad []connect.RowError
-	got, err := rows(c, t, connect.ReadRequest{URI: uri, Options: options{"format": "digits"}, Schema: connecttest.Schema(), Reject: func(fault *connect.RowError) error {
+	got, err := rows(c, t, connect.ReadRequest{URI: uri, Options: options{"format": "digits"}, Schema: harness.Schema(), Reject: func(fault *connect.RowError) error {
 		bad = append(bad, *fault)
 		return nil
 	}})
-	connecttest.OK(t, err)
-	connecttest.Equal(t, got, [][]any{{int64(1)}, {int64(2)}})
-	connecttest.Equal(t, bad, []connect.RowError{{
+	harness.OK(t, err)
+	harness.Equal(t, got, [][]any{{int64(1)}, {int64(2)}})
+	harness.Equal(t, bad, []connect.RowError{{
 		Place: `topic "t", partition 0, offset 2`, Cause: "the host's decoder refused the value", Value: "secret is no n", Row: "secret",
 	}})
 
 	got, err = rows(c, t, connect.ReadRequest{URI: uri, Options: options{"format": "text"}, Schema: graph.Schema{{Name: "s", Type: graph.String()}}})
-	connecttest.OK(t, err)
-	connecttest.Equal(t, got, [][]any{{"1"}, {nil}, {"secret"}, {"2"}})
+	harness.OK(t, err)
+	harness.Equal(t, got, [][]any{{"1"}, {nil}, {"secret"}, {"2"}})
 }
 
 func TestClusterThatGoesDownFailsItsStream(t *testing.T) {
@@ -317,7 +317,7 @@ func TestClusterThatGoesDownFailsItsStream(t *testing.T) {
 
 func TestReadsThatAreRefused(t *testing.T) {
 	c, err := kafka.New(kafka.Config{Brokers: []string{"never-dialled.invalid:9092"}})
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	for says, req := range map[string]connect.ReadRequest{
 		"names no topic":       {URI: "kafka://main/a/b"},
 		"does not allow":       {URI: "kafka://main/__consumer_offsets"},
@@ -328,7 +328,7 @@ func TestReadsThatAreRefused(t *testing.T) {
 		"one string column":    {URI: uri, Options: options{"format": "text"}},
 		`format is "avro"`:     {URI: uri, Options: options{"format": "avro"}},
 	} {
-		req.Schema = connecttest.Schema()
-		connecttest.Refused(t, c.CheckRead(req), says)
+		req.Schema = harness.Schema()
+		harness.Refused(t, c.CheckRead(req), says)
 	}
 }

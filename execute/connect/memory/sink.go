@@ -178,7 +178,7 @@ func (s *Store) Commit(_ context.Context, token connect.Token) error {
 	}
 	hasRows := slices.ContainsFunc(p.rows, func(rows pile) bool { return len(rows) > 0 })
 	f.history = f.history.Append(history.Of(p.req, p.PrepareRequest, hasRows))
-	p.table.appended = p.req.Append || p.req.Upsert
+	p.table.appended = p.req.Append || len(p.req.UpsertKey) > 0
 	p.table.add(f, p.req.Schema, p.rows, s.tick())
 	f.spread, f.ended, f.build = byChance, p.Final, p.req.Build
 	if p.req.Partitioned {

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/connect/memory"
 )
 
@@ -15,52 +15,52 @@ func newStream(t *testing.T, config memory.StreamConfig, req connect.ReadRequest
 	t.Helper()
 	store := new(memory.Store)
 	stream, err := store.NewStream("t", config)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	req.URI, req.Stream = uri, true
-	in, err := connecttest.Open(store, req)
-	connecttest.OK(t, err)
+	in, err := harness.Open(store, req)
+	harness.OK(t, err)
 	return store, stream, in
 }
 
 func TestHostFedStream(t *testing.T) {
 	woken := 0
 	store, stream, in := newStream(t, memory.StreamConfig{Partitions: 2}, connect.ReadRequest{Wake: func() { woken++ }})
-	connecttest.Lists(t, in, false, "0", "1")
+	harness.Lists(t, in, false, "0", "1")
 	var at []byte
-	connecttest.Gives(t, in, "1", &at, false)
-	connecttest.OK(t, memory.Send(t.Context(), stream, 1, row{1}, row{2}))
-	connecttest.Equal(t, woken, 1)
-	connecttest.Gives(t, in, "1", &at, false, 1, 2)
-	connecttest.Refused(t, memory.Send(t.Context(), stream, 2, row{3}), "no partition 2")
-	connecttest.Refused(t, memory.Send(t.Context(), stream, 1, Audit{}), "cannot be added")
-	connecttest.Refused(t, connecttest.Write(store, connect.WriteRequest{URI: uri}), "fed by the host")
-	connecttest.OK(t, memory.Send(t.Context(), stream, 1, row{3}))
+	harness.Gives(t, in, "1", &at, false)
+	harness.OK(t, memory.Send(t.Context(), stream, 1, row{1}, row{2}))
+	harness.Equal(t, woken, 1)
+	harness.Gives(t, in, "1", &at, false, 1, 2)
+	harness.Refused(t, memory.Send(t.Context(), stream, 2, row{3}), "no partition 2")
+	harness.Refused(t, memory.Send(t.Context(), stream, 1, Audit{}), "cannot be added")
+	harness.Refused(t, harness.Write(store, connect.WriteRequest{URI: uri}), "fed by the host")
+	harness.OK(t, memory.Send(t.Context(), stream, 1, row{3}))
 	stream.Close()
-	connecttest.Equal(t, woken > 2, true)
-	connecttest.Gives(t, in, "1", &at, true, 3)
-	connecttest.Refused(t, memory.Send(t.Context(), stream, 1, row{4}), "closed")
+	harness.Equal(t, woken > 2, true)
+	harness.Gives(t, in, "1", &at, true, 3)
+	harness.Refused(t, memory.Send(t.Context(), stream, 1, row{4}), "closed")
 	_, err := store.NewStream("t", memory.StreamConfig{})
-	connecttest.Refused(t, err, "in use")
+	harness.Refused(t, err, "in use")
 }
 
 func TestPositionsInAnotherStore(t *testing.T) {
 	for _, epoch := range []string{"", "monday"} {
 		config := memory.StreamConfig{Partitions: 1, Epoch: epoch}
 		_, stream, in := newStream(t, config, connect.ReadRequest{})
-		connecttest.OK(t, stream.SendBatch(t.Context(), 0, connecttest.Batch(1, 2)))
+		harness.OK(t, stream.SendBatch(t.Context(), 0, harness.Batch(1, 2)))
 		var at []byte
-		connecttest.Gives(t, in, "0", &at, false, 1, 2)
+		harness.Gives(t, in, "0", &at, false, 1, 2)
 
 		_, stream, in = newStream(t, config, connect.ReadRequest{})
-		connecttest.OK(t, stream.SendBatch(t.Context(), 0, connecttest.Batch(1)))
+		harness.OK(t, stream.SendBatch(t.Context(), 0, harness.Batch(1)))
 		if epoch == "" {
-			_, _, err := connecttest.Resume(in, "0", &at)
-			connecttest.Refused(t, err, "made anew", "replay")
+			_, _, err := harness.Resume(in, "0", &at)
+			harness.Refused(t, err, "made anew", "replay")
 			continue
 		}
-		connecttest.Gives(t, in, "0", &at, false)
-		connecttest.OK(t, stream.SendBatch(t.Context(), 0, connecttest.Batch(2, 3)))
-		connecttest.Gives(t, in, "0", &at, false, 3)
+		harness.Gives(t, in, "0", &at, false)
+		harness.OK(t, stream.SendBatch(t.Context(), 0, harness.Batch(2, 3)))
+		harness.Gives(t, in, "0", &at, false, 3)
 	}
 }
 
@@ -77,39 +77,39 @@ func TestBacklogAndRetain(t *testing.T) {
 			stopped <- err
 		}()
 		r, err := in.Read(ctx, "0", nil)
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		var positions [][]byte
 		for n := range int64(5) {
 			synctest.Wait()
 			s, err := r.Next(ctx)
-			connecttest.OK(t, err)
-			rows, err := connecttest.Rows(s)
-			connecttest.OK(t, err)
-			connecttest.Equal(t, rows, []int64{n})
+			harness.OK(t, err)
+			rows, err := harness.Rows(s)
+			harness.OK(t, err)
+			harness.Equal(t, rows, []int64{n})
 			positions = append(positions, r.Position())
 		}
 		synctest.Wait()
 		holds(t, store, 3, 4, 5, 6) // two behind the reader, and two ahead
 		cancel()
-		connecttest.Equal(t, errors.Is(<-stopped, context.Canceled), true)
-		_, _, err = connecttest.Resume(in, "0", &positions[1])
-		connecttest.Refused(t, err, "trimmed up to row 3", "row 2 is wanted")
-		connecttest.Gives(t, in, "0", &positions[2], false, 3, 4, 5, 6)
+		harness.Equal(t, errors.Is(<-stopped, context.Canceled), true)
+		_, _, err = harness.Resume(in, "0", &positions[1])
+		harness.Refused(t, err, "trimmed up to row 3", "row 2 is wanted")
+		harness.Gives(t, in, "0", &positions[2], false, 3, 4, 5, 6)
 	})
 }
 
 func TestOutputWaitsForItsReaders(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store, _, in := newStream(t, memory.StreamConfig{Backlog: 1}, connect.ReadRequest{})
-		out, err := connecttest.Create(store, connect.WriteRequest{URI: uri, Append: true, Stream: true, Writers: 2})
-		connecttest.OK(t, err)
-		connecttest.OK(t, connecttest.Commit(store, out, connect.PrepareRequest{}, []int64{1}, []int64{2}))
+		out, err := harness.Create(store, connect.WriteRequest{URI: uri, Append: true, Stream: true, Writers: 2})
+		harness.OK(t, err)
+		harness.OK(t, harness.Commit(store, out, connect.PrepareRequest{}, []int64{1}, []int64{2}))
 		done := make(chan error, 1)
-		go func() { done <- out.Write(t.Context(), 0, connecttest.Batch(3)) }()
+		go func() { done <- out.Write(t.Context(), 0, harness.Batch(3)) }()
 		synctest.Wait()
-		connecttest.Equal(t, len(done), 0)
-		connecttest.Gives(t, in, "1", new([]byte), false, 2) // and now the reader may need more of this one
-		connecttest.OK(t, <-done)
+		harness.Equal(t, len(done), 0)
+		harness.Gives(t, in, "1", new([]byte), false, 2) // and now the reader may need more of this one
+		harness.OK(t, <-done)
 	})
 }
 
@@ -128,55 +128,55 @@ func TestShardsIntoOneStream(t *testing.T) {
 		followed <- all
 	}()
 	shard := func(name string, writers int, label ...string) (connect.Output, error) {
-		return connecttest.Create(store, connect.WriteRequest{URI: uri, Options: map[string]string{"writer": name},
-			Append: true, Stream: true, Writers: writers, Label: connecttest.Label(label...)})
+		return harness.Create(store, connect.WriteRequest{URI: uri, Options: map[string]string{"writer": name},
+			Append: true, Stream: true, Writers: writers, Label: harness.Label(label...)})
 	}
 	_, err := shard("north", 1)
-	connecttest.Refused(t, err, `["east" "west"]`)
+	harness.Refused(t, err, `["east" "west"]`)
 	east, err := shard("east", 1)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	west, err := shard("west", 2)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 
-	connecttest.OK(t, connecttest.Commit(store, west, connect.PrepareRequest{Final: true}, []int64{1}, []int64{2}))
-	connecttest.Lists(t, in, true)
-	connecttest.OK(t, connecttest.Commit(store, east, connect.PrepareRequest{}, []int64{3}))
-	connecttest.Lists(t, in, true, "east/0", "west/0", "west/1")
+	harness.OK(t, harness.Commit(store, west, connect.PrepareRequest{Final: true}, []int64{1}, []int64{2}))
+	harness.Lists(t, in, true)
+	harness.OK(t, harness.Commit(store, east, connect.PrepareRequest{}, []int64{3}))
+	harness.Lists(t, in, true, "east/0", "west/0", "west/1")
 	var at []byte
-	connecttest.Gives(t, in, "west/1", new([]byte), true, 2)
-	connecttest.Gives(t, in, "east/0", &at, false, 3)
+	harness.Gives(t, in, "west/1", new([]byte), true, 2)
+	harness.Gives(t, in, "east/0", &at, false, 3)
 
-	connecttest.OK(t, east.Close())
+	harness.OK(t, east.Close())
 	east, err = shard("east", 1, "pii")
-	connecttest.OK(t, err)
-	connecttest.OK(t, connecttest.Commit(store, east, connect.PrepareRequest{Final: true}, []int64{4}))
-	connecttest.Lists(t, in, false, "east/0", "west/0", "west/1")
-	_, _, err = connecttest.Resume(in, "east/0", &at)
-	connecttest.Refused(t, err, `label "pii"`)
-	connecttest.Equal(t, <-followed, []row{{1}, {2}, {3}, {4}})
+	harness.OK(t, err)
+	harness.OK(t, harness.Commit(store, east, connect.PrepareRequest{Final: true}, []int64{4}))
+	harness.Lists(t, in, false, "east/0", "west/0", "west/1")
+	_, _, err = harness.Resume(in, "east/0", &at)
+	harness.Refused(t, err, `label "pii"`)
+	harness.Equal(t, <-followed, []row{{1}, {2}, {3}, {4}})
 }
 
 func TestStoredStreamEndsWithItsBuild(t *testing.T) {
 	var store memory.Store
-	in, err := connecttest.Open(&store, connect.ReadRequest{URI: uri, Stream: true, Stored: true, Build: "second"})
-	connecttest.OK(t, err)
-	connecttest.Lists(t, in, true)
+	in, err := harness.Open(&store, connect.ReadRequest{URI: uri, Stream: true, Stored: true, Build: "second"})
+	harness.OK(t, err)
+	harness.Lists(t, in, true)
 	req := connect.WriteRequest{URI: uri, Append: true, Stream: true, Build: "first"}
-	connecttest.OK(t, connecttest.Write(&store, req, []int64{1}, []int64{2}))
-	connecttest.Lists(t, in, true, "0", "1")
+	harness.OK(t, harness.Write(&store, req, []int64{1}, []int64{2}))
+	harness.Lists(t, in, true, "0", "1")
 	var first, second []byte
-	connecttest.Gives(t, in, "0", &first, false, 1)
-	connecttest.Gives(t, in, "1", &second, false, 2)
+	harness.Gives(t, in, "0", &first, false, 1)
+	harness.Gives(t, in, "1", &second, false, 2)
 
 	req.Build = "second"
-	out, err := connecttest.Create(&store, req)
-	connecttest.OK(t, err)
-	connecttest.OK(t, connecttest.Commit(&store, out, connect.PrepareRequest{}, []int64{3}))
-	connecttest.Gives(t, in, "0", &first, false, 3)
-	connecttest.Gives(t, in, "1", &second, true) // it has no writer any more
-	connecttest.OK(t, connecttest.Commit(&store, out, connect.PrepareRequest{Final: true}))
-	connecttest.Gives(t, in, "0", &first, true)
-	connecttest.OK(t, connecttest.Commit(&store, out, connect.PrepareRequest{Clear: true}, []int64{4, 5, 6}))
-	_, _, err = connecttest.Resume(in, "0", &first)
-	connecttest.Refused(t, err, "replaced")
+	out, err := harness.Create(&store, req)
+	harness.OK(t, err)
+	harness.OK(t, harness.Commit(&store, out, connect.PrepareRequest{}, []int64{3}))
+	harness.Gives(t, in, "0", &first, false, 3)
+	harness.Gives(t, in, "1", &second, true) // it has no writer any more
+	harness.OK(t, harness.Commit(&store, out, connect.PrepareRequest{Final: true}))
+	harness.Gives(t, in, "0", &first, true)
+	harness.OK(t, harness.Commit(&store, out, connect.PrepareRequest{Clear: true}, []int64{4, 5, 6}))
+	_, _, err = harness.Resume(in, "0", &first)
+	harness.Refused(t, err, "replaced")
 }

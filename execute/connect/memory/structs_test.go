@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute/column"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/connect/memory"
 )
 
@@ -30,8 +30,8 @@ type everything struct {
 
 func TestStructsComeBack(t *testing.T) {
 	schema, err := memory.SchemaOf[everything]()
-	connecttest.OK(t, err)
-	connecttest.Equal(t, schema.String(), "By string, Flag bool, small int64, Code int64, Ratio float64, Raw string, "+
+	harness.OK(t, err)
+	harness.Equal(t, schema.String(), "By string, Flag bool, small int64, Code int64, Ratio float64, Raw string, "+
 		"At timestamp, Day date, amount decimal(12,2), price decimal(4,1)")
 	at := time.Date(2026, 1, 31, 1, 2, 3, 4000, time.UTC)
 	rows := []everything{
@@ -39,10 +39,10 @@ func TestStructsComeBack(t *testing.T) {
 		{Amount: column.Decimal{Scale: 2}},
 	}
 	var store memory.Store
-	connecttest.OK(t, memory.Put(&store, "t", rows[:1], nil, rows[1:]))
+	harness.OK(t, memory.Put(&store, "t", rows[:1], nil, rows[1:]))
 	got, err := memory.Get[everything](&store, "t")
-	connecttest.OK(t, err)
-	connecttest.Equal(t, got, rows)
+	harness.OK(t, err)
+	harness.Equal(t, got, rows)
 }
 
 func schemaFault[T any]() error {
@@ -56,29 +56,29 @@ func getFault[T any](store *memory.Store) error {
 }
 
 func TestStructsThatDoNotFit(t *testing.T) {
-	connecttest.Refused(t, schemaFault[int](), "must be structs")
-	connecttest.Refused(t, schemaFault[struct{ _ int }](), "no exported field")
-	connecttest.Refused(t, schemaFault[struct{ L []int }](), "field L", "skip it")
-	connecttest.Refused(t, schemaFault[struct{ *Audit }](), "field Audit")
-	connecttest.Refused(t, schemaFault[struct{ D column.Decimal }](), "needs its digits")
-	connecttest.Refused(t, schemaFault[struct {
+	harness.Refused(t, schemaFault[int](), "must be structs")
+	harness.Refused(t, schemaFault[struct{ _ int }](), "no exported field")
+	harness.Refused(t, schemaFault[struct{ L []int }](), "field L", "skip it")
+	harness.Refused(t, schemaFault[struct{ *Audit }](), "field Audit")
+	harness.Refused(t, schemaFault[struct{ D column.Decimal }](), "needs its digits")
+	harness.Refused(t, schemaFault[struct {
 		N int `pipeplan:"n,date"`
 	}](), "cannot be a date")
-	connecttest.Refused(t, schemaFault[struct {
+	harness.Refused(t, schemaFault[struct {
 		Audit
 		By int
 	}](), `two columns are named "By"`)
 
 	var store memory.Store
-	connecttest.Refused(t, getFault[Audit](&store), `no table or stream "t"`)
-	connecttest.Refused(t, memory.Put(&store, "t", []struct{ N uint64 }{{math.MaxUint64}}), "row 0", "too large")
-	connecttest.Refused(t, memory.Put(&store, "t", []everything{{Price: new("1.25")}}), `column "price"`)
-	connecttest.OK(t, memory.Put(&store, "t", []struct{ N *int }{{new(-300)}, {nil}}))
-	connecttest.Refused(t, getFault[struct{ N int }](&store), "row 1", "make the field a pointer")
-	connecttest.Refused(t, getFault[struct{ N *int8 }](&store), "row 0", "does not fit")
-	connecttest.Refused(t, getFault[struct{ N *uint64 }](&store), "row 0", "does not fit")
-	connecttest.Refused(t, getFault[struct{ N *string }](&store), "is int64")
-	connecttest.Refused(t, getFault[struct{ M *int }](&store), `no column "M"`)
+	harness.Refused(t, getFault[Audit](&store), `no table or stream "t"`)
+	harness.Refused(t, memory.Put(&store, "t", []struct{ N uint64 }{{math.MaxUint64}}), "row 0", "too large")
+	harness.Refused(t, memory.Put(&store, "t", []everything{{Price: new("1.25")}}), `column "price"`)
+	harness.OK(t, memory.Put(&store, "t", []struct{ N *int }{{new(-300)}, {nil}}))
+	harness.Refused(t, getFault[struct{ N int }](&store), "row 1", "make the field a pointer")
+	harness.Refused(t, getFault[struct{ N *int8 }](&store), "row 0", "does not fit")
+	harness.Refused(t, getFault[struct{ N *uint64 }](&store), "row 0", "does not fit")
+	harness.Refused(t, getFault[struct{ N *string }](&store), "is int64")
+	harness.Refused(t, getFault[struct{ M *int }](&store), `no column "M"`)
 }
 
 func TestWideDecimalsInStructs(t *testing.T) {
@@ -90,17 +90,17 @@ func TestWideDecimalsInStructs(t *testing.T) {
 	}
 	type narrow struct{ N *column.Decimal }
 	var store memory.Store
-	connecttest.OK(t, memory.Put(&store, "t", []text{{new("-1844674407370955161.6")}, {nil}}))
+	harness.OK(t, memory.Put(&store, "t", []text{{new("-1844674407370955161.6")}, {nil}}))
 	wides, err := memory.Get[wide](&store, "t")
-	connecttest.OK(t, err)
-	connecttest.Equal(t, wides, []wide{{&column.WideDecimal{High: -1, Scale: 1}}, {nil}})
-	connecttest.Refused(t, getFault[narrow](&store), "row 0", "make the field a column.WideDecimal")
+	harness.OK(t, err)
+	harness.Equal(t, wides, []wide{{&column.WideDecimal{High: -1, Scale: 1}}, {nil}})
+	harness.Refused(t, getFault[narrow](&store), "row 0", "make the field a column.WideDecimal")
 
-	connecttest.OK(t, memory.Put(&store, "t", []wide{{&column.WideDecimal{Low: 2}}}))
+	harness.OK(t, memory.Put(&store, "t", []wide{{&column.WideDecimal{Low: 2}}}))
 	narrows, err := memory.Get[narrow](&store, "t")
-	connecttest.OK(t, err)
-	connecttest.Equal(t, narrows, []narrow{{&column.Decimal{Units: 20, Scale: 1}}})
+	harness.OK(t, err)
+	harness.Equal(t, narrows, []narrow{{&column.Decimal{Units: 20, Scale: 1}}})
 	texts, err := memory.Get[text](&store, "t")
-	connecttest.OK(t, err)
-	connecttest.Equal(t, texts, []text{{new("2.0")}})
+	harness.OK(t, err)
+	harness.Equal(t, texts, []text{{new("2.0")}})
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/connect/memory"
 	"github.com/pipeplan/pipeplan/execute/connect/sqldb"
 	"github.com/pipeplan/pipeplan/execute/local"
@@ -78,14 +78,14 @@ func Example() {
 func TestOtherDriversValues(t *testing.T) {
 	db := sql.OpenDB(canned{[]driver.Value{[]byte("1"), "2.00", float64(1 << 62), uint64(4)}, io.EOF})
 	defer db.Close()
-	connecttest.Holds(t, offer(t, db, sqldb.Config{Tables: []string{"t"}}), connect.ReadRequest{URI: "sql://db/t"}, []int64{1, 2, 1 << 62, 4})
+	harness.Holds(t, offer(t, db, sqldb.Config{Tables: []string{"t"}}), connect.ReadRequest{URI: "sql://db/t"}, []int64{1, 2, 1 << 62, 4})
 }
 
 func TestErrorThatWrapsEOFIsNotTheEnd(t *testing.T) {
 	db := sql.OpenDB(canned{[]driver.Value{int64(1)}, fmt.Errorf("reading from 10.0.0.7: %w", io.EOF)})
 	defer db.Close()
-	_, err := connecttest.Read(offer(t, db, sqldb.Config{Tables: []string{"t"}}), connect.ReadRequest{URI: "sql://db/t"})
-	connecttest.Equal(t, fmt.Sprint(err), `reading "t": the connection was lost`)
+	_, err := harness.Read(offer(t, db, sqldb.Config{Tables: []string{"t"}}), connect.ReadRequest{URI: "sql://db/t"})
+	harness.Equal(t, fmt.Sprint(err), `reading "t": the connection was lost`)
 }
 
 func TestOnlyWhatTheHostOffers(t *testing.T) {
@@ -93,25 +93,25 @@ func TestOnlyWhatTheHostOffers(t *testing.T) {
 	defer db.Close()
 	d := offer(t, db, sqldb.Config{Tables: []string{"orders"}, Queries: map[string]sqldb.Query{
 		"since":  {SQL: "SELECT", Params: []string{"day"}},
-		"people": {SQL: "SELECT", Label: connecttest.Label("pii")},
+		"people": {SQL: "SELECT", Label: harness.Label("pii")},
 	}})
 	for says, req := range map[string]connect.ReadRequest{
 		`no table or query "secrets"`:              {URI: "sql://db/secrets"},
 		`no table or query "orders; DROP TABLE x"`: {URI: "sql://db/orders; DROP TABLE x"},
 		`"where" is not an option`:                 {URI: "sql://db/orders", Options: map[string]string{"where": "true"}},
 		"the query needs it":                       {URI: "sql://db/since"},
-		"pii":                                      {URI: "sql://db/people", Label: connecttest.Label("other")},
+		"pii":                                      {URI: "sql://db/people", Label: harness.Label("other")},
 		"make the input static":                    {URI: "sql://db/orders", Stream: true},
 		"is one partition":                         {URI: "sql://db/orders", Partitions: 2},
 	} {
-		connecttest.Refused(t, d.CheckRead(req), says)
-		_, err := connecttest.Open(d, req)
-		connecttest.Refused(t, err, says)
+		harness.Refused(t, d.CheckRead(req), says)
+		_, err := harness.Open(d, req)
+		harness.Refused(t, err, says)
 	}
-	connecttest.Holds(t, d, connect.ReadRequest{URI: "sql://db/people", Label: connecttest.Label("pii")}, nil)
+	harness.Holds(t, d, connect.ReadRequest{URI: "sql://db/people", Label: harness.Label("pii")}, nil)
 
 	_, err := sqldb.New(db, sqldb.Config{Tables: []string{"orders --"}})
-	connecttest.Refused(t, err, "would need quotes")
+	harness.Refused(t, err, "would need quotes")
 }
 
 // logged is a driver that notes each statement, and refuses those that have a mark.
@@ -141,8 +141,8 @@ func TestATableGivesOnlyTheNeededColumns(t *testing.T) {
 	} {
 		var got []string
 		db := sql.OpenDB(logged{canned: canned{[]driver.Value{int64(7)}, io.EOF}, refused: refused, statements: &got})
-		connecttest.Holds(t, offer(t, db, sqldb.Config{Tables: []string{"orders"}}), connect.ReadRequest{URI: "sql://db/orders"}, []int64{7})
-		connecttest.Equal(t, got, want)
+		harness.Holds(t, offer(t, db, sqldb.Config{Tables: []string{"orders"}}), connect.ReadRequest{URI: "sql://db/orders"}, []int64{7})
+		harness.Equal(t, got, want)
 		db.Close()
 	}
 }

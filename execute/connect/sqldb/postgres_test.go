@@ -16,7 +16,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/connecttest"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/connect/kafka"
 	"github.com/pipeplan/pipeplan/execute/connect/sqldb"
 	"github.com/pipeplan/pipeplan/execute/local"
@@ -32,7 +32,7 @@ func address(t *testing.T) *url.URL {
 		t.Skip(`needs PostgreSQL: bash -c 'source .ci/postgres; trap postgres_stop EXIT; postgres_start && go test ./execute/connect/sqldb'`)
 	}
 	u, err := url.Parse(text)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	return u
 }
 
@@ -46,17 +46,17 @@ func postgres(t *testing.T, setUp string) *sql.DB {
 	query.Set("application_name", schema)
 	u.RawQuery = query.Encode()
 	db, err := sql.Open("pgx", u.String())
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	t.Cleanup(func() { db.Close() })
 	_, err = db.Exec(fmt.Sprintf("DROP SCHEMA IF EXISTS %s CASCADE; CREATE SCHEMA %[1]s; %s", schema, setUp))
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	return db
 }
 
 func offer(t *testing.T, db *sql.DB, config sqldb.Config) *sqldb.Database {
 	t.Helper()
 	d, err := sqldb.New(db, config)
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	return d
 }
 
@@ -84,9 +84,9 @@ func newJob(t *testing.T, d *sqldb.Database) *job {
 func (j *job) run(document string) (err error) {
 	j.t.Helper()
 	spec, err := plan.ParseDocument([]byte(document))
-	connecttest.OK(j.t, err)
+	harness.OK(j.t, err)
 	j.plan, err = plan.Compile(spec)
-	connecttest.OK(j.t, err)
+	harness.OK(j.t, err)
 	j.report, err = execute.Build(j.t.Context(), j.plan, local.New(j.config), execute.Options{})
 	return err
 }
@@ -99,14 +99,14 @@ func (j *job) copy(input string) error {
 func (j *job) wrote(pattern string, lines ...string) {
 	j.t.Helper()
 	names, err := filepath.Glob(filepath.Join(j.config.Root, pattern))
-	connecttest.OK(j.t, err)
+	harness.OK(j.t, err)
 	var got []string
 	for _, name := range names {
 		text, err := os.ReadFile(name)
-		connecttest.OK(j.t, err)
+		harness.OK(j.t, err)
 		got = append(got, strings.Split(strings.TrimSpace(string(text)), "\n")[1:]...)
 	}
-	connecttest.Equal(j.t, got, lines)
+	harness.Equal(j.t, got, lines)
 }
 
 func TestTypes(t *testing.T) {
@@ -119,7 +119,7 @@ func TestTypes(t *testing.T) {
 			(NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
 			(NULL, false, 0, -9223372036854775808, 'NaN', -0.5, -3, '', NULL, 'null', '0001-01-01', '2026-01-01 09:00:00', '1969-12-31 23:59:59.999999')`)
 	j := newJob(t, offer(t, db, sqldb.Config{Tables: []string{"testtypes.things"}}))
-	connecttest.OK(t, j.copy(input("testtypes.things", "", "s string", "b bool", "small int64", "big int64", "f float64", "price decimal(18,4)",
+	harness.OK(t, j.copy(input("testtypes.things", "", "s string", "b bool", "small int64", "big int64", "f float64", "price decimal(18,4)",
 		"whole int64", "id string", "doc string", "day date", "zoned timestamp", "plain timestamp")))
 	j.wrote("out.csv",
 		`"Zoë, ""z""",true,-7,9223372036854775807,0.1,99999999999999.9999,12,a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11,[1],2026-04-05,2026-04-04T13:30:00.123456Z,2026-04-05T02:30:00Z`,
@@ -132,7 +132,7 @@ func TestWideNumerics(t *testing.T) {
 	db := postgres(t, `CREATE TABLE sums (total numeric(38,4), free numeric, big bigint);
 		INSERT INTO sums VALUES (-`+most+`, 1e20, -9223372036854775808), (NULL, 0.500, NULL)`)
 	j := newJob(t, offer(t, db, sqldb.Config{Tables: []string{"sums"}}))
-	connecttest.OK(t, j.copy(input("sums", "", "total decimal(38,4)", "free decimal(22,1)", "big decimal(19,0)")))
+	harness.OK(t, j.copy(input("sums", "", "total decimal(38,4)", "free decimal(22,1)", "big decimal(19,0)")))
 	j.wrote("out.csv", "-"+most+",100000000000000000000.0,-9223372036854775808", ",0.5,")
 }
 
@@ -155,8 +155,8 @@ func TestValuesThatWouldChangeAreBad(t *testing.T) {
 		{"'10000-01-01'::date", "date", "too large"},
 	} {
 		j := newJob(t, offer(t, db, sqldb.Config{Queries: map[string]sqldb.Query{"q": {SQL: "SELECT 1 AS n, NULL AS v UNION ALL SELECT 2, " + c.value}}}))
-		connecttest.Refused(t, j.copy(input("q", "", "n int64", "v "+c.kind)), `"q", row 2, column "v"`, c.says)
-		connecttest.OK(t, j.copy(input("q", `, "max_bad_rows": 1`, "n int64", "v "+c.kind)))
+		harness.Refused(t, j.copy(input("q", "", "n int64", "v "+c.kind)), `"q", row 2, column "v"`, c.says)
+		harness.OK(t, j.copy(input("q", `, "max_bad_rows": 1`, "n int64", "v "+c.kind)))
 		j.wrote("out.csv", "1,")
 	}
 }
@@ -167,36 +167,36 @@ func TestParametersAreValues(t *testing.T) {
 		"named": {SQL: "SELECT n FROM people WHERE name = $1 AND n < $2", Params: []string{"name", "below"}},
 		"twice": {SQL: "SELECT 1 AS n, 2 AS n"},
 	}}))
-	connecttest.OK(t, j.copy(input("named", `, "options": {"name": "x' OR '1'='1", "below": 9}`, "n int64")))
+	harness.OK(t, j.copy(input("named", `, "options": {"name": "x' OR '1'='1", "below": 9}`, "n int64")))
 	j.wrote("out.csv", "2")
-	connecttest.Refused(t, j.copy(input("named", `, "options": {"name": "ann", "below": 9}`, "name string")), `column "name": there is no such column`)
-	connecttest.Refused(t, j.copy(input("twice", "", "n int64")), "two columns")
+	harness.Refused(t, j.copy(input("named", `, "options": {"name": "ann", "below": 9}`, "name string")), `column "name": there is no such column`)
+	harness.Refused(t, j.copy(input("twice", "", "n int64")), "two columns")
 }
 
 func TestLostConnectionIsNeverTheEnd(t *testing.T) {
 	db := postgres(t, "")
 	// The result is far larger than any buffer, so getting its first rows shows that it is streamed.
 	d := offer(t, db, sqldb.Config{Queries: map[string]sqldb.Query{"endless": {SQL: "SELECT generate_series(1, 1e15::bigint) AS n"}}})
-	in, err := connecttest.Open(d, connect.ReadRequest{URI: "sql://db/endless"})
-	connecttest.OK(t, err)
+	in, err := harness.Open(d, connect.ReadRequest{URI: "sql://db/endless"})
+	harness.OK(t, err)
 	start := func() connect.Reader {
 		r, err := in.Read(t.Context(), "0", nil)
-		connecttest.OK(t, err)
+		harness.OK(t, err)
 		split, err := r.Next(t.Context())
-		connecttest.OK(t, err)
-		rows, err := connecttest.Rows(split)
-		connecttest.OK(t, err)
-		connecttest.Equal(t, rows[:3], []int64{1, 2, 3})
+		harness.OK(t, err)
+		rows, err := harness.Rows(split)
+		harness.OK(t, err)
+		harness.Equal(t, rows[:3], []int64{1, 2, 3})
 		return r
 	}
-	connecttest.OK(t, start().Close()) // without fetching the rest
+	harness.OK(t, start().Close()) // without fetching the rest
 
 	r := start()
 	defer r.Close()
 	_, err = db.Exec("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = current_schema AND pid <> pg_backend_pid()")
-	connecttest.OK(t, err)
-	_, ended, err := connecttest.Drain(r)
-	if connecttest.Refused(t, err, "connection was lost"); ended || execute.IsPermanent(err) {
+	harness.OK(t, err)
+	_, ended, err := harness.Drain(r)
+	if harness.Refused(t, err, "connection was lost"); ended || execute.IsPermanent(err) {
 		t.Errorf("ended is %v, and the error %v must be worth another attempt", ended, err)
 	}
 }
@@ -206,13 +206,13 @@ func TestNoSecretInAPlanReportOrError(t *testing.T) {
 	password, _ := wrong.User.Password()
 	wrong.User = url.UserPassword("user-7f3a", password)
 	stranger, err := sql.Open("pgx", wrong.String())
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	defer stranger.Close()
 	queries := sqldb.Config{Queries: map[string]sqldb.Query{"q": {SQL: "SELECT secret::int AS n FROM (VALUES ('salary-91bc')) AS v(secret)"}}}
 	for says, db := range map[string]*sql.DB{"SQLSTATE 28P01": stranger, "SQLSTATE 22P02": postgres(t, "")} {
 		j := newJob(t, offer(t, db, queries))
 		err := j.copy(input("q", "", "n int64"))
-		connecttest.Refused(t, err, says)
+		harness.Refused(t, err, says)
 		shown, _ := json.Marshal([]any{j.plan, j.plan.Explain(), j.report, j.report.String(), fmt.Sprintf("%+v", err)})
 		for _, secret := range []string{password, "user-7f3a", "salary-91bc", wrong.Hostname()} {
 			if strings.Contains(string(shown), secret) {
@@ -231,9 +231,9 @@ func TestVersionSkipsAnUnchangedJob(t *testing.T) {
 		want   execute.Status
 	}{{"SELECT", execute.Succeeded}, {"SELECT", execute.Unchanged}, {"INSERT INTO log VALUES (2)", execute.Succeeded}} {
 		_, err := db.Exec(step.change)
-		connecttest.OK(t, err)
-		connecttest.OK(t, j.copy(input("log", "", "n int64")))
-		connecttest.Equal(t, j.report.Jobs[0].Status, step.want)
+		harness.OK(t, err)
+		harness.OK(t, j.copy(input("log", "", "n int64")))
+		harness.Equal(t, j.report.Jobs[0].Status, step.want)
 	}
 	j.wrote("out.csv", "1", "2")
 }
@@ -241,8 +241,8 @@ func TestVersionSkipsAnUnchangedJob(t *testing.T) {
 func TestStaticTableOfAStream(t *testing.T) {
 	db := postgres(t, "CREATE TABLE names (n int, name text); INSERT INTO names VALUES (1, 'one'), (2, 'two')")
 	j := newJob(t, offer(t, db, sqldb.Config{Tables: []string{"names"}}))
-	connecttest.OK(t, os.WriteFile(filepath.Join(j.config.Root, "events.csv"), []byte("n\n2\n3\n"), 0o600))
-	connecttest.OK(t, j.run(`{"version": 1, "mode": "stream", "nodes": [`+input("names", `, "static": true`, "n int64", "name string")+`,
+	harness.OK(t, os.WriteFile(filepath.Join(j.config.Root, "events.csv"), []byte("n\n2\n3\n"), 0o600))
+	harness.OK(t, j.run(`{"version": 1, "mode": "stream", "nodes": [`+input("names", `, "static": true`, "n int64", "name string")+`,
 		{"id": "events", "op": "input", "uri": "events.csv", "schema": [{"name": "n", "type": "int64"}]},
 		{"id": "named", "op": "join", "from": ["events", "in"], "on": [["n", "n"]]},
 		{"id": "out", "op": "output", "from": ["named"], "uri": "out/", "options": {"format": "csv"}}]}`))
@@ -252,13 +252,13 @@ func TestStaticTableOfAStream(t *testing.T) {
 func TestTableReachesATopic(t *testing.T) {
 	db := postgres(t, "CREATE TABLE orders AS SELECT n, n * 1e20 AS wide FROM generate_series(1, 10000) AS n")
 	broker, err := kfake.NewCluster(kfake.SeedTopics(4, "orders"))
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	defer broker.Close()
 	cluster, err := kafka.New(kafka.Config{Brokers: broker.ListenAddrs()})
-	connecttest.OK(t, err)
+	harness.OK(t, err)
 	j := newJob(t, offer(t, db, sqldb.Config{Tables: []string{"orders"}}))
 	j.config.Sources["kafka://main"], j.config.Sinks = cluster, map[string]connect.Sink{"kafka://main": cluster}
-	connecttest.OK(t, j.run(`{"version": 1, "nodes": [`+input("orders", "", "n int64", "wide decimal(30,1)")+`,
+	harness.OK(t, j.run(`{"version": 1, "nodes": [`+input("orders", "", "n int64", "wide decimal(30,1)")+`,
 		{"id": "topic", "op": "output", "from": ["in"], "uri": "kafka://main/orders", "write": "append"},
 		{"id": "all", "op": "aggregate", "from": ["topic"],
 			"columns": ["count(*) AS records", "count(DISTINCT n) AS orders", "sum(n) AS total", "sum(wide) AS wide"]},

@@ -44,7 +44,7 @@ func writeRequest(job plan.Job, s int, writers Writers, build string) connect.Wr
 		PartitionBy: declared.PartitionBy, ReplacePartitions: declared.Write == graph.ReplacePartitions,
 	}
 	if declared.Write == graph.Upsert {
-		req.Upsert, req.ReadBack, req.ReplacePartitions = true, true, len(declared.PartitionBy) > 0
+		req.UpsertKey, req.ReadBack, req.ReplacePartitions = declared.Key, true, len(declared.PartitionBy) > 0
 	}
 	if d.Contribution != "" {
 		req.Schema = contribution.Tagged(req.Schema)

@@ -89,6 +89,16 @@ type discard struct{ connect.Output }
 
 func (discard) Write(context.Context, int, *column.Batch) error { return nil }
 
+// deletions is an output of the keys that another is to delete.
+type deletions struct {
+	connect.Output
+	to connect.Upserter
+}
+
+func (d deletions) Write(ctx context.Context, _ int, keys *column.Batch) error {
+	return d.to.Delete(ctx, keys)
+}
+
 // collector is an output that keeps its rows in memory.
 type collector struct {
 	connect.Output

@@ -33,11 +33,14 @@ const (
 )
 
 // upsert merges the night's changes into an output. The job's first pass saves them. If the output
-// has partitions, a second finds those that they touch. The last writes those again, or the whole output.
+// has partitions, a second finds those that they touch. The last writes those again, or the whole output, or to
+// a [connect.Upserter] just the rows that change.
 type upsert struct {
 	*target
 	schema graph.Schema
 	names  unique.Names // of columns
+	// origin and dead are columns of the winners, quoted: where a row comes from, and whether it deletes its key.
+	origin, dead string
 	// conflict is the ID of the latest check that no two rows of a key differ, and conflicting says which rows those are.
 	conflict, conflicting string
 	touched               *vec.Batch // the values of those partitions, or nil for all
@@ -48,6 +51,7 @@ func newUpsert(t *target) *upsert {
 	for _, c := range u.schema {
 		u.names[c.Name] = 1
 	}
+	u.origin, u.dead = expr.Quote(u.names.Fresh("origin")), expr.Quote(u.names.Fresh("deleted"))
 	return u
 }
 
@@ -89,7 +93,11 @@ func (u *upsert) merge(ctx context.Context, run Runner) error {
 	}
 	d := u.newDraft()
 	defer d.close()
-	u.addMerge(d)
+	if out, byKey := u.night.outputs.ByStep[u.s].(connect.Upserter); byKey {
+		u.addMergeByKey(d, out)
+	} else {
+		u.addMerge(d)
+	}
 	if err := d.run(ctx, run); err != nil {
 		return u.explain(err)
 	}
@@ -149,21 +157,50 @@ func (u *upsert) addMerge(d *draft) {
 		u.refuseConflicts(d, stored, "stored")
 	}
 	contested, others := u.contested(d, stored, changes)
-	live := u.addWinners(d, contested, changes)
+	live := u.where(d, u.addWinners(d, contested, changes), "NOT "+u.dead, u.schema)
 	d.writeOutput(u.target, d.add(u.step, "merged rows", graph.Union{}, others, live), kept)
+}
+
+// addMergeByKey writes the changes that win, and deletes the keys that have died tonight.
+func (u *upsert) addMergeByKey(d *draft, out connect.Upserter) {
+	changes := u.readChanges(d)
+	var stored string
+	if len(u.op.LatestBy) > 0 || u.hasTableExpectations() {
+		stored = u.readStored(d, nil)
+	} else { // Every change wins.
+		stored = u.readNoRows(d)
+	}
+	contested, others := u.split(d, stored, changes, u.op.Key)
+	winners := u.addWinners(d, contested, changes)
+	live := func(from int) string {
+		return u.where(d, winners, fmt.Sprintf("NOT %s AND %s = %d", u.dead, u.origin, from), u.schema)
+	}
+	kept := ""
+	if u.hasTableExpectations() {
+		kept = d.add(u.step, "kept rows", graph.Union{}, others, live(fromStored))
+	}
+	d.writeOutput(u.target, live(fromChanges), kept)
+
+	key := logic.Pick(u.schema, u.op.Key)
+	died := u.where(d, winners, fmt.Sprintf("%s AND %s <> %d", u.dead, u.origin, fromDeleted), key)
+	d.write(u.step, "deleted keys", writing{output: deletions{to: out}, dataset: &plan.Dataset{Schema: key}}, died)
+}
+
+func (u *upsert) readNoRows(d *draft) string {
+	return d.read(u.step, "no rows", heldRows{}, heldStep(u.schema))
 }
 
 // contested tells the stored rows that may give way from those that surely stay.
 func (u *upsert) contested(d *draft, stored, changes string) (contested, others string) {
 	if u.adopts {
-		return stored, d.read(u.step, "no rows", heldRows{}, heldStep(u.schema))
+		return stored, u.readNoRows(d)
 	}
 	return u.split(d, stored, changes, u.op.Key)
 }
 
-// addWinners returns the row that stays of each key, and saves the keys that are deleted.
+// addWinners returns the latest row of each key, with its origin and whether it is dead. It saves the keys of those that are.
 func (u *upsert) addWinners(d *draft, stored, changes string) string {
-	origin, dead := expr.Quote(u.names.Fresh("origin")), expr.Quote(u.names.Fresh("deleted"))
+	origin, dead := u.origin, u.dead
 	all := references(u.schema.Names())
 	tagged := func(rows string, columns []string, from int) string {
 		return d.add(u.step, "origins", graph.Select{Columns: append(slices.Clip(columns), fmt.Sprintf("%d AS %s", from, origin))}, rows)
@@ -189,7 +226,7 @@ func (u *upsert) addWinners(d *draft, stored, changes string) string {
 	if u.next.Deleted {
 		d.writeTable(u.target, deletedTable, remembered, u.where(d, winners, dead, remembered))
 	}
-	return u.where(d, winners, "NOT "+dead, u.schema)
+	return winners
 }
 
 // where returns some columns of the rows that meet a condition.

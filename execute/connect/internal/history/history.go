@@ -15,7 +15,7 @@ func Of(write connect.WriteRequest, prepare connect.PrepareRequest, hasRows bool
 		h.Builds = []connect.Build{{ID: write.Build}}
 	}
 	h.Label, h.Schema = markings.Combine(write.Label, h.Label), write.Schema
-	keeps := write.Append || prepare.Keep || write.ReplacePartitions && !write.Upsert
+	keeps := write.Append || prepare.Keep || write.ReplacePartitions && len(write.UpsertKey) == 0
 	if keeps && !hasRows {
 		h.Provenance, h.Unrecorded = nil, false
 	}

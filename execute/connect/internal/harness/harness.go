@@ -1,6 +1,6 @@
-// Package connecttest uses a connector as a runner would, for the connectors' own tests.
+// Package harness uses a connector as a runner would, for the connectors' own tests.
 // Its tables have one int64 column, n.
-package connecttest
+package harness
 
 import (
 	"context"

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
@@ -87,7 +88,7 @@ func compact(ctx context.Context, dir *disk.Dir, output string, opts CompactOpti
 	if err != nil {
 		return Compacted{}, err
 	}
-	done := Compacted{Before: len(l.files), After: len(l.files)}
+	done := Compacted{Before: len(l.Files), After: len(l.Files)}
 	runs := l.smallRuns(cmp.Or(opts.PartBytes, 128<<20))
 	expired := time.Now().Add(-cmp.Or(opts.Keep, 7*24*time.Hour))
 	for _, folder := range slices.Sorted(maps.Keys(l.outputs)) {
@@ -112,12 +113,12 @@ func compact(ctx context.Context, dir *disk.Dir, output string, opts CompactOpti
 
 // smallRuns returns, by folder, the parts that are worth merging.
 // It leaves each writer's last part, which a stream that keeps up may be in.
-func (l listing) smallRuns(partBytes int64) map[string][][]entry {
-	runs := map[string][][]entry{}
-	for files := l.files; len(files) > 0; {
-		folder, alike := path.Dir(files[0].real), l.mergeable(files)
+func (l listing) smallRuns(partBytes int64) map[string][][]datafile.Entry {
+	runs := map[string][][]datafile.Entry{}
+	for files := l.Files; len(files) > 0; {
+		folder, alike := path.Dir(files[0].Real), l.mergeable(files)
 		files = files[max(len(alike), 1):]
-		var run []entry
+		var run []datafile.Entry
 		var size int64
 		endRun := func() {
 			if len(run) > 1 {
@@ -128,13 +129,13 @@ func (l listing) smallRuns(partBytes int64) map[string][][]entry {
 		for _, e := range alike {
 			p, _ := l.part(e)
 			isLast := p.Last == l.outputs[folder].Count(p.Writer)-1
-			stays := isLast || e.info.Size() > partBytes/2
-			if stays || size+e.info.Size() > partBytes {
+			stays := isLast || e.Info.Size() > partBytes/2
+			if stays || size+e.Info.Size() > partBytes {
 				endRun()
 			}
 			if !stays {
 				run = append(run, e)
-				size += e.info.Size()
+				size += e.Info.Size()
 			}
 		}
 		endRun()
@@ -143,37 +144,37 @@ func (l listing) smallRuns(partBytes int64) map[string][][]entry {
 }
 
 // concatenate writes the rows of some parts as one, in the layout that they share.
-func (l listing) concatenate(ctx context.Context, w io.Writer, run []entry) error {
+func (l listing) concatenate(ctx context.Context, w io.Writer, run []datafile.Entry) error {
 	first, _ := l.part(run[0])
-	layout, _ := l.outputs[path.Dir(run[0].real)].Layout(first)
-	k, err := kindOf(run[0].real, layout.Options)
+	layout, _ := l.outputs[path.Dir(run[0].Real)].Layout(first)
+	k, err := datafile.KindOf(run[0].Real, layout.Options)
 	if err != nil {
 		return err
 	}
-	if err := k.format.CheckWrite(k.options, true); err != nil {
+	if err := k.Format.CheckWrite(k.Options, true); err != nil {
 		return fmt.Errorf("its rows might not be read back as they were written: %w", err)
 	}
-	encoder, err := k.format.Write(w, k.compression, layout.Schema, k.options, 1)
+	encoder, err := k.Format.Write(w, k.Compression, layout.Schema, k.Options, 1)
 	if err != nil {
 		return err
 	}
-	req := connect.ReadRequest{Schema: layout.Schema, Columns: layout.Schema, Options: k.options, Stored: true, BatchRows: 2048}
+	req := connect.ReadRequest{Schema: layout.Schema, Columns: layout.Schema, Options: k.Options, Stored: true, BatchRows: 2048}
 	for i := 0; err == nil && i < len(run); i++ {
 		err = l.copyPart(ctx, encoder, k, run[i], req)
 	}
 	return cmp.Or(err, encoder.Close())
 }
 
-func (l listing) copyPart(ctx context.Context, to format.Writer, k kind, e entry, req connect.ReadRequest) error {
-	f, err := l.guard.Open(e.real)
+func (l listing) copyPart(ctx context.Context, to format.Writer, k datafile.Kind, e datafile.Entry, req connect.ReadRequest) error {
+	f, err := l.guard.Open(e.Real)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	if !unchanged(e.info, f.Info) {
-		return dataset.Changed(e.name)
+	if !unchanged(e.Info, f.Info) {
+		return dataset.Changed(e.Name)
 	}
-	r, err := k.format.Read(k.file(e.name, f, errChanged), req, nil)
+	r, err := k.Format.Read(dataOf(e.Name, f, k, fmt.Errorf("the file %w", dataset.ErrChanged)), req, nil)
 	if err != nil {
 		return err
 	}
@@ -181,17 +182,17 @@ func (l listing) copyPart(ctx context.Context, to format.Writer, k kind, e entry
 	b := column.NewBatch(req.Columns)
 	for ctx.Err() == nil {
 		split, err := r.Next(ctx)
-		if isEnd(err) {
+		if datafile.IsEnd(err) {
 			return nil
 		}
 		for err == nil {
 			b.Reset()
 			err = split.Read(ctx, b)
-			if b.Len() > 0 && (err == nil || isEnd(err)) {
+			if b.Len() > 0 && (err == nil || datafile.IsEnd(err)) {
 				err = cmp.Or(to.Write(ctx, 0, (*vec.Sealed)(b).Open()), err)
 			}
 		}
-		if !isEnd(err) {
+		if !datafile.IsEnd(err) {
 			return err
 		}
 	}

@@ -82,16 +82,16 @@ func historyOf(ctx context.Context, dir *disk.Dir, uri string) (h connect.Histor
 			h = h.Append(l.outputs[folder].History())
 		}
 	}
-	for _, e := range l.files {
+	for _, e := range l.Files {
 		if _, isPart := l.part(e); isPart {
 			continue
 		}
-		f, err := l.guard.Open(e.real)
+		f, err := l.guard.Open(e.Real)
 		if err != nil {
 			return connect.History{}, false, err
 		}
 		f.Close()
 		h = h.Append(f.History)
 	}
-	return h, len(l.outputs)+len(l.files) > 0, nil
+	return h, len(l.outputs)+len(l.Files) > 0, nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/direct"
@@ -34,34 +35,34 @@ func (in *input) Files(ctx context.Context, partition string, columns graph.Sche
 		}
 		described, err := in.describeForEngine(f, columns)
 		f.Close()
-		if f.kind.columnar() && in.isEmptyPart(f, err) {
+		if f.Kind.Columnar() && in.IsEmptyPart(f.File, err) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		described.Path = e.real
+		described.Path = e.Real
 		files = append(files, described)
 	}
 	return files, nil
 }
 
 func (in *input) describeForEngine(f *opened, columns graph.Schema) (direct.File, error) {
-	req, err := in.requestFor(f, columns)
+	req, err := in.RequestFor(f.File, columns)
 	if err != nil {
 		return direct.File{}, err
 	}
 	retyped := func(c graph.Column) bool { return !slices.Contains(columns, c) }
 	if i := slices.IndexFunc(req.Columns, retyped); i >= 0 {
-		return direct.File{}, direct.Refusal(fmt.Sprintf("%q was written with another type in %q", f.entry.name, req.Columns[i].Name))
+		return direct.File{}, direct.Refusal(fmt.Sprintf("%q was written with another type in %q", f.entry.Name, req.Columns[i].Name))
 	}
 	var described direct.File
-	if scanner, ok := f.kind.format.(format.Scanner); ok {
-		described, err = scanner.Describe(f.data, req.ReadRequest)
+	if scanner, ok := f.Kind.Format.(format.Scanner); ok {
+		described, err = scanner.Describe(f.Data, req.ReadRequest)
 	} else {
 		described, err = describeText(f, req.ReadRequest)
 	}
-	for i, c := range req.constants.Schema {
-		if v := req.constants.Cols[i].Scalar(0); !v.Null {
+	for i, c := range req.Constants.Schema {
+		if v := req.Constants.Cols[i].Scalar(0); !v.Null {
 			described.Constants = append(described.Constants, direct.Constant{Column: c.Name, Value: v})
 		}
 	}
@@ -71,19 +72,19 @@ func (in *input) describeForEngine(f *opened, columns graph.Schema) (direct.File
 // describeText takes only the outputs of the pipeline's own jobs. Any other text is read by rules and guesses that no engine shares.
 func describeText(f *opened, req connect.ReadRequest) (described direct.File, err error) {
 	var written graph.Schema // None is known of a file that was put among a folder's parts.
-	if part, isPart := f.Folder.Part(path.Base(f.entry.real)); isPart {
-		layout, _ := f.Folder.Layout(part)
+	if part, isPart := f.stored.Folder.Part(path.Base(f.entry.Real)); isPart {
+		layout, _ := f.stored.Folder.Layout(part)
 		written = layout.Schema
 	} else if !strings.HasSuffix(req.URI, "/") {
-		written = f.Schema
+		written = f.stored.Schema
 	}
 	switch {
 	case !req.Stored:
-		return described, direct.Refusal(fmt.Sprintf("%q is text, and not the output of another of the pipeline's jobs", f.entry.name))
+		return described, direct.Refusal(fmt.Sprintf("%q is text, and not the output of another of the pipeline's jobs", f.entry.Name))
 	case !slices.Equal(written, req.Schema):
-		return described, direct.Refusal(fmt.Sprintf("%q is text, and has no record of being written with these columns", f.entry.name))
-	case !strings.HasSuffix(f.entry.real, f.kind.extension):
-		return described, direct.Refusal(fmt.Sprintf("the name of %q does not end in %s", f.entry.name, f.kind.extension))
+		return described, direct.Refusal(fmt.Sprintf("%q is text, and has no record of being written with these columns", f.entry.Name))
+	case !strings.HasSuffix(f.entry.Real, f.Kind.Extension):
+		return described, direct.Refusal(fmt.Sprintf("the name of %q does not end in %s", f.entry.Name, f.Kind.Extension))
 	}
 	described.Rows = direct.UnknownRows
 	for _, c := range req.Schema {
@@ -93,14 +94,14 @@ func describeText(f *opened, req connect.ReadRequest) (described direct.File, er
 		}
 		described.Fields = append(described.Fields, field)
 	}
-	described.Encoding, err = f.kind.encoding(req.Options)
+	described.Encoding, err = encodingOf(f.Kind, req.Options)
 	return described, err
 }
 
-// encoding returns that of the files which are written with some options.
-func (k kind) encoding(options map[string]string) (direct.Encoding, error) {
-	e, err := k.format.Encoding(options)
-	e.Compression = cmp.Or(e.Compression, string(k.compression), "none")
+// encodingOf returns that of the files which are written with some options.
+func encodingOf(k datafile.Kind, options map[string]string) (direct.Encoding, error) {
+	e, err := k.Format.Encoding(options)
+	e.Compression = cmp.Or(e.Compression, string(k.Compression), "none")
 	return e, err
 }
 
@@ -115,7 +116,7 @@ func (o *output) Stage() (folder string, e direct.Encoding, err error) {
 	if o.commit.IsTree() {
 		return "", e, direct.Refusal("it has partition_by")
 	}
-	if e, err = o.kind.encoding(o.kind.options); err != nil {
+	if e, err = encodingOf(o.kind, o.kind.Options); err != nil {
 		return "", e, err
 	}
 	if err := o.checkColumns(); err != nil {
@@ -131,7 +132,7 @@ func (o *output) Stage() (folder string, e direct.Encoding, err error) {
 
 // checkColumns fails if our own writer would refuse them, and so our reader might.
 func (o *output) checkColumns() error {
-	w, err := o.kind.format.Write(io.Discard, o.kind.compression, o.req.Schema, o.kind.options, 1)
+	w, err := o.kind.Format.Write(io.Discard, o.kind.Compression, o.req.Schema, o.kind.Options, 1)
 	if err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ func (o *output) checkColumns() error {
 
 // Describe implements [direct.Output]. A Parquet file must have the output's columns, with values that fit them.
 func (o *output) Describe(name string) (direct.File, error) {
-	scanner, hasFooter := o.kind.format.(format.Scanner)
+	scanner, hasFooter := o.kind.Format.(format.Scanner)
 	if !hasFooter {
 		return direct.File{Path: name, Rows: direct.UnknownRows}, nil
 	}
@@ -153,7 +154,7 @@ func (o *output) Describe(name string) (direct.File, error) {
 	if err != nil {
 		return direct.File{}, err
 	}
-	req := connect.ReadRequest{Schema: o.req.Schema, Columns: o.req.Schema, Options: o.kind.options, Stored: true}
+	req := connect.ReadRequest{Schema: o.req.Schema, Columns: o.req.Schema, Options: o.kind.Options, Stored: true}
 	described, err := scanner.Describe(format.File{Name: name, Data: f, Size: info.Size()}, req)
 	if err != nil {
 		return direct.File{}, err
@@ -167,9 +168,13 @@ func (o *output) Describe(name string) (direct.File, error) {
 
 // Adopt implements [direct.Output].
 func (o *output) Adopt(writer int, f direct.File) error {
+	return o.Fail(o.adopt(writer, f))
+}
+
+func (o *output) adopt(writer int, f direct.File) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	staged := dataset.Staged{Name: "adopted-" + strconv.Itoa(len(o.finished)), Writer: writer}
+	staged := dataset.Staged{Name: "adopted-" + strconv.Itoa(len(o.adopted)), Writer: writer}
 	err := o.begin()
 	if err == nil {
 		err = o.dir.SyncFile(f.Path)
@@ -178,8 +183,8 @@ func (o *output) Adopt(writer int, f direct.File) error {
 		err = o.dir.Rename(f.Path, path.Join(o.stage.Folder(), staged.Name))
 	}
 	if err != nil {
-		return o.fail(err)
+		return err
 	}
-	o.finished = append(o.finished, staged)
+	o.adopted = append(o.adopted, staged)
 	return nil
 }

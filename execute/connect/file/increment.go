@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/rewrite"
@@ -51,7 +52,7 @@ func (c *Connector) Since(ctx context.Context, req connect.ReadRequest, cursor [
 		return inc, err
 	}
 	if in.listing.missing() && (before.URI != req.URI || !hasFolder(in.dir, req.URI)) { // Otherwise they have all been archived.
-		return inc, errNoMatch(req.URI)
+		return inc, datafile.NoMatch(req.URI)
 	}
 	if err := in.admitOutputs(); err != nil {
 		return inc, err
@@ -73,7 +74,7 @@ func (c *Connector) Since(ctx context.Context, req connect.ReadRequest, cursor [
 // hasFolder reports whether the innermost folder that a URI names without a pattern is there.
 func hasFolder(dir *disk.Dir, uri string) bool {
 	folder := path.Dir(uri)
-	for isPattern(folder) {
+	for datafile.IsPattern(folder) {
 		folder = path.Dir(folder)
 	}
 	_, info, err := dataset.Resolve(dir, ".", folder)
@@ -83,7 +84,7 @@ func hasFolder(dir *disk.Dir, uri string) bool {
 // admitOutputs checks the labels of the folders, which may have become stricter since their files were taken.
 func (in *input) admitOutputs() error {
 	for _, folder := range slices.Sorted(maps.Keys(in.listing.outputs)) {
-		if err := dataset.Admit(folder+"/", in.listing.outputs[folder].Label, in.req.Label); err != nil {
+		if err := dataset.Admit(folder+"/", in.listing.outputs[folder].Label, in.Req.Label); err != nil {
 			return err
 		}
 	}
@@ -108,9 +109,9 @@ func (d *difference) compare(ctx context.Context) error {
 	if err != nil || len(d.Changed) > 0 {
 		return err
 	}
-	d.fresh, d.after.Files = map[string]bool{}, make(map[string]stamp, len(l.files))
-	for _, e := range l.files {
-		if d.after.Files[e.name], err = d.stampOf(ctx, e); err != nil {
+	d.fresh, d.after.Files = map[string]bool{}, make(map[string]stamp, len(l.Files))
+	for _, e := range l.Files {
+		if d.after.Files[e.Name], err = d.stampOf(ctx, e); err != nil {
 			return err
 		}
 	}
@@ -119,15 +120,15 @@ func (d *difference) compare(ctx context.Context) error {
 		delete(removed, name)
 	}
 	for _, e := range u.files {
-		delete(removed, e.name)
+		delete(removed, e.Name)
 		if err := d.classify(ctx, e); err != nil {
 			return err
 		}
 	}
 	d.passOverMoved(removed)
 	maps.Copy(d.after.Files, removed)
-	d.Removed = slices.SortedFunc(maps.Keys(removed), compareNaturally)
-	l.files = u.files
+	d.Removed = slices.SortedFunc(maps.Keys(removed), datafile.CompareNaturally)
+	l.Files = u.files
 	return nil
 }
 
@@ -162,25 +163,25 @@ func (d *difference) compareGenerations() {
 	}
 }
 
-func (d *difference) classify(ctx context.Context, e entry) (err error) {
-	was, known := d.before.Files[e.name]
-	if !known || was.Size == 0 && e.info.Size() > 0 { // One that was empty gave no rows.
-		d.fresh[e.name] = true
+func (d *difference) classify(ctx context.Context, e datafile.Entry) (err error) {
+	was, known := d.before.Files[e.Name]
+	if !known || was.Size == 0 && e.Info.Size() > 0 { // One that was empty gave no rows.
+		d.fresh[e.Name] = true
 		return nil
 	}
-	now, listed := d.after.Files[e.name]
+	now, listed := d.after.Files[e.Name]
 	if !listed { // It is retired.
 		now, err = d.stampOf(ctx, e)
 	}
 	if err == nil && (now.Size != was.Size || now.Checksum != was.Checksum) {
-		d.Changed = append(d.Changed, e.name)
+		d.Changed = append(d.Changed, e.Name)
 	}
 	return err
 }
 
-func (d *difference) stampOf(ctx context.Context, e entry) (stamp, error) {
-	was := d.before.Files[e.name]
-	now := stamp{Size: e.info.Size(), Modified: e.info.ModTime().UnixNano(), Identity: disk.Identity(e.info), Checksum: was.Checksum}
+func (d *difference) stampOf(ctx context.Context, e datafile.Entry) (stamp, error) {
+	was := d.before.Files[e.Name]
+	now := stamp{Size: e.Info.Size(), Modified: e.Info.ModTime().UnixNano(), Identity: disk.Identity(e.Info), Checksum: was.Checksum}
 	if now == was || ctx.Err() != nil {
 		return now, context.Cause(ctx)
 	}
@@ -190,8 +191,8 @@ func (d *difference) stampOf(ctx context.Context, e entry) (stamp, error) {
 	}
 	defer f.Close()
 	sum := crc32.NewIEEE()
-	if _, err := io.CopyBuffer(sum, io.NewSectionReader(f.data.Data, 0, now.Size), d.buffer); err != nil {
-		return now, fmt.Errorf("%s: %w", e.name, err)
+	if _, err := io.CopyBuffer(sum, io.NewSectionReader(f.Data.Data, 0, now.Size), d.buffer); err != nil {
+		return now, fmt.Errorf("%s: %w", e.Name, err)
 	}
 	now.Checksum = sum.Sum32()
 	return now, nil
@@ -221,11 +222,11 @@ func (n newFiles) Open(_ context.Context, req connect.ReadRequest) (connect.Inpu
 	return in, nil
 }
 
-func (n newFiles) Statistics(_ context.Context, req connect.ReadRequest) (rewrite.Statistics, error) {
+func (n newFiles) Statistics(ctx context.Context, req connect.ReadRequest) (rewrite.Statistics, error) {
 	in, err := n.input(req)
 	if err != nil {
 		return rewrite.Statistics{}, err
 	}
 	defer in.Close()
-	return in.statistics(req)
+	return in.statistics(ctx)
 }

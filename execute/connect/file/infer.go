@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/cell"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/graph"
@@ -34,15 +34,15 @@ func InferSchema(path string, options map[string]string) (graph.Schema, error) {
 	}
 	defer in.Close()
 	if single != nil {
-		in.listing = listing{matches: matches{files: []entry{*single}}, guard: dataset.NewGuard(in.dir)}
+		in.listing = listing{Found: datafile.Found{Files: []datafile.Entry{*single}}, guard: dataset.NewGuard(in.dir)}
 	} else if in.listing, err = list(context.Background(), in.dir, uri); err != nil {
 		return nil, err
 	}
-	if len(in.listing.files) == 0 {
-		return nil, errNoMatch(path)
+	if len(in.listing.Files) == 0 {
+		return nil, datafile.NoMatch(path)
 	}
 	var all union
-	for _, e := range in.listing.files {
+	for _, e := range in.listing.Files {
 		if err := in.infer(e, &all); err != nil {
 			return nil, err
 		}
@@ -51,10 +51,10 @@ func InferSchema(path string, options map[string]string) (graph.Schema, error) {
 }
 
 // locate parts a path into a folder that exists, and a URI under that. If the path is a file's, it returns that too.
-func locate(path string) (root, uri string, single *entry, err error) {
+func locate(path string) (root, uri string, single *datafile.Entry, err error) {
 	root = filepath.Clean(path)
 	info, err := os.Stat(root)
-	for errors.Is(err, os.ErrNotExist) && isPattern(filepath.ToSlash(root)) {
+	for errors.Is(err, os.ErrNotExist) && datafile.IsPattern(filepath.ToSlash(root)) {
 		root, uri = filepath.Dir(root), filepath.Base(root)+"/"+uri
 		info, err = os.Stat(root)
 	}
@@ -68,11 +68,11 @@ func locate(path string) (root, uri string, single *entry, err error) {
 	case err != nil:
 		return "", "", nil, err
 	case info.Mode().IsRegular() && uri == "":
-		single = &entry{name: filepath.Base(path), real: name, alone: true} // If it is a link, its own name tells the format.
-		root, uri = filepath.Dir(root), quoteGlob(single.name)
+		single = &datafile.Entry{Name: filepath.Base(path), Real: name, Alone: true} // If it is a link, its own name tells the format.
+		root, uri = filepath.Dir(root), quoteGlob(single.Name)
 	case !info.IsDir():
 		return "", "", nil, fmt.Errorf("%q is neither a plain file nor a folder", path)
-	case isPartitionFolder(name):
+	case datafile.IsPartitionFolder(name):
 		root, uri = filepath.Dir(root), quoteGlob(name)+"/"+strings.TrimSuffix(uri, "/")
 	default:
 		uri = "./" + strings.TrimSuffix(uri, "/")
@@ -87,23 +87,23 @@ func quoteGlob(name string) string {
 	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(name)
 }
 
-func (in *input) infer(e entry, all *union) error {
-	stored, err := in.listing.guard.Open(e.real)
+func (in *input) infer(e datafile.Entry, all *union) error {
+	stored, err := in.listing.guard.Open(e.Real)
 	if err != nil {
 		return err
 	}
 	stored.Close()
 	if !stored.Label.IsZero() {
 		const cause = "%q is stored with the label %q, so it is not read: take its schema from the pipeline that wrote it"
-		return fmt.Errorf(cause, e.name, stored.Label)
+		return fmt.Errorf(cause, e.Name, stored.Label)
 	}
 	f, err := in.openFile(in.listing.guard, e)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	inferred, err := f.kind.format.Infer(f.data, f.kind.options)
-	if in.isEmptyPart(f, err) {
+	inferred, err := f.Kind.Format.Infer(f.Data, f.Kind.Options)
+	if in.IsEmptyPart(f.File, err) {
 		return nil
 	} else if err != nil {
 		return err
@@ -138,9 +138,9 @@ func (u *union) add(f *opened, inferred format.Inferred) error {
 			known.Type, known.typedBy = c.Type, f
 		case known.Type != c.Type:
 			wider, ok := widerType(known.Type, c.Type)
-			if !ok && (f.kind.columnar() || known.typedBy.kind.columnar()) {
+			if !ok && (f.Kind.Columnar() || known.typedBy.Kind.Columnar()) {
 				const cause = "column %q is %s in %q and %s in %q, and no type reads both: give them an input each"
-				return fmt.Errorf(cause, c.Name, known.Type, known.typedBy.entry.name, c.Type, f.entry.name)
+				return fmt.Errorf(cause, c.Name, known.Type, known.typedBy.entry.Name, c.Type, f.entry.Name)
 			}
 			known.Type = wider
 		}
@@ -152,7 +152,7 @@ func (u *union) add(f *opened, inferred format.Inferred) error {
 // find returns the known column that reading would take one of a file's own for, or nil.
 func (u *union) find(name string, f *opened, own graph.Schema) *inferredColumn {
 	at := slices.IndexFunc(u.columns, func(c *inferredColumn) bool { return c.Name == name })
-	if at < 0 && !f.kind.keyed() && f.kind.options["strict"] != "true" {
+	if at < 0 && !f.Kind.Keyed() && f.Kind.Options["strict"] != "true" {
 		at = slices.IndexFunc(u.columns, func(c *inferredColumn) bool {
 			return own.Index(c.Name) < 0 && format.JoinName(c.Name) == format.JoinName(name)
 		})
@@ -186,43 +186,29 @@ func widerType(a, b graph.Type) (_ graph.Type, ok bool) {
 func (u *union) schema(in *input) (graph.Schema, error) {
 	schema := graph.Schema{}
 	for _, c := range u.columns {
-		if c.Name != in.paths.fileColumn {
+		if c.Name != in.Paths.FileColumn {
 			schema = append(schema, c.Column)
 		}
 	}
-	for _, c := range u.folderColumns(in.paths) {
+	var names []string
+	for _, f := range u.files {
+		names = append(names, f.entry.Name)
+	}
+	for _, c := range in.Paths.Columns(names) {
 		if !slices.ContainsFunc(schema, func(own graph.Column) bool { return strings.EqualFold(own.Name, c.Name) }) {
 			schema = append(schema, c)
 		}
 	}
 	for i, f := range u.files {
-		supplied := in.paths.supplied(f.entry.name, schema)
+		supplied := in.Paths.Supplied(f.entry.Name, schema)
 		lacks := func(c graph.Column) bool { return u.has[i].Index(c.Name) < 0 && !slices.Contains(supplied, c.Name) }
-		if at := slices.IndexFunc(schema, lacks); at >= 0 && !f.kind.keyed() && in.req.Options["sparse"] != "true" {
+		if at := slices.IndexFunc(schema, lacks); at >= 0 && !f.Kind.Keyed() && in.Req.Options["sparse"] != "true" {
 			const cause = `%q lacks the column %q, which others have: set the option sparse to "true"`
-			return nil, fmt.Errorf(cause, f.entry.name, schema[at].Name)
+			return nil, fmt.Errorf(cause, f.entry.Name, schema[at].Name)
 		}
 	}
-	if in.paths.fileColumn != "" {
-		schema = append(schema, graph.Column{Name: in.paths.fileColumn, Type: graph.String()})
+	if in.Paths.FileColumn != "" {
+		schema = append(schema, graph.Column{Name: in.Paths.FileColumn, Type: graph.String()})
 	}
 	return schema, nil
-}
-
-func (u *union) folderColumns(rules pathRules) (schema graph.Schema) {
-	var guesses []cell.Guess
-	for _, f := range u.files {
-		for _, v := range folderValues(f.entry.name) {
-			at := schema.Index(v.key)
-			if at < 0 {
-				at = len(schema)
-				schema, guesses = append(schema, graph.Column{Name: v.key}), append(guesses, cell.Guess{})
-			}
-			if !v.null {
-				rules.spelling.Narrow(&guesses[at], []byte(v.text), cell.Any, false)
-			}
-			schema[at].Type = graph.Type(guesses[at].Type())
-		}
-	}
-	return schema
 }

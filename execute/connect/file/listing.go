@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
@@ -14,7 +15,8 @@ import (
 // listing is the files of an input. Of each folder output among them it has
 // whole commits only.
 type listing struct {
-	matches
+	datafile.Found
+	effort  effort
 	outputs map[string]dataset.State // by folder
 	guard   *dataset.Guard
 }
@@ -26,48 +28,51 @@ func list(ctx context.Context, dir *disk.Dir, uri string) (listing, error) {
 	const mostTries = 20
 	var before map[string]dataset.State
 	for range mostTries {
-		m, err := expand(dir, uri)
+		tree := &folders{dir: dir}
+		m, err := datafile.Expand(tree, uri)
 		if err != nil {
 			return listing{}, err
 		}
-		after, err := m.states(ctx, dir)
+		after, err := statesOf(ctx, dir, m)
 		if err != nil {
 			return listing{}, err
 		}
-		l := listing{matches: m, outputs: before, guard: dataset.NewGuard(dir)}
-		if !maps.EqualFunc(before, after, dataset.State.SameFiles) || slices.ContainsFunc(l.files, l.isMergedFromLater) {
+		l := listing{Found: m, outputs: before, guard: dataset.NewGuard(dir)}
+		if !maps.EqualFunc(before, after, dataset.State.SameFiles) || slices.ContainsFunc(l.Files, l.isMergedFromLater) {
 			before = after
 			continue
 		}
-		l.files = slices.DeleteFunc(l.files, l.isLater)
+		l.Files = slices.DeleteFunc(l.Files, l.isLater)
 		l.dropCovered()
-		return l, l.check(dir, uri, before)
+		err = l.Check(tree, uri, func(folder string) bool { return before[folder].Exists() })
+		l.effort = tree.took
+		return l, err
 	}
 	return listing{}, dataset.Changed(uri)
 }
 
 // part recognizes a file that a folder output wrote.
-func (l listing) part(e entry) (dataset.Part, bool) {
-	s, ours := l.outputs[path.Dir(e.real)]
+func (l listing) part(e datafile.Entry) (dataset.Part, bool) {
+	s, ours := l.outputs[path.Dir(e.Real)]
 	if !ours {
 		return dataset.Part{}, false
 	}
-	return s.Part(path.Base(e.real))
+	return s.Part(path.Base(e.Real))
 }
 
 // isLater reports whether a file has rows of a commit that came after its folder's state was read.
-func (l listing) isLater(e entry) bool {
+func (l listing) isLater(e datafile.Entry) bool {
 	p, ours := l.part(e)
-	return ours && p.Last >= l.outputs[path.Dir(e.real)].Count(p.Writer)
+	return ours && p.Last >= l.outputs[path.Dir(e.Real)].Count(p.Writer)
 }
 
-func (l listing) isMergedFromLater(e entry) bool { return l.isMerged(e) && l.isLater(e) }
+func (l listing) isMergedFromLater(e datafile.Entry) bool { return l.isMerged(e) && l.isLater(e) }
 
-// states returns those of the folder outputs that m looked into, and of those that have such a folder for a subfolder.
-func (m matches) states(ctx context.Context, dir *disk.Dir) (map[string]dataset.State, error) {
-	folders := slices.Clone(m.searched)
-	for _, e := range m.files {
-		folders = append(folders, path.Dir(e.real))
+// statesOf returns those of the folder outputs that m looked into, and of those that have such a folder for a subfolder.
+func statesOf(ctx context.Context, dir *disk.Dir, m datafile.Found) (map[string]dataset.State, error) {
+	folders := slices.Clone(m.Searched)
+	for _, e := range m.Files {
+		folders = append(folders, path.Dir(e.Real))
 	}
 	states, loaded := map[string]dataset.State{}, map[string]bool{}
 	for i := 0; i < len(folders); i++ {
@@ -91,16 +96,16 @@ func (m matches) states(ctx context.Context, dir *disk.Dir) (map[string]dataset.
 // missing reports whether nothing matched, other than because an output is empty.
 func (l listing) missing() bool {
 	for folder, s := range l.outputs {
-		if slices.Max(s.Parts) == 0 || folder == l.folder && !s.Last.Clear {
+		if slices.Max(s.Parts) == 0 || folder == l.Folder && !s.Last.Clear {
 			return false
 		}
 	}
-	return len(l.files) == 0
+	return len(l.Files) == 0
 }
 
 // checkWhole fails unless a folder that was last replaced holds just what was written.
 func (l listing) checkWhole(uri string) error {
-	s, ours := l.outputs[l.folder]
+	s, ours := l.outputs[l.Folder]
 	if !ours || !s.Last.Whole() {
 		return nil
 	}
@@ -108,10 +113,10 @@ func (l listing) checkWhole(uri string) error {
 	for _, n := range s.Parts {
 		lacking += n
 	}
-	for _, e := range l.files {
+	for _, e := range l.Files {
 		p, isPart := l.part(e)
-		folder := path.Dir(e.real)
-		ours = ours && isPart && l.outputs[folder].OutputFolder(folder) == l.folder
+		folder := path.Dir(e.Real)
+		ours = ours && isPart && l.outputs[folder].OutputFolder(folder) == l.Folder
 		lacking -= p.Count()
 	}
 	if !ours || lacking != 0 {
@@ -121,11 +126,11 @@ func (l listing) checkWhole(uri string) error {
 }
 
 // byWriter sorts the files by writer, if all are parts of one output.
-func (l listing) byWriter(s dataset.State, folder string) (groups [][]entry, ok bool) {
-	groups = make([][]entry, len(s.Parts))
-	for _, e := range l.files {
-		p, ours := s.Part(path.Base(e.real))
-		if !ours || path.Dir(e.real) != folder {
+func (l listing) byWriter(s dataset.State, folder string) (groups [][]datafile.Entry, ok bool) {
+	groups = make([][]datafile.Entry, len(s.Parts))
+	for _, e := range l.Files {
+		p, ours := s.Part(path.Base(e.Real))
+		if !ours || path.Dir(e.Real) != folder {
 			return nil, false
 		}
 		groups[p.Writer] = append(groups[p.Writer], e)
@@ -134,7 +139,7 @@ func (l listing) byWriter(s dataset.State, folder string) (groups [][]entry, ok 
 }
 
 // partitions groups the files into the declared number of partitions, or one for each.
-func (l listing) partitions(uri string, declared int) (names []string, groups [][]entry, err error) {
+func (l listing) partitions(uri string, declared int) (names []string, groups [][]datafile.Entry, err error) {
 	for folder, s := range l.outputs {
 		if !s.Last.Partitioned || declared == 0 {
 			continue
@@ -142,18 +147,18 @@ func (l listing) partitions(uri string, declared int) (names []string, groups []
 		groups, all := l.byWriter(s, folder)
 		switch {
 		case all && declared == len(groups):
-			return writerNames(declared), groups, nil
-		case folder == l.folder && all:
+			return datafile.WriterNames(declared), groups, nil
+		case folder == l.Folder && all:
 			return nil, nil, fmt.Errorf("%q was written with %d partitions, but %d are declared", uri, len(groups), declared)
-		case folder == l.folder:
+		case folder == l.Folder:
 			return nil, nil, fmt.Errorf("%q has files that belong to none of the partitions that were written there: move them away", uri)
 		}
 	}
-	if declared > 0 && declared != len(l.files) {
-		return nil, nil, fmt.Errorf("%q has %d files, but %d partitions are declared: each file is one partition", uri, len(l.files), declared)
+	if err := datafile.CheckCount(uri, len(l.Files), declared); err != nil {
+		return nil, nil, err
 	}
-	for i, e := range l.files {
-		names, groups = append(names, e.name), append(groups, l.files[i:i+1])
+	for i, e := range l.Files {
+		names, groups = append(names, e.Name), append(groups, l.Files[i:i+1])
 	}
 	return names, groups, nil
 }

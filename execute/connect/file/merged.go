@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
@@ -16,8 +17,8 @@ import (
 
 // mergeable returns the first of some files, as far as they are parts that follow each other in one writer's
 // order and were written alike. A folder that was last replaced has none.
-func (l listing) mergeable(files []entry) []entry {
-	folder := path.Dir(files[0].real)
+func (l listing) mergeable(files []datafile.Entry) []datafile.Entry {
+	folder := path.Dir(files[0].Real)
 	s := l.outputs[folder]
 	last, isPart := l.part(files[0])
 	layout, recorded := s.Layout(last)
@@ -25,7 +26,7 @@ func (l listing) mergeable(files []entry) []entry {
 		return nil
 	}
 	n := 1
-	for ; n < len(files) && path.Dir(files[n].real) == folder; n++ {
+	for ; n < len(files) && path.Dir(files[n].Real) == folder; n++ {
 		p, isPart := l.part(files[n])
 		next, _ := s.Layout(p)
 		alike := slices.Equal(next.Schema, layout.Schema) && maps.Equal(next.Options, layout.Options)
@@ -38,31 +39,31 @@ func (l listing) mergeable(files []entry) []entry {
 }
 
 // merged returns the part that some mergeable ones make.
-func (l listing) merged(run []entry) dataset.Part {
+func (l listing) merged(run []datafile.Entry) dataset.Part {
 	p, _ := l.part(run[0])
 	last, _ := l.part(run[len(run)-1])
 	p.Last = last.Last
 	return p
 }
 
-func newest(files []entry) time.Time {
-	return slices.MaxFunc(files, func(a, b entry) int { return a.info.ModTime().Compare(b.info.ModTime()) }).info.ModTime()
+func newest(files []datafile.Entry) time.Time {
+	return slices.MaxFunc(files, func(a, b datafile.Entry) int { return a.Info.ModTime().Compare(b.Info.ModTime()) }).Info.ModTime()
 }
 
-func (l listing) isMerged(e entry) bool {
+func (l listing) isMerged(e datafile.Entry) bool {
 	p, isPart := l.part(e)
 	return isPart && p.Count() > 1
 }
 
 // dropCovered leaves out the parts that a merged one stands for, and that are not yet retired.
 func (l *listing) dropCovered() {
-	if !slices.ContainsFunc(l.files, l.isMerged) {
+	if !slices.ContainsFunc(l.Files, l.isMerged) {
 		return
 	}
 	parts := map[string][]dataset.Part{} // by folder
-	for _, e := range l.files {
+	for _, e := range l.Files {
 		if p, isPart := l.part(e); isPart {
-			parts[path.Dir(e.real)] = append(parts[path.Dir(e.real)], p)
+			parts[path.Dir(e.Real)] = append(parts[path.Dir(e.Real)], p)
 		}
 	}
 	dropped := map[string]bool{}
@@ -72,7 +73,7 @@ func (l *listing) dropCovered() {
 			dropped[path.Join(folder, l.outputs[folder].NameOf(p))] = true
 		}
 	}
-	l.files = slices.DeleteFunc(l.files, func(e entry) bool { return dropped[e.real] })
+	l.Files = slices.DeleteFunc(l.Files, func(e datafile.Entry) bool { return dropped[e.Real] })
 }
 
 // partsWithRetired returns all that can be read of a folder. One that is being retired just now may come twice.
@@ -88,7 +89,7 @@ func partsWithRetired(dir *disk.Dir, folder string, s dataset.State) ([]dataset.
 // unmerged is a listing's files, for a reader that has taken some by their names before.
 type unmerged struct {
 	// files has, in place of each merged part that stands for a taken one, the parts that it was merged from.
-	files []entry
+	files []datafile.Entry
 	// Some of those may have been removed since they were retired. removedTaken names the ones that had
 	// been taken. inseparable names the merged parts whose new rows can no longer be told from the old.
 	removedTaken, inseparable []string
@@ -100,12 +101,12 @@ func (l listing) unmerge(dir *disk.Dir, taken []string) (u unmerged, err error) 
 		takenIn[path.Dir(name)] = append(takenIn[path.Dir(name)], path.Base(name))
 	}
 	folders := map[string]*mergedFolder{} // by name
-	for _, e := range l.files {
+	for _, e := range l.Files {
 		if !l.isMerged(e) {
 			u.files = append(u.files, e)
 			continue
 		}
-		name := path.Dir(e.name)
+		name := path.Dir(e.Name)
 		if folders[name] == nil {
 			if folders[name], err = l.mergedFolderOf(dir, e, takenIn[name]); err != nil {
 				return u, err
@@ -128,8 +129,8 @@ type mergedFolder struct {
 	known      []dataset.Part // those, and all that can be read
 }
 
-func (l listing) mergedFolderOf(dir *disk.Dir, e entry, taken []string) (*mergedFolder, error) {
-	f := &mergedFolder{dir: dir, name: path.Dir(e.name), real: path.Dir(e.real), state: l.outputs[path.Dir(e.real)]}
+func (l listing) mergedFolderOf(dir *disk.Dir, e datafile.Entry, taken []string) (*mergedFolder, error) {
+	f := &mergedFolder{dir: dir, name: path.Dir(e.Name), real: path.Dir(e.Real), state: l.outputs[path.Dir(e.Real)]}
 	f.taken = f.state.PartsAmong(taken)
 	readable, err := partsWithRetired(dir, f.real, f.state)
 	f.known = slices.Concat(f.taken, readable)
@@ -154,7 +155,7 @@ func partsWithin(sorted []dataset.Part, merged dataset.Part) (parts []dataset.Pa
 // add adds a part or, if it stands for a taken one, the parts that it was merged from.
 func (f *mergedFolder) add(u *unmerged, p dataset.Part) (err error) {
 	base := f.state.NameOf(p)
-	e := entry{name: path.Join(f.name, base), real: path.Join(f.real, base)}
+	e := datafile.Entry{Name: path.Join(f.name, base), Real: path.Join(f.real, base)}
 	if len(partsWithin(f.taken, p)) > 0 {
 		pieces, _ := dataset.Outermost(partsWithin(f.known, p))
 		count := 0
@@ -163,36 +164,36 @@ func (f *mergedFolder) add(u *unmerged, p dataset.Part) (err error) {
 			err = f.add(u, pieces[i])
 		}
 		if count < p.Count() {
-			u.inseparable = append(u.inseparable, e.name)
+			u.inseparable = append(u.inseparable, e.Name)
 		}
 		return err
 	}
 	_, isTaken := slices.BinarySearchFunc(f.taken, p, dataset.Part.Compare)
-	e.info, err = dataset.Stat(f.dir, e.real)
+	e.Info, err = dataset.Stat(f.dir, e.Real)
 	switch {
 	case err == nil:
 		u.files = append(u.files, e)
 	case !disk.Missing(err):
 		return err
 	case isTaken:
-		u.removedTaken = append(u.removedTaken, e.name)
+		u.removedTaken = append(u.removedTaken, e.Name)
 	default:
-		return dataset.Changed(e.name)
+		return dataset.Changed(e.Name)
 	}
 	return nil
 }
 
 // avoidRepeats keeps a stream whose partitions are files from a merged part with rows that it has had.
 func (in *input) avoidRepeats() error {
-	if !slices.ContainsFunc(in.listing.files, in.listing.isMerged) {
+	if !slices.ContainsFunc(in.listing.Files, in.listing.isMerged) {
 		return nil
 	}
-	u, err := in.listing.unmerge(in.dir, slices.AppendSeq(slices.Collect(maps.Keys(in.req.Saved)), maps.Keys(in.begun)))
+	u, err := in.listing.unmerge(in.dir, slices.AppendSeq(slices.Collect(maps.Keys(in.Req.Saved)), maps.Keys(in.begun)))
 	if err != nil {
 		return err
 	}
 	for _, name := range u.removedTaken {
-		at, _ := decodePosition(in.req.Saved[name])
+		at, _ := datafile.DecodePosition(in.Req.Saved[name])
 		if _, begun := in.begun[name]; !begun && at.File == 0 {
 			u.inseparable = append(u.inseparable, name)
 		}
@@ -201,6 +202,6 @@ func (in *input) avoidRepeats() error {
 		const cause = "%q was compacted too long ago, when the stream had read only some of its rows: replay the job"
 		return execute.Permanent(fmt.Errorf(cause, u.inseparable[0]))
 	}
-	in.listing.files = u.files
+	in.listing.Files = u.files
 	return nil
 }

@@ -1,7 +1,6 @@
 package file
 
 import (
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -9,83 +8,100 @@ import (
 	"os"
 	"path"
 
-	"github.com/pipeplan/pipeplan/execute"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
+	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
-// opened is a file that the job may read.
+// opened is a file that the job may read. It is its own [datafile.Origin].
 type opened struct {
-	dataset.Labelled
-	entry entry
-	kind  kind
-	data  format.File
+	*datafile.File
+	stored dataset.Labelled
+	entry  datafile.Entry
+	in     *input
+}
+
+// openRows is openFile, for a reader of its rows.
+func (in *input) openRows(guard *dataset.Guard, e datafile.Entry) (*datafile.File, error) {
+	f, err := in.openFile(guard, e)
+	if err != nil {
+		return nil, err
+	}
+	return f.File, nil
 }
 
 // openFile checks a file's label and options, and that it is the one that was
 // listed, if e has its info.
-func (in *input) openFile(guard *dataset.Guard, e entry) (*opened, error) {
-	k, err := kindOf(e.name, in.req.Options)
+func (in *input) openFile(guard *dataset.Guard, e datafile.Entry) (*opened, error) {
+	k, err := in.KindOf(e.Name)
 	if err != nil {
 		return nil, err
 	}
-	if err := k.checkRead(in.req.Stored); err != nil {
-		return nil, fmt.Errorf("%s: %w", e.name, err)
-	}
-	f, err := guard.Open(e.real)
+	f, err := guard.Open(e.Real)
 	if err != nil {
 		return nil, err
 	}
-	if err = dataset.Admit(e.name, f.Label, in.req.Label); err == nil && e.info != nil && !unchanged(e.info, f.Info) {
-		err = dataset.Changed(e.name)
+	if err = dataset.Admit(e.Name, f.Label, in.Req.Label); err == nil && e.Info != nil && !unchanged(e.Info, f.Info) {
+		err = dataset.Changed(e.Name)
 	}
 	if err != nil {
 		f.Close()
 		return nil, err
 	}
-	if in.req.Witness != nil {
-		place := e.name
-		if _, isPart := f.Folder.Part(path.Base(e.real)); isPart {
-			place = path.Dir(e.name) + "/"
+	_, isPart := f.Folder.Part(path.Base(e.Real))
+	if in.Req.Witness != nil {
+		place := e.Name
+		if isPart {
+			place = path.Dir(e.Name) + "/"
 		}
-		in.req.Witness(place, f.History)
+		in.Req.Witness(place, f.History)
 	}
-	changed := errChanged
-	if in.req.Stream { // A restart could tell only by the file's size and ends, and might go on in other rows.
-		changed = execute.Permanent(fmt.Errorf("the file %w", errChangedInStream))
+	o := &opened{stored: f, entry: e, in: in}
+	o.File = &datafile.File{
+		Origin: o, Data: dataOf(e.Name, f, k, in.ErrChanged()), Kind: k, Version: versionOf(f.Info), Ours: isPart, Alone: e.Alone,
 	}
-	return &opened{Labelled: f, entry: e, kind: k, data: k.file(e.name, f, changed)}, nil
+	return o, nil
 }
 
-// isPart reports whether the file is one that a folder output wrote.
-func (f *opened) isPart() bool {
-	_, isPart := f.Folder.Part(path.Base(f.entry.real))
-	return isPart
+func (f *opened) Close() error { return f.stored.Close() }
+
+// Value gives those of the columns by which an output is partitioned.
+func (f *opened) Value(c graph.Column) (v value.Scalar, recorded bool, err error) {
+	if f.stored.Folder.Last.PartitionBy.Index(c.Name) < 0 {
+		return v, false, nil
+	}
+	v, err = datafile.LeafValue(f.entry, c)
+	return v, true, err
+}
+
+func versionOf(info fs.FileInfo) string {
+	return fmt.Sprint(disk.Identity(info), info.Size(), info.ModTime().UnixNano())
 }
 
 func unchanged(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
 
-// mark is a file's size and a checksum of its two ends. Unlike its times and
+// Mark is a file's size and a checksum of its two ends. Unlike its times and
 // identity, they are the same in a copy on another machine.
-func (f *opened) mark() (string, error) {
+func (f *opened) Mark() (string, error) {
 	const end = 4096
-	size, sum := f.Info.Size(), crc32.NewIEEE()
+	size, sum := f.Data.Size, crc32.NewIEEE()
 	for _, from := range []int64{0, max(0, size-end)} {
-		if _, err := io.CopyBuffer(sum, io.NewSectionReader(f.data.Data, from, end), make([]byte, end)); err != nil {
-			return "", fmt.Errorf("%s: %w", f.entry.name, err)
+		if _, err := io.CopyBuffer(sum, io.NewSectionReader(f.Data.Data, from, end), make([]byte, end)); err != nil {
+			return "", fmt.Errorf("%s: %w", f.entry.Name, err)
 		}
 	}
 	return fmt.Sprintf("%d-%08x", size, sum.Sum32()), nil
 }
 
-var errChanged = fmt.Errorf("the file %w", dataset.ErrChanged)
-
-var errChangedInStream = errors.New(`has changed since the stream read from it: ` +
-	`give new rows a new file, written under a name that starts with "_" and then renamed; or replay the job`)
-
-func changedInStream(name string) error { return fmt.Errorf("%q %w", name, errChangedInStream) }
+// dataOf returns an open file for its format to read. Reading fails with the given error if it changes.
+func dataOf(name string, f dataset.Labelled, k datafile.Kind, changed error) format.File {
+	return format.File{Name: name, Data: steady{f, changed}, Size: f.Info.Size(), Compression: k.Compression}
+}
 
 // steady reads a file, and fails once it is not what it was when it was opened. It looks after
 // each read, so no byte of a file that is cut or written over gets as far as a row.

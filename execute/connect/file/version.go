@@ -35,19 +35,19 @@ func (c *Connector) version(ctx context.Context, uri string) (string, error) {
 		s := l.outputs[folder]
 		fmt.Fprintf(sum, "%q %s %q\n", folder, s.Generation, [2]any{s.Label.Markings, s.Label.Organizations})
 	}
-	for files := l.files; len(files) > 0; {
+	for files := l.Files; len(files) > 0; {
 		e := files[0]
 		if run := l.mergeable(files); len(run) > 0 {
-			fmt.Fprintf(sum, "%q %v %d\n", path.Dir(e.name), l.merged(run), newest(run).UnixNano())
+			fmt.Fprintf(sum, "%q %v %d\n", path.Dir(e.Name), l.merged(run), newest(run).UnixNano())
 			files = files[len(run):]
 			continue
 		}
-		f, err := l.guard.Open(e.real)
+		f, err := l.guard.Open(e.Real)
 		if err != nil {
 			return "", err
 		}
 		f.Close()
-		fmt.Fprintf(sum, "%q %d %d %d %q\n", e.name, f.Info.Size(), f.Info.ModTime().UnixNano(), disk.Identity(f.Info),
+		fmt.Fprintf(sum, "%q %d %d %d %q\n", e.Name, f.Info.Size(), f.Info.ModTime().UnixNano(), disk.Identity(f.Info),
 			[2]any{f.Label.Markings, f.Label.Organizations})
 		files = files[1:]
 	}

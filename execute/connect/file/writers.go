@@ -1,14 +1,14 @@
 package file
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"path"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
@@ -23,49 +23,41 @@ type writers struct {
 }
 
 func newWriters(in *input, s dataset.State) (*writers, error) {
-	folder, _, err := dataset.Resolve(in.dir, ".", path.Clean(in.req.URI))
+	folder, _, err := dataset.Resolve(in.dir, ".", path.Clean(in.Req.URI))
 	return &writers{in: in, place: dataset.Place{Folder: folder}, first: s}, err
-}
-
-func writerNames(n int) []string {
-	names := make([]string, n)
-	for i := range names {
-		names[i] = "writer-" + strconv.Itoa(i)
-	}
-	return names
 }
 
 func (w *writers) state() (dataset.State, error) {
 	s := w.first
 	var err error
-	if w.in.follow {
+	if w.in.Follow {
 		s, err = dataset.Load(w.in.dir, w.place)
 	}
-	if n := w.in.req.Partitions; err == nil && n > 0 && s.Generation != "" && s.Settled() && len(s.Parts) != n {
-		err = fmt.Errorf("%q was written with %d partitions, but %d are declared", w.in.req.URI, len(s.Parts), n)
+	if n := w.in.Req.Partitions; err == nil && n > 0 && s.Generation != "" && s.Settled() && len(s.Parts) != n {
+		err = fmt.Errorf("%q was written with %d partitions, but %d are declared", w.in.Req.URI, len(s.Parts), n)
 	}
 	return s, err
 }
 
 // current reports whether the latest commit is by the job that a stored stream waits for.
 func (w *writers) current(s dataset.State) bool {
-	return w.in.req.Stored && s.Generation != "" && s.Last.Build == w.in.req.Build
+	return w.in.Req.Stored && s.Generation != "" && s.Last.Build == w.in.Req.Build
 }
 
-func (w *writers) ended(s dataset.State) bool { return !w.in.follow || w.current(s) && s.Last.Final }
+func (w *writers) ended(s dataset.State) bool { return !w.in.Follow || w.current(s) && s.Last.Final }
 
 func (w *writers) list() (list connect.Listing, err error) {
 	s, err := w.state()
-	if w.ended(s) || w.in.req.Partitions > 0 { // No later listing will be asked for.
+	if w.ended(s) || w.in.Req.Partitions > 0 { // No later listing will be asked for.
 		w.watch = watch{}
 	}
 	if err == nil {
 		err = w.watch.refresh(w.in.dir, func() (effort, error) { return w.checkStrangers(s) })
 	}
-	if n := w.in.req.Partitions; n > 0 {
-		return connect.Listing{Names: writerNames(n)}, err
+	if n := w.in.Req.Partitions; n > 0 {
+		return connect.Listing{Names: datafile.WriterNames(n)}, err
 	}
-	return connect.Listing{Names: writerNames(len(s.Parts)), Growing: !w.ended(s)}, err
+	return connect.Listing{Names: datafile.WriterNames(len(s.Parts)), Growing: !w.ended(s)}, err
 }
 
 // checkStrangers fails if the folder has a file that no writer's partition would give.
@@ -84,14 +76,13 @@ func (w *writers) checkStrangers(s dataset.State) (effort, error) {
 		return effort{}, err // They may be the parts of a new generation, and no effort has them looked at again at once.
 	}
 	const cause = "%q is read as the output of a pipeline, but also holds %q, whose rows would be missed: move it away"
-	return took, fmt.Errorf(cause, w.in.req.URI, strangers[0])
+	return took, fmt.Errorf(cause, w.in.Req.URI, strangers[0])
 }
 
-func (w *writers) sequence(partition string) (sequence, error) {
-	number, ours := strings.CutPrefix(partition, "writer-")
-	i, err := strconv.Atoi(number)
-	if !ours || err != nil || i < 0 {
-		return nil, fmt.Errorf("%q has no partition %q", w.in.req.URI, partition)
+func (w *writers) sequence(partition string) (datafile.Sequence, error) {
+	i, ok := datafile.WriterOf(partition)
+	if !ok {
+		return nil, fmt.Errorf("%q has no partition %q", w.in.Req.URI, partition)
 	}
 	return &writerParts{writers: w, writer: i}, nil
 }
@@ -104,17 +95,17 @@ type writerParts struct {
 	guard  *dataset.Guard
 }
 
-// check leaves it to open, since a part never changes within a generation.
-func (w *writerParts) check(position) error { return nil }
+// Check leaves it to Open, since a part never changes within a generation.
+func (w *writerParts) Check(context.Context, datafile.Position) error { return nil }
 
-func (w *writerParts) open(at *position) (*opened, error) {
+func (w *writerParts) Open(_ context.Context, at *datafile.Position) (*datafile.File, error) {
 	if at.File >= w.known.Count(w.writer) {
 		s, err := w.state()
 		if err != nil || !s.Settled() {
 			return nil, err
 		}
 		if at.Generation != "" && (at.Generation != s.Generation || at.File > s.Count(w.writer)) {
-			return nil, fmt.Errorf("%q has been replaced since the stream read from it, so its position means nothing: replay the job from the start", w.in.req.URI)
+			return nil, fmt.Errorf("%q has been replaced since the stream read from it, so its position means nothing: replay the job from the start", w.in.Req.URI)
 		}
 		w.known, w.guard = s, dataset.NewGuard(w.in.dir)
 	}
@@ -139,16 +130,16 @@ func (w *writerParts) open(at *position) (*opened, error) {
 		}
 	}
 	name := s.NameOf(dataset.Part{Writer: w.writer, Number: at.File, Last: max(at.File, at.Last), Generation: s.Generation})
-	e := entry{name: path.Join(w.in.req.URI, name), real: path.Join(w.place.Folder, name)}
-	if _, err := dataset.Stat(w.in.dir, e.real); disk.Missing(err) {
+	e := datafile.Entry{Name: path.Join(w.in.Req.URI, name), Real: path.Join(w.place.Folder, name)}
+	if _, err := dataset.Stat(w.in.dir, e.Real); disk.Missing(err) {
 		const cause = "%q was removed before the stream had read it, by hand or by a compaction: restore it, or replay the job"
-		return nil, fmt.Errorf(cause, e.name)
+		return nil, fmt.Errorf(cause, e.Name)
 	}
-	return w.in.openFile(w.guard, e)
+	return w.in.openRows(w.guard, e)
 }
 
 // choose sets which part is to be read from its start: the one of that number, or once that is retired, the longest that begins with it.
-func (w *writerParts) choose(at *position) error {
+func (w *writerParts) choose(at *datafile.Position) error {
 	at.Last = 0
 	if _, err := w.in.dir.Lstat(path.Join(w.place.Folder, w.known.PartName(w.writer, at.File))); !disk.Missing(err) {
 		return err

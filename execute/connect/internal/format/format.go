@@ -1,4 +1,4 @@
-// Package format is what the file connector asks of a file format.
+// Package format is what the connectors of files ask of a file format.
 package format
 
 import (

@@ -16,15 +16,31 @@ import (
 // maxWindow bounds the memory that a zstd frame may ask for. It is the zstd program's own default.
 const maxWindow = 128 << 20
 
-// decompress goes by the file's first bytes, which no text starts with, and then by its name.
+// readAhead is the most of a remote file that is fetched before it is needed.
+const readAhead = 8 << 20
+
+// decompress returns the text of a file, and what frees its buffers.
 func decompress(f format.File) (text io.Reader, release func(), err error) {
-	file := io.NewSectionReader(f.Data, 0, f.Size)
+	span := f.Span(0, f.Size, readAhead)
+	text, free, err := inflate(io.NewSectionReader(span, 0, f.Size), f.Compression)
+	if err != nil {
+		span.Release()
+		return nil, nil, err
+	}
+	return text, func() {
+		free()
+		span.Release()
+	}, nil
+}
+
+// inflate goes by the file's first bytes, which no text starts with, and then by the compression that its name says.
+func inflate(file *io.SectionReader, compression format.Compression) (text io.Reader, release func(), err error) {
 	var first [8]byte
 	n, err := file.ReadAt(first[:], 0)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, nil, err
 	}
-	magic, compression := string(first[:n]), f.Compression
+	magic := string(first[:n])
 	switch {
 	case strings.HasPrefix(magic, "\x1f\x8b"):
 		compression = format.Gzip

@@ -7,6 +7,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
@@ -40,6 +41,7 @@ func (t *trial) share() float64 { return t.kept / max(t.seen, math.SmallestNonze
 type cursor struct {
 	reader *reader
 	chunks []*chunk
+	spans  []format.Span // that they read
 	trials []trial
 	reads  int
 

@@ -1,4 +1,4 @@
-package file
+package datafile
 
 import (
 	"fmt"
@@ -22,8 +22,8 @@ import (
 // hiveNull is the value in the name of the folder for NULL.
 const hiveNull = "__HIVE_DEFAULT_PARTITION__"
 
-// isPartitionFolder reports whether a folder's name is key=value.
-func isPartitionFolder(name string) bool {
+// IsPartitionFolder reports whether a folder's name is key=value.
+func IsPartitionFolder(name string) bool {
 	return strings.IndexByte(name, '=') > 0 && name[0] != '.'
 }
 
@@ -39,7 +39,7 @@ func folderValues(name string) (values []folderValue) {
 		return nil
 	}
 	for folder := range strings.SplitSeq(path.Dir(name), "/") {
-		if isPartitionFolder(folder) {
+		if IsPartitionFolder(folder) {
 			key, text, _ := strings.Cut(folder, "=")
 			values = append(values, folderValue{key: unescapeFolder(key), text: unescapeFolder(text), null: text == hiveNull})
 		}
@@ -90,44 +90,44 @@ func escapeFolder(text string, first bool) string {
 	return string(escaped)
 }
 
-// leafValue returns that of a column by which one of our own outputs is partitioned, exactly as it was written.
-func leafValue(e entry, c graph.Column) (value.Scalar, error) {
-	v, found := pathRules{strict: true}.folderOf(c.Name, folderValues(e.real))
+// LeafValue returns that of a column by which one of our own outputs is partitioned, exactly as it was written.
+func LeafValue(e Entry, c graph.Column) (value.Scalar, error) {
+	v, found := PathRules{strict: true}.folderOf(c.Name, folderValues(e.Real))
 	if found && v.null {
 		return value.Scalar{Null: true}, nil
 	}
 	read, err := value.Parse([]byte(v.text), value.Type(c.Type))
 	if !found || err != nil {
 		return read, &connect.RowError{
-			Place: e.name, Column: c.Name, Value: v.text, Cause: fmt.Sprintf("its folders have no name that gives it as %s", c.Type),
+			Place: e.Name, Column: c.Name, Value: v.text, Cause: fmt.Sprintf("its folders have no name that gives it as %s", c.Type),
 			Fix: "declare the column as it was written, and leave the folders as they were",
 		}
 	}
 	return read, nil
 }
 
-// pathRules is how an input's options say that paths are read.
-type pathRules struct {
-	fileColumn string
+// PathRules is how an input's options say that paths are read.
+type PathRules struct {
+	FileColumn string
 	strict     bool
 	spelling   cell.Spelling
 }
 
 // takePathRules takes the option file_column, and looks at those that the format takes too.
-func takePathRules(in *option.Parser, req connect.ReadRequest) pathRules {
+func takePathRules(in *option.Parser, req connect.ReadRequest) PathRules {
 	shared := option.NewParser(req.Options) // The format refuses their bad values.
-	r := pathRules{strict: shared.Bool("strict", false)}
+	r := PathRules{strict: shared.Bool("strict", false)}
 	r.spelling = cell.FromOptions(shared, r.strict)
 	name, given := in.Text("file_column")
 	if given && (name == "" || req.Schema != nil && !slices.Contains(req.Schema, graph.Column{Name: name, Type: graph.String()})) {
 		in.Refuse("file_column", "a declared column of the type string")
 	}
-	r.fileColumn = name
+	r.FileColumn = name
 	return r
 }
 
 // folderOf returns the innermost of some folders that has a column's name: the very one, or unless strict, in another case.
-func (r pathRules) folderOf(column string, values []folderValue) (folderValue, bool) {
+func (r PathRules) folderOf(column string, values []folderValue) (folderValue, bool) {
 	for _, exact := range [...]bool{true, r.strict} {
 		for _, v := range slices.Backward(values) {
 			if v.key == column || !exact && strings.EqualFold(v.key, column) {
@@ -138,8 +138,8 @@ func (r pathRules) folderOf(column string, values []folderValue) (folderValue, b
 	return folderValue{}, false
 }
 
-// supplied returns those of some columns that the folders on a file's path have values for.
-func (r pathRules) supplied(name string, columns graph.Schema) (names []string) {
+// Supplied returns those of some columns that the folders on a file's path have values for.
+func (r PathRules) Supplied(name string, columns graph.Schema) (names []string) {
 	values := folderValues(name)
 	for _, c := range columns {
 		if _, found := r.folderOf(c.Name, values); found {
@@ -150,10 +150,10 @@ func (r pathRules) supplied(name string, columns graph.Schema) (names []string) 
 }
 
 // value returns that of a column which a file lacks. It is NULL unless the path gives one.
-func (r pathRules) value(name string, c graph.Column) (value.Scalar, error) {
+func (r PathRules) value(name string, c graph.Column) (value.Scalar, error) {
 	v, found := r.folderOf(c.Name, folderValues(name))
 	switch {
-	case c.Name == r.fileColumn:
+	case c.Name == r.FileColumn:
 		return value.Scalar{Text: name}, nil
 	case !found || v.null:
 		return value.Scalar{Null: true}, nil
@@ -169,4 +169,23 @@ func (r pathRules) value(name string, c graph.Column) (value.Scalar, error) {
 		return read, &connect.RowError{Place: name, Column: c.Name, Cause: "in its folder's name: " + cause, Value: v.text, Fix: fix}
 	}
 	return read, nil
+}
+
+// Columns proposes one for each key of the folders on some files' paths.
+func (r PathRules) Columns(names []string) (schema graph.Schema) {
+	var guesses []cell.Guess
+	for _, name := range names {
+		for _, v := range folderValues(name) {
+			at := schema.Index(v.key)
+			if at < 0 {
+				at = len(schema)
+				schema, guesses = append(schema, graph.Column{Name: v.key}), append(guesses, cell.Guess{})
+			}
+			if !v.null {
+				r.spelling.Narrow(&guesses[at], []byte(v.text), cell.Any, false)
+			}
+			schema[at].Type = graph.Type(guesses[at].Type())
+		}
+	}
+	return schema
 }

@@ -176,8 +176,12 @@ func (r *reader) borrow(ctx context.Context, g *rowGroup) (c *cursor) {
 		r.accounts = append(r.accounts, c.buffers.memory)
 	}
 	r.mu.Unlock()
+	const readAhead = 16 << 20 // of a remote file, over all the columns
 	for _, chunk := range c.chunks {
-		chunk.reset(r.file.Data, g, r.overrun(g, chunk.field))
+		meta, overrun := g.Chunks[chunk.field.leaf].Meta, r.overrun(g, chunk.field)
+		span := r.file.Span(meta.start(), meta.Bytes+overrun, readAhead/len(c.chunks))
+		c.spans = append(c.spans, span)
+		chunk.reset(span, g, overrun)
 	}
 	return c
 }
@@ -203,6 +207,10 @@ func (r *reader) overrun(g *rowGroup, f *field) int64 {
 }
 
 func (r *reader) giveBack(c *cursor) {
+	for _, span := range c.spans {
+		span.Release()
+	}
+	c.spans = nil
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.spare = append(r.spare, c)

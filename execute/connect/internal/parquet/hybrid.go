@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/parquet-go/bitpack"
+
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 )
 

@@ -1,4 +1,4 @@
-package file
+package datafile
 
 import (
 	"cmp"
@@ -19,40 +19,36 @@ import (
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
-// fileRequest is the input's request for some columns, in the terms of one file. Its own columns are
+// Request is the input's request for some columns, in the terms of one file. Its own columns are
 // those that the file has, with the types that they were written with.
-type fileRequest struct {
+type Request struct {
 	connect.ReadRequest
-	// constants is one row, of the wanted columns that the file lacks.
-	constants *vec.Batch
+	// Constants is one row, of the wanted columns that the file lacks.
+	Constants *vec.Batch
 }
 
-func (in *input) requestFor(f *opened, wanted graph.Schema) (fileRequest, error) {
-	req, err := in.asWritten(f)
+// RequestFor returns the one for some columns of a file.
+func (in *Input) RequestFor(f *File, wanted graph.Schema) (Request, error) {
+	req := in.Req
+	req.Options = f.Kind.Options
+	req, err := f.AsWritten(req)
 	if err == nil && !req.Stored {
 		req.Schema, err = in.ownColumns(f, req)
 	}
 	if err != nil {
-		return fileRequest{}, err
+		return Request{}, err
 	}
 	req.Columns = logic.Only(req.Schema, func(name string) bool { return wanted.Index(name) >= 0 })
 	constants, err := in.constants(f, logic.Only(wanted, func(name string) bool { return req.Columns.Index(name) < 0 }))
-	return fileRequest{ReadRequest: req, constants: constants}, err
+	return Request{ReadRequest: req, Constants: constants}, err
 }
 
 // constants returns one row, of some columns that a file lacks.
-func (in *input) constants(f *opened, columns graph.Schema) (*vec.Batch, error) {
+func (in *Input) constants(f *File, columns graph.Schema) (*vec.Batch, error) {
 	row := vec.NewBatch(columns)
 	row.N = 1
 	for i, c := range columns {
-		v := value.Scalar{Null: true}
-		var err error
-		switch {
-		case f.Folder.Last.PartitionBy.Index(c.Name) >= 0 && c.Name != in.paths.fileColumn:
-			v, err = leafValue(f.entry, c)
-		case !in.req.Stored:
-			v, err = in.paths.value(f.entry.name, c)
-		}
+		v, err := in.constant(f, c)
 		if err != nil {
 			return nil, err
 		}
@@ -61,55 +57,67 @@ func (in *input) constants(f *opened, columns graph.Schema) (*vec.Batch, error) 
 	return row, nil
 }
 
+func (in *Input) constant(f *File, c graph.Column) (value.Scalar, error) {
+	if c.Name != in.Paths.FileColumn {
+		if v, recorded, err := f.Value(c); recorded || err != nil {
+			return v, err
+		}
+	}
+	if in.Req.Stored {
+		return value.Scalar{Null: true}, nil
+	}
+	return in.Paths.value(f.Data.Name, c)
+}
+
 // ownColumns returns those of a request that are to be read from the file itself.
-func (in *input) ownColumns(f *opened, req connect.ReadRequest) (graph.Schema, error) {
-	req.Schema = slices.DeleteFunc(slices.Clone(req.Schema), func(c graph.Column) bool { return c.Name == in.paths.fileColumn })
-	supplied := in.paths.supplied(f.entry.name, req.Schema)
+func (in *Input) ownColumns(f *File, req connect.ReadRequest) (graph.Schema, error) {
+	req.Schema = slices.DeleteFunc(slices.Clone(req.Schema), func(c graph.Column) bool { return c.Name == in.Paths.FileColumn })
+	supplied := in.Paths.Supplied(f.Data.Name, req.Schema)
 	if len(supplied) == 0 && req.Options["sparse"] != "true" {
 		return req.Schema, nil
 	}
-	lacked, err := f.kind.format.Lacks(f.data, req, supplied)
-	f.data.Supplied = slices.DeleteFunc(supplied, func(name string) bool { return !slices.Contains(lacked, name) })
+	lacked, err := f.Kind.Format.Lacks(f.Data, req, supplied)
+	f.Data.Supplied = slices.DeleteFunc(supplied, func(name string) bool { return !slices.Contains(lacked, name) })
 	return slices.DeleteFunc(req.Schema, func(c graph.Column) bool { return slices.Contains(lacked, c.Name) }), err
 }
 
-// isEmptyPart reports whether the fault in reading a file is only that it has nothing in it, as one of several may.
-func (in *input) isEmptyPart(f *opened, err error) bool {
-	if err == nil || f.isPart() || f.entry.alone && !in.follow || f.Info.Size() > 0 && !errors.Is(err, format.ErrEmpty) {
+// IsEmptyPart reports whether the fault in reading a file is only that it has nothing in it, as one of several may.
+func (in *Input) IsEmptyPart(f *File, err error) bool {
+	if err == nil || f.Ours || f.Alone && !in.Follow || f.Data.Size > 0 && !errors.Is(err, format.ErrEmpty) {
 		return false
 	}
-	format.Note(in.req, f.entry.name, "there is nothing in it, so it was taken to have no rows")
+	format.Note(in.Req, f.Data.Name, "there is nothing in it, so it was taken to have no rows")
 	return true
 }
 
 // read starts decoding a file.
-func (in *input) read(f *opened, wanted scan, position []byte) (connect.Reader, error) {
+func (in *Input) read(f *File, wanted Scan, position []byte) (connect.Reader, error) {
 	r, err := in.decode(f, wanted, position)
-	if in.isEmptyPart(f, err) {
+	if in.IsEmptyPart(f, err) {
 		return noRows{}, nil
 	}
 	return r, err
 }
 
-func (in *input) decode(f *opened, wanted scan, position []byte) (r connect.Reader, err error) {
-	req, err := in.requestFor(f, wanted.columns)
+func (in *Input) decode(f *File, wanted Scan, position []byte) (r connect.Reader, err error) {
+	req, err := in.RequestFor(f, wanted.Columns)
 	switch {
-	case err != nil && in.isUnneeded(f, wanted, err), err == nil && excludes(wanted.filters, req.constants):
+	case err != nil && in.isUnneeded(f, wanted, err), err == nil && Excludes(wanted.Filters, req.Constants):
 		return noRows{}, nil
 	case err != nil:
 		return nil, err
 	}
-	filters := slices.DeleteFunc(slices.Clone(wanted.filters), func(f connect.Filter) bool { return !within(f.Columns(), req.Columns) })
-	if scanner, ok := f.kind.format.(format.Scanner); ok && len(filters) > 0 {
-		r, err = scanner.Scan(f.data, req.ReadRequest, filters)
+	filters := slices.DeleteFunc(slices.Clone(wanted.Filters), func(f connect.Filter) bool { return !within(f.Columns(), req.Columns) })
+	if scanner, ok := f.Kind.Format.(format.Scanner); ok && len(filters) > 0 {
+		r, err = scanner.Scan(f.Data, req.ReadRequest, filters)
 	} else {
-		r, err = f.kind.format.Read(f.data, req.ReadRequest, position)
+		r, err = f.Kind.Format.Read(f.Data, req.ReadRequest, position)
 	}
-	if err != nil || slices.Equal(req.Columns, wanted.columns) {
+	if err != nil || slices.Equal(req.Columns, wanted.Columns) {
 		return r, err
 	}
-	whole := &completingReader{Reader: r, name: f.entry.name, req: req}
-	for _, v := range req.constants.Cols {
+	whole := &completingReader{Reader: r, name: f.Data.Name, req: req}
+	for _, v := range req.Constants.Cols {
 		whole.dictionaries = append(whole.dictionaries, v.AsDictionary())
 	}
 	return whole, nil
@@ -119,8 +127,8 @@ func within(columns, all graph.Schema) bool {
 	return !slices.ContainsFunc(columns, func(c graph.Column) bool { return !slices.Contains(all, c) })
 }
 
-// excludes reports whether the constants of a file alone show that some filter drops all its rows.
-func excludes(filters []connect.Filter, constants *vec.Batch) bool {
+// Excludes reports whether the constants of a file alone show that some filter drops all its rows.
+func Excludes(filters []connect.Filter, constants *vec.Batch) bool {
 	return slices.ContainsFunc(filters, func(f connect.Filter) bool {
 		projection, err := vec.Project(constants.Schema, f.Columns())
 		if err != nil { // It reads other columns too.
@@ -132,13 +140,13 @@ func excludes(filters []connect.Filter, constants *vec.Batch) bool {
 }
 
 // isUnneeded reports whether a file that does not show its columns, such as one that is half written, lies in a folder that is ruled out.
-func (in *input) isUnneeded(f *opened, wanted scan, fault error) bool {
-	if _, unread := errors.AsType[*fs.PathError](fault); unread || errors.Is(fault, dataset.ErrChanged) || in.req.Stored {
+func (in *Input) isUnneeded(f *File, wanted Scan, fault error) bool {
+	if _, unread := errors.AsType[*fs.PathError](fault); unread || errors.Is(fault, dataset.ErrChanged) || in.Req.Stored {
 		return false
 	}
-	supplied := in.paths.supplied(f.entry.name, wanted.columns)
-	constants, err := in.constants(f, logic.Pick(wanted.columns, supplied))
-	return err == nil && excludes(wanted.filters, constants)
+	supplied := in.Paths.Supplied(f.Data.Name, wanted.Columns)
+	constants, err := in.constants(f, logic.Pick(wanted.Columns, supplied))
+	return err == nil && Excludes(wanted.Filters, constants)
 }
 
 type noRows struct{}
@@ -151,7 +159,7 @@ func (noRows) Close() error                                { return nil }
 type completingReader struct {
 	connect.Reader
 	name         string
-	req          fileRequest
+	req          Request
 	dictionaries []*vec.Vector // of the constants
 }
 
@@ -173,7 +181,7 @@ type completingSplit struct {
 func (s *completingSplit) Read(ctx context.Context, b *column.Batch) error {
 	s.own.Reset()
 	err := s.Split.Read(ctx, s.own)
-	if err != nil && !isEnd(err) {
+	if err != nil && !IsEnd(err) {
 		return err
 	}
 	return cmp.Or(s.complete((*vec.Sealed)(b).Open(), (*vec.Sealed)(s.own).Open()), err)
@@ -184,7 +192,7 @@ func (s *completingSplit) complete(b, own *vec.Batch) error {
 	if own.N == 0 {
 		return nil
 	}
-	constants := s.reader.req.constants
+	constants := s.reader.req.Constants
 	s.zeros = vec.Extend(s.zeros, own.N)
 	for i, c := range b.Schema {
 		switch at := own.Schema.Index(c.Name); {

@@ -1,4 +1,4 @@
-package file
+package datafile
 
 import (
 	"context"
@@ -13,60 +13,44 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
-	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
-	"github.com/pipeplan/pipeplan/graph"
 )
-
-// position is a place in a sequence of files.
-type position struct {
-	Version    int    `json:"version"`
-	Generation string `json:"generation,omitempty"` // of the folder, if the files are a writer's parts
-	File       int    `json:"file"`
-	Last       int    `json:"last,omitempty"`   // if that is a merged part, the last that it stands for
-	Within     []byte `json:"within,omitempty"` // the format's position; nil before the file's first split
-	Mark       string `json:"mark,omitempty"`   // of the last file that was read from
-}
-
-func decodePosition(saved []byte) (position, error) {
-	at := position{Version: 1}
-	switch {
-	case saved == nil:
-	case json.Unmarshal(saved, &at) != nil || at.File < 0:
-		return at, disk.ErrDamaged
-	case at.Version != 1:
-		return at, disk.ErrNewer
-	}
-	return at, nil
-}
 
 // reader reads a sequence of files as one partition.
 type reader struct {
-	files  sequence
-	in     *input
-	wanted scan
+	files  Sequence
+	in     *Input
+	wanted Scan
 
 	// turn guards what follows, since another reader of the input may suspend this one.
 	turn      sync.Mutex
-	at        position
+	at        Position
 	current   *decoder
-	suspended *entry // the file at the position as it was, if it has been opened and closed again
-	given     int    // splits of that file
+	suspended *File // the file at the position as it was, if it has been opened and closed again
+	given     int   // splits of that file
 
 	mu   sync.Mutex
 	open map[*decoder]int // how many splits, and the reader itself, still use each
 }
 
-// scan is what is to be read of each file.
-type scan struct {
-	columns graph.Schema
-	filters []connect.Filter
-}
-
 // decoder is a file that is being read.
 type decoder struct {
 	connect.Reader
-	file *opened
+	file *File
 	mark string
+}
+
+// Read opens some files as one partition: at their start, or at a position that such a reader gave.
+func (in *Input) Read(ctx context.Context, files Sequence, wanted Scan, from []byte) (connect.Reader, error) {
+	at, err := DecodePosition(from)
+	if err != nil {
+		return nil, fmt.Errorf("the saved position in %q %w", in.Req.URI, err)
+	}
+	r := &reader{files: files, in: in, wanted: wanted, at: at}
+	if err := r.resume(ctx); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
 }
 
 // resume checks the position. It opens the first file too, so that one that may not be read fails
@@ -75,17 +59,17 @@ func (r *reader) resume(ctx context.Context) error {
 	r.turn.Lock()
 	defer r.turn.Unlock()
 	r.open = map[*decoder]int{}
-	if err := r.files.check(r.at); err != nil {
+	if err := r.files.Check(ctx, r.at); err != nil {
 		return err
 	}
-	f, err := r.files.open(&r.at)
+	f, err := r.files.Open(ctx, &r.at)
 	switch {
 	case errors.Is(err, io.EOF):
 		return nil
 	case f == nil:
 		return err
 	case r.at.Within == nil && r.in.open.full():
-		r.suspended = &entry{name: f.entry.name, info: f.Info}
+		r.suspended = f
 		return f.Close()
 	}
 	return r.decode(ctx, f)
@@ -93,15 +77,15 @@ func (r *reader) resume(ctx context.Context) error {
 
 // advance opens the file at the position, if there is one now.
 func (r *reader) advance(ctx context.Context) error {
-	f, err := r.files.open(&r.at)
+	f, err := r.files.Open(ctx, &r.at)
 	was := r.suspended
-	if was != nil && f != nil && was.name == f.entry.name && !unchanged(was.info, f.Info) {
+	if was != nil && f != nil && was.Data.Name == f.Data.Name && was.Version != f.Version {
 		f.Close()
 		f, err = nil, dataset.ErrChanged
 	}
 	if was != nil && errors.Is(err, dataset.ErrChanged) { // A restart would pass over a file that is gone.
 		const cause = "was changed, replaced or removed before the stream had read all of it: restore it, or replay the job"
-		return execute.Permanent(fmt.Errorf("%q %s", was.name, cause))
+		return execute.Permanent(fmt.Errorf("%q %s", was.Data.Name, cause))
 	}
 	if f == nil {
 		return err
@@ -110,22 +94,23 @@ func (r *reader) advance(ctx context.Context) error {
 }
 
 // decode makes a file the current one, or closes it.
-func (r *reader) decode(ctx context.Context, f *opened) (err error) {
+func (r *reader) decode(ctx context.Context, f *File) (err error) {
+	defer f.within(ctx)()
 	d := &decoder{file: f}
-	d.mark, err = f.mark()
+	d.mark, err = f.Mark()
 	if err == nil {
 		d.Reader, err = r.in.read(f, r.wanted, r.at.Within)
 	}
 	if err != nil {
 		f.Close()
 		if errors.Is(err, io.EOF) { // which would pass for the partition's end
-			return errors.New(f.entry.name + ": the file is cut short")
+			return errors.New(f.Data.Name + ": the file is cut short")
 		}
 		return err
 	}
 	r.current, r.suspended = d, nil
 	r.use(d, +1)
-	if r.in.req.Stream {
+	if r.in.Req.Stream {
 		r.in.open.add(ctx, r)
 	}
 	return nil
@@ -143,10 +128,10 @@ func (r *reader) suspend(ctx context.Context) {
 	defer r.turn.Unlock()
 	d := r.current
 	_, err := d.Next(ctx) // Its split or its fault comes again when the file is opened at the position.
-	if isEnd(err) {
+	if IsEnd(err) {
 		r.pass()
 	} else {
-		r.suspended = &entry{name: d.file.entry.name, info: d.file.Info}
+		r.suspended = d.file
 	}
 	r.leave()
 }
@@ -195,7 +180,7 @@ func (r *reader) Next(ctx context.Context) (connect.Split, error) {
 			splits = r.splitsPerOpening()
 		}
 		s, err := r.take(ctx, splits)
-		if !isEnd(err) {
+		if !IsEnd(err) {
 			return s, err
 		}
 		r.pass()
@@ -209,11 +194,11 @@ func (r *reader) Next(ctx context.Context) (connect.Split, error) {
 // taken, since they are held at once and run ahead of the watermark.
 func (r *reader) splitsPerOpening() int {
 	const mostPlain, mostCompressed = 4, 8
-	k := r.current.file.kind
+	k := r.current.file.Kind
 	switch {
-	case k.columnar():
+	case k.Columnar():
 		return 1
-	case k.compression == format.Plain:
+	case k.Compression == format.Plain:
 		return min(1+r.given, mostPlain)
 	}
 	return min(1+r.given, mostCompressed)
@@ -222,10 +207,11 @@ func (r *reader) splitsPerOpening() int {
 // take returns up to n splits of the current file as one, or io.EOF.
 func (r *reader) take(ctx context.Context, n int) (connect.Split, error) {
 	d := r.current
+	defer d.file.within(ctx)()
 	var parts []connect.Split
 	for len(parts) < n {
 		s, err := d.Next(ctx)
-		if isEnd(err) && len(parts) > 0 {
+		if IsEnd(err) && len(parts) > 0 {
 			break
 		}
 		if s == nil || err != nil {
@@ -241,7 +227,7 @@ func (r *reader) take(ctx context.Context, n int) (connect.Split, error) {
 
 // Finite tells the driver of sources whether the partition will end without waiting for more rows.
 func (r *reader) Finite() bool {
-	_, known := r.files.(listed)
+	_, known := r.files.(Items)
 	return known
 }
 
@@ -272,9 +258,10 @@ type split struct {
 }
 
 func (s *split) Read(ctx context.Context, b *column.Batch) error {
+	defer s.decoder.file.within(ctx)()
 	for len(s.parts) > 0 {
 		err := s.parts[0].Read(ctx, b)
-		if !isEnd(err) {
+		if !IsEnd(err) {
 			return err
 		}
 		s.parts = s.parts[1:]
@@ -287,5 +274,5 @@ func (s *split) Read(ctx context.Context, b *column.Batch) error {
 	return io.EOF
 }
 
-// isEnd takes only io.EOF itself. An error that wraps it is a file that was cut short.
-func isEnd(err error) bool { return err == io.EOF } //nolint:errorlint // as said
+// IsEnd takes only io.EOF itself. An error that wraps it is a file that was cut short.
+func IsEnd(err error) bool { return err == io.EOF } //nolint:errorlint // as said

@@ -1,4 +1,4 @@
-package file
+package datafile
 
 import (
 	"bytes"
@@ -10,10 +10,10 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/graph"
+	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 // partitionWriter is one writer of an output with partition_by. It gathers each subfolder's rows, and
 // writes those of the fullest when it has too many, so that small subfolders get one part each.
 type partitionWriter struct {
-	out     *output
+	out     *Writer
 	writer  int
 	memory  *budget.Account
 	leaves  map[string]*leaf // by the bytes of their values
@@ -40,18 +40,19 @@ type partitionWriter struct {
 }
 
 type leaf struct {
-	name string
-	rows *vec.Batch // nil if none are gathered
-	sel  []uint32   // of the present batch
-	file *stagedFile
+	name   string
+	values []value.Scalar
+	rows   *vec.Batch // nil if none are gathered
+	sel    []uint32   // of the present batch
+	file   *openPart
 }
 
-func newPartitionWriter(ctx context.Context, o *output, writer int) *partitionWriter {
+func newPartitionWriter(ctx context.Context, o *Writer, writer int) *partitionWriter {
 	return &partitionWriter{out: o, writer: writer, memory: budget.From(ctx), leaves: map[string]*leaf{}}
 }
 
 func (w *partitionWriter) write(ctx context.Context, b *vec.Batch) error {
-	if err := w.group(pick(b, w.out.commit.PartitionBy)); err != nil {
+	if err := w.group(pick(b, w.out.partitionBy)); err != nil {
 		return err
 	}
 	rows := pick(b, w.out.columns)
@@ -101,6 +102,9 @@ func (w *partitionWriter) group(values *vec.Batch) error {
 				return err
 			}
 			l = &leaf{name: name}
+			for _, v := range values.Cols {
+				l.values = append(l.values, v.Scalar(row))
+			}
 			w.leaves[string(w.key)] = l
 		}
 		if len(l.sel) == 0 {
@@ -131,9 +135,9 @@ func leafName(values *vec.Batch, row int) (string, error) {
 	return strings.Join(names, "/"), nil
 }
 
-// leavesOf returns the subfolders of some rows of the partitions' columns.
-func (o *output) leavesOf(b *column.Batch) (names []string) {
-	if b == nil || !slices.Equal(b.Schema(), o.commit.PartitionBy) {
+// Leaves returns the subfolders of some rows of the partitions' columns.
+func (o *Writer) Leaves(b *column.Batch) (names []string) {
+	if b == nil || !slices.Equal(b.Schema(), o.partitionBy) {
 		return nil
 	}
 	for row := range b.Len() {
@@ -158,7 +162,7 @@ func (w *partitionWriter) flushFullest(ctx context.Context, bytes int) error {
 
 func (w *partitionWriter) flush(ctx context.Context, l *leaf) error {
 	if l.file == nil {
-		if err := w.open(l); err != nil {
+		if err := w.open(ctx, l); err != nil {
 			return err
 		}
 	}
@@ -167,36 +171,34 @@ func (w *partitionWriter) flush(ctx context.Context, l *leaf) error {
 	if err := l.file.encoder.Write(ctx, 0, rows); err != nil {
 		return err
 	}
-	return l.file.encoder.Flush(0)
+	if err := l.file.encoder.Flush(0); err != nil || !w.out.isFull(l.file) {
+		return err
+	}
+	return w.finish(ctx, l)
 }
 
 // open starts a leaf's next part, and finishes another's if too many are open.
-func (w *partitionWriter) open(l *leaf) (err error) {
+func (w *partitionWriter) open(ctx context.Context, l *leaf) (err error) {
 	o := w.out
 	if len(w.written) >= max(mostWritten/o.req.Writers, 2) {
-		if err := w.finishOldest(); err != nil {
+		if err := w.finish(ctx, w.written[0]); err != nil {
 			return err
 		}
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if l.file, err = o.create(dataset.Staged{Writer: w.writer, Leaf: l.name}, 1); err == nil {
+	if l.file, err = o.start(ctx, Part{Writer: w.writer, Leaf: l.name, Values: l.values}, 1); err == nil {
 		w.written = append(w.written, l)
 	}
 	return err
 }
 
-func (w *partitionWriter) finishOldest() error {
-	l := w.written[0]
+// finish ends the open part of a leaf.
+func (w *partitionWriter) finish(ctx context.Context, l *leaf) error {
 	f := l.file
-	l.file, w.written = nil, w.written[1:]
-	if err := f.finish(); err != nil {
-		return err
-	}
-	w.out.mu.Lock()
-	defer w.out.mu.Unlock()
-	w.out.finished = append(w.out.finished, f.Staged)
-	return nil
+	l.file = nil
+	w.written = slices.DeleteFunc(w.written, func(other *leaf) bool { return other == l })
+	return w.out.finish(ctx, f)
 }
 
 // takeOver moves to w what another has gathered for the leaves that it has no file for.
@@ -214,7 +216,7 @@ func (w *partitionWriter) takeOver(other *partitionWriter) {
 }
 
 // finishPartitions writes all that is gathered. Rows of different writers have no order among them, so they can share a part.
-func (o *output) finishPartitions(ctx context.Context) error {
+func (o *Writer) finishPartitions(ctx context.Context) error {
 	all := slices.DeleteFunc(slices.Clone(o.partitioned), func(w *partitionWriter) bool { return w == nil })
 	for i, w := range all {
 		for _, other := range all[i+1:] {
@@ -222,7 +224,7 @@ func (o *output) finishPartitions(ctx context.Context) error {
 		}
 		err := w.flushFullest(ctx, -1)
 		for err == nil && len(w.written) > 0 {
-			err = w.finishOldest()
+			err = w.finish(ctx, w.written[0])
 		}
 		if err != nil {
 			return err

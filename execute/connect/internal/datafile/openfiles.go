@@ -1,4 +1,4 @@
-package file
+package datafile
 
 import (
 	"context"
@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// mostOpen is how many files of an input a stream keeps open between their splits, each with its buffers.
-const mostOpen = 32
+// MostOpen is how many files of an input a stream keeps open between their splits, each with its buffers.
+const MostOpen = 32
 
 // openFiles is the readers of a stream's input that have a file open. A stream has a reader for every
 // partition at once, so the others are suspended: they keep only a position, and open the file again there.
@@ -20,7 +20,7 @@ type openFiles struct {
 func (o *openFiles) full() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return len(o.readers) >= mostOpen
+	return len(o.readers) >= MostOpen
 }
 
 // add counts a reader, and suspends others to make room. Those that are in use stay, so each worker may add one to the limit.
@@ -39,7 +39,7 @@ func (o *openFiles) takeIdle() *reader {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	n := len(o.readers)
-	if n < mostOpen {
+	if n < MostOpen {
 		return nil
 	}
 	first := rand.IntN(n)

@@ -25,7 +25,7 @@ func (c *compiler) warnRepeatedAppends() {
 			from := step.From
 			switch op := n.Op.(type) {
 			case graph.Input:
-				isMany := uri.Scheme(op.URI) == "" && (strings.HasSuffix(op.URI, "/") || strings.ContainsAny(op.URI, "*?"))
+				isMany := uri.HasPath(op.URI) && (strings.HasSuffix(op.URI, "/") || strings.ContainsAny(op.URI, "*?"))
 				if isMany && !op.Incremental && !c.usesParams(step.Node) {
 					whole[s] = n.ID
 				}

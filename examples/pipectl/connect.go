@@ -21,6 +21,8 @@ import (
 type connections struct {
 	kafka, postgres, tables, tcp, http pairs
 
+	s3 pairs
+
 	sources map[string]connect.Source
 	sinks   map[string]connect.Sink
 	opened  []io.Closer
@@ -31,6 +33,8 @@ func connectionFlags(c *call) *connections {
 	c.Var(f.kafka, "kafka", "register kafka://NAME/topic, as `NAME=broker,broker`")
 	c.Var(f.postgres, "postgres", "register sql://NAME/table, as `NAME=VARIABLE`, the environment variable that holds its URL")
 	c.Var(f.tables, "tables", "offer these tables of a -postgres, as `NAME=table,table`")
+	f.s3 = pairs{}
+	c.Var(f.s3, "s3", "register s3://NAME/path, as `NAME=URL`: s3://bucket/prefix, or https://host/bucket/prefix; keys are from AWS_ACCESS_KEY_ID and the like")
 	c.Var(f.tcp, "feed-tcp", "register feed://NAME for lines over TCP, as `NAME=:port` (loopback) or NAME=host:port")
 	c.Var(f.http, "feed-http", "register feed://NAME for HTTP POST and WebSocket, as `NAME=:port` (loopback) or NAME=host:port")
 	return f
@@ -56,7 +60,7 @@ func (f *connections) open(log io.Writer) error {
 			return err
 		}
 	}
-	return errors.Join(f.listen(log, f.tcp, "TCP", (*feed.Feed).ListenTCP), f.listen(log, f.http, "HTTP", (*feed.Feed).ListenHTTP))
+	return errors.Join(f.openBuckets(), f.listen(log, f.tcp, "TCP", (*feed.Feed).ListenTCP), f.listen(log, f.http, "HTTP", (*feed.Feed).ListenHTTP))
 }
 
 func (f *connections) openDatabase(name, variable string) error {

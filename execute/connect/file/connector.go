@@ -1,5 +1,5 @@
-// Package file reads and writes CSV, JSON Lines and Parquet files under one root
-// folder. No path or link leads out of it.
+// Package file reads and writes CSV, JSON Lines and Parquet files, and Delta tables, under
+// one root folder. No path or link leads out of it.
 //
 // A URI is a slash path. An input is a file, a glob or a folder. An output is one
 // file or, if its URI ends in a slash, a folder of part files. The format comes from
@@ -18,16 +18,26 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/delta"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // Connector is a source and a sink of files. It is safe for concurrent use, also
 // beside others on the same root, and holds nothing open between uses.
-type Connector struct{ root disk.Root }
+type Connector struct {
+	root   disk.Root
+	cached *delta.Tables // which remember the logs that they have read
+}
 
 // New returns a connector for the files under root, which must exist when it is used.
-func New(root string) *Connector { return &Connector{disk.Root{Path: root}} }
+func New(root string) *Connector { return on(disk.Root{Path: root}) }
+
+func on(root disk.Root) *Connector {
+	c := &Connector{root: root}
+	c.cached = c.tables()
+	return c
+}
 
 // Claims implements execute.Claimer: a dataset may have wide decimals, and be written in every way.
 func (*Connector) Claims(feature string) bool {
@@ -47,6 +57,9 @@ func (c *Connector) open() (*disk.Dir, error) {
 
 // Commit implements [connect.Sink].
 func (c *Connector) Commit(ctx context.Context, token connect.Token) error {
+	if delta.IsToken(token) {
+		return c.tables().Commit(ctx, token)
+	}
 	dir, err := c.open()
 	if err != nil {
 		return err
@@ -63,6 +76,9 @@ func (c *Connector) History(ctx context.Context, uri string) (h connect.History,
 		return h, false, err
 	}
 	defer dir.Close()
+	if isTable(dir, uri) {
+		return c.tables().History(ctx, uri)
+	}
 	const mostTries = 20
 	for range mostTries {
 		if h, found, err = historyOf(ctx, dir, uri); !errors.Is(err, dataset.ErrChanged) {

@@ -6,7 +6,7 @@ import (
 )
 
 // On returns a connector whose file operations pass the root's hook.
-func On(root disk.Root) *Connector { return &Connector{root} }
+func On(root disk.Root) *Connector { return on(root) }
 
 // MostOpen is how many files of an input a stream keeps open.
 const MostOpen = datafile.MostOpen

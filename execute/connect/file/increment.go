@@ -12,6 +12,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/delta"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/rewrite"
 )
@@ -37,6 +38,12 @@ type stamp struct {
 // Since implements [connect.Incrementer]. A file is known by its name, or if it is renamed by its
 // identity, and has changed if its bytes have.
 func (c *Connector) Since(ctx context.Context, req connect.ReadRequest, cursor []byte) (inc connect.Increment, err error) {
+	if delta.Chosen(req.Options) {
+		return c.tables().Since(ctx, req, cursor)
+	}
+	if delta.IsCursor(cursor) { // The table may have had the same rows.
+		return connect.Increment{Changed: []string{req.URI}}, nil
+	}
 	var before taken
 	if cursor != nil {
 		if err := takenFormat().Decode(cursor, &before); err != nil {
@@ -209,7 +216,7 @@ func (n newFiles) input(req connect.ReadRequest) (*input, error) {
 	in, err := n.connector.input(req)
 	if err == nil {
 		in.listing, in.fresh = n.listing, n.fresh
-		in.listing.guard = dataset.NewGuard(in.dir)
+		in.listing.guard = newGuard(in.dir, "")
 	}
 	return in, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/delta"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/graph"
 )
@@ -28,13 +29,16 @@ func InferSchema(path string, options map[string]string) (graph.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	if delta.Chosen(options) {
+		return New(root).tables().Infer(context.Background(), uri)
+	}
 	in, err := New(root).input(connect.ReadRequest{URI: uri, Options: options})
 	if err != nil {
 		return nil, err
 	}
 	defer in.Close()
 	if single != nil {
-		in.listing = listing{Found: datafile.Found{Files: []datafile.Entry{*single}}, guard: dataset.NewGuard(in.dir)}
+		in.listing = listing{Found: datafile.Found{Files: []datafile.Entry{*single}}, guard: newGuard(in.dir, "")}
 	} else if in.listing, err = list(context.Background(), in.dir, uri); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
@@ -89,7 +88,7 @@ func (in *input) unrecordedNames(f *opened) ([]string, error) {
 		return nil, err
 	}
 	var names []string
-	guard := dataset.NewGuard(in.dir)
+	guard := newGuard(in.dir, "")
 	for _, name := range files {
 		part, isPart := f.stored.Folder.Part(name)
 		if _, recorded := f.stored.Folder.Layout(part); !isPart || recorded {

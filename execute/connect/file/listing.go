@@ -37,7 +37,7 @@ func list(ctx context.Context, dir *disk.Dir, uri string) (listing, error) {
 		if err != nil {
 			return listing{}, err
 		}
-		l := listing{Found: m, outputs: before, guard: dataset.NewGuard(dir)}
+		l := listing{Found: m, outputs: before, guard: newGuard(dir, "")}
 		if !maps.EqualFunc(before, after, dataset.State.SameFiles) || slices.ContainsFunc(l.Files, l.isMergedFromLater) {
 			before = after
 			continue

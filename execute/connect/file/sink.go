@@ -8,11 +8,15 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/delta"
 	"github.com/pipeplan/pipeplan/internal/planning/logic"
 )
 
 // CheckWrite implements [connect.WriteChecker].
 func (c *Connector) CheckWrite(req connect.WriteRequest) error {
+	if delta.Chosen(req.Options) {
+		return c.tables().CheckWrite(req)
+	}
 	_, err := checkWrite(req)
 	return err
 }
@@ -32,7 +36,10 @@ func checkWrite(req connect.WriteRequest) (k datafile.Kind, err error) {
 }
 
 // Create implements [connect.Sink].
-func (c *Connector) Create(_ context.Context, req connect.WriteRequest) (connect.Output, error) {
+func (c *Connector) Create(ctx context.Context, req connect.WriteRequest) (connect.Output, error) {
+	if delta.Chosen(req.Options) {
+		return c.tables().Create(ctx, req)
+	}
 	k, err := checkWrite(req)
 	if err != nil {
 		return nil, err
@@ -50,6 +57,10 @@ func (c *Connector) Create(_ context.Context, req connect.WriteRequest) (connect
 	o.Writer = datafile.NewWriter(req, datafile.Staging{Kind: k, Create: o.create, Shared: !strings.HasSuffix(req.URI, "/")})
 	if o.dir, err = c.open(); err != nil {
 		return nil, err
+	}
+	if isTable(o.dir, req.URI) {
+		o.dir.Close()
+		return nil, fmt.Errorf(`%q is a Delta table: set the option format to "delta", or write elsewhere`, req.URI)
 	}
 	if o.claim, err = dataset.Take(o.dir, req.URI); err != nil {
 		o.dir.Close()

@@ -10,18 +10,25 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/delta"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/graph"
 )
 
 // CheckRead implements [connect.ReadChecker].
 func (c *Connector) CheckRead(req connect.ReadRequest) error {
+	if delta.Chosen(req.Options) {
+		return c.tables().CheckRead(req)
+	}
 	_, err := datafile.NewInput(req)
 	return err
 }
 
 // Open implements [connect.Source].
 func (c *Connector) Open(ctx context.Context, req connect.ReadRequest) (connect.Input, error) {
+	if delta.Chosen(req.Options) {
+		return c.tables().Open(ctx, req)
+	}
 	in, err := c.input(req)
 	if err != nil {
 		return nil, err
@@ -134,7 +141,7 @@ func (in *input) relist(ctx context.Context) (err error) {
 	if !s.Last.IsTree() && (s.Streamed || s.Last.Partitioned && declared || awaited) {
 		in.writers, err = newWriters(in, s)
 	} else if in.Follow && declared {
-		err = fmt.Errorf(`%q cannot both have declared partitions and gain files: drop the option "follow", or the partitions`, in.Req.URI)
+		err = datafile.ErrFollowedPartitions(in.Req.URI)
 	}
 	return err
 }

@@ -4,11 +4,15 @@ import (
 	"context"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/delta"
 	"github.com/pipeplan/pipeplan/rewrite"
 )
 
 // Statistics implements [connect.Estimator].
 func (c *Connector) Statistics(ctx context.Context, req connect.ReadRequest) (rewrite.Statistics, error) {
+	if delta.Chosen(req.Options) {
+		return c.tables().Statistics(ctx, req)
+	}
 	in, err := c.input(req)
 	if err != nil {
 		return rewrite.Statistics{}, err

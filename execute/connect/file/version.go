@@ -10,12 +10,16 @@ import (
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/delta"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
 // Version implements [connect.Versioner], from the names, sizes, times, identities and stored labels of the files.
 // Compaction leaves it as it is. It gives "" for files that are missing or cannot be read, and leaves it to the job to say why.
 func (c *Connector) Version(ctx context.Context, req connect.ReadRequest) (string, error) {
+	if delta.Chosen(req.Options) {
+		return c.tables().Version(ctx, req)
+	}
 	version, _ := c.version(ctx, req.URI)
 	return version, context.Cause(ctx)
 }

@@ -107,7 +107,7 @@ func (w *writerParts) Open(_ context.Context, at *datafile.Position) (*datafile.
 		if at.Generation != "" && (at.Generation != s.Generation || at.File > s.Count(w.writer)) {
 			return nil, fmt.Errorf("%q has been replaced since the stream read from it, so its position means nothing: replay the job from the start", w.in.Req.URI)
 		}
-		w.known, w.guard = s, dataset.NewGuard(w.in.dir)
+		w.known, w.guard = s, newGuard(w.in.dir, "")
 	}
 	s := w.known
 	if at.Generation == "" && s.Count(w.writer) > 0 {

@@ -108,6 +108,15 @@ func (r *Registry) CheckWrite(job plan.Job, s int, writers Writers) error {
 	return err
 }
 
+// CanAppend reports whether the place of step s's output could be added to, as far as its connector tells.
+func (r *Registry) CanAppend(job plan.Job, s int, writers Writers) bool {
+	sink, _ := r.Sink(logic.URI(job.Steps[s].Op)) // One that is missing checks nothing.
+	checker, ok := sink.(connect.WriteChecker)
+	req := writeRequest(job, s, writers, "")
+	req.Append = true
+	return !ok || checker.CheckWrite(req) == nil
+}
+
 // claimed fails unless a dataset's connector claims the newer fields that it has.
 func claimed(connector any, step plan.Step) error {
 	op, err := logic.Parse(step.Op)

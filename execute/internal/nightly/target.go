@@ -84,6 +84,8 @@ func (t *target) findObstacle() string {
 	switch {
 	case byParts && (!hasVersion || logic.Claimed(sink, "connector", []string{operator.IncrementalFeature}) != nil):
 		return "its connector cannot add to what it replaces"
+	case byParts && !places.CanAppend(t.night.Job, t.s, Writers):
+		return "it cannot gain parts, as a folder or a table could"
 	case upserts && !hasHistory:
 		return "its connector keeps no history, which the label of its old rows is in"
 	case upserts || byParts && t.hasTableExpectations():

@@ -1,7 +1,7 @@
 // Package uri decides whether two URIs may name the same data.
 //
 // It errs toward yes. A folder overlaps all that is under it, a glob overlaps
-// whatever it could match, and case is ignored in paths, since some file systems
+// whatever it could match, and case is ignored in local paths, since some file systems
 // ignore it and a plan must hold on any of them.
 package uri
 
@@ -27,13 +27,21 @@ func IsFile(uri string) bool {
 	return uri != "" && Scheme(uri) == "" && !strings.HasSuffix(uri, "/")
 }
 
-// segments splits a URI. The first is the scheme, and a URI with one has just one more.
+// HasPath reports whether a URI has folders and globs: it is a path, or has the usual scheme of an object store.
+func HasPath(uri string) bool {
+	return slices.Contains([]string{"", "s3", "gs", "az"}, strings.ToLower(Scheme(uri)))
+}
+
+// segments splits a URI. The first is the scheme, and one that has no path has just one more.
 func segments(uri string) []string {
-	if scheme := Scheme(uri); scheme != "" {
-		return []string{strings.ToLower(scheme), strings.TrimRight(uri[len(scheme)+3:], "/")}
+	scheme, rest := Scheme(uri), strings.ToLower(uri)
+	if scheme != "" {
+		scheme, rest = strings.ToLower(scheme), uri[len(scheme)+3:]
 	}
-	clean := path.Clean("/" + strings.ToLower(uri))
-	return strings.Split(strings.TrimSuffix(clean, "/"), "/")
+	if !HasPath(uri) {
+		return []string{scheme, strings.TrimRight(rest, "/")}
+	}
+	return strings.Split(scheme+strings.TrimSuffix(path.Clean("/"+rest), "/"), "/")
 }
 
 // Overlap reports whether a and b may name some of the same data.
@@ -64,7 +72,7 @@ type entry struct {
 // Add files a number under a URI.
 func (x *Index) Add(uri string, n int) {
 	const entryBytes, folderBytes = 128, 256
-	parts := segments(uri)
+	parts, hasPath := segments(uri), HasPath(uri)
 	at := &x.root
 	for _, part := range parts {
 		if at.named == nil {
@@ -78,7 +86,7 @@ func (x *Index) Add(uri string, n int) {
 			}
 			child = &entry{segment: part}
 			at.named[part] = child
-			if parts[0] == "" && isPattern(part) {
+			if hasPath && isPattern(part) {
 				at.patterns = append(at.patterns, child)
 			} else {
 				at.literals = append(at.literals, child)
@@ -92,7 +100,7 @@ func (x *Index) Add(uri string, n int) {
 // Overlapping returns, sorted, the numbers filed under URIs that overlap uri. It changes the index, by reading its globs.
 func (x *Index) Overlapping(uri string) []int {
 	var found []int
-	parts := segments(uri)
+	parts, hasPath := segments(uri), HasPath(uri)
 	x.Meter.Add(meter.Work, len(uri))
 	level := []*entry{&x.root}
 	for depth := 0; len(level) > 0; depth++ {
@@ -101,7 +109,7 @@ func (x *Index) Overlapping(uri string) []int {
 		if depth < len(parts) {
 			sought.segment = parts[depth]
 		}
-		pattern := parts[0] == "" && isPattern(sought.segment)
+		pattern := hasPath && isPattern(sought.segment)
 		for _, at := range level {
 			if !x.Meter.Add(meter.Work, (1+len(at.here))*meter.Lookup) {
 				return nil

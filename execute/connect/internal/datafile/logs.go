@@ -9,9 +9,6 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 )
 
-// DeltaLog is the folder in which a Delta table has its log.
-const DeltaLog = "_delta_log"
-
 // logSearch looks for tables that have logs. Those say which files count, and the others hold rows that were replaced or never committed.
 type logSearch struct {
 	tree     Folders
@@ -28,7 +25,7 @@ func (s *logSearch) refuse(uri, folder string) error {
 		}
 		if log != "" {
 			fix := "have that system export the table to a plain folder"
-			if path.Base(log) == DeltaLog {
+			if path.Base(log) == dataset.DeltaLog {
 				fix = `name the table's folder, and set the option format to "delta"`
 			}
 			const cause = "%q takes in files of %s, and its log, %q, says which of them count: read as plain files, they " +
@@ -45,7 +42,7 @@ func (s *logSearch) refuse(uri, folder string) error {
 // logOf returns the log that governs a folder, and whose it is, or nothing.
 func (s *logSearch) logOf(folder string) (log, system string, err error) {
 	for _, known := range [...]struct{ name, system string }{
-		{DeltaLog, "a Delta table"}, {"_spark_metadata", "a Spark stream's output"}, {".hoodie", "a Hudi table"},
+		{dataset.DeltaLog, "a Delta table"}, {"_spark_metadata", "a Spark stream's output"}, {".hoodie", "a Hudi table"},
 	} {
 		log = path.Join(folder, known.name)
 		if has, err := s.tree.Has(log); has || err != nil {

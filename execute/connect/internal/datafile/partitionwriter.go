@@ -97,13 +97,9 @@ func (w *partitionWriter) group(values *vec.Batch) error {
 			l = w.leaves[string(w.key)]
 		}
 		if l == nil {
-			name, err := leafName(values, row)
-			if err != nil {
+			var err error
+			if l, err = newLeaf(values, row); err != nil {
 				return err
-			}
-			l = &leaf{name: name}
-			for _, v := range values.Cols {
-				l.values = append(l.values, v.Scalar(row))
 			}
 			w.leaves[string(w.key)] = l
 		}
@@ -116,23 +112,22 @@ func (w *partitionWriter) group(values *vec.Batch) error {
 	return nil
 }
 
-// leafName returns the subfolder of a row.
-func leafName(values *vec.Batch, row int) (string, error) {
-	names := make([]string, len(values.Cols))
-	for i, v := range values.Cols {
-		var text []byte
-		if !v.IsNull(row) {
-			text = v.Format([]byte{}, row)
-		}
-		names[i] = folderName(values.Schema[i].Name, text)
-		if len(names[i]) > longestName {
-			return "", &connect.RowError{
-				Column: values.Schema[i].Name, Value: string(text),
+// newLeaf returns that of a row.
+func newLeaf(values *vec.Batch, row int) (*leaf, error) {
+	l := new(leaf)
+	for _, v := range values.Cols {
+		l.values = append(l.values, v.Scalar(row))
+	}
+	l.name = LeafOf(values.Schema, l.values)
+	for i, name := range strings.Split(l.name, "/") {
+		if c := values.Schema[i]; len(name) > longestName {
+			return nil, &connect.RowError{
+				Column: c.Name, Value: value.Format(l.values[i], value.Type(c.Type)),
 				Cause: "the name of its folder would be longer than 255 bytes", Fix: "partition by a shorter value",
 			}
 		}
 	}
-	return strings.Join(names, "/"), nil
+	return l, nil
 }
 
 // Leaves returns the subfolders of some rows of the partitions' columns.
@@ -141,8 +136,8 @@ func (o *Writer) Leaves(b *column.Batch) (names []string) {
 		return nil
 	}
 	for row := range b.Len() {
-		if name, err := leafName((*vec.Sealed)(b).Open(), row); err == nil { // Otherwise there is no such folder.
-			names = append(names, name)
+		if l, err := newLeaf((*vec.Sealed)(b).Open(), row); err == nil { // Otherwise there is no such folder.
+			names = append(names, l.name)
 		}
 	}
 	return names

@@ -62,13 +62,18 @@ func unescapeFolder(text string) string {
 	return string(plain)
 }
 
-// folderName returns that of the folder for a column's value, which is NULL if text is nil.
-func folderName(column string, text []byte) string {
-	name := escapeFolder(column, dataset.Hidden(column)) + "="
-	if text == nil {
-		return name + hiveNull
+// LeafOf returns the subfolder for some values of the columns by which an output is partitioned.
+func LeafOf(columns graph.Schema, values []value.Scalar) string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		text := hiveNull
+		if !values[i].Null {
+			text = value.Format(values[i], value.Type(c.Type))
+			text = escapeFolder(text, text == hiveNull || strings.EqualFold(text, "null"))
+		}
+		names[i] = escapeFolder(c.Name, dataset.Hidden(c.Name)) + "=" + text
 	}
-	return name + escapeFolder(string(text), string(text) == hiveNull || strings.EqualFold(string(text), "null"))
+	return strings.Join(names, "/")
 }
 
 // escapeFolder writes as %XX each byte that a file system, a glob or an engine could take for more than text, and the first if asked to.

@@ -92,7 +92,7 @@ func CheckWrite(req connect.WriteRequest) (name string, err error) {
 		return "", fmt.Errorf(`the output %q has one of * ? [ \ in it, so it could not be read by that name: rename it`, req.URI)
 	case name == ".":
 		return "", fmt.Errorf("the output %q is the root itself: name a file or a folder in it", req.URI)
-	case slices.ContainsFunc(strings.Split(name, "/"), func(s string) bool { return strings.EqualFold(s, DeltaLog) }):
+	case slices.ContainsFunc(strings.Split(name, "/"), func(s string) bool { return strings.EqualFold(s, dataset.DeltaLog) }):
 		return "", fmt.Errorf("the output %q is in the log of a Delta table: write elsewhere", req.URI)
 	case len(logic.Pick(req.Schema, req.PartitionBy)) < len(req.PartitionBy), req.Partitioned && len(req.PartitionBy) > 0:
 		return "", fmt.Errorf("%q cannot be partitioned by %q: use its own columns, and no count of partitions", req.URI, req.PartitionBy)

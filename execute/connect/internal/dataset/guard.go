@@ -23,6 +23,7 @@ import (
 // that appeared after it was made.
 type Guard struct {
 	dir    *disk.Dir
+	around func(name string) (markings.Label, error)
 	bySize func() (map[int64][]found, error)
 	states sync.Map // by Place: the last decodedState, since a folder's is read for each of its files
 }
@@ -50,9 +51,9 @@ type found struct {
 	info fs.FileInfo
 }
 
-// NewGuard returns a guard that uses dir.
-func NewGuard(dir *disk.Dir) *Guard {
-	return &Guard{dir: dir, bySize: sync.OnceValues(func() (map[int64][]found, error) {
+// NewGuard returns a guard that uses dir. Around gives the label of the tables that a file lies in.
+func NewGuard(dir *disk.Dir, around func(name string) (markings.Label, error)) *Guard {
+	return &Guard{dir: dir, around: around, bySize: sync.OnceValues(func() (map[int64][]found, error) {
 		files := map[int64][]found{}
 		return files, indexGuarded(dir, ".", false, files)
 	})}
@@ -135,9 +136,11 @@ func (g *Guard) describe(name string, f *Labelled) error {
 		place := Place{Folder: path.Dir(twin)}
 		own, errOwn := g.load(FileAt(twin))
 		folder, errFolder := g.load(place)
-		if err := cmp.Or(errOwn, errFolder); err != nil {
+		tables, errTables := g.around(twin)
+		if err := cmp.Or(errOwn, errFolder, errTables); err != nil {
 			return err
 		}
+		f.Label = markings.Combine(f.Label, tables)
 		output := folder
 		if folder.Last.Leaf {
 			if output, err = g.load(place.output(folder.Last)); err != nil {
@@ -165,7 +168,7 @@ func (g *Guard) describe(name string, f *Labelled) error {
 	return nil
 }
 
-// indexGuarded finds, under a folder, the files that are ours or lie beside ours.
+// indexGuarded finds, under a folder, the files that are ours or lie beside ours, or in a Delta table.
 func indexGuarded(dir *disk.Dir, folder string, ours bool, files map[int64][]found) error {
 	names, err := dir.List(folder)
 	if disk.Missing(err) {
@@ -173,6 +176,7 @@ func indexGuarded(dir *disk.Dir, folder string, ours bool, files map[int64][]fou
 	} else if err != nil {
 		return err
 	}
+	ours = ours || slices.Contains(names, DeltaLog)
 	guarded := ours || slices.ContainsFunc(names, Reserved)
 	for _, base := range names {
 		name := path.Join(folder, base)

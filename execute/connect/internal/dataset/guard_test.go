@@ -45,7 +45,8 @@ func TestOldFileNeverGetsItsSuccessorsLabel(t *testing.T) {
 	}}.Open()
 	must(t, err)
 	defer dir.Close()
-	if f, err := NewGuard(dir).Open("x.csv"); err == nil || err.Error() != Changed("x.csv").Error() {
+	noTables := func(string) (markings.Label, error) { return markings.Label{}, nil }
+	if f, err := NewGuard(dir, noTables).Open("x.csv"); err == nil || err.Error() != Changed("x.csv").Error() {
 		t.Errorf("got the label %q and the error %v", f.Label, err)
 	}
 }

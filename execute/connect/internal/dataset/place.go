@@ -31,7 +31,8 @@ func (p Place) String() string {
 	return path.Join(p.Folder, p.File)
 }
 
-const sidePrefix = ".pipeplan."
+// SidePrefix begins the name of each file that is ours, and not data.
+const SidePrefix = ".pipeplan."
 
 // The kinds of side file.
 const (
@@ -47,12 +48,12 @@ func (p Place) side(kind string) string {
 	if p.File != "" {
 		kind = p.File + "." + kind
 	}
-	return path.Join(p.Folder, sidePrefix+kind)
+	return path.Join(p.Folder, SidePrefix+kind)
 }
 
 // parseSide undoes side, for a name in a folder.
 func parseSide(name string) (file, kind string, ok bool) {
-	rest, ok := strings.CutPrefix(name, sidePrefix)
+	rest, ok := strings.CutPrefix(name, SidePrefix)
 	dot := strings.LastIndexByte(rest, '.')
 	return rest[:max(dot, 0)], rest[dot+1:], ok
 }

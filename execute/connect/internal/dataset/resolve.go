@@ -17,8 +17,11 @@ import (
 // Reserved reports whether a name in a folder is one of ours, and so never data.
 func Reserved(name string) bool {
 	name += "."
-	return len(name) >= len(sidePrefix) && strings.EqualFold(name[:len(sidePrefix)], sidePrefix)
+	return len(name) >= len(SidePrefix) && strings.EqualFold(name[:len(SidePrefix)], SidePrefix)
 }
+
+// DeltaLog is the folder in which a Delta table has its log.
+const DeltaLog = "_delta_log"
 
 // Hidden reports whether a name is passed over when a folder is read.
 func Hidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }

@@ -30,6 +30,18 @@ type Values struct {
 	Distinct int64
 }
 
+// Summary is what is sure of one file's rows.
+type Summary struct {
+	Rows    int64
+	Columns []Extent
+}
+
+// Extent is what is sure of a column. A bound is NULL where it is not known.
+type Extent struct {
+	Min, Max value.Scalar
+	Nulls    int64
+}
+
 // Add takes in the rows of another file or row group. The counts of distinct values are kept only where
 // each part repeats its values often, which suggests that all parts have much the same.
 func (s *Statistics) Add(part Statistics, schema graph.Schema) {

@@ -9,6 +9,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
+	"github.com/pipeplan/pipeplan/graph"
 	"github.com/pipeplan/pipeplan/internal/ground/value"
 )
 
@@ -28,6 +29,46 @@ func (Format) Statistics(f format.File, req connect.ReadRequest) (all format.Sta
 		all.Add(part, req.Columns)
 	}
 	return all, nil
+}
+
+// Summarize describes a file that we have written with some columns.
+func Summarize(f format.File, columns graph.Schema) (all format.Summary, err error) {
+	r, err := openReader(f, connect.ReadRequest{Schema: columns, Columns: columns, Stored: true})
+	if err != nil {
+		return all, err
+	}
+	for _, g := range r.groups {
+		all.Rows += g.Rows
+	}
+	for _, b := range r.columns {
+		all.Columns = append(all.Columns, r.extent(b))
+	}
+	return all, nil
+}
+
+func (r *reader) extent(b binding) format.Extent {
+	unknown := value.Scalar{Null: true}
+	e, bounded := format.Extent{Min: unknown, Max: unknown}, true
+	for i := range r.groups {
+		g := &r.groups[i]
+		nulls := g.Chunks[b.field.leaf].Meta.Statistics.Nulls
+		e.Nulls += nulls
+		if nulls == g.Rows {
+			continue
+		}
+		least, most := r.meta.bounds(g, b)
+		bounded = bounded && !least.Null && !most.Null
+		if e.Min.Null || format.Less(least, e.Min) {
+			e.Min = least
+		}
+		if e.Max.Null || format.Less(e.Max, most) {
+			e.Max = most
+		}
+	}
+	if !bounded {
+		e.Min, e.Max = unknown, unknown
+	}
+	return e
 }
 
 // excluded reports whether some filter needs no row within the bounds of a row group.

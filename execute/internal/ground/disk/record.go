@@ -55,6 +55,16 @@ func (f Format) Decode(record []byte, body any) error {
 	return nil
 }
 
+// KindOf returns the kind that a record claims to be of, or "".
+func KindOf(record []byte) string {
+	rest, ours := bytes.CutPrefix(record, []byte("pipeplan "))
+	kind, _, found := bytes.Cut(rest, []byte(" "))
+	if !ours || !found {
+		return ""
+	}
+	return string(kind)
+}
+
 // EncodeWith writes the record of body, then what attach writes, and then the CRC-32 of that, as a record ends.
 // Attach need not check its writes.
 func (f Format) EncodeWith(w io.Writer, body any, attach func(io.Writer) error) error {

@@ -78,6 +78,23 @@ func (d *Dir) Replace(name, temp string, data []byte) error {
 	})
 }
 
+// WriteNew durably makes a whole file appear at once, or fails with [fs.ErrExist]. It goes by way of the file temp, which must not exist.
+func (d *Dir) WriteNew(name, temp string, data []byte) error {
+	f, err := d.Create(temp)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Finish()); err == nil {
+		err = d.allow("link", name)
+	}
+	if err == nil {
+		err = d.root.Link(temp, name)
+	}
+	_ = d.Remove(temp) // It does no harm.
+	return errors.Join(err, d.Sync(path.Dir(name)))
+}
+
 // ReplaceWith is [Dir.Replace] for contents that a function writes.
 func (d *Dir) ReplaceWith(name, temp string, write func(io.Writer) error) error {
 	if err := d.Remove(temp); err != nil {

@@ -179,7 +179,8 @@ func floors() [][]string {
 		{"execute/connect/"},
 		{"execute/internal/"},
 		{"execute/local/", "execute/spark/", "execute/flink/"},
-		{"", "execute/executetest/", "plan/plantest/", "execute/connect/connecttest/", "execute/connect/internal/harness/"}, // what tests or uses the rest
+		{"", "execute/executetest/", "plan/plantest/", "execute/connect/connecttest/", "execute/connect/internal/harness/",
+			"execute/connect/internal/laketest/"}, // what tests or uses the rest
 	}
 }
 

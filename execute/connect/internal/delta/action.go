@@ -55,23 +55,15 @@ type transaction struct {
 }
 
 type added struct {
-	Path           string             `json:"path" parquet:"path"`
-	Partition      map[string]*string `json:"partitionValues" parquet:"partitionValues"`
-	Size           int64              `json:"size" parquet:"size"`
-	Modified       int64              `json:"modificationTime" parquet:"modificationTime"`
-	DataChange     bool               `json:"dataChange" parquet:"dataChange"`
-	Stats          string             `json:"stats,omitempty" parquet:"stats,optional"`
-	Tags           map[string]*string `json:"tags,omitempty" parquet:"tags"`
-	DeletionVector *deletionVector    `json:"deletionVector,omitempty" parquet:"deletionVector,optional"`
-}
-
-// deletionVector is only ever noticed, and never written.
-type deletionVector struct {
-	Storage     string `json:"storageType" parquet:"storageType"`
-	Place       string `json:"pathOrInlineDv" parquet:"pathOrInlineDv"`
-	Offset      *int32 `json:"offset,omitempty" parquet:"offset,optional"`
-	Bytes       int32  `json:"sizeInBytes" parquet:"sizeInBytes"`
-	Cardinality int64  `json:"cardinality" parquet:"cardinality"`
+	Path       string             `json:"path" parquet:"path"`
+	Partition  map[string]*string `json:"partitionValues" parquet:"partitionValues"`
+	Size       int64              `json:"size" parquet:"size"`
+	Modified   int64              `json:"modificationTime" parquet:"modificationTime"`
+	DataChange bool               `json:"dataChange" parquet:"dataChange"`
+	Stats      string             `json:"stats,omitempty" parquet:"stats,optional"`
+	Tags       map[string]*string `json:"tags,omitempty" parquet:"tags"`
+	// DeletionVector is only ever noticed.
+	DeletionVector *struct{} `json:"deletionVector,omitempty" parquet:"-"`
 }
 
 type removed struct {

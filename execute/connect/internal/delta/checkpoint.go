@@ -15,7 +15,6 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
-	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
 // checkpointHint is the file that says where in a long log to start listing.
@@ -28,8 +27,8 @@ type checkpointHint struct {
 type checkpointRow struct {
 	action
 	Sidecar *struct {
-		Path string `json:"path" parquet:"path"`
-	} `json:"sidecar" parquet:"sidecar,optional"`
+		Path string `json:"path"`
+	} `json:"sidecar"`
 }
 
 // readCheckpoint returns the actions in some files of the log, and in their sidecars.
@@ -41,7 +40,13 @@ func (t *table) readCheckpoint(ctx context.Context, names []string) (actions []a
 		if err != nil {
 			return nil, err
 		}
-		rows, err := decodeCheckpoint(name, data)
+		if path.Ext(name) == ".parquet" {
+			data, err = parquetAsLines(data)
+		}
+		var rows []checkpointRow
+		if err == nil {
+			rows, err = decodeLines[checkpointRow](data)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -53,19 +58,6 @@ func (t *table) readCheckpoint(ctx context.Context, names []string) (actions []a
 		}
 	}
 	return actions, nil
-}
-
-// decodeCheckpoint uses parquet-go, since our own reader knows no lists or maps. That library's errors and panics may quote data.
-func decodeCheckpoint(name string, data []byte) (rows []checkpointRow, err error) {
-	if path.Ext(name) == ".json" {
-		return decodeLines[checkpointRow](data)
-	}
-	defer func() {
-		if recover() != nil || err != nil {
-			rows, err = nil, fmt.Errorf("it %w, or is not a checkpoint", disk.ErrDamaged)
-		}
-	}()
-	return parquet.Read[checkpointRow](bytes.NewReader(data), int64(len(data)))
 }
 
 // wantsCheckpoint reports whether the commit of a version is to be followed by one.

@@ -109,7 +109,9 @@ func (t *token) actions(ctx context.Context, table *table, s *snapshot) ([]actio
 		actions = append(actions, action{Metadata: changed})
 	}
 	for _, file := range replaced {
-		tombstone := &removed{Path: file.Path, Deleted: now, DataChange: true, Extended: true, Partition: file.Partition, Size: &file.Size}
+		tombstone := &removed{Path: file.Path, Deleted: now, DataChange: true, Extended: true, Size: &file.Size}
+		tombstone.Partition = map[string]*string{}
+		maps.Copy(tombstone.Partition, file.Partition)
 		actions = append(actions, action{Remove: tombstone})
 	}
 	actions = append(actions, t.additions(s, now)...)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
 
 const lastCheckpoint = dataset.DeltaLog + "/_last_checkpoint"
@@ -110,6 +111,9 @@ func (t *table) load(ctx context.Context) (*snapshot, error) {
 			return nil, err
 		}
 		s.apply(l.checkpointed, actions)
+		if s.metadata == nil { // Its label would pass for none.
+			return nil, fmt.Errorf("its checkpoint of version %d has no metaData, and so %w", l.checkpointed, disk.ErrDamaged)
+		}
 	}
 	return t.replay(ctx, s, l)
 }

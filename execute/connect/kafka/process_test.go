@@ -34,10 +34,16 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	brokers := os.Getenv(childVariable)
-	if brokers == "" {
+	var err error
+	switch brokers, partitions := os.Getenv(childVariable), os.Getenv(serveVariable); {
+	case brokers != "":
+		err = runChild(brokers, os.Args[1], os.Args[2], os.Args[3])
+	case partitions != "":
+		err = serve(partitions)
+	default:
 		testseed.Main(m)
-	} else if err := runChild(brokers, os.Args[1], os.Args[2], os.Args[3]); err != nil && !errors.Is(err, context.Canceled) {
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -103,7 +103,7 @@ func New(config Config) (*Cluster, error) {
 // capped returns the given versions of the protocol, less those that we cannot use.
 func capped(given *kversion.Versions) *kversion.Versions {
 	most := map[kmsg.Key]int16{
-		// With later ones, each transaction has a new epoch.
+		// With later ones, the broker ends each epoch itself, and topics go by their IDs.
 		kmsg.Produce: 11, kmsg.TxnOffsetCommit: 4, kmsg.EndTxn: 4,
 		// With later ones, a receipt seems to be missing if the client fails to look up the topic's ID.
 		kmsg.OffsetFetch: 9,

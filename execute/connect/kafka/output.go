@@ -48,8 +48,6 @@ type recordBuffer struct {
 const (
 	blockSize  = 256 << 10
 	renewEvery = time.Hour
-	// batchOverhead is more than Kafka adds to a batch of one record.
-	batchOverhead = 128
 )
 
 func newOutput(req connect.WriteRequest, options writeOptions, s *seat, maxPending int) *output {
@@ -185,16 +183,14 @@ func (o *output) Prepare(ctx context.Context, req connect.PrepareRequest) (conne
 
 // review looks at the topic again, which may have gained partitions.
 func (o *output) review(ctx context.Context, wantEmpty bool) error {
-	p, before := o.producer, o.partitions
+	p := o.producer
 	now, err := p.shape(ctx)
 	if err != nil {
 		return err
 	} else if err := o.fit(now, p.settings); err != nil {
 		return err
 	}
-	if o.partitions != before {
-		p.client.ForceMetadataRefresh()
-	}
+	p.leaders = now.leaders
 	if !wantEmpty {
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -16,17 +15,20 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect/internal/redact"
 )
 
-// producer is one epoch of a transactional ID. It never takes another, since that
-// would fence whoever has fenced it: after one failure it only fails.
+// producer holds a transactional ID. It takes that by force only once, since it would
+// otherwise fence whoever has fenced it: after one failure it only fails.
 //
-// It makes some of a transaction's requests itself, since the client would neither
-// store an offset without joining a group nor commit without a record.
+// Each transaction has an epoch of its own. A request that the network has delayed is then refused,
+// and cannot end a later transaction halfway (KIP-890). The client's producer does that only with
+// brokers of version 4, and stores no offset without joining a group, so the requests are made here.
 type producer struct {
 	topic
 	settings
-	writerID string
-	id       int64
-	epoch    int16
+	writerID   string
+	id         int64
+	epoch      int16
+	leaders    []leader // by partition; nil if they must be looked up
+	compressor kgo.Compressor
 
 	last  receipt // as the cluster has it
 	tried string  // the ID of the last commit that was begun, which a failure leaves in doubt
@@ -42,41 +44,52 @@ func (c *Cluster) newProducer(ctx context.Context, name, writerID string, fit fu
 	if err != nil {
 		return nil, err
 	}
-	defer t.client.Close()
-	now, err := t.shape(ctx)
-	if err != nil {
-		return nil, err
-	}
-	p := &producer{writerID: writerID}
-	if p.settings, err = t.settings(ctx); err != nil {
-		return nil, err
-	}
-	if err := fit(now, p.settings); err != nil {
+	p := &producer{topic: t, writerID: writerID, id: -1, epoch: -1}
+	p.compressor, _ = t.client.OptValue(kgo.WithCompressor).(kgo.Compressor)
+	if err := p.start(ctx, fit); err != nil {
+		t.client.Close()
 		return nil, err
 	}
 	p.batchSize = max(512, min(c.batchSize, cmp.Or(p.batchSize, c.batchSize)))
-	p.topic, err = c.dial(name,
-		kgo.TransactionalID(writerID), kgo.TransactionTimeout(c.config.Timeout*3/2),
-		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(int32(p.batchSize)),
-	)
-	if err != nil {
-		return nil, err
-	}
-	if err := p.start(ctx); err != nil {
-		p.client.Close()
-		return nil, err
-	}
 	return p, nil
 }
 
-func (p *producer) start(ctx context.Context) (err error) {
-	limited, cancel := context.WithTimeout(ctx, p.timeout)
-	defer cancel()
-	if p.id, p.epoch, err = p.client.ProducerID(limited); err != nil {
+func (p *producer) start(ctx context.Context, fit func(shape, settings) error) error {
+	now, err := p.shape(ctx)
+	if err != nil {
+		return err
+	}
+	if p.settings, err = p.topic.settings(ctx); err != nil {
+		return err
+	}
+	if err := fit(now, p.settings); err != nil {
+		return err
+	}
+	if err := p.nextEpoch(ctx); err != nil {
 		return failure("taking over", p.name, err)
 	}
 	p.last, err = p.receipt(ctx, p.writerID, true)
 	return err
+}
+
+// nextEpoch waits until the ID's last transaction has reached its partitions. The
+// broker refuses it if the producer has an epoch, and another has taken one since.
+func (p *producer) nextEpoch(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	req := kmsg.NewPtrInitProducerIDRequest()
+	req.TransactionalID, req.ProducerID, req.ProducerEpoch = &p.writerID, p.id, p.epoch
+	req.TransactionTimeoutMillis = int32((p.timeout * 3 / 2).Milliseconds())
+	return retry(ctx, func() error {
+		resp, err := req.RequestWith(ctx, p.client)
+		if err != nil {
+			return err
+		}
+		if resp.ErrorCode == 0 {
+			p.id, p.epoch = resp.ProducerID, resp.ProducerEpoch
+		}
+		return kerr.ErrorForCode(resp.ErrorCode)
+	})
 }
 
 // send commits a token's records and its receipt, or neither.
@@ -84,25 +97,46 @@ func (p *producer) send(ctx context.Context, t token) error {
 	if p.err != nil {
 		return p.err
 	}
-	ctx, cancel := context.WithTimeout(ctx, p.timeout)
-	defer cancel()
 	p.tried = t.ID
-	err := p.note(ctx, t.receipt)
-	if err == nil && len(t.blocks) == 0 {
-		err = p.end(ctx, true)
-	} else if err == nil {
-		err = p.produce(ctx, t)
+	if err := p.transact(ctx, t); err != nil {
+		p.err = p.explain(err)
+		return p.err
 	}
+	p.last = t.receipt
+	p.err = p.leaveEpoch(ctx) // This commit stands, so only the next one fails.
+	return nil
+}
+
+func (p *producer) transact(ctx context.Context, t token) error {
+	limited, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	tx := newTransaction(p)
+	err := tx.commit(limited, t)
 	if err == nil {
-		p.last = t.receipt
 		return nil
 	}
-	p.err = p.explain(err)
 	// Consumers would otherwise wait for the next attempt, or for the transaction to time out.
-	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-	defer cancel()
-	_ = p.end(ctx, false)
-	return p.err
+	brief, cancelBrief := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancelBrief()
+	_ = tx.end(brief, false)
+	return err
+}
+
+// leaveEpoch follows each commit.
+func (p *producer) leaveEpoch(ctx context.Context) error {
+	id, epoch := p.id, p.epoch
+	if err := p.nextEpoch(ctx); err != nil {
+		return p.explain(err)
+	}
+	if p.id == id && p.epoch == epoch+1 {
+		return nil
+	}
+	// A broker before version 2.5 gives an epoch to a fenced producer too, and its rival may have committed.
+	last, err := p.receipt(ctx, p.writerID, true)
+	if err == nil && last.ID != p.last.ID {
+		return p.explain(kerr.ProducerFenced)
+	}
+	return err
 }
 
 func (p *producer) explain(err error) error {
@@ -110,105 +144,10 @@ func (p *producer) explain(err error) error {
 	case errors.Is(err, kerr.ProducerFenced), errors.Is(err, kerr.InvalidProducerEpoch), errors.Is(err, kerr.InvalidTxnState):
 		return refuse("writing the topic %q: %w", p.name, errFenced)
 	case errors.Is(err, context.DeadlineExceeded):
-		return redact.As(fmt.Sprintf("writing the topic %q: the commit took longer than the connection's Timeout of %s", p.name, p.timeout), err)
+		const cause = "writing the topic %q: the commit took longer than the connection's Timeout of %s"
+		return redact.As(fmt.Sprintf(cause, p.name, p.timeout), err)
 	case execute.IsPermanent(err):
 		return err
 	}
 	return failure("writing", p.name, err)
-}
-
-// note opens a transaction, with a receipt in it.
-func (p *producer) note(ctx context.Context, r receipt) error {
-	text, err := receiptFormat().Encode(r)
-	if err != nil {
-		return err
-	}
-	add := kmsg.NewPtrAddOffsetsToTxnRequest()
-	add.TransactionalID, add.Group, add.ProducerID, add.ProducerEpoch = p.writerID, p.writerID, p.id, p.epoch
-	err = retry(ctx, func() error {
-		resp, err := add.RequestWith(ctx, p.client)
-		if err != nil {
-			return err
-		}
-		return kerr.ErrorForCode(resp.ErrorCode)
-	})
-	if err != nil {
-		return err
-	}
-	put := kmsg.NewPtrTxnOffsetCommitRequest()
-	put.TransactionalID, put.Group, put.ProducerID, put.ProducerEpoch = p.writerID, p.writerID, p.id, p.epoch
-	put.Topics = []kmsg.TxnOffsetCommitRequestTopic{{
-		Topic: p.name, Partitions: []kmsg.TxnOffsetCommitRequestTopicPartition{{LeaderEpoch: -1, Metadata: new(string(text))}},
-	}}
-	return retry(ctx, func() error {
-		resp, err := put.RequestWith(ctx, p.client)
-		if err != nil {
-			return err
-		} else if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
-			return kerr.UnknownServerError
-		}
-		return kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode)
-	})
-}
-
-// produce adds a token's records to the open transaction, and commits it.
-func (p *producer) produce(ctx context.Context, t token) error {
-	if err := p.client.BeginTransaction(); err != nil {
-		return err
-	}
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	var pending sync.WaitGroup
-	done := func(_ *kgo.Record, err error) {
-		if err != nil {
-			fail(err)
-		}
-		pending.Done()
-	}
-	var partition int32 // any that is written
-	err := t.eachBlock(func(records []*kgo.Record) error {
-		pending.Add(len(records))
-		for _, record := range records {
-			partition = record.Partition
-			p.client.Produce(ctx, record, done)
-		}
-		return context.Cause(ctx)
-	})
-	if err == nil && p.client.Flush(ctx) == nil {
-		pending.Wait()
-	}
-	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
-		return err
-	}
-	// Under another epoch, the records would be committed without the receipt.
-	if id, epoch, err := p.client.ProducerID(ctx); err != nil || id != p.id || epoch != p.epoch {
-		return cmp.Or(err, error(kerr.InvalidProducerEpoch))
-	}
-	if err := p.awaitListed(ctx, partition); err != nil {
-		return err
-	}
-	return p.client.EndTransaction(ctx, kgo.TryCommit)
-}
-
-// awaitListed returns once the client lists a partition that it has written. It sends a topic's first records before it lists
-// their partitions. In between it would find none in the transaction, send no commit, and report success.
-func (p *producer) awaitListed(ctx context.Context, partition int32) error {
-	return retry(ctx, func() error {
-		if leader, _, _ := p.client.PartitionLeader(p.name, partition); leader < 0 {
-			return kerr.LeaderNotAvailable
-		}
-		return nil
-	})
-}
-
-func (p *producer) end(ctx context.Context, commit bool) error {
-	req := kmsg.NewPtrEndTxnRequest()
-	req.TransactionalID, req.ProducerID, req.ProducerEpoch, req.Commit = p.writerID, p.id, p.epoch, commit
-	return retry(ctx, func() error {
-		resp, err := req.RequestWith(ctx, p.client)
-		if err != nil {
-			return err
-		}
-		return kerr.ErrorForCode(resp.ErrorCode)
-	})
 }

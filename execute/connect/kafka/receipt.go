@@ -35,6 +35,22 @@ func (c *Cluster) writerID(topic, writer string) string {
 	return c.config.Prefix + ":" + topic + ":" + writer
 }
 
+// lastReceipt looks without taking the writer's ID. A broker answers a commit before it shows the receipt, so one that is not
+// expected may be the one before, and is asked for again once no transaction is open. An expected one is returned at
+// once, since the transaction of a writer that has died stays open until the caller takes the ID.
+func (c *Cluster) lastReceipt(ctx context.Context, name, writerID string, expected func(receipt) bool) (receipt, error) {
+	t, err := c.dial(name)
+	if err != nil {
+		return receipt{}, err
+	}
+	defer t.client.Close()
+	last, err := t.receipt(ctx, writerID, false)
+	if err != nil || expected(last) {
+		return last, err
+	}
+	return t.receipt(ctx, writerID, true)
+}
+
 // receipt returns the zero value if the cluster has none. If settled, it waits for
 // a transaction that is ending, and otherwise it may return the one before.
 func (t topic) receipt(ctx context.Context, writerID string, settled bool) (r receipt, err error) {

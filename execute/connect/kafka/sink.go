@@ -134,22 +134,13 @@ func (c *Cluster) checkRestart(ctx context.Context, s *seat, req connect.WriteRe
 	if s.known == nil || s.build != req.Build {
 		return nil
 	}
-	last, err := c.lastReceipt(ctx, name, writerID)
-	if err != nil || last.ID == "" || slices.Contains(s.known, last.ID) {
+	own := func(r receipt) bool { return r.ID == "" || slices.Contains(s.known, r.ID) }
+	last, err := c.lastReceipt(ctx, name, writerID, own)
+	if err != nil || own(last) {
 		return err
 	}
 	s.known = nil // The host may still mean to take over again.
 	return refuse("writing the topic %q: %w", name, errFenced)
-}
-
-// lastReceipt looks without taking the writer's ID.
-func (c *Cluster) lastReceipt(ctx context.Context, name, writerID string) (receipt, error) {
-	t, err := c.dial(name)
-	if err != nil {
-		return receipt{}, err
-	}
-	defer t.client.Close()
-	return t.receipt(ctx, writerID, false)
 }
 
 // Commit implements [connect.Sink].
@@ -182,7 +173,7 @@ func (c *Cluster) Commit(ctx context.Context, stored connect.Token) error {
 // only if the commit may be the one that is due.
 func (c *Cluster) commitAlone(ctx context.Context, t token) error {
 	writerID := c.writerID(t.Topic, t.Writer)
-	last, err := c.lastReceipt(ctx, t.Topic, writerID)
+	last, err := c.lastReceipt(ctx, t.Topic, writerID, func(r receipt) bool { return r.ID == t.ID || r.ID == t.After })
 	if err != nil {
 		return err
 	} else if due, err := isDue(t, last, writeOptions{}); !due {

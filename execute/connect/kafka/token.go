@@ -6,7 +6,6 @@ import (
 	"hash/crc32"
 
 	"github.com/klauspost/compress/s2"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
@@ -85,20 +84,29 @@ func (c *cursor) field() (field []byte) {
 	return field
 }
 
-// eachBlock calls send with the records of one block after another, until it fails.
-func (t token) eachBlock(send func([]*kgo.Record) error) error {
+// record is one of a token's. Its key is nil if it has none.
+type record struct {
+	partition  int32
+	key, value []byte
+}
+
+// eachRecord calls send with one record after another, until it fails. A record lasts only for the call.
+func (t token) eachRecord(send func(record) error) (err error) {
+	damaged := refuse("a commit to the topic %q %w", t.Topic, disk.ErrDamaged)
+	var block []byte
 	for blocks := (cursor{rest: t.blocks}); len(blocks.rest) > 0; {
-		block, err := s2.Decode(nil, blocks.field())
-		in := cursor{rest: block}
-		var records []*kgo.Record
-		for len(in.rest) > 0 {
-			records = append(records, &kgo.Record{Topic: t.Topic, Partition: int32(in.number()), Key: in.field(), Value: in.field()})
+		block, err = s2.Decode(block, blocks.field())
+		if err != nil || blocks.damaged {
+			return damaged
 		}
-		if err != nil || in.damaged || blocks.damaged {
-			return refuse("a commit to the topic %q %w", t.Topic, disk.ErrDamaged)
-		}
-		if err := send(records); err != nil {
-			return err
+		for in := (cursor{rest: block}); len(in.rest) > 0; {
+			r := record{partition: int32(in.number()), key: in.field(), value: in.field()}
+			if in.damaged {
+				return damaged
+			}
+			if err := send(r); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,41 +23,67 @@ type topic struct {
 }
 
 func (c *Cluster) dial(name string, ours ...kgo.Opt) (topic, error) {
-	// kadm finds partitions in the client's cache, and must see a new one soon.
-	client, err := kgo.NewClient(c.options(append(ours, kgo.MetadataMinAge(100*time.Millisecond))...)...)
+	client, err := kgo.NewClient(c.options(append(ours,
+		kgo.MetadataMinAge(100*time.Millisecond), // kadm finds partitions in the client's cache, and must see a new one soon.
+		kgo.RequiredAcks(kgo.AllISRAcks()),       // The client puts its own setting in each request that produces.
+	)...)...)
 	if err != nil {
 		return topic{}, failure("connecting to", name, err)
 	}
-	return topic{name, client, c.config.Timeout}, nil
+	return topic{name: name, client: client, timeout: c.config.Timeout}, nil
 }
 
 // shape is what a topic is now.
 type shape struct {
-	id         string // "" if the broker is too old to give one
+	uuid       [16]byte // zero if the broker is too old to give one
+	id         string   // that in hexadecimal, or ""
 	partitions int
+	leaders    []leader // by partition
 }
 
-func (t topic) shape(ctx context.Context) (s shape, err error) {
+// leader is the broker that has a partition, and its leader epoch. Each is -1 if it is not known.
+type leader struct{ broker, epoch int32 }
+
+func leaderOf(leaders []leader, partition int32) leader {
+	if partition < 0 || int(partition) >= len(leaders) {
+		return leader{broker: -1, epoch: -1}
+	}
+	return leaders[partition]
+}
+
+func (t topic) shape(ctx context.Context) (shape, error) {
+	s, err := t.metadata(ctx)
+	if err != nil {
+		return s, failure("looking for", t.name, err)
+	}
+	return s, nil
+}
+
+// metadata is shape, with the client's own error.
+func (t topic) metadata(ctx context.Context) (shape, error) {
 	ctx, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
 	req := kmsg.NewPtrMetadataRequest()
 	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &t.name}}
 	resp, err := req.RequestWith(ctx, t.client)
-	if err == nil {
-		err = kerr.UnknownTopicOrPartition
-		for _, found := range resp.Topics {
-			err, s.partitions = kerr.ErrorForCode(found.ErrorCode), len(found.Partitions)
-			if found.TopicID != [16]byte{} {
-				s.id = hex.EncodeToString(found.TopicID[:])
-			}
-		}
-	}
 	switch {
-	case errors.Is(err, kerr.UnknownTopicOrPartition), err == nil && s.partitions == 0:
-		// A broker that has just started may say so too, so this is worth another attempt.
-		return s, failure("looking for", t.name, kerr.UnknownTopicOrPartition)
 	case err != nil:
-		return s, failure("looking for", t.name, err)
+		return shape{}, err
+	case len(resp.Topics) == 1 && resp.Topics[0].ErrorCode != 0:
+		return shape{}, kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+	case len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) == 0:
+		return shape{}, kerr.UnknownTopicOrPartition // A broker that has just started may say so too.
+	}
+	found := resp.Topics[0]
+	s := shape{uuid: found.TopicID, partitions: len(found.Partitions)}
+	if s.uuid != [16]byte{} {
+		s.id = hex.EncodeToString(s.uuid[:])
+	}
+	s.leaders = slices.Repeat([]leader{{broker: -1, epoch: -1}}, s.partitions)
+	for _, p := range found.Partitions {
+		if p.Partition >= 0 && int(p.Partition) < s.partitions {
+			s.leaders[p.Partition] = leader{broker: p.Leader, epoch: p.LeaderEpoch}
+		}
 	}
 	return s, nil
 }
@@ -120,17 +147,34 @@ func (t topic) settings(ctx context.Context) (s settings, err error) {
 	return s, nil
 }
 
-// retry calls try until the broker's answer is not one that time can mend.
-func retry(ctx context.Context, try func() error) error {
+// retry calls try until the broker's answer is not one that time can mend. The client has already tried a lost connection again.
+func retry(ctx context.Context, try func() error) error { return retryIf(ctx, isRetriable, try) }
+
+func retryIf(ctx context.Context, again func(error) bool, try func() error) error {
 	for wait := 10 * time.Millisecond; ; wait = min(2*wait, time.Second) {
 		err := try()
-		if !kerr.IsRetriable(err) && !errors.Is(err, kerr.ConcurrentTransactions) {
+		if err == nil || !again(err) || !pause(ctx, wait) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(wait):
-		}
+	}
+}
+
+func isRetriable(err error) bool {
+	return kerr.IsRetriable(err) || errors.Is(err, kerr.ConcurrentTransactions)
+}
+
+// isTransient also takes a failure to reach a broker, whose partitions may move to another.
+func isTransient(err error) bool {
+	_, answered := errors.AsType[*kerr.Error](err)
+	return !answered || isRetriable(err)
+}
+
+// pause waits, and reports whether the context has lasted.
+func pause(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(wait):
+		return true
 	}
 }

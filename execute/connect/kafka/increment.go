@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 )
@@ -55,9 +57,10 @@ func (c *Cluster) Since(ctx context.Context, req connect.ReadRequest, cursor []b
 	return inc, err
 }
 
-// following returns the records after those of an earlier span.
+// following returns the records after those of an earlier span. A partition has none while
+// an open transaction keeps its stable offset below where they would start.
 func (in *input) following(before span, known bool) span {
-	next := span{TopicID: in.first.id, Starts: make([]int64, in.count), Ends: in.ends}
+	next := span{TopicID: in.first.id, Starts: make([]int64, in.count), Ends: slices.Clone(in.ends)}
 	switch {
 	case in.starts != nil:
 		copy(next.Starts, in.starts)
@@ -65,6 +68,9 @@ func (in *input) following(before span, known bool) span {
 		copy(next.Starts, in.earliest)
 	}
 	copy(next.Starts, before.Ends)
+	for p, start := range next.Starts {
+		next.Ends[p] = max(next.Ends[p], start)
+	}
 	return next
 }
 
@@ -72,10 +78,14 @@ func (in *input) compare(ctx context.Context, before, fresh span) (changed, remo
 	if before.TopicID != fresh.TopicID || len(before.Ends) > in.count || len(before.Starts) != len(before.Ends) {
 		return []string{in.URI + " (deleted and made again)"}, nil, nil
 	}
+	written, err := in.topic.offsets(ctx, (*kadm.Client).ListEndOffsets, in.count)
+	if err != nil {
+		return nil, nil, err
+	}
 	for p, start := range fresh.Starts {
 		place := fmt.Sprintf("%s, partition %d", in.URI, p)
 		switch {
-		case start > in.ends[p]:
+		case start > written[p]:
 			changed = append(changed, place+" (the broker has lost records)")
 		case start < in.earliest[p]:
 			changed = append(changed, place+" (records expired before they were read)")

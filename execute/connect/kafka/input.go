@@ -17,12 +17,13 @@ import (
 // input is an open topic.
 type input struct {
 	reading
-	cluster *Cluster
-	topic   topic
+	cluster  *Cluster
+	topic    topic
+	consumer *consumer
 
 	// These are as they were at Open. starts is nil if reading starts at the earliest.
-	first            shape
-	earliest, starts []int64
+	first                    shape
+	earliest, starts, stable []int64
 
 	stop    context.CancelFunc
 	watcher sync.WaitGroup
@@ -40,7 +41,8 @@ const watchEvery = 500 * time.Millisecond
 func (in *input) check(now shape) error {
 	switch {
 	case in.ReadRequest.Partitions > 0 && now.partitions != in.ReadRequest.Partitions:
-		return refuse("the topic %q has %d partitions, but %d are declared: correct the count under sources", in.name, now.partitions, in.ReadRequest.Partitions)
+		const cause = "the topic %q has %d partitions, but %d are declared: correct the count under sources"
+		return refuse(cause, in.name, now.partitions, in.ReadRequest.Partitions)
 	case now.id != in.first.id:
 		return in.recreated()
 	}
@@ -51,8 +53,7 @@ func (in *input) recreated() error {
 	return refuse("the topic %q has been deleted and made again, so the job's offsets mean nothing: replay the job", in.name)
 }
 
-// watch keeps a stream's count and ends up to date. Since a consumer waits for ever
-// for a cluster that is down, it is also what makes such a stream fail.
+// watch keeps a stream's count and ends up to date. It fails the stream if the cluster stops answering.
 func (in *input) watch(ctx context.Context) {
 	tick := time.NewTicker(watchEvery)
 	defer tick.Stop()
@@ -135,8 +136,8 @@ type position struct {
 
 func positionFormat() disk.Format { return disk.Format{Kind: "kafka-position", Version: 1} }
 
-func (in *input) Read(ctx context.Context, partition string, saved []byte) (connect.Reader, error) {
-	count, _, _ := in.status()
+func (in *input) Read(_ context.Context, partition string, saved []byte) (connect.Reader, error) {
+	count, ends, _ := in.status()
 	p, err := strconv.Atoi(partition)
 	if err != nil || p < 0 || p >= count {
 		return nil, refuse("the topic %q has no partition %q", in.name, partition)
@@ -159,14 +160,28 @@ func (in *input) Read(ctx context.Context, partition string, saved []byte) (conn
 		if saved == nil && in.whole {
 			fix = acceptTrimmed
 		}
-		return nil, refuse("topic %q, partition %d: the records from offset %d to %d were deleted before they were read; %s", in.name, p, at.Offset, in.earliest[p]-1, fix)
+		const cause = "topic %q, partition %d: the records from offset %d to %d were deleted before they were read; %s"
+		return nil, refuse(cause, in.name, p, at.Offset, in.earliest[p]-1, fix)
 	}
-	return in.newReader(ctx, int32(p), at)
+	var stable int64
+	switch {
+	case !in.Stream:
+		stable = ends[p]
+	case p < len(in.stable):
+		stable = in.stable[p]
+	default: // A new partition is not quiet until a broker has said so.
+		stable = at.Offset + 1
+	}
+	if p < len(in.earliest) && at.Offset == in.earliest[p] {
+		at.Epoch = -1 // Its record has expired, and the broker may have forgotten where its epoch ended.
+	}
+	return &reader{in: in, at: at, feed: in.consumer.add(int32(p), at, stable, !in.Stream)}, nil
 }
 
 func (in *input) Close() error {
 	in.stop()
 	in.watcher.Wait()
+	in.consumer.close()
 	in.topic.client.Close()
 	in.layout.Report()
 	return nil

@@ -6,80 +6,61 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/message"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/redact"
 )
 
-// reader reads one partition. It has a client of its own, so that a partition that
-// the runner has paused neither holds up the others nor fills the memory.
+// reader reads one partition, from what its input's consumer fetches.
 type reader struct {
-	in        *input
-	partition int32
-	at        position
-
-	client  *kgo.Client
-	fetched chan fetch
-	stop    context.CancelFunc
-	poller  sync.WaitGroup
+	in   *input
+	feed *feed
+	at   position
 }
 
-// fetch is some records, and then perhaps an error.
-type fetch struct {
-	records []*kgo.Record
-	err     error
-}
-
-func (in *input) newReader(ctx context.Context, partition int32, at position) (connect.Reader, error) {
-	t, err := in.cluster.dial(in.name,
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{in.name: {partition: kgo.NoResetOffset().At(at.Offset).WithEpoch(at.Epoch)}}),
-		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.KeepControlRecords(), // They take offsets, and may be all that lies before the end.
-		kgo.DisableFetchSessions(),
-	)
-	if err != nil {
-		return nil, err
-	}
-	r := &reader{in: in, partition: partition, at: at, client: t.client, fetched: make(chan fetch, 1)}
-	ctx, r.stop = context.WithCancel(context.WithoutCancel(ctx))
-	r.poller.Go(func() { r.poll(ctx) })
-	return r, nil
-}
-
-func (r *reader) poll(ctx context.Context) {
-	for {
-		fetches := r.client.PollFetches(ctx)
-		if ctx.Err() != nil {
-			return
-		}
-		f := fetch{fetches.Records(), fetches.Err()}
-		if len(f.records) == 0 && f.err == nil {
-			continue
-		}
-		select {
-		case r.fetched <- f:
-			r.in.wake()
-		case <-ctx.Done():
-			return
-		}
-	}
-}
+// streamPatience is how long a stream's reader keeps its worker while it waits for records that are known to be there.
+const streamPatience = 100 * time.Millisecond
 
 // Next returns a split even if it has no row, so that the runner saves the new position.
+// It never says that a partition with a backlog has nothing, or the runner could take it for idle, and its rows for late.
 func (r *reader) Next(ctx context.Context) (connect.Split, error) {
-	f, err := r.receive(ctx)
-	if f == nil {
-		return nil, err
-	} else if f.err != nil {
-		return nil, r.explain(f.err)
+	patience := r.in.topic.timeout
+	if r.in.Stream {
+		patience = streamPatience
 	}
-	return r.in.layout.Split(r.take(f.records)), nil
+	var deadline <-chan time.Time
+	for {
+		end, err := r.end()
+		if err != nil {
+			return nil, err
+		} else if r.at.Offset >= end {
+			return nil, io.EOF
+		}
+		next, behind, err := r.in.consumer.take(r.feed)
+		switch {
+		case err != nil:
+			return nil, r.explain(err)
+		case next != nil:
+			return r.split(*next, end)
+		case r.in.Stream && !behind:
+			return nil, nil
+		case deadline == nil:
+			deadline = time.After(patience)
+		}
+		switch inTime, err := r.in.consumer.await(ctx, r.feed, deadline); {
+		case err != nil:
+			return nil, err
+		case !inTime && r.in.Stream:
+			return r.in.layout.Split(nil), nil
+		case !inTime:
+			const cause = "%s: nothing came for %s, though the partition goes on to offset %d; a broker may be down, or a transaction open"
+			return nil, fmt.Errorf(cause, r.place(), patience, end-1)
+		}
+	}
 }
 
 // end returns the offset at which reading stops, if that is known yet.
@@ -88,66 +69,49 @@ func (r *reader) end() (int64, error) {
 	if ends == nil {
 		return math.MaxInt64, err
 	}
-	return ends[r.partition], err
+	return ends[r.feed.partition], err
 }
 
-// receive returns nil, nil if a stream has nothing now.
-func (r *reader) receive(ctx context.Context) (*fetch, error) {
-	end, err := r.end()
+// split moves past a chunk, and returns its rows that lie before the end.
+func (r *reader) split(c chunk, end int64) (connect.Split, error) {
+	records, err := c.records(r.at.Offset, r.in.topic.client)
 	if err != nil {
-		return nil, err
-	} else if r.at.Offset >= end {
-		return nil, io.EOF
+		return nil, r.explain(err)
 	}
-	if r.in.Stream {
-		select {
-		case f := <-r.fetched:
-			return &f, nil
-		default:
-			return nil, nil
-		}
-	}
-	select {
-	case f := <-r.fetched:
-		return &f, nil
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case <-time.After(r.in.topic.timeout):
-		return nil, fmt.Errorf("%s: nothing came for %s, though the partition goes on to offset %d; a broker may be down, or a transaction open", r.place(), r.in.topic.timeout, end-1)
-	}
-}
-
-// take moves past some records, and returns those that are data and lie before the end.
-func (r *reader) take(records []*kgo.Record) []message.Message {
-	end, _ := r.end()
 	messages := make([]message.Message, 0, len(records))
 	for _, record := range records {
 		if record.Offset >= end {
-			r.at.Offset = max(r.at.Offset, end)
 			break
 		}
-		r.at.Offset, r.at.Epoch = record.Offset+1, record.LeaderEpoch
-		if !record.Attrs.IsControl() {
-			messages = append(messages, message.Message{
-				Key: record.Key, Value: record.Value,
-				Time: record.Timestamp.UnixMicro(), Partition: int64(r.partition), Offset: record.Offset,
-			})
-		}
+		messages = append(messages, message.Message{
+			Key: record.Key, Value: record.Value,
+			Time: record.Timestamp.UnixMicro(), Partition: int64(r.feed.partition), Offset: record.Offset,
+		})
 	}
-	return messages
+	r.at.Offset, r.at.Epoch = c.next, c.epoch
+	if c.next > end {
+		r.at.Offset, r.at.Epoch = end, -1
+	}
+	return r.in.layout.Split(messages), nil
 }
 
 func (r *reader) place() string {
-	return fmt.Sprintf("topic %q, partition %d, offset %d", r.in.name, r.partition, r.at.Offset)
+	return fmt.Sprintf("topic %q, partition %d, offset %d", r.in.name, r.feed.partition, r.at.Offset)
 }
 
 func (r *reader) explain(err error) error {
-	if _, lost := errors.AsType[*kgo.ErrDataLoss](err); lost {
-		return refuse("%s: the broker has lost records that the job has read; replay the job, or give it a new state", r.place())
-	} else if errors.Is(err, kerr.OffsetOutOfRange) {
-		return refuse("%s: the partition no longer has this offset, so records were deleted before they were read; replay the job, or give it a new state", r.place())
+	const fix = "replay the job, or give it a new state"
+	switch {
+	case errors.Is(err, errRecreated):
+		return r.in.recreated()
+	case errors.Is(err, errTruncated):
+		return refuse("%s: the broker has lost records that the job has read; "+fix, r.place())
+	case errors.Is(err, kerr.OffsetOutOfRange):
+		return refuse("%s: the partition no longer has this offset, so records were deleted before they were read; "+fix, r.place())
+	case errors.Is(err, errDamagedBatch):
+		return redact.As(r.place()+": a batch from here on is damaged, or too large to decompress; check the broker's log", err)
 	}
-	return failure(fmt.Sprintf("reading partition %d of", r.partition), r.in.name, err)
+	return failure(fmt.Sprintf("reading partition %d of", r.feed.partition), r.in.name, err)
 }
 
 func (r *reader) Position() []byte {
@@ -156,8 +120,6 @@ func (r *reader) Position() []byte {
 }
 
 func (r *reader) Close() error {
-	r.stop()
-	r.poller.Wait()
-	r.client.Close()
+	r.in.consumer.remove(r.feed)
 	return nil
 }

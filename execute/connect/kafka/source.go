@@ -91,6 +91,7 @@ func (c *Cluster) open(ctx context.Context, req connect.ReadRequest) (*input, er
 		return nil, err
 	}
 	ctx, in.stop = context.WithCancel(context.WithoutCancel(ctx))
+	in.consumer = newConsumer(ctx, t, in.first, in.wake)
 	if req.Stream {
 		in.watcher.Go(func() { in.watch(ctx) })
 	}
@@ -118,12 +119,11 @@ func (in *input) survey(ctx context.Context) (err error) {
 	if in.Stored {
 		end = (*kadm.Client).ListEndOffsets
 	}
-	ends, err := in.topic.offsets(ctx, end, in.count)
-	if err != nil {
+	if in.stable, err = in.topic.offsets(ctx, end, in.count); err != nil {
 		return err
 	}
 	if !in.Stream {
-		in.ends = ends
+		in.ends = in.stable
 	}
 	if in.earliest, err = in.topic.offsets(ctx, (*kadm.Client).ListStartOffsets, in.count); err != nil {
 		return err
@@ -131,14 +131,11 @@ func (in *input) survey(ctx context.Context) (err error) {
 	switch {
 	case in.Resumed: // A partition with no position is then a new one.
 	case in.latest:
-		in.starts = ends
-	case in.since != nil:
+		in.starts = in.stable
+	case in.since != nil: // These may lie beyond the stable offsets, if a transaction is open.
 		in.starts, err = in.topic.offsets(ctx, func(c *kadm.Client, ctx context.Context, topics ...string) (kadm.ListedOffsets, error) {
 			return c.ListOffsetsAfterMilli(ctx, in.since.Add(time.Millisecond-1).UnixMilli(), topics...)
 		}, in.count)
-		for p := range in.starts {
-			in.starts[p] = min(in.starts[p], ends[p])
-		}
 	}
 	return err
 }

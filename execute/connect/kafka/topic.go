@@ -22,11 +22,11 @@ type topic struct {
 	timeout time.Duration
 }
 
-func (c *Cluster) dial(name string, ours ...kgo.Opt) (topic, error) {
-	client, err := kgo.NewClient(c.options(append(ours,
+func (c *Cluster) dial(name string) (topic, error) {
+	client, err := kgo.NewClient(c.options(
 		kgo.MetadataMinAge(100*time.Millisecond), // kadm finds partitions in the client's cache, and must see a new one soon.
 		kgo.RequiredAcks(kgo.AllISRAcks()),       // The client puts its own setting in each request that produces.
-	)...)...)
+	)...)
 	if err != nil {
 		return topic{}, failure("connecting to", name, err)
 	}

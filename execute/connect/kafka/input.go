@@ -127,6 +127,10 @@ func (in *input) Partitions(context.Context) (connect.Listing, error) {
 	return list, err
 }
 
+// ScattersEmptyKeys tells the runner that a row whose key is NULL or empty may be in any partition. By default
+// the Java client and Sarama spread the records that have no key, and librdkafka those with an empty one too.
+func (in *input) ScattersEmptyKeys() bool { return !in.Stored }
+
 // position is a reader's place in its partition.
 type position struct {
 	TopicID string `json:"topic_id"`

@@ -22,6 +22,9 @@ type Config struct {
 	BatchRows int
 	// CheckKey says whether the declared key of a source's task is to be checked, if its partitioner is a named one.
 	CheckKey func(task partition.Task) bool
+	// Redirect gets the rows with no key that belong on another shard than their partition's.
+	// If it is nil, they stay with the rest, and the executor must place all rows by their keys itself.
+	Redirect func(s *Source, shard int, rows *vec.Batch) error
 	// Open opens the source of a step. Its request lacks only what the job as a whole decides.
 	Open func(ctx context.Context, step plan.Step, req connect.ReadRequest) (connect.Input, error)
 	// Filters, unless nil, returns those by which a step's source may skip rows. It is called as each partition is opened.

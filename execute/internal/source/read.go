@@ -2,14 +2,12 @@ package source
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/pipeplan/pipeplan/execute/column"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/connections"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/keys"
-	"github.com/pipeplan/pipeplan/internal/ground/phrase"
 )
 
 // buffer is what one worker needs to read one source.
@@ -18,6 +16,7 @@ type buffer struct {
 	keep                *vec.Projection
 	placer              *keys.Placer // if the key is checked
 	onTime, late, ahead []uint32
+	strays              []uint32
 }
 
 func (s *Source) buffer(worker int) (_ *buffer, err error) {
@@ -101,42 +100,17 @@ func (s *Source) drain(ctx context.Context, worker int, p *Partition, split conn
 			if last, err = connections.ReadSplit(ctx, split, buf.batch); err != nil || b.N == 0 {
 				return err
 			}
-			if err := s.verifyKey(buf.placer, p, b); err != nil || sift == nil {
+			if err := s.verifyKey(buf, p, b); err != nil || sift == nil {
 				return err
 			}
 			return sift(buf, b)
 		})
 		if err == nil && b.Rows() > 0 {
+			b, err = s.redirect(buf, b)
+		}
+		if err == nil && b.Rows() > 0 {
 			err = emit(buf.keep.View(b))
 		}
 	}
 	return err
-}
-
-func (s *Source) verifyKey(placer *keys.Placer, p *Partition, b *vec.Batch) error {
-	if placer == nil {
-		return nil
-	}
-	for row, place := range placer.Place(b) {
-		if int(place) != p.index {
-			return s.misplaced(p, int(place), placer.Key.View(b).Cols, row)
-		}
-	}
-	return nil
-}
-
-// misplaced returns the error for a row of a partition whose key belongs in another.
-func (s *Source) misplaced(p *Partition, place int, key []*vec.Vector, row int) error {
-	partitioner := s.Step.Dataset.Source.Partitioner
-	where := fmt.Sprintf("partition %d (%s) has a key that %s puts in partition %d", p.index, p.Name, partitioner, place)
-	return FalseKey([]string{s.Step.ID}, where, key, row)
-}
-
-// FalseKey returns the error for a row that is not where its declared key puts it.
-func FalseKey(sources []string, where string, cols []*vec.Vector, row int) error {
-	return &connect.RowError{
-		Cause: fmt.Sprintf("the declared key of %s is false: %s", phrase.Names(sources), where),
-		Value: string(vec.KeyText(nil, cols, row)),
-		Fix:   "correct the source's key and partitioner, or remove them so that the planner moves the rows",
-	}
 }

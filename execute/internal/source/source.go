@@ -233,7 +233,7 @@ func (s *Source) adopt(ctx context.Context, listing connect.Listing) (fresh []*P
 			continue
 		}
 		p := &Partition{Name: name, index: i}
-		p.Shard = slices.IndexFunc(s.Task.Assignment, func(r partition.Range) bool { return r.First <= i && i < r.End })
+		p.Shard = s.shardOf(i)
 		if s.Task.Assignment != nil && p.Shard < 0 {
 			continue
 		}

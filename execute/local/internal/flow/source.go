@@ -7,6 +7,7 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/budget"
+	"github.com/pipeplan/pipeplan/execute/internal/ground/vec"
 	"github.com/pipeplan/pipeplan/execute/internal/source"
 	"github.com/pipeplan/pipeplan/execute/local/internal/op"
 	"github.com/pipeplan/pipeplan/partition"
@@ -38,6 +39,7 @@ func (f *Flow) newDriver() *source.Driver {
 		CheckKey: func(task partition.Task) bool { return task.CheckKey && !f.TrustKeys },
 		Call:     func(step int, call func() error) error { return f.tallies[step].timed(call) },
 		Filters:  f.filters,
+		Redirect: f.redirect,
 		Update:   f.pool.update,
 		OnWake:   func(*source.Source) { f.callCoordinator() },
 		OnEnd: func(s *source.Source) {
@@ -72,6 +74,12 @@ func (s *feeder) inlet(worker int, p *source.Partition) *inlet {
 		return s.inlets[p.Shard]
 	}
 	return s.inlets[worker%len(s.inlets)]
+}
+
+// redirect takes some of a source's rows into a shard that does not read their partition.
+func (f *Flow) redirect(from *source.Source, shard int, rows *vec.Batch) error {
+	s := f.feeders[from.Task.Step]
+	return f.sifted(s, s.inlets[shard].send)(rows)
 }
 
 // announce gives each shard a source's watermark. Every row that came before it is in the shard or its queue by then.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/kafka"
 	"github.com/pipeplan/pipeplan/execute/flink"
+	"github.com/pipeplan/pipeplan/execute/internal/jobtest"
 	"github.com/pipeplan/pipeplan/plan"
 )
 
@@ -72,5 +74,50 @@ func TestTopicToTopicAcrossARestart(t *testing.T) {
 		if err := <-ended; !errors.Is(err, context.Canceled) || !slices.Equal(got, []string{round.want}) {
 			t.Fatalf("got %q and %v, want %s", got, err, round.want)
 		}
+	}
+}
+
+// With no saved position, the first partition would give its old record, and the second would fail for its expired one.
+func TestQuietPartitionsOfATopicKeepTheirStart(t *testing.T) {
+	broker, err := kfake.NewCluster(kfake.SeedTopics(3, "in"))
+	must(t, err)
+	defer broker.Close()
+	client, err := kgo.NewClient(kgo.SeedBrokers(broker.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	must(t, err)
+	defer client.Close()
+	send := func(partition int32) {
+		must(t, client.ProduceSync(t.Context(), &kgo.Record{Topic: "in", Partition: partition, Value: []byte(`{"n": 1}`)}).FirstErr())
+	}
+	send(0)
+	send(1)
+	topics, err := kafka.New(kafka.Config{Brokers: broker.ListenAddrs()})
+	must(t, err)
+	cluster := newStandIn(t)
+	cluster.intercept = func(call string, _ http.ResponseWriter, _ *http.Request) bool {
+		if call == "POST run" { // The sources are open by now.
+			send(2)
+		}
+		return false
+	}
+	config := cluster.config
+	config.Sources, config.SnapshotEvery = map[string]connect.Source{"kafka://main": topics}, 10*time.Millisecond
+	job := jobtest.First(t, `{"version": 1, "mode": "stream", "nodes": [
+		{"id": "in", "op": "input", "uri": "kafka://main/in", "options": {"start": "latest"}, "schema": [{"name": "n", "type": "int64"}]},
+		{"id": "out", "op": "output", "from": ["in"], "uri": "out.csv/"}]}`)
+
+	for range 2 {
+		ctx, stop := context.WithTimeout(t.Context(), 20*time.Second)
+		var read int64
+		_, err := flink.New(config).Run(ctx, execute.Request{Job: job, Progress: func(p execute.Progress) {
+			read = p.Rows["in"]
+			if read > 0 {
+				stop()
+			}
+		}})
+		stop()
+		if !errors.Is(err, context.Canceled) || read != 1 {
+			t.Fatalf("got %d rows and %v, want the one new row", read, err)
+		}
+		must(t, broker.DeleteRecords("in", 1, 1))
 	}
 }

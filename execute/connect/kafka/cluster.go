@@ -36,6 +36,8 @@ type Config struct {
 	// Decoders are the formats that an input's option "format" may name, beside
 	// "json" and "text".
 	Decoders map[string]Decoder
+	// Registry, unless nil, adds the format "registry", for records that name their schemas.
+	Registry Registry
 
 	// Prefix starts the ID of each transaction and group. Empty means "pipeplan".
 	Prefix string
@@ -84,7 +86,8 @@ func New(config Config) (*Cluster, error) {
 	config.MaxPending = cmp.Or(config.MaxPending, 512<<20)
 	c := &Cluster{config: config, formats: map[string]message.Func{}, seats: map[string]*seat{}}
 	for _, name := range slices.Sorted(maps.Keys(config.Decoders)) {
-		if name == "" || name == "json" || name == "text" || config.Decoders[name] == nil {
+		taken := name == "json" || name == "text" || name == message.RegistryFormat && config.Registry != nil
+		if name == "" || taken || config.Decoders[name] == nil {
 			return nil, fmt.Errorf("kafka: the decoder %q is nil, or needs another name", name)
 		}
 		c.formats[name] = message.Func(config.Decoders[name])

@@ -8,5 +8,5 @@
 // An output's rows wait in the snapshot and are then sent in one transaction, so
 // other programs must read them with isolation.level=read_committed.
 //
-// A topic stores no label. docs/connectors.md lists the options and the guarantees.
+// A topic stores no label. docs/kafka.md lists the options and the guarantees.
 package kafka

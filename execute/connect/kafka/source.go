@@ -38,7 +38,8 @@ func (c *Cluster) parseRead(req connect.ReadRequest) (r reading, err error) {
 	}
 	in := option.NewParser(req.Options)
 	r.layout = message.NewLayout(req, in, message.Rules{
-		Formats: c.formats,
+		Formats:  c.formats,
+		Registry: c.registry(),
 		Fields: map[string]message.Field{
 			"key_column": message.Key, "timestamp_column": message.Time,
 			"partition_column": message.Partition, "offset_column": message.Offset,

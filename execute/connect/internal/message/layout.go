@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/format"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/jsonl"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/option"
 	"github.com/pipeplan/pipeplan/graph"
@@ -38,7 +39,12 @@ type Rules struct {
 	Fields  map[string]Field // by the option that names the column
 	Formats map[string]Func  // beside "json" and "text"
 	Place   func(Message) string
+	// Registry, unless nil, adds the RegistryFormat.
+	Registry Registry
 }
+
+// RegistryFormat is the name of the format in which each message names its schema.
+const RegistryFormat = "registry"
 
 // Layout says where each column of an input comes from. It is safe for concurrent use.
 type Layout struct {
@@ -50,6 +56,10 @@ type Layout struct {
 	format   func() parser
 	objects  *jsonl.Objects // if the format is JSON
 	decoders sync.Pool
+
+	// These are set if the messages name their schemas.
+	valueSchemas, keySchemas *schemas
+	sparse                   bool
 }
 
 // NewLayout takes its options from in, whose Err the caller must then ask. A stored
@@ -64,7 +74,11 @@ func NewLayout(req connect.ReadRequest, in *option.Parser, rules Rules) *Layout 
 		l.takeField(in, name, rules.Fields[name])
 	}
 	l.body = slices.DeleteFunc(slices.Clone(req.Schema), func(c graph.Column) bool { return l.fields[c.Name] != 0 })
-	name := in.Choice("format", append([]string{"json", "text"}, slices.Sorted(maps.Keys(rules.Formats))...)...)
+	formats := append([]string{"json", "text"}, slices.Sorted(maps.Keys(rules.Formats))...)
+	if rules.Registry != nil {
+		formats = append(formats, RegistryFormat)
+	}
+	name := in.Choice("format", formats...)
 	switch custom := rules.Formats[name]; {
 	case custom != nil:
 		l.format = func() parser { return customParser(custom) }
@@ -73,6 +87,8 @@ func NewLayout(req connect.ReadRequest, in *option.Parser, rules Rules) *Layout 
 			in.Refuse("format", "another, unless the value is one string column")
 		}
 		l.format = func() parser { return parseText }
+	case name == RegistryFormat:
+		l.readFramed(in, rules.Registry)
 	default:
 		l.readJSON(jsonl.DialectOf(in, req.Resumed))
 	}
@@ -84,8 +100,23 @@ func (l *Layout) readJSON(dialect jsonl.Dialect) {
 	l.format = func() parser { return jsonParser(l.objects) }
 }
 
+func (l *Layout) readFramed(in *option.Parser, registry Registry) {
+	l.readJSON(jsonl.DialectOf(in, l.req.Resumed))
+	l.sparse = in.Bool("sparse", false) || l.req.Resumed
+	l.valueSchemas = newSchemas(registry, l.body)
+	if l.key != nil {
+		l.keySchemas = newSchemas(registry, graph.Schema{*l.key})
+	}
+}
+
 // Report gives the request its notes on all that has been read. Call it as the input is closed.
 func (l *Layout) Report() {
+	if l.valueSchemas != nil {
+		if notes, structured := l.valueSchemas.notes(); structured {
+			format.Note(l.req, l.req.URI, notes...)
+			return
+		}
+	}
 	if l.objects != nil && !l.req.Stored {
 		l.objects.Report(l.req)
 	}

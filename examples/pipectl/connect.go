@@ -20,6 +20,7 @@ import (
 // connections are the places that flags register. A document only ever names them.
 type connections struct {
 	kafka, postgres, tables, tcp, http pairs
+	registries                         registries
 
 	s3 pairs
 
@@ -31,6 +32,7 @@ type connections struct {
 func connectionFlags(c *call) *connections {
 	f := &connections{kafka: pairs{}, postgres: pairs{}, tables: pairs{}, tcp: pairs{}, http: pairs{}}
 	c.Var(f.kafka, "kafka", "register kafka://NAME/topic, as `NAME=broker,broker`")
+	f.registries = registryFlag(c)
 	c.Var(f.postgres, "postgres", "register sql://NAME/table, as `NAME=VARIABLE`, the environment variable that holds its URL")
 	c.Var(f.tables, "tables", "offer these tables of a -postgres, as `NAME=table,table`")
 	f.s3 = pairs{}
@@ -43,8 +45,12 @@ func connectionFlags(c *call) *connections {
 // open registers the connections, and starts the feeds listening. Call close whatever it returns.
 func (f *connections) open(log io.Writer) error {
 	f.sources, f.sinks = map[string]connect.Source{}, map[string]connect.Sink{}
+	schemas, err := f.registries.open(f.kafka)
+	if err != nil {
+		return err
+	}
 	for name, brokers := range f.kafka {
-		cluster, err := kafka.New(kafka.Config{Brokers: strings.Split(brokers, ",")})
+		cluster, err := kafka.New(kafka.Config{Brokers: strings.Split(brokers, ","), Registry: schemas[name]})
 		if err != nil {
 			return fmt.Errorf("-kafka %s: %w", name, err)
 		}

@@ -80,6 +80,7 @@ func (b *broker) start(state, document string) *child {
 	harness.OK(b.t, err)
 	c := &child{t: b.t, cmd: exec.Command(self, b.root, state, document), exited: make(chan struct{})}
 	c.cmd.Env, c.cmd.Stderr = append(os.Environ(), childVariable+"="+strings.Join(b.ListenAddrs(), ",")), &c.stderr
+	c.cmd.Env = append(c.cmd.Env, "GORACE=atexit_sleep_ms=0") // The race detector would wait a second at each exit.
 	c.stdin, err = c.cmd.StdinPipe()
 	harness.OK(b.t, err)
 	harness.OK(b.t, c.cmd.Start())
@@ -100,10 +101,21 @@ func (c *child) kill() {
 	<-c.exited
 }
 
+// wait fails the test if the child does not end, so that its errors are shown.
+func (c *child) wait() {
+	c.t.Helper()
+	select {
+	case <-c.exited:
+	case <-time.After(time.Minute):
+		c.t.Fatal("the child did not end")
+	}
+}
+
 func (c *child) stop() {
 	c.t.Helper()
 	c.stdin.Close()
-	if <-c.exited; !c.cmd.ProcessState.Success() {
+	c.wait()
+	if !c.cmd.ProcessState.Success() {
 		c.t.Fatalf("the child failed: %s", &c.stderr)
 	}
 }
@@ -273,22 +285,35 @@ func TestExactlyOnceThroughKillsAndLostRequests(t *testing.T) {
 func TestSecondCopyFencesTheFirst(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(4, "clicks", "totals", "copy"))
 	c, state, copied := &clicks{broker: b}, t.TempDir(), t.TempDir()
-	first := b.start(state, rollUp)
 	for range 6 {
 		c.round()
 	}
+	first := b.start(state, rollUp)
 	b.await("copy", len(c.copies))
 	b.await("totals", len(c.windows(c.minute())))
 
 	// As after a failover from a machine that only seemed dead, the second goes on from a copy of the first's state.
 	harness.OK(t, os.CopyFS(copied, os.DirFS(state)))
-	taken := b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Observe: true, Count: -1})
+	taken := make(chan string, 100)
+	observe(b, kmsg.InitProducerID, func(req *kmsg.InitProducerIDRequest) {
+		if req.ProducerID < 0 { // The first asks with its own, after each commit.
+			taken <- *req.TransactionalID
+		}
+	})
 	second := b.start(copied, rollUp)
-	harness.OK(t, taken.Wait(t.Context(), 2))
+	for outputs := map[string]bool{}; len(outputs) < 2; { // Until then the first could commit all that follows, and never be fenced.
+		select {
+		case id := <-taken:
+			outputs[id] = true
+		case <-second.exited:
+			t.Fatalf("the second copy ended with %q", &second.stderr)
+		}
+	}
 	for range 6 {
 		c.round()
 	}
-	if <-first.exited; !strings.Contains(first.stderr.String(), "has been fenced") {
+	first.wait()
+	if !strings.Contains(first.stderr.String(), "has been fenced") {
 		t.Fatalf("the first copy ended with %q", &first.stderr)
 	}
 	c.round()

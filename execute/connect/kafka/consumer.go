@@ -40,6 +40,8 @@ type consumer struct {
 	stale      bool // the leaders must be looked up again
 	refreshing bool
 	brokers    map[int32]*brokerState
+
+	leadersOnlyUntil time.Time
 }
 
 // feed is what the consumer knows of one reader. Its lock guards all but partition and arrived.
@@ -50,6 +52,7 @@ type feed struct {
 	checked   int32 // the last leader epoch under which the log was seen to reach offset
 	stable    int64 // the last stable offset, as last heard
 	end       int64 // where fetching stops
+	follower  lease
 
 	chunks   []chunk
 	buffered int

@@ -99,6 +99,28 @@ func TestReaderFollowsItsLeader(t *testing.T) {
 	again.gives(again.read("0", r.Position()), 3)
 }
 
+func TestReaderWithARackUsesAFollowerUntilThatFails(t *testing.T) {
+	b := newBroker(t, kfake.SeedTopics(1, "t"))
+	follower := 1 - b.LeaderFor("t", 0)
+	b.SetFollowers("t", 0, []int32{follower})
+	b.ControlKey(kmsg.Fetch.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		b.KeepControl()
+		resp := req.ResponseKind().(*kmsg.FetchResponse)
+		resp.Topics = []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{{PreferredReadReplica: follower}}}}
+		return resp, nil, req.(*kmsg.FetchRequest).Rack == "east" && b.CurrentNode() != follower
+	})
+	ofFollower := kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Nodes: []int32{follower}, Count: -1, Observe: true}
+	asked := b.Fault(ofFollower)
+	b.produce(numbers(0, 1)...)
+	c := b.connect(kafka.Config{Client: []kgo.Opt{kgo.Rack("east")}})
+	harness.Holds(t, c, connect.ReadRequest{URI: uri}, []int64{1})
+	harness.Equal(t, asked.Hits(), 1)
+
+	ofFollower.Observe, ofFollower.Err = false, kerr.OffsetOutOfRange
+	b.Fault(ofFollower)
+	harness.Holds(t, c, connect.ReadRequest{URI: uri}, []int64{1})
+}
+
 func TestLeaderThatLacksWhatWasReadFailsTheJob(t *testing.T) {
 	b := newBroker(t, kfake.SeedTopics(1, "t"))
 	c := b.connect(kafka.Config{})
@@ -167,7 +189,7 @@ func TestBatchesThatAreCutShortOrDamaged(t *testing.T) {
 		b.ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 			resp := *whole
 			resp.Topics = []kmsg.FetchResponseTopic{{
-				Partitions: []kmsg.FetchResponseTopicPartition{{HighWatermark: 2, LastStableOffset: 2, RecordBatches: first}},
+				Partitions: []kmsg.FetchResponseTopicPartition{{LastStableOffset: 2, PreferredReadReplica: -1, RecordBatches: first}},
 			}}
 			return &resp, nil, true
 		})

@@ -47,7 +47,7 @@ func (c *consumer) startFetches(ctx context.Context) (failed bool) {
 	defer c.mu.Unlock()
 	byBroker := map[int32][]*feed{}
 	for _, f := range c.feeds {
-		switch broker := leaderOf(c.leaders, f.partition).broker; {
+		switch broker := c.brokerOf(f); {
 		case f.err != nil || f.offset >= f.end:
 		case broker < 0:
 			c.fail(f, kerr.LeaderNotAvailable)
@@ -75,25 +75,34 @@ func (c *consumer) startFetches(ctx context.Context) (failed bool) {
 
 // plan returns the next fetch of some of a broker's feeds, and whether it is due. The lock is held.
 func (c *consumer) plan(broker int32, feeds []*feed) (next fetch, due bool) {
+	all := len(feeds)
+	feeds = slices.DeleteFunc(feeds, func(f *feed) bool {
+		limit, _ := c.allowance(f)
+		if limit <= 0 {
+			f.failingSince = time.Time{} // Time in which it is not asked for does not count.
+		}
+		return limit <= 0
+	})
 	// A broker fills its answer in order, and gives a batch that is over the limits only to the first partition that has any.
 	slices.SortFunc(feeds, func(a, b *feed) int { return cmp.Or(a.urgency()-b.urgency(), a.turn-b.turn) })
-	next = fetch{broker: broker}
+	next = fetch{broker: broker, rack: c.rack()}
 	taken, backlog := map[int32]bool{}, false
 	for _, f := range feeds {
-		limit, rationed := c.allowance(f)
-		if limit <= 0 || taken[f.partition] { // Two readers may have the same one.
-			f.failingSince = time.Time{}
+		if taken[f.partition] { // Two readers may have the same one.
 			continue
 		}
 		taken[f.partition] = true
 		backlog = backlog || f.behind()
-		next.parts = append(next.parts, fetchPart{
+		leader := leaderOf(c.leaders, f.partition)
+		part := fetchPart{
 			feed: f, offset: f.offset, epoch: f.epoch, checked: f.checked,
-			leaderEpoch: leaderOf(c.leaders, f.partition).epoch, limit: limit, rationed: rationed,
-		})
+			leaderEpoch: leader.epoch, ofFollower: broker != leader.broker,
+		}
+		part.limit, part.rationed = c.allowance(f)
+		next.parts = append(next.parts, part)
 	}
 	// A feed that is left out may soon be wanted, and would then wait for the broker to give up this fetch.
-	if !backlog && len(next.parts) == len(feeds) {
+	if !backlog && len(next.parts) == all {
 		hosts, _ := c.client.OptValue(kgo.FetchMaxWait).(time.Duration)
 		next.wait = min(longPoll, hosts)
 	}

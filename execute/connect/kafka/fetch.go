@@ -15,6 +15,7 @@ import (
 // fetch is one request to a broker.
 type fetch struct {
 	broker int32
+	rack   string
 	parts  []fetchPart
 	wait   time.Duration
 }
@@ -25,11 +26,12 @@ type fetchPart struct {
 	offset                      int64
 	epoch, checked, leaderEpoch int32
 	limit                       int
-	rationed                    bool
+	rationed, ofFollower        bool
 
 	err      error
 	answered bool
 	stable   int64
+	replica  int32 // the one to ask instead, or -1
 	chunk    chunk
 }
 
@@ -58,9 +60,13 @@ func (c *consumer) fetch(ctx context.Context, next fetch) (news bool) {
 		f := part.feed
 		switch fault := cmp.Or(part.err, err); {
 		case f.closed:
+		case fault != nil && part.ofFollower:
+			c.leaveFollower(f)
 		case fault != nil:
 			c.fail(f, fault)
 			news = news || f.err != nil
+		case part.answered && part.replica >= 0:
+			f.follow(part)
 		case part.answered:
 			news = c.deliver(part, empty) || news
 		}
@@ -92,7 +98,7 @@ func (c *consumer) request(ctx context.Context, next fetch) error {
 	req := kmsg.NewPtrFetchRequest()
 	req.ReplicaID, req.SessionEpoch, req.IsolationLevel = consumerID, noSession, readCommitted
 	req.MinBytes, req.MaxBytes, req.MaxWaitMillis = 1, min(brokerBytes, mostOfBroker), int32(next.wait.Milliseconds())
-	req.Topics = []kmsg.FetchRequestTopic{topic}
+	req.Rack, req.Topics = next.rack, []kmsg.FetchRequestTopic{topic}
 	resp, err := req.RequestWith(ctx, c.client.Broker(int(next.broker)))
 	if err != nil {
 		return err
@@ -101,7 +107,7 @@ func (c *consumer) request(ctx context.Context, next fetch) error {
 		for _, answer := range topic.Partitions {
 			if part := asked[answer.Partition]; part != nil {
 				part.err, part.answered = kerr.ErrorForCode(answer.ErrorCode), true
-				part.stable, part.chunk = answer.LastStableOffset, newChunk(&answer)
+				part.stable, part.replica, part.chunk = answer.LastStableOffset, answer.PreferredReadReplica, newChunk(&answer)
 			}
 		}
 	}

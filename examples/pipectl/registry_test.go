@@ -26,12 +26,14 @@ func TestSchemaRegistryFlag(t *testing.T) {
 	schemas.SeedSchema("t-value", 1, 1, sr.Schema{Schema: `{"type": "record", "name": "R", "fields": [{"name": "n", "type": "long"}]}`})
 	withPassword := func(password string) string { return strings.Replace(schemas.URL(), "://", "://ann:"+password+"@", 1) }
 
-	write(t, "read.json", strings.Replace(copying("kafka://main/t", "out.csv/"), `"schema"`, `"options": {"format": "registry"}, "schema"`, 1))
+	document := copying("kafka://main/t", "out.csv/")
+	write(t, "read.json", strings.Replace(document, `"schema"`, `"options": {"format": "registry"}, "schema"`, 1))
 	run := "run read.json -kafka main=" + strings.Join(broker.ListenAddrs(), ",") + " -schema-registry "
 	t.Setenv("RIGHT", withPassword("right-91bc"))
 	t.Setenv("WRONG", withPassword("wrong-91bc"))
 	t.Setenv("MALFORMED", "ann:right-91bc@127.0.0.1")
-	for flag, status := range map[string]int{"main=WRONG": 1, "main=MALFORMED": 1, "other=RIGHT": 2, "main=" + withPassword("right-91bc"): 2} {
+	statuses := map[string]int{"main=WRONG": 1, "main=MALFORMED": 1, "other=RIGHT": 2, "main=" + withPassword("right-91bc"): 2}
+	for flag, status := range statuses {
 		if shown := fmt.Sprint(pipectl(t, status, run+flag)); strings.Contains(shown, "91bc") || strings.Contains(shown, "127.0.0.1") {
 			t.Errorf("a secret or an address is in %s", shown)
 		}

@@ -22,7 +22,8 @@ func countByKey(mode, partitionerName string) string {
 	return fmt.Sprintf(`{"version": 1, "mode": %q, "profiles": {"default": "medium"}, "nodes": [
 		{"id": "in", "op": "input", "uri": "kafka://main/t", "options": {"key_column": "k"}, "time": {"column": "at", "delay": "0s"},
 		 "schema": [{"name": "k", "type": "string"}, {"name": "at", "type": "timestamp"}]},
-		{"id": "counts", "op": "aggregate", "from": ["in"], "by": ["k"], "columns": ["count(*) AS n"], "window": {"column": "at", "size": "1m"}},
+		{"id": "counts", "op": "aggregate", "from": ["in"], "by": ["k"], "columns": ["count(*) AS n"],
+		 "window": {"column": "at", "size": "1m"}},
 		{"id": "first", "op": "filter", "from": ["counts"], "where": "minute(window_start) = 0"},
 		{"id": "short", "op": "select", "from": ["first"], "columns": ["k", "n"]},
 		{"id": "out", "op": "output", "from": ["short"], "uri": "kafka://main/u", "write": "append"}],

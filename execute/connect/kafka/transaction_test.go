@@ -31,7 +31,8 @@ func observe[R kmsg.Request](b *broker, key kmsg.Key, see func(R)) {
 	}})
 }
 
-// before runs an action, which may make requests of its own, when the next request of a kind comes. It then fails that with err, unless nil.
+// before runs an action, which may make requests of its own, when the next request of a kind comes.
+// It then fails that with err, unless nil.
 func (b *broker) before(key kmsg.Key, action func(), err error) {
 	var done atomic.Bool
 	b.ControlKey(key.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
@@ -122,6 +123,7 @@ func TestReceiptThatIsNotYetShownIsWaitedFor(t *testing.T) {
 	harness.OK(t, c.Commit(t.Context(), prepare(t, out, 2)))
 	out.Close()
 	b.showReceipt(offsets["t"][0].Metadata)
+	b.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Topic: "t", Err: kerr.UnstableOffsetCommit})
 
 	out = create(t, c, req) // as the job restarts
 	token := prepare(t, out, 3)

@@ -42,7 +42,7 @@ func (s *Source) verifyKey(buf *buffer, p *Partition, b *vec.Batch) error {
 		case !says || !input.ScattersEmptyKeys() || len(vec.KeyText(nil, key, row)) > 0:
 			return s.misplaced(p, int(place), key, row)
 		case s.shardOf(int(place)) < 0:
-			const cause = "partition %d of %q has a row with a NULL or empty key, whose group is with partition %d, which another node reads"
+			const cause = "partition %d of %q has a row with a NULL or empty key, whose group another node reads, in partition %d"
 			return &connect.RowError{
 				Cause: fmt.Sprintf(cause, p.index, s.Step.ID, place),
 				Fix:   "have the producer give each record a key, or remove the source's key and partitioner and federate again",

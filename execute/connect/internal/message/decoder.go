@@ -85,14 +85,16 @@ func (d *decoder) checkKeys(messages []Message) error {
 // open checks a message's size, and reads its key if that is a column.
 func (d *decoder) open(m Message) (value.Scalar, *connect.RowError) {
 	if len(m.Value) > textfile.MaxRecord {
-		return value.Scalar{}, &connect.RowError{Cause: fmt.Sprintf("the value is longer than the limit of %d MiB", textfile.MaxRecord>>20)}
+		cause := fmt.Sprintf("the value is longer than the limit of %d MiB", textfile.MaxRecord>>20)
+		return value.Scalar{}, &connect.RowError{Cause: cause}
 	}
 	if d.key == nil || m.Key == nil || len(m.Key) == 0 && value.Type(d.key.Type).Kind() != value.String {
 		return value.Scalar{Null: true}, nil
 	}
 	key, err := value.Parse(m.Key, value.Type(d.key.Type))
 	if err != nil {
-		return key, &connect.RowError{Column: d.key.Name, Cause: "the key is " + err.Error(), Value: string(m.Key), Fix: "declare the column as string"}
+		const fix = "declare the column as string"
+		return key, &connect.RowError{Column: d.key.Name, Cause: "the key is " + err.Error(), Value: string(m.Key), Fix: fix}
 	}
 	return key, nil
 }

@@ -116,8 +116,9 @@ func (d *decoder) unframeKey(ctx context.Context, m *Message, known lookups) (*c
 // parseFramed is the parser of the messages that d.kept lists, each of which has its own schema.
 func (d *decoder) parseFramed(values [][]byte, b *column.Batch, drop func(int, *connect.RowError)) {
 	decodeOf := func(i int) Func { return d.frames[d.kept[i]].decode }
-	for start, end := 0, 0; start < len(values); start = end {
-		end = start + 1
+	for end := 0; end < len(values); {
+		start := end
+		end++
 		dropFromRun := func(i int, fault *connect.RowError) { drop(start+i, fault) }
 		if decode := decodeOf(start); decode != nil {
 			customParser(decode)(values[start:end], b, dropFromRun)

@@ -39,7 +39,8 @@ func convert(datum any, to graph.Type) (any, *misfit) {
 }
 
 func otherType(datum any, to graph.Type) *misfit {
-	return &misfit{cause: fmt.Sprintf("%s is not read as %s", describe(datum), to), fix: "declare the column with the field's type, and cast it"}
+	const fix = "declare the column with the field's type, and cast it"
+	return &misfit{cause: fmt.Sprintf("%s is not read as %s", describe(datum), to), fix: fix}
 }
 
 func describe(datum any) string {

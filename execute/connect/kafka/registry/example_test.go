@@ -66,7 +66,8 @@ func standIns() (brokers []string, address string, stop func()) {
 		log.Fatal(err)
 	}
 	defer client.Close()
-	if err := client.ProduceSync(context.Background(), &kgo.Record{Topic: "clicks", Value: framed(7, sized("home"))}).FirstErr(); err != nil {
+	click := &kgo.Record{Topic: "clicks", Value: framed(7, sized("home"))}
+	if err := client.ProduceSync(context.Background(), click).FirstErr(); err != nil {
 		log.Fatal(err)
 	}
 	return broker.ListenAddrs(), schemas.URL(), func() {

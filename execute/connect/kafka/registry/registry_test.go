@@ -3,6 +3,7 @@ package registry_test
 import (
 	"fmt"
 	"net/http"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -20,9 +21,10 @@ const numbered = `{"type": "record", "name": "R", "fields": [{"name": "n", "type
 func TestEachRecordIsReadByItsOwnSchema(t *testing.T) {
 	r := newRig(t)
 	first := r.writer(record("R", `{"name": "id", "type": "int"}, {"name": "name", "type": "string"}`))
+	user := record("U", `{"name": "land", "type": {"type": "enum", "name": "L", "symbols": ["de", "fr"]}}`)
 	second := r.writer(record("R", `{"name": "title", "aliases": ["name"], "type": ["null", "string"]}, {"name": "id", "type": "long"},
 		{"name": "unread", "type": {"type": "array", "items": "double"}},
-		{"name": "user", "type": ["null", `+record("U", `{"name": "land", "type": {"type": "enum", "name": "L", "symbols": ["de", "fr"]}}`)+`]}`))
+		{"name": "user", "type": ["null", `+user+`]}`))
 	object := r.register("t-value", sr.Schema{Type: sr.TypeJSON, Schema: `{"type": "object"}`})
 	r.produce(
 		first(fields{"id": 1, "name": "a"}),
@@ -67,7 +69,8 @@ func TestReferences(t *testing.T) {
 	}
 	var orders []int
 	for scale := range 2 { // Each has another version of the same names, and reaches Money by two ways.
-		amount := fmt.Sprintf(`{"name": "amount", "type": {"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": %d}}`, scale)
+		const field = `{"name": "amount", "type": {"type": "bytes", "logicalType": "decimal", "precision": 5, "scale": %d}}`
+		amount := fmt.Sprintf(field, scale)
 		money := to("money", r.register("money", sr.Schema{Schema: record("shop.Money", amount)}))
 		line := to("line", r.register("line", sr.Schema{
 			Schema: record("shop.Line", `{"name": "price", "type": "Money"}`), References: []sr.SchemaReference{money},
@@ -167,6 +170,17 @@ func TestSchemasThatCannotBeHonoured(t *testing.T) {
 		_, err := r.schemas.Schema(t.Context(), r.register("t-value", schema), harness.Schema())
 		if harness.Refused(t, err, says); !execute.IsPermanent(err) {
 			t.Errorf("%v is not permanent", err)
+		}
+	}
+}
+
+func TestTheConnectorAloneLinksNeitherLibrary(t *testing.T) {
+	t.Parallel()
+	linked, err := exec.Command("go", "list", "-deps", "..").Output()
+	harness.OK(t, err)
+	for name, want := range map[string]bool{"twmb/franz-go/pkg/kgo\n": true, "twmb/avro\n": false, "twmb/franz-go/pkg/sr\n": false} {
+		if strings.Contains(string(linked), name) != want {
+			t.Errorf("whether package kafka links %q is not %t", name, want)
 		}
 	}
 }

@@ -84,7 +84,10 @@ func (c *consumer) plan(broker int32, feeds []*feed) (next fetch, due bool) {
 		return limit <= 0
 	})
 	// A broker fills its answer in order, and gives a batch that is over the limits only to the first partition that has any.
-	slices.SortFunc(feeds, func(a, b *feed) int { return cmp.Or(a.urgency()-b.urgency(), a.turn-b.turn) })
+	// The runner takes partitions in turn too, so what is read ahead is most likely what it wants next.
+	slices.SortFunc(feeds, func(a, b *feed) int {
+		return cmp.Or(a.urgency()-b.urgency(), a.turn-b.turn, cmp.Compare(a.partition, b.partition))
+	})
 	next = fetch{broker: broker, rack: c.rack()}
 	taken, backlog := map[int32]bool{}, false
 	for _, f := range feeds {
@@ -106,8 +109,9 @@ func (c *consumer) plan(broker int32, feeds []*feed) (next fetch, due bool) {
 		hosts, _ := c.client.OptValue(kgo.FetchMaxWait).(time.Duration)
 		next.wait = min(longPoll, hosts)
 	}
-	polled := time.Since(c.brokers[broker].asked) < pollEvery
-	return next, len(next.parts) > 0 && (backlog || next.wait > 0 || !polled)
+	next.paced = !backlog && next.wait == 0
+	early := next.paced && time.Since(c.brokers[broker].asked) < pollEvery
+	return next, len(next.parts) > 0 && !early
 }
 
 // urgency is least for a feed whose reader can do nothing.
@@ -137,7 +141,7 @@ func (c *consumer) run(ctx context.Context, next fetch, state *brokerState) {
 	started := time.Now()
 	if c.fetch(ctx, next) {
 		c.wake()
-	} else {
+	} else if !next.paced {
 		pause(ctx, pollEvery-time.Since(started)) // A broker that fails at once is not asked in a tight loop.
 	}
 	c.mu.Lock()

@@ -18,6 +18,7 @@ type fetch struct {
 	rack   string
 	parts  []fetchPart
 	wait   time.Duration
+	paced  bool // it only looks for news, and such fetches are made at intervals
 }
 
 // fetchPart is what is asked for a feed, and the answer. It has copies of the feed's fields, so it is used without the lock.

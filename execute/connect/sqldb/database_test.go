@@ -124,7 +124,9 @@ type logged struct {
 func (l logged) Connect(context.Context) (driver.Conn, error) { return &l, nil }
 
 func (l *logged) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	*l.statements = append(*l.statements, query)
+	if !strings.Contains(query, "version") { // as those do that ask which database this is
+		*l.statements = append(*l.statements, query)
+	}
 	if strings.Contains(query, l.refused) {
 		return nil, errors.New("syntax error")
 	}

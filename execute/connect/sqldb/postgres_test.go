@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,18 +40,26 @@ func address(t *testing.T) *url.URL {
 // postgres returns a database with a schema of the test's own, whose sessions are far from UTC.
 func postgres(t *testing.T, setUp string) *sql.DB {
 	t.Helper()
-	u, schema := address(t), strings.ToLower(t.Name())
+	db := open(t, "pgx", postgresURL(t).String())
+	run(t, db, fmt.Sprintf("DROP SCHEMA IF EXISTS %s CASCADE; CREATE SCHEMA %[1]s; %s", schemaOf(t), setUp))
+	return db
+}
+
+// schemaOf returns the end of the test's name, which is what tells subtests apart.
+func schemaOf(t *testing.T) string {
+	name := strings.ToLower(strings.ReplaceAll(t.Name(), "/", "_"))
+	return name[max(0, len(name)-60):]
+}
+
+func postgresURL(t *testing.T) *url.URL {
+	t.Helper()
+	u, schema := address(t), schemaOf(t)
 	query := u.Query()
 	query.Set("search_path", schema)
 	query.Set("timezone", "Pacific/Auckland")
 	query.Set("application_name", schema)
 	u.RawQuery = query.Encode()
-	db, err := sql.Open("pgx", u.String())
-	harness.OK(t, err)
-	t.Cleanup(func() { db.Close() })
-	_, err = db.Exec(fmt.Sprintf("DROP SCHEMA IF EXISTS %s CASCADE; CREATE SCHEMA %[1]s; %s", schema, setUp))
-	harness.OK(t, err)
-	return db
+	return u
 }
 
 func offer(t *testing.T, db *sql.DB, config sqldb.Config) *sqldb.Database {
@@ -83,9 +92,7 @@ func newJob(t *testing.T, d *sqldb.Database) *job {
 
 func (j *job) run(document string) (err error) {
 	j.t.Helper()
-	spec, err := plan.ParseDocument([]byte(document))
-	harness.OK(j.t, err)
-	j.plan, err = plan.Compile(spec)
+	j.plan, err = compile(document)
 	harness.OK(j.t, err)
 	j.report, err = execute.Build(j.t.Context(), j.plan, local.New(j.config), execute.Options{})
 	return err
@@ -98,15 +105,22 @@ func (j *job) copy(input string) error {
 
 func (j *job) wrote(pattern string, lines ...string) {
 	j.t.Helper()
+	harness.Equal(j.t, j.lines(pattern), lines)
+}
+
+func (j *job) sorted(pattern string) []string { return slices.Sorted(slices.Values(j.lines(pattern))) }
+
+// lines returns those of some CSV files, but for their headers.
+func (j *job) lines(pattern string) (got []string) {
+	j.t.Helper()
 	names, err := filepath.Glob(filepath.Join(j.config.Root, pattern))
 	harness.OK(j.t, err)
-	var got []string
 	for _, name := range names {
 		text, err := os.ReadFile(name)
 		harness.OK(j.t, err)
 		got = append(got, strings.Split(strings.TrimSpace(string(text)), "\n")[1:]...)
 	}
-	harness.Equal(j.t, got, lines)
+	return got
 }
 
 func TestTypes(t *testing.T) {
@@ -152,6 +166,7 @@ func TestValuesThatWouldChangeAreBad(t *testing.T) {
 		{"2", "bool", "not written as"},
 		{"'2026-01-01 00:00+13'::timestamptz", "date", "not midnight in UTC"},
 		{"'infinity'::timestamptz", "timestamp", "not written as"},
+		{"1.5::real", "int64", "not written as"},
 		{"'10000-01-01'::date", "date", "too large"},
 	} {
 		j := newJob(t, offer(t, db, sqldb.Config{Queries: map[string]sqldb.Query{"q": {SQL: "SELECT 1 AS n, NULL AS v UNION ALL SELECT 2, " + c.value}}}))

@@ -1,97 +1,29 @@
 package sqldb
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
-	"github.com/pipeplan/pipeplan/graph"
 )
-
-type input struct {
-	db *sql.DB
-	call
-	req     connect.ReadRequest
-	isTable bool
-}
-
-func (*input) Partitions(context.Context) (connect.Listing, error) {
-	return connect.Listing{Names: []string{"0"}}, nil
-}
-
-func (in *input) Read(ctx context.Context, partition string, position []byte) (connect.Reader, error) {
-	if partition != "0" || position != nil {
-		return nil, execute.Permanent(fmt.Errorf("%q is one partition, and can be read only from its start", in.name))
-	}
-	for _, query := range in.narrowQueries(ctx) {
-		narrow := *in
-		narrow.SQL, narrow.req.Schema = query, in.req.Columns
-		if r, err := narrow.start(ctx); err == nil {
-			return r, nil
-		}
-	}
-	return in.start(ctx)
-}
-
-// narrowQueries returns statements that fetch only the needed columns of a table, one for each way in which databases quote
-// a name. As they qualify it, the wrong way is an error and never a string. There is none unless the table has all the declared columns.
-func (in *input) narrowQueries(ctx context.Context) (queries []string) {
-	odd := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_- ", r)
-	}
-	if !in.isTable || slices.ContainsFunc(in.req.Columns, func(c graph.Column) bool { return strings.ContainsFunc(c.Name, odd) }) {
-		return nil
-	}
-	probe := *in
-	probe.SQL += " WHERE 1 = 0"
-	r, err := probe.start(ctx)
-	if err != nil {
-		return nil
-	}
-	r.Close()
-	for _, quote := range []string{`"`, "`"} {
-		var list []string
-		for _, c := range in.req.Columns {
-			list = append(list, "t."+quote+c.Name+quote)
-		}
-		queries = append(queries, "SELECT "+cmp.Or(strings.Join(list, ", "), "1")+" FROM "+in.name+" t")
-	}
-	return queries
-}
-
-// start runs the input's statement.
-func (in *input) start(ctx context.Context) (connect.Reader, error) {
-	r := &reader{input: in}
-	// The query outlives this call, so it has a context of its own.
-	own, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	r.cancel = cancel
-	defer context.AfterFunc(ctx, cancel)()
-	var err error
-	if r.rows, err = in.db.QueryContext(own, in.SQL, in.args...); err != nil {
-		cancel()
-		return nil, in.failure(err)
-	}
-	if err := r.match(); err != nil {
-		r.Close()
-		return nil, err
-	}
-	return r, nil
-}
-
-func (*input) Close() error { return nil }
 
 // reader fetches rows as the driver gives them, and leaves converting them to its splits.
 type reader struct {
 	*input
-	rows   *sql.Rows
-	cancel context.CancelFunc
+	product product
+	history connect.History
+	// mayLackColumns means that the table is an output which is about to gain some columns. They are NULL until then.
+	mayLackColumns bool
+
+	session   *session
+	statement *sql.Stmt // or nil
+	rows      *sql.Rows
+	cancel    context.CancelFunc
 
 	fields  []field // one for each declared column
 	targets []any   // for Scan, one for each column of the result
@@ -100,8 +32,9 @@ type reader struct {
 
 // field is where a declared column is, in the result and in a batch.
 type field struct {
-	from, to int  // to is -1 if the job does not need it
-	isDate   bool // in the database
+	from     int // -1 if it is NULL throughout
+	to       int // -1 if the job does not need it
+	encoding encoding
 }
 
 // unwanted is a target for Scan that keeps nothing.
@@ -109,28 +42,58 @@ type unwanted struct{}
 
 func (unwanted) Scan(any) error { return nil }
 
+// query sends the statement. That outlives the call, so it has a context of its own.
+func (r *reader) query(ctx context.Context) (err error) {
+	own, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	r.cancel = cancel
+	defer context.AfterFunc(ctx, cancel)()
+	if r.product == mysqlProduct {
+		// Unless a statement is prepared, the server rounds each FLOAT to six digits. Some kinds of statement cannot be.
+		r.statement, _ = r.session.conn.PrepareContext(own, r.SQL)
+	}
+	if r.statement != nil {
+		r.rows, err = r.statement.QueryContext(own, r.args...)
+	} else {
+		r.rows, err = r.session.conn.QueryContext(own, r.SQL, r.args...)
+	}
+	if err != nil {
+		cancel()
+		r.closeStatement()
+	}
+	return r.action().failure(err)
+}
+
 // match finds the declared columns in the result.
 func (r *reader) match() error {
 	types, err := r.rows.ColumnTypes()
 	if err != nil {
-		return r.failure(err)
+		return r.action().failure(err)
 	}
-	names := make([]string, len(types))
-	for i, t := range types {
-		names[i] = t.Name()
+	fold := func(name string) string { return name }
+	if r.req.Stored && r.session.dialect != nil { // as the output found them
+		fold = r.session.dialect.fold
+	}
+	var names, folded []string
+	for _, t := range types {
+		names = append(names, t.Name())
+		folded = append(folded, fold(t.Name()))
 		r.targets = append(r.targets, unwanted{})
 	}
 	for _, c := range r.req.Schema {
-		i := slices.Index(names, c.Name)
-		if i < 0 {
+		f := field{from: slices.Index(folded, fold(c.Name)), to: r.req.Columns.Index(c.Name)}
+		switch {
+		case f.from < 0 && r.mayLackColumns && r.history.Schema.Index(c.Name) < 0:
+		case f.from < 0:
 			return execute.Permanent(&connect.RowError{
 				Place: fmt.Sprintf("%q", r.name), Column: c.Name,
 				Cause: "there is no such column, only", Value: strings.Join(names, ", "),
 			})
-		} else if slices.Contains(names[i+1:], c.Name) {
+		case slices.Contains(names[f.from+1:], c.Name):
 			return execute.Permanent(fmt.Errorf("%q has two columns named %q: the host's query must rename one", r.name, c.Name))
+		default:
+			f.encoding = encodingOf(r.product, types[f.from].DatabaseTypeName())
 		}
-		r.fields = append(r.fields, field{i, r.req.Columns.Index(c.Name), strings.EqualFold(types[i].DatabaseTypeName(), "date")})
+		r.fields = append(r.fields, f)
 	}
 	return nil
 }
@@ -139,15 +102,20 @@ func (r *reader) match() error {
 const splitBytes = 4 << 20
 
 func (r *reader) Next(ctx context.Context) (connect.Split, error) {
+	if r.rows == nil {
+		return nil, io.EOF
+	}
 	defer context.AfterFunc(ctx, r.cancel)()
 	s := &split{reader: r, first: r.count + 1}
-	for size := 0; len(s.values) < max(r.req.BatchRows, 1) && size < splitBytes && r.rows.Next(); r.count++ {
-		row := make([]any, len(r.fields))
-		for c, f := range r.fields {
-			r.targets[f.from] = &row[c]
+	more := true
+	for size := 0; len(s.values) < max(r.req.BatchRows, 1) && size < splitBytes; r.count++ {
+		more = r.rows.Next()
+		if !more {
+			break
 		}
-		if err := r.rows.Scan(r.targets...); err != nil {
-			return nil, r.failure(err)
+		row, err := r.scan()
+		if err != nil {
+			return nil, err
 		}
 		for _, v := range row {
 			size += sizeOf(v)
@@ -155,11 +123,25 @@ func (r *reader) Next(ctx context.Context) (connect.Split, error) {
 		s.values = append(s.values, row)
 	}
 	if err := r.rows.Err(); err != nil {
-		return nil, r.failure(err)
-	} else if len(s.values) == 0 {
+		return nil, r.action().failure(err)
+	}
+	if !more { // An output may be waiting for the connection.
+		r.release()
+	}
+	if len(s.values) == 0 {
 		return nil, io.EOF
 	}
 	return s, nil
+}
+
+func (r *reader) scan() ([]any, error) {
+	row := make([]any, len(r.fields))
+	for c, f := range r.fields {
+		if f.from >= 0 {
+			r.targets[f.from] = &row[c]
+		}
+	}
+	return row, r.action().failure(r.rows.Scan(r.targets...))
 }
 
 func sizeOf(v any) int {
@@ -179,6 +161,25 @@ func (*reader) Position() []byte { return nil }
 // Close cancels first, since some drivers would otherwise fetch all that is left.
 func (r *reader) Close() error {
 	r.cancel()
-	_ = r.rows.Close() // Next has reported whatever bears on the rows.
+	r.release()
 	return nil
+}
+
+// release gives the connection back. It may be called again.
+func (r *reader) release() {
+	if r.rows == nil {
+		return
+	}
+	_ = r.rows.Close() // Next has reported whatever bears on the rows.
+	r.rows = nil
+	r.closeStatement()
+	r.session.close()
+	r.cancel()
+}
+
+func (r *reader) closeStatement() {
+	if r.statement != nil {
+		r.statement.Close()
+		r.statement = nil
+	}
 }

@@ -3,6 +3,7 @@ package sqldb
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 
@@ -54,11 +55,11 @@ func (s *split) Read(_ context.Context, out *column.Batch) error {
 func (r *reader) convert(row []any, scalars []value.Scalar) *connect.RowError {
 	for c, column := range r.req.Schema {
 		var err error
-		if scalars[c], err = scalarOf(row[c], value.Type(column.Type), r.fields[c].isDate); err != nil {
-			text := textOf(row[c], r.fields[c].isDate)
+		if scalars[c], err = scalarOf(row[c], value.Type(column.Type), r.fields[c].encoding); err != nil {
+			text := textOf(row[c], r.fields[c].encoding)
 			return &connect.RowError{
 				Column: column.Name, Cause: fmt.Sprintf("%s (%s)", err, column.Type), Value: text,
-				Fix: fixFor(text, value.Type(column.Type)),
+				Fix: fixFor(err, text, value.Type(column.Type)),
 			}
 		}
 	}
@@ -66,7 +67,10 @@ func (r *reader) convert(row []any, scalars []value.Scalar) *connect.RowError {
 }
 
 // fixFor says what to do about a value that does not fit t.
-func fixFor(text string, t value.Type) string {
+func fixFor(cause error, text string, t value.Type) string {
+	if errors.Is(cause, errBitsOrDigits) {
+		return "the host's query must add 0 to it"
+	}
 	if wide, cures := value.WideFor([]byte(text), t.Scale()); cures && t.Exact() {
 		return fmt.Sprintf("declare a type that holds it, such as %s, or string", wide)
 	}
@@ -79,7 +83,7 @@ func (r *reader) describe(row []any) string {
 	for c, column := range r.req.Schema {
 		texts[column.Name] = nil
 		if row[c] != nil {
-			texts[column.Name] = new(textOf(row[c], r.fields[c].isDate))
+			texts[column.Name] = new(textOf(row[c], r.fields[c].encoding))
 		}
 	}
 	object, _ := json.Marshal(texts) // Strings cannot fail.

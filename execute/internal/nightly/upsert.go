@@ -162,28 +162,45 @@ func (u *upsert) addMerge(d *draft) {
 }
 
 // addMergeByKey writes the changes that win, and deletes the keys that have died tonight.
+// If it adopts the stored rows, it also leaves one for each key, and none for a key that died before.
 func (u *upsert) addMergeByKey(d *draft, out connect.Upserter) {
 	changes := u.readChanges(d)
 	var stored string
-	if len(u.op.LatestBy) > 0 || u.hasTableExpectations() {
+	if len(u.op.LatestBy) > 0 || u.hasTableExpectations() || u.adopts {
 		stored = u.readStored(d, nil)
 	} else { // Every change wins.
 		stored = u.readNoRows(d)
 	}
-	contested, others := u.split(d, stored, changes, u.op.Key)
+	contested, others := u.contested(d, stored, changes)
 	winners := u.addWinners(d, contested, changes)
 	live := func(from int) string {
 		return u.where(d, winners, fmt.Sprintf("NOT %s AND %s = %d", u.dead, u.origin, from), u.schema)
 	}
+	written, unchanged := live(fromChanges), live(fromStored)
+	dead := fmt.Sprintf("%s AND %s <> %d", u.dead, u.origin, fromDeleted)
+	if u.adopts {
+		u.refuseConflicts(d, stored, "stored")
+		var repeated string
+		repeated, unchanged = u.split(d, unchanged, u.repeatedKeys(d, stored), u.op.Key)
+		written = d.add(u.step, "changes and repeated rows", graph.Union{}, written, repeated)
+		dead = u.dead
+	}
 	kept := ""
 	if u.hasTableExpectations() {
-		kept = d.add(u.step, "kept rows", graph.Union{}, others, live(fromStored))
+		kept = d.add(u.step, "kept rows", graph.Union{}, others, unchanged)
 	}
-	d.writeOutput(u.target, live(fromChanges), kept)
+	d.writeOutput(u.target, written, kept)
 
 	key := logic.Pick(u.schema, u.op.Key)
-	died := u.where(d, winners, fmt.Sprintf("%s AND %s <> %d", u.dead, u.origin, fromDeleted), key)
+	died := u.where(d, winners, dead, key)
 	d.write(u.step, "deleted keys", writing{output: deletions{to: out}, dataset: &plan.Dataset{Schema: key}}, died)
+}
+
+// repeatedKeys returns the keys that several of some rows have.
+func (u *upsert) repeatedKeys(d *draft, rows string) string {
+	count := expr.Quote(u.names.Fresh("copies"))
+	keys := d.add(u.step, "rows of each key", graph.Aggregate{By: u.op.Key, Columns: []string{"count(*) AS " + count}}, rows)
+	return d.add(u.step, "repeated keys", graph.Filter{Where: count + " > 1"}, keys)
 }
 
 func (u *upsert) readNoRows(d *draft) string {

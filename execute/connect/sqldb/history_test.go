@@ -122,6 +122,7 @@ func TestARoleThatSeesLessIsRefused(t *testing.T) {
 
 // Commit i holds i three times, and has the marking "odd" if i is.
 func TestReadersSeeWholeCommitsWithTheirLabels(t *testing.T) {
+	t.Parallel()
 	test := func(t *testing.T, r *rig) {
 		const last = 20
 		harness.OK(t, harness.Write(r, replacing(), []int64{0, 0, 0}))

@@ -23,6 +23,7 @@ func runnerConfig(d *sqldb.Database, root string) local.Config {
 func (r *rig) newJob() *job { return &job{t: r.t, config: runnerConfig(r.Database, r.t.TempDir())} }
 
 func TestTwoOutputsAndTheirInputShareOneConnection(t *testing.T) {
+	t.Parallel()
 	test := func(t *testing.T, r *rig) {
 		r.db.SetMaxOpenConns(1)
 		r.run(`CREATE TABLE source (n bigint);
@@ -42,6 +43,40 @@ func TestTwoOutputsAndTheirInputShareOneConnection(t *testing.T) {
 	}
 	onBoth(t, test)
 	t.Run("memory", func(t *testing.T) { test(t, newRig(t, "sqlite", ":memory:")) })
+}
+
+func TestTwoTablesAreReadOnOneConnection(t *testing.T) {
+	t.Parallel()
+	onBoth(t, func(t *testing.T, r *rig) {
+		r.db.SetMaxOpenConns(1)
+		r.run(`CREATE TABLE t AS WITH RECURSIVE i(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM i WHERE n < 10000) SELECT n FROM i;
+			CREATE TABLE u AS SELECT n FROM t WHERE n > 1`)
+		j := r.newJob()
+		harness.OK(t, j.run(`{"version": 1, "nodes": [`+input("t", "", "n int64")+`,
+			{"id": "u", "op": "input", "uri": "sql://db/u", "schema": [{"name": "n", "type": "int64"}]},
+			{"id": "only", "op": "join", "type": "anti", "from": ["in", "u"], "on": [["n", "n"]]},
+			{"id": "out", "op": "output", "from": ["only"], "uri": "out.csv"}]}`))
+		j.wrote("out.csv", "1")
+	})
+}
+
+func TestARefusedValueFailsEveryOutputAndIsWithheld(t *testing.T) {
+	t.Parallel()
+	onBoth(t, func(t *testing.T, r *rig) {
+		r.run("CREATE TABLE u (n numeric(9,0))")
+		j := r.newJob()
+		harness.OK(t, os.WriteFile(filepath.Join(j.config.Root, "in.csv"), []byte("n\n424242.000000000000001\n"), 0o600))
+		err := j.run(`{"version": 1, "groups": {"both": ["t", "u"]}, "markings": {"labels": {"in": {"markings": ["pii"]}}}, "nodes": [
+			{"id": "in", "op": "input", "uri": "in.csv", "schema": [{"name": "n", "type": "decimal(38,15)"}]},
+			{"id": "t", "op": "output", "from": ["in"], "uri": "sql://db/t"},
+			{"id": "u", "op": "output", "from": ["in"], "uri": "sql://db/u"}]}`)
+		harness.Refused(t, err, `"u", column "n"`, "cannot hold exactly")
+		if shown := fmt.Sprint(err, j.report); strings.Contains(shown, "424242") {
+			t.Errorf("the value is in %s", shown)
+		}
+		harness.Equal(t, r.history(), "none")
+		harness.Equal(t, r.stagingTables(), 0)
+	})
 }
 
 // nights upserts the changes in a folder.
@@ -80,6 +115,7 @@ func (n *nights) night(document string, changes ...string) error {
 }
 
 func TestNightlyUpsertsAgreeWithThoseOfFiles(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, r *rig) {
 		n := &nights{job: r.newJob()}
 		random := rand.New(rand.NewPCG(1, 1))
@@ -101,6 +137,7 @@ func TestNightlyUpsertsAgreeWithThoseOfFiles(t *testing.T) {
 }
 
 func TestAnUpsertWithNoLatestBy(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, r *rig) {
 		n := &nights{job: r.newJob()}
 		document := upsertWith(`"delete_where": "op = 'delete'"`)
@@ -112,6 +149,7 @@ func TestAnUpsertWithNoLatestBy(t *testing.T) {
 }
 
 func TestAnUpsertsExpectationsConcernTheWholeTable(t *testing.T) {
+	t.Parallel()
 	r := onSQLite(t)
 	n := &nights{job: r.newJob()}
 	document := upsertWith(latestWins + `, "expect": {"unique": ["seq"], "rows": {"max": 3}}`)
@@ -123,6 +161,7 @@ func TestAnUpsertsExpectationsConcernTheWholeTable(t *testing.T) {
 }
 
 func TestAnUpsertAdoptsRowsThatItDidNotWrite(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, r *rig) {
 		r.run(`CREATE TABLE t (id bigint, seq bigint, op text, note text); INSERT INTO t VALUES (1, 1, 'put', 'kept'),
 			(2, 1, 'put', ''), (2, 2, 'put', ''), (3, 1, 'delete', ''), (NULL, 1, 'put', ''), (NULL, 1, 'put', ''), (4, 1, 'put', '')`)
@@ -139,6 +178,7 @@ func TestAnUpsertAdoptsRowsThatItDidNotWrite(t *testing.T) {
 }
 
 func TestAReplayStartsTheTableAfresh(t *testing.T) {
+	t.Parallel()
 	r := onSQLite(t)
 	n := &nights{job: r.newJob()}
 	harness.OK(t, n.night(upsertWith(latestWins), "1,1,put"))
@@ -151,6 +191,7 @@ func TestAReplayStartsTheTableAfresh(t *testing.T) {
 }
 
 func TestIncrementalAppendsAndReplacements(t *testing.T) {
+	t.Parallel()
 	for _, write := range []string{"append", "replace"} {
 		r := onSQLite(t)
 		r.run("CREATE TABLE t (id bigint, seq bigint, op text)")

@@ -79,9 +79,10 @@ func (postgres) cascades(ctx context.Context, s *session, t table) (bool, error)
 	return s.exists(ctx, query, t.sql())
 }
 
-// prepareJoin rules out nested loops, which a wrong estimate would make quadratic.
+// prepareJoin leaves only hash joins. A wrong estimate could make the others quadratic.
 func (postgres) prepareJoin(ctx context.Context, s *session, st *staging) error {
-	return s.exec(ctx, "ANALYZE "+st.sql()+"; SET LOCAL enable_nestloop = off; SET LOCAL jit = off")
+	const settings = "SET LOCAL enable_nestloop = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off"
+	return s.exec(ctx, "ANALYZE "+st.sql()+"; "+settings)
 }
 
 func (postgres) strictly(verb string) string { return verb }

@@ -189,6 +189,9 @@ func TestAStreamWritesEachRowOnceThroughKills(t *testing.T) {
 		for c.kills < kills {
 			c.run("stream", copyToBoth("stream", `, "options": {"follow": true}`, ""), c.atCall(10, c.addFile))
 		}
+		if c.isPostgres() && c.query("SELECT count(*) FROM u")[0] == "0" {
+			c.t.Error("no killed process had committed a row")
+		}
 		c.run("stream", copyToBoth("stream", "", ""), func() bool { return false })
 	})
 }

@@ -23,7 +23,7 @@ import (
 
 const tableURI = "sql://db/t"
 
-func open(t *testing.T, driver, source string) *sql.DB {
+func open(t testing.TB, driver, source string) *sql.DB {
 	t.Helper()
 	db, err := sql.Open(driver, source)
 	harness.OK(t, err)

@@ -88,9 +88,10 @@ func (sqlite) prepareJoin(ctx context.Context, s *session, st *staging) error {
 	return s.exec(ctx, fmt.Sprintf(create, st.target.sibling(st.name()+"_ordinal"), quote(st.name()), "ordinal"))
 }
 
-// sameKey puts the staged column first, whose collation compares bytes.
+// sameKey puts the staged column first, whose collation compares bytes. The plus rules out
+// the table's indexes, since one on only a part of the key would make the join quadratic.
 func (sqlite) sameKey(b binding, _ bool) string {
-	return fmt.Sprintf("s.%s IS t.%s", b.staged, quote(b.target.name))
+	return fmt.Sprintf("s.%s IS +t.%s", b.staged, quote(b.target.name))
 }
 
 func (sqlite) assigned(b binding) string { return "s." + b.staged }

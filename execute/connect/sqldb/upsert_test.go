@@ -69,11 +69,12 @@ func TestSQLiteRefusesKeysInAnotherForm(t *testing.T) {
 	}
 }
 
-// A quadratic merge of these would compare about a billion pairs.
-func TestALargeUpsertNeedsNoIndex(t *testing.T) {
+// A quadratic merge of these would compare about a billion pairs. The index is one that tempts the database to it.
+func TestALargeUpsertIsNotQuadratic(t *testing.T) {
+	t.Parallel()
 	onBoth(t, func(t *testing.T, r *rig) {
 		const size = 40_000
-		r.run(fmt.Sprintf(`CREATE TABLE t (a bigint, b bigint, v bigint);
+		r.run(fmt.Sprintf(`CREATE TABLE t (a bigint, b bigint, v bigint); CREATE INDEX by_a ON t (a);
 			INSERT INTO t WITH RECURSIVE i(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM i WHERE n + 1 < %d) SELECT NULL, n, 0 FROM i`, size))
 		rows, deleted := batch(t, schema("a int64", "b int64", "v int64"), []any{nil, nil, 1}), batch(t, schema("a int64", "b int64"))
 		for n := range size / 4 {

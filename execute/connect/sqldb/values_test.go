@@ -42,6 +42,7 @@ func extremes() map[string][]any {
 }
 
 func TestEveryTypeComesBackAndIsAKey(t *testing.T) {
+	t.Parallel()
 	test := func(t *testing.T, r *rig) {
 		for kind, values := range extremes() {
 			s := schema("v "+kind, "round int64")
@@ -129,6 +130,7 @@ func (r *rig) checkFits(fits []fit) {
 }
 
 func TestPostgresChangesNoValue(t *testing.T) {
+	t.Parallel()
 	r := onPostgres(t)
 	r.run("CREATE DOMAIN cents AS numeric(9,2) CHECK (VALUE > 0); CREATE TYPE mood AS ENUM ('glad')")
 	const id = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"

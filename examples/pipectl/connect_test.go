@@ -16,7 +16,7 @@ func TestFlagsStay(t *testing.T) {
 	promised := map[string]string{
 		"plan": "json param job dot mermaid around hops",
 		"run": "json param root state force output upstream retries show-marked snapshot-every reset replay " +
-			"kafka postgres tables feed-tcp feed-http executor endpoint",
+			"kafka postgres sqlite tables writable feed-tcp feed-http executor endpoint",
 		"why": "param", "advise": "json param max-outputs startup report", "diff": "json param", "schema": "option",
 	}
 	declared := map[string]*call{}

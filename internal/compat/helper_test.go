@@ -26,7 +26,7 @@ var record = flag.Bool("record", false, "record what the API has gained, and the
 // edition names the folder for a new fixture: that of the highest version among its formats. Older folders stay as they are.
 func edition(fixture string) string {
 	switch fixture {
-	case "commit", "snapshot", "flink", "federation", "nightly", "lake":
+	case "commit", "snapshot", "flink", "federation", "nightly", "lake", "database":
 		return "v2"
 	}
 	return "v1"

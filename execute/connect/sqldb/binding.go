@@ -52,7 +52,8 @@ func bind(ctx context.Context, s *session, t table, r record, schema graph.Schem
 		var takes bool
 		b.stagedType, takes = s.dialect.stagingType(b.typ, b.target)
 		if !takes {
-			const cause = "the column %q is %s, which the table's type %q does not give back as it was: cast it, or alter or drop the table"
+			const cause = "the column %q is %s, which the table's type %q does not give back as it was: " +
+				"cast it, or alter or drop the table"
 			return nil, s.refuse(cause, c.Name, c.Type, b.target.declared)
 		}
 		bound = append(bound, b)

@@ -140,7 +140,9 @@ func TestMariaDBBitsAreNotTakenForDigits(t *testing.T) {
 	run(t, db, `DROP TABLE IF EXISTS bits; CREATE TABLE bits (v BIT(8), flag BIT(1)); INSERT INTO bits VALUES (49, 1);
 		CREATE OR REPLACE VIEW computed AS SELECT coalesce(v, v) AS v FROM bits`)
 	d := offer(t, db, sqldb.Config{Tables: []string{"bits", "computed"}, Queries: map[string]sqldb.Query{
-		"plain": {SQL: "SELECT v FROM bits"}, "most": {SQL: "SELECT max(v) AS v FROM bits"}, "any": {SQL: "SELECT max(flag) AS v FROM bits"},
+		"plain": {SQL: "SELECT v FROM bits"},
+		"most":  {SQL: "SELECT max(v) AS v FROM bits"},
+		"any":   {SQL: "SELECT max(flag) AS v FROM bits"},
 	}})
 	const unclear = "!a BIT that may have been sent as bits or as digits (int64)"
 	for name, want := range map[string]string{"bits": "49", "computed": "49", "plain": unclear, "most": unclear} {

@@ -103,6 +103,11 @@ func TestAPartitionHasItsTablesLabel(t *testing.T) {
 	harness.Refused(t, err, "is stored with the label")
 	harness.Refused(t, harness.Write(r, connect.WriteRequest{URI: "sql://db/u"}, nil), "not an ordinary table")
 	harness.Refused(t, r.write(appending(), harness.Batch(9)), "a constraint")
+
+	r.run("DROP TABLE t; CREATE TABLE t (n bigint); CREATE TABLE u () INHERITS (t)")
+	for _, uri := range []string{tableURI, "sql://db/u"} {
+		harness.Refused(t, harness.Write(r, connect.WriteRequest{URI: uri}, nil), "a parent or a child table")
+	}
 }
 
 func TestARoleThatSeesLessIsRefused(t *testing.T) {

@@ -124,7 +124,8 @@ func TestNightlyUpsertsAgreeWithThoseOfFiles(t *testing.T) {
 			var changes []string
 			for _, id := range []string{"", "0", "1", "2", "3", "4"} {
 				for _, seq := range random.Perm(night + 3)[:random.IntN(3)] {
-					changes = append(changes, fmt.Sprintf("%s,%d,%s", id, seq, []string{"delete", "put", fmt.Sprint(night)}[random.IntN(3)]))
+					op := []string{"delete", "put", fmt.Sprint(night)}[random.IntN(3)]
+					changes = append(changes, fmt.Sprintf("%s,%d,%s", id, seq, op))
 				}
 			}
 			harness.OK(t, n.night(upsertWith(latestWins), changes...))

@@ -54,7 +54,9 @@ func (postgres) tablesIn(ctx context.Context, s *session, schema, prefix string)
 
 func (postgres) describe(ctx context.Context, s *session, t table) ([]tableColumn, error) {
 	var hidesRows, inherits bool
-	const traits = "SELECT row_security_active($1::text), EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = $1::text::regclass)"
+	const traits = `SELECT row_security_active(c.oid),
+		c.relkind = 'r' AND EXISTS (SELECT 1 FROM pg_inherits WHERE c.oid IN (inhrelid, inhparent))
+		FROM pg_class c WHERE c.oid = $1::text::regclass`
 	if err := s.scan(ctx, traits, []any{t.sql()}, &hidesRows, &inherits); err != nil {
 		return nil, err
 	}
@@ -62,7 +64,7 @@ func (postgres) describe(ctx context.Context, s *session, t table) ([]tableColum
 		return nil, s.refuse("row security may hide some of its rows from this role: write as its owner, or as a role with BYPASSRLS")
 	}
 	if inherits {
-		return nil, s.refuse("it inherits from a table, through which its rows could be read without their label: write another")
+		return nil, s.refuse("it has a parent or a child table, through which its rows could be read without their label: write another")
 	}
 	const query = `SELECT a.attname, format_type(a.atttypid, a.atttypmod), a.attnotnull, base.typname, base.typcategory::text
 		FROM pg_attribute a
@@ -75,7 +77,8 @@ func (postgres) describe(ctx context.Context, s *session, t table) ([]tableColum
 
 func (postgres) cascades(ctx context.Context, s *session, t table) (bool, error) {
 	const query = `SELECT 1 FROM pg_constraint
-		WHERE confrelid = $1::text::regclass AND confdeltype IN ('c', 'n', 'd') AND coalesce(pg_partition_root(conrelid), conrelid) <> confrelid`
+		WHERE confrelid = $1::text::regclass AND confdeltype IN ('c', 'n', 'd')
+		AND coalesce(pg_partition_root(conrelid), conrelid) <> confrelid`
 	return s.exists(ctx, query, t.sql())
 }
 

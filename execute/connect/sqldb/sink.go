@@ -43,7 +43,8 @@ func (d *Database) CheckWrite(req connect.WriteRequest) error {
 	return option.NewParser(req.Options).Err(string(writing(name)))
 }
 
-// Create implements [connect.Sink]. It fails if the table's lock is held. Where that is lost or cannot be kept, it fences the older writer.
+// Create implements [connect.Sink]. It fails if the table's lock is held.
+// Where that is lost or cannot be kept, it fences the older writer.
 func (d *Database) Create(ctx context.Context, req connect.WriteRequest) (connect.Output, error) {
 	if err := d.CheckWrite(req); err != nil {
 		return nil, execute.Permanent(err)
@@ -123,7 +124,7 @@ func findStaging(ctx context.Context, s *session, t table, r record, tok token) 
 		return nil, err
 	}
 	if !slices.Equal(st.targetTypes(), tok.Types) {
-		const cause = "the types of its columns have changed since the rows were checked for (%s): change them back until the commit is made"
+		const cause = "the types of its columns have changed since the rows were checked for (%s): change them back to finish the commit"
 		return nil, s.refuse(cause, strings.Join(tok.Types, ", "))
 	}
 	return st, nil

@@ -64,7 +64,8 @@ func (d *Database) CheckRead(req connect.ReadRequest) error {
 	return nil
 }
 
-// Open implements [connect.Source]. The query runs when its one partition is first read, and a table's label is then checked again.
+// Open implements [connect.Source]. The query runs when its one partition is first read,
+// and a table's label is then checked again.
 func (d *Database) Open(ctx context.Context, req connect.ReadRequest) (connect.Input, error) {
 	if err := d.CheckRead(req); err != nil {
 		return nil, execute.Permanent(err)

@@ -66,7 +66,8 @@ func (sqlite) tablesIn(ctx context.Context, s *session, schema, prefix string) (
 
 // describe takes a lone INTEGER PRIMARY KEY for NOT NULL, since SQLite would number such a row itself.
 func (sqlite) describe(ctx context.Context, s *session, t table) ([]tableColumn, error) {
-	const query = `SELECT name, type, "notnull" OR pk = 1 AND upper(type) = 'INTEGER' AND max(pk) OVER () = 1 FROM pragma_table_xinfo($1, $2)`
+	const query = `SELECT name, type, "notnull" OR pk = 1 AND upper(type) = 'INTEGER' AND max(pk) OVER () = 1
+		FROM pragma_table_xinfo($1, $2)`
 	fields := func(c *tableColumn) []any { return []any{&c.name, &c.declared, &c.notNull} }
 	return list(ctx, s, fields, query, t.name, t.schema)
 }

@@ -29,7 +29,7 @@ func affinityOf(declared string) string {
 		return textAffinity
 	case has("BLOB") || declared == "":
 		return noAffinity
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // as SQLite spells them
 		return realAffinity
 	}
 	return numericAffinity
@@ -96,8 +96,8 @@ func (sqlite) checkStaged(ctx context.Context, s *session, st *staging) error {
 			return err
 		}
 		if foreign {
-			const cause = "the key's column %q holds values that are not stored as the sink stores %s, so new rows would not replace them: " +
-				"convert them, or replay the job"
+			const cause = "the key's column %q holds values that are not stored as the sink stores %s, " +
+				"so new rows would not replace them: convert them, or replay the job"
 			return s.refuse(cause, b.name, b.typ)
 		}
 	}
@@ -119,8 +119,9 @@ func inOwnForm(b binding, stored string) string {
 		if b.typ.Scale() > 0 {
 			fraction = "." + strings.Repeat("#", b.typ.Scale())
 		}
-		const digits = " AND @ GLOB '*#%s' AND ltrim(substr(@, 1, length(@) - %d), '-0123456789') = '' AND NOT ltrim(@, '-') GLOB '0#*'"
-		condition += fmt.Sprintf(digits, fraction, b.typ.Scale()+min(b.typ.Scale(), 1))
+		condition += fmt.Sprintf(" AND @ GLOB '*#%s'", fraction)
+		condition += fmt.Sprintf(" AND ltrim(substr(@, 1, length(@) - %d), '-0123456789') = ''", len(fraction))
+		condition += " AND NOT ltrim(@, '-') GLOB '0#*'"
 	case kind == value.Date:
 		condition += " AND @ GLOB '" + date + "'"
 	case kind == value.Timestamp:

@@ -88,7 +88,8 @@ func (st *staging) noteNulls(rows *vec.Batch, deleted bool) error {
 			continue
 		}
 		if refused {
-			return b.unfit(st.Table, "", "NULL, where the table is NOT NULL or has its primary key", "filter such rows out, or give them a value")
+			const cause = "NULL, where the table is NOT NULL or has its primary key"
+			return b.unfit(st.Table, "", cause, "filter such rows out, or give them a value")
 		}
 		st.NullKey = append(st.NullKey, b.name)
 	}

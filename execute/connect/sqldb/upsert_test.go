@@ -76,7 +76,8 @@ func TestALargeUpsertIsNotQuadratic(t *testing.T) {
 		const size = 40_000
 		r.run(fmt.Sprintf(`CREATE TABLE t (a bigint, b bigint, v bigint); CREATE INDEX by_a ON t (a);
 			INSERT INTO t WITH RECURSIVE i(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM i WHERE n + 1 < %d) SELECT NULL, n, 0 FROM i`, size))
-		rows, deleted := batch(t, schema("a int64", "b int64", "v int64"), []any{nil, nil, 1}), batch(t, schema("a int64", "b int64"))
+		rows := batch(t, schema("a int64", "b int64", "v int64"), []any{nil, nil, 1})
+		deleted := batch(t, schema("a int64", "b int64"))
 		for n := range size / 4 {
 			harness.OK(t, deleted.AppendRow(nil, n))
 			harness.OK(t, rows.AppendRow(nil, size/2+n, 1))

@@ -37,7 +37,8 @@ func extremes() map[string][]any {
 		"decimal(38,38)": {"0." + nines, "-0." + strings.Repeat("0", 37) + "1"},
 		"string":         {"", " ", "NULL", "007", "1e3", "a", "A", "a ", `{"\", '}`, "Zoë\n😀", "2026-01-01", "'); DROP TABLE t; --"},
 		"date":           {instant("0001-01-01T00:00:00Z"), instant("1582-10-10T00:00:00Z"), instant("9999-12-31T00:00:00Z")},
-		"timestamp":      {instant("0001-01-01T00:00:00Z"), instant("1969-12-31T23:59:59.999999Z"), instant("9999-12-31T23:59:59.999999Z")},
+		"timestamp": {instant("0001-01-01T00:00:00Z"),
+			instant("1969-12-31T23:59:59.999999Z"), instant("9999-12-31T23:59:59.999999Z")},
 	}
 }
 
@@ -75,7 +76,8 @@ func TestRandomFloatsComeBack(t *testing.T) {
 
 func TestNamesAreNeverSQL(t *testing.T) {
 	onBoth(t, func(t *testing.T, r *rig) {
-		names := []string{`a"b`, "x); DROP TABLE u; --", "$1 ? %s @ #", "`", "select", "rowid", "ordinal", "c0", "Ä", "ä", strings.Repeat("é", 31)}
+		names := []string{`a"b`, "x); DROP TABLE u; --", "$1 ? %s @ #", "`", "select", "rowid", "ordinal", "c0", "Ä", "ä"}
+		names = append(names, strings.Repeat("é", 31))
 		var columns []string
 		var row []any
 		for i, name := range names {
@@ -204,7 +206,8 @@ func TestConstraintsFailPrepare(t *testing.T) {
 		}
 		r.run("CREATE TABLE u (n bigint PRIMARY KEY)")
 		for columns, says := range cases {
-			r.run("DROP TABLE IF EXISTS t; CREATE TABLE t (" + strings.Replace(columns, "@LATER", "DEFERRABLE INITIALLY DEFERRED", 1) + ")")
+			columns = strings.Replace(columns, "@LATER", "DEFERRABLE INITIALLY DEFERRED", 1)
+			r.run("DROP TABLE IF EXISTS t; CREATE TABLE t (" + columns + ")")
 			err := r.write(appending(), harness.Batch(secret, secret))
 			harness.Refused(t, err, says)
 			if !execute.IsPermanent(err) || strings.Contains(err.Error(), fmt.Sprint(secret)) {

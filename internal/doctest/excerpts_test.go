@@ -47,6 +47,20 @@ var _ = func(ctx context.Context, p *plan.Plan, db *sql.DB, dir string) error {
 	return err
 }
 
+var _ = func(ctx context.Context, p *plan.Plan, db *sql.DB, dir string) error {
+	shop, err := sqldb.New(db, sqldb.Config{Tables: []string{"orders"}, Writable: []string{"reports.totals"}})
+	if err != nil {
+		return err
+	}
+	runner := local.New(local.Config{
+		Root:    dir,
+		Sources: map[string]connect.Source{"sql://shop": shop},
+		Sinks:   map[string]connect.Sink{"sql://shop": shop},
+	})
+	_, err = execute.Build(ctx, p, runner, execute.Options{})
+	return err
+}
+
 var _ = sqldb.Query{
 	SQL:    "SELECT id, amount FROM orders WHERE day = $1",
 	Params: []string{"day"}, // "options": {"day": "2026-01-31"}

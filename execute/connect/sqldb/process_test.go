@@ -147,6 +147,16 @@ func (c *crashes) atCall(most int, meanwhile func()) func() bool {
 	}
 }
 
+// onceGrown returns an isTime for the first call after t has gained rows.
+func (c *crashes) onceGrown() func() bool {
+	const count = "SELECT count(*) FROM t"
+	before := c.query(count)[0]
+	return func() bool {
+		c.addFile()
+		return c.query(count)[0] != before
+	}
+}
+
 func (c *crashes) holdsEachNumberOnce() {
 	want := fmt.Sprintf("%d,%[1]d,1,%[1]d", c.numbers)
 	c.holds("SELECT count(*), count(DISTINCT n), min(n), max(n) FROM t", want)
@@ -185,12 +195,13 @@ func copyToBoth(mode, inputFields, outputFields string) string {
 
 func TestAStreamWritesEachRowOnceThroughKills(t *testing.T) {
 	crashTest(t, func(c *crashes, kills int) {
-		c.addFile()
 		for c.kills < kills {
-			c.run("stream", copyToBoth("stream", `, "options": {"follow": true}`, ""), c.atCall(10, c.addFile))
-		}
-		if c.isPostgres() && c.query("SELECT count(*) FROM u")[0] == "0" {
-			c.t.Error("no killed process had committed a row")
+			c.addFile()
+			isTime := c.atCall(8, c.addFile)
+			if c.kills%2 == 0 { // A stream's first commits may have no rows.
+				isTime = c.onceGrown()
+			}
+			c.run("stream", copyToBoth("stream", `, "options": {"follow": true}`, ""), isTime)
 		}
 		c.run("stream", copyToBoth("stream", "", ""), func() bool { return false })
 	})

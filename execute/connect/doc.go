@@ -5,6 +5,7 @@
 // The required methods are few. A connector opts into more by also implementing
 // [Historian], [Versioner], [ReadChecker], [WriteChecker] or [Acknowledger]. The packages
 // under this one are the built-in connectors, and docs/extending.md says how to write another.
+// Package connecttest checks one.
 //
 // A connector's errors are shown even for a marked job, so none but a [RowError] may quote data.
 package connect

@@ -16,7 +16,8 @@ import (
 // was never decided is aborted.
 type Sink interface {
 	// Create takes sole charge of a place, and fails at once if another writer
-	// has it. It leaves alone whatever an earlier writer staged there.
+	// has it. It leaves alone whatever an earlier writer staged there. A place that
+	// has no locks may fence the older writer instead, or let both commit whole.
 	Create(ctx context.Context, req WriteRequest) (Output, error)
 	// Commit publishes what a token stands for. It may be called again for the
 	// place's latest token, which does nothing more, and from a process that has
@@ -77,7 +78,7 @@ type Output interface {
 	// visible. No Write is running. After it succeeds, Commit must be able to.
 	Prepare(ctx context.Context, req PrepareRequest) (Token, error)
 	// Abort discards all that is staged for the place and not committed, whether by
-	// this writer or by one that died. The runner calls it before the first Write,
+	// this writer or by one that is known to have died. The runner calls it before the first Write,
 	// once decided commits are finished, and after a failure that precedes the decision.
 	Abort(ctx context.Context) error
 	// Close gives up the place. It leaves what is prepared.

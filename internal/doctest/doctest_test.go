@@ -53,7 +53,7 @@ func squeeze(text string) string { return strings.Join(strings.Fields(text), " "
 func TestGoCompiles(t *testing.T) {
 	var sources strings.Builder
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == ".git" {
+		if err == nil && entry.Name() == ".git" && entry.IsDir() {
 			return fs.SkipDir
 		}
 		if strings.HasSuffix(path, ".go") {

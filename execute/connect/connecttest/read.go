@@ -110,10 +110,14 @@ func (b *bench) drain(req connect.ReadRequest, names []string, open func(string)
 			awaited, quiet = awaited-len(lines), false
 		}
 		if quiet && len(readers) > 0 {
-			if awaited <= 0 || b.ctx.Err() != nil { // The caller finds which rows are missing.
+			if awaited <= 0 {
 				return nil
 			}
-			time.Sleep(quietPause)
+			select {
+			case <-b.ctx.Done():
+				return fmt.Errorf("the stream is quiet, and %d rows have not come", awaited)
+			case <-time.After(quietPause):
+			}
 		}
 	}
 	return nil

@@ -105,7 +105,8 @@ func (w *writerParts) Open(_ context.Context, at *datafile.Position) (*datafile.
 			return nil, err
 		}
 		if at.Generation != "" && (at.Generation != s.Generation || at.File > s.Count(w.writer)) {
-			return nil, fmt.Errorf("%q has been replaced since the stream read from it, so its position means nothing: replay the job from the start", w.in.Req.URI)
+			const cause = "%q has been replaced since the stream read from it, so its position means nothing: replay the job from the start"
+			return nil, fmt.Errorf(cause, w.in.Req.URI)
 		}
 		w.known, w.guard = s, newGuard(w.in.dir, "")
 	}

@@ -82,7 +82,8 @@ func (p *openPart) abandon() {
 	_ = p.encoder.Close() // only to free it
 }
 
-// CheckWrite refuses an output that files could not be written for, whatever their format. Its URI is a path, and it returns that in its shortest form.
+// CheckWrite refuses an output that files could not be written for, whatever their format.
+// Its URI is a path, and it returns that in its shortest form.
 func CheckWrite(req connect.WriteRequest) (name string, err error) {
 	name, err = dataset.Clean(req.URI)
 	switch {

@@ -26,7 +26,8 @@ type Guard struct {
 	snapshots map[string]*snapshot // by folder
 }
 
-// Guard returns one that is told whether a name exists. It passes over the table in the folder own, unless that is "", which is being read as a table.
+// Guard returns one that is told whether a name exists.
+// It passes over the table in the folder own, which is being read as a table, unless that is "".
 func (ts *Tables) Guard(has func(ctx context.Context, name string) (bool, error), own string) *Guard {
 	return &Guard{tables: ts, has: has, own: own, snapshots: map[string]*snapshot{}}
 }

@@ -200,7 +200,8 @@ func (f *dataFile) AsWritten(req connect.ReadRequest) (connect.ReadRequest, erro
 			}
 			req.Schema = append(req.Schema, c)
 		case slices.ContainsFunc(has, func(name string) bool { return strings.EqualFold(name, c.Name) }):
-			return req, refusal("%s spells the column %q in another case than its table does: have that file written again", f.file.Data.Name, c.Name)
+			const cause = "%s spells the column %q in another case than its table does: have that file written again"
+			return req, refusal(cause, f.file.Data.Name, c.Name)
 		}
 	}
 	return req, nil

@@ -20,7 +20,7 @@ func (c *cutter) checkPlaces() {
 		n := c.g.Node(i)
 		if op, ok := n.Op.(graph.Output); ok && op.URI != "" {
 			c.meter.At(n.ID)
-			if others := written.Overlapping(op.URI); len(others) > 0 {
+			if others := c.sure(written.Overlapping(op.URI), op.URI); len(others) > 0 {
 				other := c.g.Node(others[0])
 				c.faults.In("uri").Errorf("same-place", []string{n.ID, other.ID},
 					"give each a place of its own, or union their rows into one output",
@@ -34,7 +34,7 @@ func (c *cutter) checkPlaces() {
 		n := c.g.Node(i)
 		if op, ok := n.Op.(graph.Input); ok && op.URI != "" {
 			c.meter.At(n.ID)
-			if outputs := written.Overlapping(op.URI); len(outputs) > 0 {
+			if outputs := c.sure(written.Overlapping(op.URI), op.URI); len(outputs) > 0 {
 				output := c.g.Node(outputs[0])
 				const fix = "read the node %.200q instead, so that its job runs first and its label carries over; or move one of them"
 				c.faults.In("uri").Errorf("input-is-output", []string{n.ID, output.ID}, fmt.Sprintf(fix, output.ID),
@@ -42,6 +42,11 @@ func (c *cutter) checkPlaces() {
 			}
 		}
 	}
+}
+
+// sure returns those of some nodes, whose URIs overlap one, that do so whatever their connector.
+func (c *cutter) sure(nodes []int, location string) []int {
+	return slices.DeleteFunc(slices.Clone(nodes), func(i int) bool { return !uri.Sure(location, logic.URI(c.g.Node(i).Op)) })
 }
 
 func (c *cutter) checkWrites() {
@@ -88,7 +93,7 @@ func (c *cutter) checkRereads() {
 			if _, isInput := n.Op.(graph.Input); len(readOnce) > 0 && (isInput || step.Stored) {
 				var sources []int
 				if location := logic.URI(n.Op); location != "" {
-					sources = once.Overlapping(location)
+					sources = c.sure(once.Overlapping(location), location)
 				} else if readOnce[step.Node] {
 					sources = []int{step.Node}
 				}

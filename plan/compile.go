@@ -98,6 +98,7 @@ func runPasses(ctx context.Context, spec Spec) (*compiler, error) {
 	if c.faults.Err() == nil && !c.meter.Stopped() {
 		c.planIncrements()
 		c.warnRepeatedAppends()
+		c.warnSharedPrefixes()
 	}
 	if c.meter.Stopped() { // The other faults may then be false.
 		return nil, c.meter.Err()

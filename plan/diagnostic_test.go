@@ -55,6 +55,8 @@ func faultCases() []faultCase {
 		documentOf("", `in input - "uri": "in/*.csv"`, "n union in", appended)})
 	all = append(all, faultCase{graph.Warning, "append-repeats", "out n", "replace the output",
 		documentOf("", in, `n output in "uri": "n/", "write": "upsert", "key": ["k"]`, appended)})
+	all = append(all, faultCase{graph.Warning, "shared-prefix", "in out", `read its node "out"`,
+		documentOf("", `in input - "uri": "s3://lake/*.csv"`, out+` "uri": "s3://lake/out.csv"`)})
 	add("bad-id", "", "give every node an ID", "", in, out, " output in")
 	add("duplicate-id", "out", "rename", "", in, out, out)
 	add("unknown-node", "out", `did you mean "in"?`, "", in, "out output inn")

@@ -107,7 +107,7 @@ func TestOutputsThatAreRefused(t *testing.T) {
 		_, err := l.Try(copying(`"uri": "@/in.csv"`, output, ""))
 		harness.Refused(t, err, says)
 	}
-	_, err := l.Try(copying(`"uri": "@/*.csv"`, `"uri": "@/out.csv"`, ""))
+	_, err := l.Try(copying(`"uri": "@/out.csv"`, `"uri": "@/out.csv"`, ""))
 	harness.Refused(t, err, "overlaps")
 	harness.Equal(t, l.names(), []string{"in.csv"})
 }

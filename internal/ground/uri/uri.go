@@ -51,6 +51,10 @@ func Overlap(a, b string) bool {
 	return len(x.Overlapping(b)) > 0
 }
 
+// Sure reports whether two URIs that overlap do so whatever their connector. A host's own may have the scheme of
+// an object store, and yet no folders.
+func Sure(a, b string) bool { return Scheme(a) == "" || slices.Equal(segments(a), segments(b)) }
+
 // Index finds the URIs that overlap a given one, without comparing every pair.
 // The zero Index is empty.
 type Index struct {

@@ -25,12 +25,17 @@ type reader struct {
 	turn      sync.Mutex
 	at        Position
 	current   *decoder
-	suspended *File // the file at the position as it was, if it has been opened and closed again
-	given     int   // splits of that file
+	suspended *identity // the file at the position as it was, if it has been opened and closed again
+	given     int       // splits of that file
 
 	mu   sync.Mutex
 	open map[*decoder]int // how many splits, and the reader itself, still use each
 }
+
+// identity is all that is kept of a file while it is closed.
+type identity struct{ name, version string }
+
+func (f *File) identity() *identity { return &identity{name: f.Data.Name, version: f.Version} }
 
 // decoder is a file that is being read.
 type decoder struct {
@@ -69,7 +74,7 @@ func (r *reader) resume(ctx context.Context) error {
 	case f == nil:
 		return err
 	case r.at.Within == nil && r.in.open.full():
-		r.suspended = f
+		r.suspended = f.identity()
 		return f.Close()
 	}
 	return r.decode(ctx, f)
@@ -79,13 +84,13 @@ func (r *reader) resume(ctx context.Context) error {
 func (r *reader) advance(ctx context.Context) error {
 	f, err := r.files.Open(ctx, &r.at)
 	was := r.suspended
-	if was != nil && f != nil && was.Data.Name == f.Data.Name && was.Version != f.Version {
+	if was != nil && f != nil && was.name == f.Data.Name && was.version != f.Version {
 		f.Close()
 		f, err = nil, dataset.ErrChanged
 	}
 	if was != nil && errors.Is(err, dataset.ErrChanged) { // A restart would pass over a file that is gone.
 		const cause = "was changed, replaced or removed before the stream had read all of it: restore it, or replay the job"
-		return execute.Permanent(fmt.Errorf("%q %s", was.Data.Name, cause))
+		return execute.Permanent(fmt.Errorf("%q %s", was.name, cause))
 	}
 	if f == nil {
 		return err
@@ -131,7 +136,7 @@ func (r *reader) suspend(ctx context.Context) {
 	if IsEnd(err) {
 		r.pass()
 	} else {
-		r.suspended = d.file
+		r.suspended = d.file.identity()
 	}
 	r.leave()
 }

@@ -43,7 +43,7 @@ func (g *Guard) Label(ctx context.Context, name string) (label markings.Label, _
 		}
 		s, err := g.snapshot(ctx, folder)
 		if err != nil {
-			return label, fmt.Errorf("looking for the label of %q: %w", name, err)
+			return label, fmt.Errorf("looking for the label of %q: %w", uri.Redact(name), err)
 		}
 		label = markings.Combine(label, s.record.Guard)
 		unlisted = unlisted && s.files[strings.TrimPrefix(name, folder+"/")] == nil

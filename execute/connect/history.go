@@ -31,6 +31,8 @@ type History struct {
 	Provenance markings.Provenance `json:"provenance,omitempty"`
 	// Unrecorded means that some of the rows, or of those that they were computed from, were stored with no history.
 	Unrecorded bool `json:"unrecorded,omitempty"`
+	// Foreign means that another program has written some of the rows that are there now, as far as the connector can tell. It is not stored.
+	Foreign bool `json:"-"`
 }
 
 // Build is one build's part in a [History].

@@ -86,6 +86,17 @@ func (s *snapshots) publish(ctx context.Context, tokens []commit.Entry) error {
 	return nil
 }
 
+// finish carries out the commit of the last snapshot, unless that has been done. A replay
+// clears the outputs anyway, and so goes on if it cannot, as when one has been deleted.
+func (s *snapshots) finish(ctx context.Context, tokens []commit.Entry) error {
+	err := s.publish(ctx, tokens)
+	if err != nil && s.Resume == execute.Replay {
+		s.note("its last commit could not be made again, which a replay does without: %v", err)
+		return ctx.Err()
+	}
+	return err
+}
+
 // resume reads the job's last snapshot, and returns it with what the job keeps of it.
 func (s *snapshots) resume(ctx context.Context) (last snapshot, kept *flow.Saved, err error) {
 	last, _, err = s.state.readSnapshot(s.Job.Name)

@@ -37,7 +37,7 @@ func (a *attempt) stream(ctx context.Context) (execute.Result, error) {
 		err = a.claim(ctx)
 	}
 	if err == nil {
-		err = s.publish(ctx, last.Tokens)
+		err = s.finish(ctx, last.Tokens)
 	}
 	if err != nil {
 		return execute.Result{}, err

@@ -126,14 +126,15 @@ func (b *bench) drain(req connect.ReadRequest, names []string, open func(string)
 func (b *bench) readSplit(req connect.ReadRequest, split connect.Split) (lines []string, _ error) {
 	for batch := column.NewBatch(req.Columns); b.ctx.Err() == nil; batch.Reset() {
 		err := split.Read(b.ctx, batch)
+		last := datafile.IsEnd(err)
 		switch {
-		case err != nil && !datafile.IsEnd(err):
+		case err != nil && !last:
 			return nil, failed("Split.Read", err)
 		case batch.Len() > req.BatchRows:
 			return nil, fmt.Errorf("a batch has %d rows, and BatchRows is %d", batch.Len(), req.BatchRows)
 		}
 		lines = append(lines, linesOf(batch)...)
-		if err != nil {
+		if last {
 			return lines, nil
 		}
 	}

@@ -129,8 +129,8 @@ func (c *client) readAt(ctx context.Context, of Info, p []byte, offset int64) (c
 }
 
 func (c *client) readAll(ctx context.Context, name string) (data []byte, err error) {
-	const largest = 64 << 20 // for the time that it may take
-	err = c.call(ctx, "read", name, largest, func(ctx context.Context) error {
+	const guess = 8 << 20 // of its size, for the time that it may take
+	err = c.call(ctx, "read", name, guess, func(ctx context.Context) error {
 		body, _, err := c.store.Get(ctx, name, 0, -1)
 		if err != nil {
 			return err

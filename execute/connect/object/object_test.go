@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
@@ -145,7 +146,7 @@ func TestSideObjectsAreSweptOnceTheyAreOld(t *testing.T) {
 	token, err := harness.Prepare(dead, connect.PrepareRequest{}, []int64{2})
 	harness.OK(t, errors.Join(err, dead.Close()))
 	harness.OK(t, harness.Write(l.Sink, req, []int64{3}))
-	harness.Equal(t, len(l.names()), 5) // with three histories, and the dead writer's rows
+	harness.Equal(t, len(l.names()), 4) // with two histories, and the dead writer's rows
 
 	for name, o := range l.store.objects {
 		o.Modified = o.Modified.AddDate(0, 0, -8)
@@ -157,6 +158,42 @@ func TestSideObjectsAreSweptOnceTheyAreOld(t *testing.T) {
 	harness.Equal(t, len(l.names()), 2)
 	harness.Refused(t, l.Sink.Commit(t.Context(), token), "were lost")
 	l.Holds("@/x.csv", "n int64", nil, "3")
+}
+
+func TestRowsThatAreLostAreNoCommit(t *testing.T) {
+	l := newLake(t)
+	req := connect.WriteRequest{URI: l.URI("@/x.csv")}
+	harness.OK(t, harness.Write(l.Sink, req, []int64{1}))
+	out, err := harness.Create(l.Sink, req)
+	harness.OK(t, err)
+	token, err := harness.Prepare(out, connect.PrepareRequest{}, []int64{2})
+	harness.OK(t, errors.Join(err, out.Close()))
+	maps.DeleteFunc(l.store.objects, func(name string, _ stored) bool { return strings.Contains(name, ".staged-") })
+	harness.Refused(t, l.Sink.Commit(t.Context(), token), "were lost")
+}
+
+// A Delta table has no lock of its own.
+func TestTwoRunsThatWouldWriteTheSameRowsDoNotOverlap(t *testing.T) {
+	for name, c := range map[string]struct{ input, secondBuild string }{
+		"two nights": {`, "incremental": true`, "second"}, "one build": {"", "first"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLake(t, "in/1.csv", "n\n1\n")
+			document := l.URI(copying(`"uri": "@/in/"`+c.input, `"uri": "@/t/", "options": {"format": "delta"}, "write": "append"`, ""))
+			var begun atomic.Bool
+			var errSecond error
+			l.onGet(func(_ context.Context, name string, _, _ int64) error {
+				if name == "in/1.csv" && begun.CompareAndSwap(false, true) {
+					_, errSecond = laketest.Build(t.Context(), document, l.Config, execute.Options{Build: c.secondBuild, Backoff: time.Microsecond})
+				}
+				return nil
+			})
+			_, err := laketest.Build(t.Context(), document, l.Config, execute.Options{Build: "first"})
+			harness.OK(t, err)
+			harness.Refused(t, errSecond, "another job is writing")
+			l.Holds("@/t/", "n int64", laketest.Delta(), "1")
+		})
+	}
 }
 
 func manyLines(rows int) string {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
-	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/history"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/markings"
@@ -50,8 +49,9 @@ type output struct {
 
 // token is a prepared commit.
 type token struct {
-	Name string `json:"name"`
-	ID   string `json:"id"`
+	Name    string          `json:"name"`
+	ID      string          `json:"id"`
+	History connect.History `json:"history"`
 }
 
 func tokenFormat() disk.Format { return disk.Format{Kind: "object", Version: 1} }
@@ -85,14 +85,7 @@ func (o *output) Prepare(ctx context.Context, req connect.PrepareRequest) (conne
 		return nil, err
 	}
 	o.header.ID = disk.NewID()
-	record, err := historyFormat().Encode(h)
-	if err == nil {
-		err = o.client.putBytes(ctx, sideName(o.name, historySide, id), record, PutOptions{})
-	}
-	if err != nil {
-		return nil, o.Fail(err)
-	}
-	return tokenFormat().Encode(token{Name: o.name, ID: id})
+	return tokenFormat().Encode(token{Name: o.name, ID: id, History: h})
 }
 
 // Abort removes the side objects of its own commits, and others' once they are old. It keeps the history of the object that is there.
@@ -103,7 +96,7 @@ func (o *output) Abort(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var histories, staged []string
+	var names []string
 	for info, err := range o.client.list(ctx, Query{Prefix: sidePrefix(o.name)}) {
 		if err != nil {
 			return err
@@ -111,61 +104,15 @@ func (o *output) Abort(ctx context.Context) error {
 		kind, id, _ := strings.Cut(strings.TrimPrefix(info.Name, sidePrefix(o.name)), "-")
 		switch {
 		case !disk.IsID(id) || !slices.Contains(o.staged, id) && time.Since(info.Modified) < keepSides:
-		case kind+"-" == stagedSide:
-			staged = append(staged, info.Name)
-		case kind+"-" == historySide && id != present:
-			histories = append(histories, info.Name)
+		case kind+"-" == stagedSide, kind+"-" == historySide && id != present:
+			names = append(names, info.Name)
 		}
 	}
-	// A history with no staged rows stands for a commit that was made, so those go first.
-	if err := datafile.Each(ctx, histories, o.client.remove); err != nil {
-		return err
-	}
-	return datafile.Each(ctx, staged, o.client.remove)
+	return datafile.Each(ctx, names, o.client.remove)
 }
 
 func (o *output) Close() error {
 	o.Abandon()
 	_ = o.Fail(fs.ErrClosed) // for whatever is called next
 	return nil
-}
-
-// committed returns the ID of the commit that an object is of, or "".
-func (c *client) committed(ctx context.Context, name string) (string, error) {
-	info, err := c.stat(ctx, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	h, _ := headerOf(info) // One that is damaged is replaced like any other.
-	return h.ID, err
-}
-
-// publish carries out a commit, unless that has been done.
-func (c *client) publish(ctx context.Context, encoded connect.Token) error {
-	var t token
-	err := tokenFormat().Decode(encoded, &t)
-	if name, _ := dataset.Clean(t.Name); err == nil && (name == "" || name != t.Name || !disk.IsID(t.ID)) {
-		err = disk.ErrDamaged
-	}
-	if err != nil {
-		return fmt.Errorf("the token of a staged object %w", err)
-	}
-	staged, err := c.stat(ctx, sideName(t.Name, stagedSide, t.ID))
-	if errors.Is(err, fs.ErrNotExist) {
-		_, err = c.stat(ctx, sideName(t.Name, historySide, t.ID))
-		if errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("the rows staged for %q, in %s, were lost before they were committed", t.Name, staged.Name)
-		}
-		return err
-	} else if err != nil {
-		return err
-	}
-	present, err := c.committed(ctx, t.Name)
-	if err == nil && present != t.ID {
-		err = c.copy(ctx, staged, t.Name)
-	}
-	if err != nil {
-		return err
-	}
-	return c.remove(ctx, staged.Name)
 }

@@ -45,6 +45,12 @@ func On(root disk.Root) *Log {
 	return &Log{Root: root, decisions: diskShelf{root, ownFolder + "commits"}, builds: diskShelf{root, ownFolder + "builds"}}
 }
 
+// Hold keeps something from the other runs that share the log, until it is released or the process dies.
+// If one has it, it fails with [disk.ErrHeld].
+func (l *Log) Hold(ctx context.Context, what string) (release func(), err error) {
+	return l.builds.hold(ctx, digest("hold "+what), false)
+}
+
 // Commit makes the decision durable, commits each token, and then remembers the
 // receipt under the build ID, unless that is "". Once it has decided, ctx no
 // longer stops it.

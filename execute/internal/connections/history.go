@@ -123,11 +123,13 @@ func (o *Outputs) Report(ctx context.Context, result *execute.Result) {
 		notes, _ := t.judge() // Its error has failed the job.
 		result.Notes = append(result.Notes, notes...)
 	}
+	ctx, done := Lingering(ctx)
+	defer done()
 	for s, step := range o.job.Steps {
 		if o.ByStep[s] == nil {
 			continue
 		}
-		h, found, err := o.registry.History(context.WithoutCancel(ctx), step)
+		h, found, err := o.registry.History(ctx, step)
 		if err != nil || !found { // The label is then left out, which claims nothing.
 			continue
 		}

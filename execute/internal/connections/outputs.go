@@ -72,6 +72,7 @@ type Outputs struct {
 	takes    []*takes
 	notes    []string
 	remarks  remarks
+	releases []func() // of what it holds in the log
 }
 
 // Outputs returns a job's, not yet claimed. Its commits are remembered under the key.
@@ -83,6 +84,9 @@ func (r *Registry) Outputs(job plan.Job, key, build string) *Outputs {
 // Claim takes charge of the outputs, and finishes any commit that a dead process had
 // decided on for the places that the job reads or writes.
 func (o *Outputs) Claim(ctx context.Context, writers Writers) error {
+	if err := o.exclude(ctx); err != nil {
+		return err
+	}
 	var uris []string
 	for s, step := range o.job.Steps {
 		if step.Dataset != nil {
@@ -209,12 +213,18 @@ func (o *Outputs) Built() (result execute.Result, ok bool, err error) {
 // Close gives up the outputs.
 func (o *Outputs) Close(ctx context.Context) error {
 	var faults []error
+	ctx, done := Lingering(ctx)
+	defer done()
 	for s, out := range o.ByStep {
 		if o.Littered {
 			// The next writer of the place sweeps too, so this failure adds nothing to the job's own.
-			_ = fault.Guard(func() error { return out.Abort(context.WithoutCancel(ctx)) })
+			_ = fault.Guard(func() error { return out.Abort(ctx) })
 		}
 		faults = append(faults, fault.Blame(o.job.Steps[s], fault.Guard(out.Close)))
 	}
+	for _, release := range o.releases {
+		release()
+	}
+	o.releases = nil
 	return errors.Join(faults...)
 }

@@ -36,7 +36,7 @@ func (t *target) surveyKept(ctx context.Context) error {
 	if t.op.Write == graph.Upsert && t.stored != nil {
 		t.request.History = t.stored
 		t.next.Label = markings.Combine(t.next.Label, t.stored.Label)
-		t.adopts = !t.last.isUpsert() || lastBuild(*t.stored) != t.last.Build
+		t.adopts = !t.last.isUpsert() || lastBuild(*t.stored) != t.last.Build || t.stored.Foreign
 		if dropped := logic.Without(t.stored.Schema, t.step.Dataset.Schema.Names()); dropped != nil {
 			return t.mustReplay("it lacks %s, which would be erased from the stored rows; the new rows may have NULL there",
 				phrase.Names(dropped.Names()))

@@ -176,12 +176,14 @@ func (n *Night) Prepare(ctx context.Context) ([]commit.Entry, error) {
 // Finish notes what the replaced outputs are now, and removes the states that the commit has outdated. If it
 // cannot, the next build does without the one, and does the other.
 func (n *Night) Finish(ctx context.Context) {
+	ctx, done := connections.Lingering(ctx)
+	defer done()
 	for _, t := range n.busy() {
 		if !t.remembers() {
 			continue
 		}
 		if t.how.Method != plan.NewRows {
-			_ = t.store.seal(t.next, n.places.Version(context.WithoutCancel(ctx), t.step))
+			_ = t.store.seal(t.next, n.places.Version(ctx, t.step))
 		}
 		_ = t.store.sweep(&t.next)
 	}

@@ -58,10 +58,7 @@ type store struct {
 const recordFile, versionFile = "record", "version"
 
 func openStore(root disk.Root, location string) (*store, error) {
-	if uri.Scheme(location) == "" {
-		location = path.Clean(location)
-	}
-	folder := fmt.Sprintf(".pipeplan/nightly/%.16x", sha256.Sum256([]byte(location)))
+	folder := fmt.Sprintf(".pipeplan/nightly/%.16x", sha256.Sum256([]byte(uri.Clean(location))))
 	if err := os.MkdirAll(root.Path, 0o777); err != nil {
 		return nil, err
 	}

@@ -27,6 +27,18 @@ func IsFile(uri string) bool {
 	return uri != "" && Scheme(uri) == "" && !strings.HasSuffix(uri, "/")
 }
 
+// Clean returns the shortest form of a URI that has a path, and any other as it is.
+func Clean(uri string) string {
+	if !HasPath(uri) {
+		return uri
+	}
+	scheme := Scheme(uri)
+	if scheme == "" {
+		return path.Clean(uri)
+	}
+	return scheme + "://" + path.Clean(uri[len(scheme)+3:])
+}
+
 // HasPath reports whether a URI has folders and globs: it is a path, or has the usual scheme of an object store.
 func HasPath(uri string) bool {
 	return slices.Contains([]string{"", "s3", "gs", "az"}, strings.ToLower(Scheme(uri)))

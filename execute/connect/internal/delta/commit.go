@@ -78,6 +78,11 @@ func (t *token) commit(ctx context.Context, table *table, s *snapshot) error {
 	if err != nil {
 		return err
 	}
+	if !s.record.Guard.Covers(t.History.Label) {
+		if err := table.addGuard(ctx, t.History.Label); err != nil {
+			return err
+		}
+	}
 	if err := table.WriteFile(ctx, commitName(s.version+1), data, false); err != nil {
 		return err
 	}
@@ -212,6 +217,9 @@ func (t *token) record(s *snapshot, alone bool) record {
 		r.History, r.MostWriters = connect.History{}, 0
 	}
 	r.History = r.History.Append(t.History)
+	if t.Upsert && s.version != t.Base { // It stands before the appends since then, which the next upsert has yet to merge.
+		r.History = r.History.Append(s.record.History)
+	}
 	r.History.Schema = nil // It is the table's.
 	r.Guard = markings.Combine(r.Guard, r.History.Label)
 	r.MostWriters, r.Last = max(r.MostWriters, t.Origin.Writers), t.Origin

@@ -69,13 +69,15 @@ func TestACommitThatComesBetween(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := newLake(t)
 			harness.OK(t, harness.Write(l.Sink, request(nil), []int64{1}))
-			out, err := harness.Create(l.Sink, request(c.ours))
+			ours := request(c.ours)
+			ours.Build = "ours"
+			out, err := harness.Create(l.Sink, ours)
 			harness.OK(t, err)
 			defer out.Close()
 			token, err := harness.Prepare(out, connect.PrepareRequest{Final: true}, []int64{2})
 			harness.OK(t, err)
 			theirs := request(c.theirs)
-			theirs.Label = harness.Label("pii")
+			theirs.Label, theirs.Build = harness.Label("pii"), "theirs"
 			harness.OK(t, harness.Write(file.New(l.Config.Root), theirs, []int64{3}))
 			if err := l.Sink.Commit(t.Context(), token); c.says == "" {
 				harness.OK(t, err)
@@ -87,6 +89,9 @@ func TestACommitThatComesBetween(t *testing.T) {
 			harness.Equal(t, got, c.want)
 			_, err = l.Read("t/", "n int64", laketest.Delta())
 			harness.Equal(t, err != nil, slices.Contains(got, "3"))
+			if h, _, _ := l.Sink.(connect.Historian).History(t.Context(), "t/"); ours.UpsertKey != nil {
+				harness.Equal(t, h.Builds[len(h.Builds)-1].ID, "theirs") // so that the next upsert merges their rows
+			}
 		})
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/file"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/laketest"
@@ -149,6 +150,7 @@ func TestWhatATableCannotTakeIsRefusedAndChangesNothing(t *testing.T) {
 		{text: "id\n1", columns: "id int64", says: "delta.appendOnly", table: property("delta.appendOnly", "true")},
 		{text: "id,name\n,a", columns: "id int64; name string", fields: appending, says: "it is NULL", table: inSchema("true", "false")},
 		{text: "name\na", columns: "name string", fields: appending, says: `"id" cannot be NULL`, table: inSchema("true", "false")},
+		{text: "id\n1", columns: "id int64", says: "one twice", table: property("delta.setTransactionRetentionDuration", "interval 1 day")},
 		{text: "id\n1", columns: "id int64", says: `"checkConstraints"`, table: property("delta.constraints.positive", "id > 0")},
 		{text: "id\n1", columns: "id int64", says: `"invariants"`, table: inSchema("{}", `{"delta.invariants": "x"}`)},
 		{text: "id\n1", columns: "id int64", says: `"generatedColumns"`, table: inSchema("{}", `{"delta.generationExpression": "1"}`)},
@@ -182,6 +184,33 @@ func TestAFolderIsEitherATableOrNot(t *testing.T) {
 	l.write("")
 	_, err = l.Try(strings.Replace(writing(columns, appending), "delta", "csv", 1))
 	harness.Refused(t, err, "is a Delta table")
+}
+
+func TestNoTableIsMadeInOrAroundAnother(t *testing.T) {
+	l := newLake(t)
+	at := func(uri string) error {
+		return harness.Write(l.Sink, connect.WriteRequest{URI: uri, Options: laketest.Delta()}, []int64{1})
+	}
+	harness.OK(t, at("lake/t/"))
+	harness.Refused(t, at("lake/"), `holds "t/_delta_log/`)
+	harness.Refused(t, at("lake/t/inner/"), `inside the table "lake/t/"`)
+}
+
+func TestAnUpsertMergesWhatOthersHaveAppended(t *testing.T) {
+	const latest = upserting + `, "latest_by": ["name"]` + byDay
+	l := newLake(t)
+	l.write(latest, "1,2026-01-01,a", "2,2026-01-02,b")
+	data, err := os.ReadFile(filepath.Join(l.Config.Root, l.glob("t/day=2026-01-01/*")[0]))
+	harness.OK(t, err)
+	l.Put("t/theirs.parquet", string(data))
+	l.commit(`{"add": {"path": "theirs.parquet", "partitionValues": {"day": "2026-01-01"}, "dataChange": true}}`)
+	l.holds("1,2026-01-01,a", "1,2026-01-01,a", "2,2026-01-02,b")
+	l.write(latest, "3,2026-01-03,c")
+	l.holds("1,2026-01-01,a", "2,2026-01-02,b", "3,2026-01-03,c")
+
+	before := len(l.glob("t/day=2026-01-01/*"))
+	l.write(latest, "4,2026-01-04,d")
+	harness.Equal(t, len(l.glob("t/day=2026-01-01/*")), before)
 }
 
 func TestFeaturesThatWeLackAreRefusedByName(t *testing.T) {

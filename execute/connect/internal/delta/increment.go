@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/datafile"
+	"github.com/pipeplan/pipeplan/execute/connect/internal/dataset"
 	"github.com/pipeplan/pipeplan/execute/internal/ground/disk"
 	"github.com/pipeplan/pipeplan/rewrite"
 )
@@ -72,53 +72,50 @@ func (ts *Tables) Since(ctx context.Context, req connect.ReadRequest, cursor []b
 }
 
 // since returns the files of the rows that have been added after a version, and notes in inc what has become of the older ones.
-func (v *view) since(ctx context.Context, last takenTable, inc *connect.Increment) (fresh []*added, _ error) {
+func (v *view) since(ctx context.Context, last takenTable, inc *connect.Increment) ([]*added, error) {
 	if last.Version > v.version || last.Generation != "" && last.Generation != v.record.Generation {
 		inc.Changed = append(inc.Changed, v.name+"/")
 		return nil, nil
 	}
+	var gained gains
 	for version := last.Version + 1; version <= v.version; version++ {
 		actions, err := v.readCommit(ctx, version)
-		if errors.Is(err, errNoCommit) { // It has been cleaned up, and nothing tells what it did.
-			inc.Changed = append(inc.Changed, path.Join(v.name, commitName(version)))
-			return nil, nil
-		} else if err != nil {
+		cleanedUp := errors.Is(err, errNoCommit) // It may have done anything.
+		if err != nil && !cleanedUp {
 			return nil, err
 		}
-		adds, removes := dataChanges(actions)
-		if len(removes) > 0 {
-			fresh = slices.DeleteFunc(fresh, func(file *added) bool {
-				gone := removes[nameOf(file.Path)]
-				delete(removes, nameOf(file.Path))
-				return gone
-			})
-		}
-		switch name := fmt.Sprintf("%s/ at version %d", v.name, version); {
-		case len(removes) > 0 && len(adds) > 0:
+		name := fmt.Sprintf("%s/ at version %d", v.name, version)
+		removes, changes := gained.apply(actions)
+		if changes || cleanedUp {
 			inc.Changed = append(inc.Changed, name)
 			return nil, nil
-		case len(removes) > 0:
+		}
+		if removes {
 			inc.Removed = append(inc.Removed, "rows of "+name)
 		}
-		fresh = append(fresh, adds...)
 	}
-	if slices.ContainsFunc(fresh, func(file *added) bool { return file.DeletionVector != nil }) {
-		inc.Changed = append(inc.Changed, v.name+"/")
-	}
-	return fresh, nil
-}
-
-// dataChanges returns the files by which a commit adds rows, and the names of those by which it removes some.
-func dataChanges(actions []action) (adds []*added, removes map[string]bool) {
-	removes = map[string]bool{}
-	for _, a := range actions {
-		if a.Add != nil && a.Add.DataChange {
-			adds = append(adds, a.Add)
-		} else if a.Remove != nil && a.Remove.DataChange {
-			removes[nameOf(a.Remove.Path)] = true
+	for _, file := range gained.files {
+		readable, err := v.canRead(ctx, file)
+		if err != nil || !readable {
+			inc.Changed = append(inc.Changed, v.name+"/")
+			return nil, err
 		}
 	}
-	return adds, removes
+	return gained.files, nil
+}
+
+// canRead reports whether a file still gives the rows that it was added with. One that has been compacted is there until a VACUUM.
+func (v *view) canRead(ctx context.Context, file *added) (bool, error) {
+	if file.DeletionVector != nil || v.files[nameOf(file.Path)] != nil {
+		return file.DeletionVector == nil, nil
+	}
+	f, err := v.openFile(ctx, file)
+	if errors.Is(err, dataset.ErrChanged) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	return true, f.Close()
 }
 
 // newFiles is the source of an increment.

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
 
 	"github.com/pipeplan/pipeplan/execute/column"
@@ -24,6 +26,9 @@ import (
 
 // fileBytes is the size at which a writer starts its next file.
 const fileBytes = 256 << 20
+
+// closeTime is how long Close tries to remove the files of a job that has failed.
+const closeTime = 5 * time.Second
 
 // CheckWrite implements [connect.WriteChecker].
 func (*Tables) CheckWrite(req connect.WriteRequest) error {
@@ -89,7 +94,7 @@ func (o *output) begin(ctx context.Context) (err error) {
 		return err
 	}
 	if !o.base.exists() {
-		return o.blame(o.checkEmpty(ctx))
+		return o.blame(cmp.Or(o.checkEmpty(ctx), o.checkOutermost(ctx)))
 	}
 	first := o.token(connect.PrepareRequest{Clear: o.req.Replay || o.req.Stream}) // A stream may yet clear it, and soon prepares.
 	fields, err := first.fields(o.base, first.Clear)
@@ -106,8 +111,9 @@ func (o *output) begin(ctx context.Context) (err error) {
 func (o *output) checkEmpty(ctx context.Context) error {
 	entries, err := o.List(ctx, ".", "")
 	for _, e := range entries {
-		visible := !slices.ContainsFunc(strings.Split(e.Name, "/"), dataset.Hidden)
-		if visible && !strings.HasSuffix(e.Name, ownSuffix) {
+		segments := strings.Split(e.Name, "/")
+		isData := !slices.ContainsFunc(segments, dataset.Hidden) && !strings.HasSuffix(e.Name, ownSuffix)
+		if isData || slices.Index(segments, dataset.DeltaLog) > 0 {
 			if now, err := o.latest(ctx); err != nil || now.exists() { // Another writer has just made it.
 				return err
 			}
@@ -115,6 +121,21 @@ func (o *output) checkEmpty(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// checkOutermost fails if a new table would lie in another, whose VACUUM would delete it.
+func (o *output) checkOutermost(ctx context.Context) error {
+	for folder := o.name; folder != "."; {
+		folder = path.Dir(folder)
+		around, err := o.tables.snapshot(ctx, folder)
+		if err != nil {
+			return err
+		}
+		if around.exists() {
+			return fmt.Errorf("it would lie inside the table %q: write elsewhere", folder+"/")
+		}
+	}
+	return nil
 }
 
 func (o *output) nameOf(p datafile.Part) string {
@@ -194,5 +215,7 @@ func (o *output) Close() error {
 		return nil
 	}
 	o.closed = true
-	return errors.Join(o.discard(context.Background()), o.table.Close())
+	ctx, done := context.WithTimeout(context.Background(), closeTime)
+	defer done()
+	return errors.Join(o.discard(ctx), o.table.Close())
 }

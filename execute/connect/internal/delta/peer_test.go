@@ -164,6 +164,40 @@ DeltaTable("t").create_checkpoint()
 	harness.Equal(t, rows, []string{"0", "1", "2"})
 }
 
+func TestNightsAfterDeltaRSHasUndoneOrClearedCommits(t *testing.T) {
+	const compact = `DeltaTable("t").optimize.compact()` + "\n"
+	for name, script := range map[string]string{
+		"rows that were taken come back": `DeltaTable("t").delete("id = 0"); DeltaTable("t").restore(2)`,
+		"new rows are compacted and go":  compact + `DeltaTable("t").delete()`,
+		"new files are vacuumed":         compact + `DeltaTable("t").vacuum(retention_hours=0, enforce_retention_duration=False, dry_run=False)`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newPeerLake(t)
+			l.write(appending, "0,2026-01-01,a")
+			l.Run(nightly)
+			l.write(appending, "1,2026-01-01,a")
+			l.write(appending, "2,2026-01-01,a")
+			l.peer(script)
+			_, err := l.Try(nightly)
+			harness.Refused(t, err, "changed", "replay")
+			l.Holds("log.csv/", "id int64", nil, "0")
+		})
+	}
+}
+
+func TestARestoreUnmarksNoFile(t *testing.T) {
+	l := newPeerLake(t)
+	l.write(appending, "0,2026-01-01,public")
+	l.Put("in.csv", "id,day,name\n1,2026-01-01,secret")
+	l.Run(writing(columns, appending, "pii"))
+	l.peer(`DeltaTable("t").optimize.compact(); DeltaTable("t").restore(0)`)
+	l.holds("0,2026-01-01,public")
+	for _, uri := range append(l.glob("t/*zstd.parquet")[:1], "t/_delta_log/*1.json") {
+		_, err := l.Read(uri, "name string", nil)
+		harness.Refused(t, err, `stored with the label "pii"`)
+	}
+}
+
 func TestDeltaRSAndAStreamAppendAtOnce(t *testing.T) {
 	l := newPeerLake(t)
 	out, err := harness.Create(l.Sink, request(func(req *connect.WriteRequest) { req.Append, req.Stream = true, true }))

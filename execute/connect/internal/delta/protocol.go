@@ -62,6 +62,10 @@ func (s *snapshot) checkWritable() error {
 	if s.protocol.Writer > namedWriterFeatures {
 		return refusal("it needs a writer of version %d of the protocol, and pipeplan's is of %d", s.protocol.Writer, namedWriterFeatures)
 	}
+	const expiry = "delta.setTransactionRetentionDuration"
+	if _, expires := s.metadata.Configuration[expiry]; expires {
+		return refusal("it has %s, and so would forget which of our commits it has, and might take one twice: unset that", expiry)
+	}
 	lacked := without(s.protocol.WriterFeatures, writerFeatures())
 	for feature, key := range map[string]string{
 		"invariants": `"delta.invariants"`, "generatedColumns": `"delta.generationExpression"`, "identityColumns": `"delta.identity.`,

@@ -95,7 +95,8 @@ func (s *snapshot) hasStrangers() bool {
 // history has all the table's columns, even those that only other programs have written or can read.
 func (s *snapshot) history() connect.History {
 	h := s.record.History
-	h.Unrecorded = h.Unrecorded || s.hasStrangers()
+	h.Foreign = s.hasStrangers()
+	h.Unrecorded = h.Unrecorded || h.Foreign
 	if s.metadata == nil {
 		return h
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pipeplan/pipeplan/execute"
 	"github.com/pipeplan/pipeplan/execute/connect"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/harness"
 	"github.com/pipeplan/pipeplan/execute/connect/internal/laketest"
@@ -102,4 +103,18 @@ func TestAStreamFailsIfItsTableIsRewritten(t *testing.T) {
 			harness.Refused(t, err, "replay the job")
 		})
 	}
+}
+
+func TestAStreamWhoseTableIsGoneCanBeReplayed(t *testing.T) {
+	l := newLake(t)
+	l.Put("in.csv", "id,day,name\n1,2026-01-01,a")
+	stream := strings.Replace(writing(columns, ""), `"version": 1,`, `"version": 1, "mode": "stream",`, 1)
+	l.Config.SnapshotEvery = time.Hour // So its last commit has the row.
+	l.Run(stream)
+	harness.OK(t, os.RemoveAll(filepath.Join(l.Config.Root, "t")))
+	_, err := l.Try(stream)
+	harness.Refused(t, err, "have been removed")
+	_, err = laketest.Build(t.Context(), stream, l.Config, execute.Options{Resume: map[string]execute.Resume{"default": execute.Replay}})
+	harness.OK(t, err)
+	l.holds("1,2026-01-01,a")
 }

@@ -57,9 +57,8 @@ func (w *writers) index() error {
 	parts, first := map[part]*added{}, map[int]int{}
 	for _, file := range w.view.files {
 		p, ours := partOf(file)
-		if !ours || p.writer >= w.view.record.MostWriters {
-			const cause = "it is read as a stream's output, but another program has written or compacted it: replay the job that writes it"
-			return w.view.blame(refusal(cause))
+		if !ours || p.writer >= w.view.record.MostWriters || parts[p] != nil {
+			return w.view.errStranger()
 		}
 		parts[p] = file
 		if least, known := first[p.writer]; !known || p.number < least {
@@ -68,6 +67,14 @@ func (w *writers) index() error {
 	}
 	w.parts, w.first = parts, first
 	return nil
+}
+
+func (v *view) errStranger() error {
+	fix := "replay this job, which then reads it file by file"
+	if v.req.Stored {
+		fix = "read it as an input of another pipeline, or replay the job that writes it, which clears it"
+	}
+	return v.blame(refusal("it is read in the order of a stream's writers, but another program has written or compacted it: %s", fix))
 }
 
 // current reports whether our latest commit is by the job that a stored stream waits for.

@@ -11,6 +11,7 @@ func Of(write connect.WriteRequest, prepare connect.PrepareRequest, hasRows bool
 	h := connect.History{Unrecorded: true}
 	if prepare.History != nil {
 		h = *prepare.History
+		h.Foreign = false
 	} else if write.Build != "" {
 		h.Builds = []connect.Build{{ID: write.Build}}
 	}

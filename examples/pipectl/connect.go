@@ -28,7 +28,8 @@ func connectionFlags(c *call) *connections {
 	c.Var(f.kafka, "kafka", "register kafka://NAME/topic, as `NAME=broker,broker`")
 	f.registries = registryFlag(c)
 	f.databases = databaseFlags(c)
-	c.Var(f.s3, "s3", "register s3://NAME/path, as `NAME=URL`: s3://bucket/prefix, or https://host/bucket/prefix; keys are from the environment")
+	c.Var(f.s3, "s3", "register s3://NAME/path, as `NAME=URL`: s3://bucket/prefix, or https://host/bucket/prefix; "+
+		"keys are from the environment")
 	c.Var(f.tcp, "feed-tcp", "register feed://NAME for lines over TCP, as `NAME=:port` (loopback) or NAME=host:port")
 	c.Var(f.http, "feed-http", "register feed://NAME for HTTP POST and WebSocket, as `NAME=:port` (loopback) or NAME=host:port")
 	return f

@@ -86,7 +86,8 @@ type Output interface {
 }
 
 // Upserter is an [Output] that changes its place's rows by [WriteRequest.UpsertKey], and leaves all the others as they are, unless
-// it is asked to Clear. A row that it is given takes the place of those with its key. NULLs in keys are equal, and no key comes twice in a commit.
+// it is asked to Clear. A row that it is given takes the place of those with its key.
+// NULLs in keys are equal, and no key comes twice in a commit.
 type Upserter interface {
 	// Delete stages the removal of the rows with some keys, which are the batch's columns, in the key's order.
 	// It keeps nothing of the batch, and may be called from several goroutines, beside Write.

@@ -51,7 +51,8 @@ func (b *bench) writesAtOnce(partitioned bool) error {
 	return nil
 }
 
-// losesNothingToASecondWriter allows a sink to refuse the second, to fence the first, or to take both. But a commit that succeeds must show.
+// losesNothingToASecondWriter allows a sink to refuse the second, to fence the first, or to take both.
+// But a commit that succeeds must show.
 func (b *bench) losesNothingToASecondWriter() error {
 	req := b.anyRequest()
 	first, err := b.begin(req)

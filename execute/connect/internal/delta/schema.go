@@ -111,7 +111,8 @@ func find(fields []field, name string) (field, bool) {
 	return fields[at], true
 }
 
-// replacing returns the fields of a table whose rows give way to some with other columns. One that is unchanged keeps its rules and comments.
+// replacing returns the fields of a table whose rows give way to some with other columns.
+// One that is unchanged keeps its rules and comments.
 func replacing(old []field, columns graph.Schema) (fields []field) {
 	for _, c := range columns {
 		f := fieldOf(c)
